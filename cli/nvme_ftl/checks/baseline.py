@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: MIT
+"""--baseline: every figure of a stored result, within a tolerance."""
+
+import json
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from fractions import Fraction
+from pathlib import Path
+from typing import Any
+
+from .. import fields, units
+from ..errors import BadInput
+from ..progress import note
+from .verdict import Verdict
+
+_INPUTS = ("format", "seed", "drive.")  # say how a run was set up, not how it went
+_TOLERANCE = re.compile(r"\s*(?:([^=\s]+)\s*=\s*)?(?:(\d{1,9}(?:\.\d{1,9})?)\s*%|any)\s*")
+
+
+def _load(path: Path) -> dict[str, Any]:
+    if path.is_dir():
+        path /= "result.json"
+    try:
+        stored = json.loads(path.read_bytes(), parse_constant=int)  # int() refuses NaN
+    except OSError as error:
+        raise BadInput(f"--baseline: cannot read {path}: {error.strerror}") from error
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"--baseline: {path} is not JSON: {error}") from error
+    if not isinstance(stored, dict) or stored.get("format") != 1:
+        raise BadInput(f'--baseline: {path} is not a result.json: it lacks "format": 1')
+    return fields.flatten(stored)
+
+
+class Baseline:
+    def __init__(self, path: Path, tolerances: Sequence[str], known: dict[str, Any]) -> None:
+        self._stored = _load(path)
+        self._figures = [
+            name
+            for name, value in self._stored.items()
+            if isinstance(value, int | float) and not name.startswith(_INPUTS)
+        ]
+        if not self._figures:
+            raise BadInput(f"--baseline: {path} holds no figures")
+        for name in self._figures:
+            fields.require(name, known, f"--baseline {path}")
+        rules = [self._parse_tolerance(text) for text in tolerances]
+        # Later rules win, and one that names fields wins over one that does not.
+        self._rules = sorted(rules, key=lambda rule: rule[0] != "*")
+
+    def _parse_tolerance(self, text: str) -> tuple[str, Fraction | None]:
+        form = _TOLERANCE.fullmatch(text)
+        if not form:
+            raise BadInput(f"--tolerance '{text}': write 5%, or FIELD=5%, or FIELD=any")
+        pattern = form[1] or "*"
+        if not any(fnmatchcase(name, pattern) for name in self._figures):
+            raise BadInput(f"--tolerance '{text}': the baseline has no figure like '{pattern}'")
+        return pattern, Fraction(form[2]) / 100 if form[2] else None
+
+    def _tolerance(self, name: str) -> Fraction | None:
+        matching = [share for pattern, share in self._rules if fnmatchcase(name, pattern)]
+        return matching[-1] if matching else Fraction(0)
+
+    def judge(self, result: dict[str, Any]) -> list[Verdict]:
+        for name, before in self._stored.items():
+            if name.startswith(_INPUTS) and result.get(name, before) != before:
+                note(f"{name} is {result[name]} here, and {before} in the baseline")
+        verdicts = []
+        for name in self._figures:
+            tolerance = self._tolerance(name)
+            if tolerance is None:
+                continue
+            before, now = self._stored[name], result[name]
+            change = Fraction(str(now)) - Fraction(str(before))
+            detail = f"{units.spell(name, now)}, against {units.spell(name, before)}"
+            if before:
+                detail += f": {float(change) / before:+.2%}, where {float(tolerance):.2%} is allowed"
+            passed = abs(change) <= tolerance * abs(Fraction(str(before)))
+            verdicts.append(Verdict("baseline", name, passed, detail))
+        if not verdicts:
+            raise BadInput("--tolerance leaves no figure of the baseline to check")
+        return verdicts

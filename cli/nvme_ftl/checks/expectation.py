@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: MIT
+"""One --expect: a field, a comparison and a value."""
+
+import operator
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+from .. import fields, units
+from ..errors import BadInput
+from .verdict import Verdict
+
+_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_UNITS: dict[str | None, dict[str, int]] = {
+    "time": units.TIME_UNITS_NS | {"\N{MICRO SIGN}s": 1000, "\N{GREEK SMALL LETTER MU}s": 1000},
+    "size": units.SIZE_UNITS_BYTES | {"kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12},
+    None: {"k": 10**3, "M": 10**6},
+}
+_FORM = re.compile(rf"\s*([\w.-]+)\s*({'|'.join(_COMPARISONS)})\s*(\S.*?)\s*")
+_QUANTITY = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?)\s*([^\W\d]*)")
+
+
+class Expectation:
+    def __init__(self, text: str, known: dict[str, Any]) -> None:
+        self._text = text.strip()
+        self._where = f"--expect '{text}'"
+        form = _FORM.fullmatch(text)
+        if not form:
+            raise BadInput(
+                f"{self._where}: write FIELD OP VALUE, as in 'host.write.latency_ns.p99 < 5ms'. "
+                f"OP is one of {' '.join(_COMPARISONS)}"
+            )
+        self._field, self._comparison, value = form.groups()
+        fields.require(self._field, known, self._where)
+        self._bound: str | Fraction
+        if isinstance(known[self._field], str | bool):
+            if self._comparison not in ("==", "!="):
+                raise BadInput(f"{self._where}: {self._field} is a name, so use == or !=")
+            self._bound = value.lower()
+        else:
+            self._bound = self._quantity(value)
+
+    def _quantity(self, text: str) -> Fraction:
+        """A bare number is in the field's own unit."""
+        scales = _UNITS[units.dimension(self._field)]
+        quantity = _QUANTITY.fullmatch(text)
+        if not quantity or quantity[2] not in ("", *scales):
+            raise BadInput(
+                f"{self._where}: '{text}' is not a value for {self._field}. Give a number, "
+                f"alone or with one of {', '.join(unit for unit in scales if unit.isascii())}"
+            )
+        return Fraction(quantity[1]) * scales.get(quantity[2], 1)
+
+    def judge(self, result: dict[str, Any]) -> list[Verdict]:
+        fields.require(self._field, result, self._where)
+        value = result[self._field]
+        kind, is_latency, _ = self._field.partition(".latency_ns.")
+        if is_latency and result.get(f"{kind}.requests") == 0:
+            # The field reads 0, which would pass any upper bound.
+            return [Verdict("expect", self._text, False, f"{kind} had no requests to measure")]
+        actual = str(value).lower() if isinstance(self._bound, str) else Fraction(str(value))
+        detail = f"{self._field} is {units.spell(self._field, value)} ({value})"
+        passed = _COMPARISONS[self._comparison](actual, self._bound)
+        return [Verdict("expect", self._text, passed, detail)]

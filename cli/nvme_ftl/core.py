@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: MIT
+"""Keeps the C parts (the library and the replayer) built, in the cache.
+
+NVME_FTL_BUILD names a Meson build folder to use as it is instead, such as a sanitizer build.
+"""
+
+import functools
+import os
+import subprocess
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import cache
+from .errors import BadInput, RunFailed
+from .progress import note
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+BUILD_PACKAGES = {
+    "gcc": "compiles the drive model",
+    "libc6-dev": "the C library's headers",
+    "meson": "configures the build",
+    "ninja-build": "runs the build",
+    "pkg-config": "finds libraries",
+    "libinih-dev": "reads profiles",
+    "libjansson-dev": "writes results",
+    "libarchive-dev": "reads compressed traces",
+    "python3-tqdm": "draws progress bars",
+}
+
+_SOURCES = (
+    "meson.build",
+    "meson_options.txt",
+    "nand-model",
+    "ftl-core",
+    "profiles",
+    "cli/meson.build",
+    "cli/replayer",
+)
+_REPLAYER = "cli/nvme-ftl-replayer"
+
+
+class Build:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.library_dir = folder / "ftl-core"  # holds libnvme-ftl.so
+        self.pkg_config_path = folder / "meson-uninstalled"
+        self.replayer = folder / _REPLAYER
+
+
+def _files(path: str) -> Iterator[str]:
+    if os.path.isdir(path):
+        for name in sorted(os.listdir(path)):
+            yield from _files(f"{path}/{name}")
+    elif os.path.exists(path):
+        yield path
+
+
+def _fingerprint() -> bytes:
+    """Changes whenever a source does. Far cheaper than asking Ninja."""
+    lines = []
+    for source in _SOURCES:
+        for path in _files(f"{CHECKOUT}/{source}"):
+            status = os.stat(path)
+            lines.append(f"{path} {status.st_mtime_ns} {status.st_size}")
+    return os.fsencode("\n".join(lines))
+
+
+def _step(*command: str | Path) -> None:
+    try:
+        done = subprocess.run(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            check=False,
+        )
+    except FileNotFoundError as error:
+        raise RunFailed(
+            f"{command[0]} is missing. Install your system's {', '.join(BUILD_PACKAGES)}."
+        ) from error
+    if done.returncode:
+        raise RunFailed("the build failed:\n" + "\n".join(done.stdout.splitlines()[-40:]))
+
+
+def _compile(folder: Path) -> None:
+    import shutil
+
+    from . import packages
+
+    packages.ensure(BUILD_PACKAGES)
+    note("building the drive model")
+    if not (folder / "build.ninja").exists():
+        shutil.rmtree(folder, ignore_errors=True)  # what an interrupted set-up left
+        _step("meson", "setup", "--buildtype=release", folder, CHECKOUT)
+    _step("ninja", "-C", folder)
+
+
+@functools.cache
+def build() -> Build:
+    """Rebuilds what is stale, and says where the products are."""
+    if given := os.environ.get("NVME_FTL_BUILD"):
+        ready = Build(Path(given).absolute())
+        if not ready.replayer.exists():
+            raise BadInput(f"NVME_FTL_BUILD is {given}, which holds no {_REPLAYER}")
+        return ready
+
+    name = f"core-{zlib.crc32(bytes(CHECKOUT)):08x}"
+    ours = Build(cache.root() / name)
+    stamp = ours.folder / "sources.stamp"
+    fingerprint = _fingerprint()
+
+    def is_fresh() -> bool:
+        return ours.replayer.exists() and stamp.exists() and stamp.read_bytes() == fingerprint
+
+    if not is_fresh():
+        with cache.lock(name, "building the drive model"):
+            if not is_fresh():
+                stamp.unlink(missing_ok=True)
+                _compile(ours.folder)
+                stamp.write_bytes(fingerprint)
+    return ours

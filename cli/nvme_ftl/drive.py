@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: MIT
+"""The DRIVE flags, which most commands share."""
+
+import argparse
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from . import replayer
+
+
+class Drive(NamedTuple):
+    profile: str = "default"
+    settings: Sequence[str] = ()  # each "section.key=value", in order
+    precondition: str = "none"
+    seed: int = 1
+    allow_unused: bool = False  # for sweeps, where another run may use the key
+
+    def replayer_arguments(self) -> list[str]:
+        return [
+            f"--profile={self.profile}",
+            *(f"--set={setting}" for setting in self.settings),
+            f"--precondition={self.precondition}",
+            f"--seed={self.seed}",
+            *(["--allow-unused"] if self.allow_unused else []),
+        ]
+
+    def describe(self) -> dict[str, Any]:
+        """What ftl_config_describe() gives. Raises BadInput for a drive that cannot work."""
+        description: dict[str, Any] = json.loads(
+            replayer.call("describe", self.replayer_arguments())
+        )
+        return description
+
+    def blank_result(self) -> dict[str, Any]:
+        """The result of no requests, which has every field."""
+        result: dict[str, Any] = json.loads(replayer.call("blank", self.replayer_arguments()))
+        return result
+
+
+def _seed(text: str) -> int:
+    if not (text.isascii() and text.isdigit() and int(text) < 2**63):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 to 2^63 - 1")
+    return int(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("drive")
+    group.add_argument(
+        "--profile", metavar="NAME|FILE", help="a built-in profile or an INI file (default: default)"
+    )
+    group.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="SECTION.KEY=VALUE",
+        help="change one key; `profiles --keys` lists them",
+    )
+    group.add_argument(
+        "--precondition",
+        choices=("none", "fill", "steady"),
+        help="age the drive first, outside the figures (default: none)",
+    )
+    group.add_argument("--seed", type=_seed, metavar="N", help="of every random choice (default: 1)")
+
+
+def from_args(args: argparse.Namespace) -> Drive:
+    """Call describe() on it before anything slow, to have it checked."""
+    given = {name: getattr(args, name) for name in ("profile", "precondition", "seed")}
+    return Drive(settings=tuple(args.set), **{k: v for k, v in given.items() if v is not None})

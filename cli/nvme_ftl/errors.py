@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+"""Failures that end a command with a message instead of a traceback."""
+
+
+class Failure(Exception):
+    exit_status = 1
+
+
+class BadInput(Failure):
+    """The user's flags or files are at fault. The message names the cause and the remedy."""
+
+    exit_status = 2
+
+
+class RunFailed(Failure):
+    """The input was sound, but the run or a check did not succeed."""

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: MIT
+"""Picks the command, and turns its outcome into an exit status."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+
+from .errors import Failure
+from .progress import note
+
+COMMANDS = {
+    "demo": "boot a guest and watch fio fall off the write cliff",
+    "run": "run a fio job or a script in a headless guest",
+    "shell": "open a shell in a guest",
+    "replay": "replay a block trace or a generated load, with no guest",
+    "compare": "run every combination of some settings, and print one table",
+    "describe": "show a drive's keys, capacity, limits and host memory",
+    "profiles": "list the built-in profiles, or every key",
+    "qemu": "build the patched QEMU, for your own command line",
+}
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nvme-ftl", description="An NVMe SSD for QEMU with a real FTL inside."
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        # An abbreviated flag would stop working once a longer one shared its prefix.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            module = importlib.import_module(f".commands.{name}", __package__)
+            module.add_arguments(command)
+            command.set_defaults(run_command=module.run)
+    return parser
+
+
+def _exit_on_signal(number: int, _frame: object) -> None:
+    """Unwinds as Ctrl-C does, so that `finally` blocks stop our children."""
+    raise SystemExit(128 + number)
+
+
+def main(argv: list[str]) -> int:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _exit_on_signal)
+    parser = _parser(argv[0] if argv else None)
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
+    args = parser.parse_args(argv)
+    try:
+        status: int = args.run_command(args)
+        sys.stdout.flush()
+        return status
+    except Failure as failure:
+        note(f"error: {failure}")
+        return failure.exit_status
+    except KeyboardInterrupt:
+        note("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        note(f"error: {error}")
+        return 1

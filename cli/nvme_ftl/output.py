@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: MIT
+"""Where a result goes: --out and --json."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from . import summary
+from .errors import BadInput
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", type=Path, metavar="DIR", help="the folder for the run's files")
+    group.add_argument("--json", action="store_true", help="print the result alone, as JSON")
+
+
+def prepare_folder(path: Path, flag: str = "--out") -> None:
+    """Makes the folder now, so that a bad one is found before the run and not after it."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise BadInput(f"{flag}: cannot make the folder {path}: {error.strerror}") from error
+    if not os.access(path, os.W_OK | os.X_OK):
+        raise BadInput(f"{flag}: cannot write to the folder {path}")
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """An interruption leaves the old file or the new one, never a part."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def show(result_text: str, as_json: bool) -> None:
+    """Prints a result as it is, or its summary. Warnings go to standard error either way."""
+    result = json.loads(result_text)
+    print(result_text.rstrip("\n") if as_json else summary.render(result))
+    sys.stdout.flush()
+    summary.warn(result)

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""Runs the C replayer, and relays what it says (see cli/replayer/report.h)."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Callable, Iterable, Sequence
+
+from . import core, progress
+from .errors import BadInput, RunFailed
+
+_BAD_INPUT = 2
+
+
+def command(action: str, arguments: Sequence[str] = ()) -> list[str]:
+    return [str(core.build().replayer), action, *arguments]
+
+
+def _relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]:
+    """Passes on notes and progress. Returns the other lines, which explain a failure."""
+    complaints = []
+    bar = progress.Progress("")
+    try:
+        for line in lines:
+            kind, _, text = line.rstrip("\n").partition("\t")
+            if kind == "progress" and tell is None:
+                label, unit, done, total = text.split("\t")
+                if label != bar.label:
+                    bar.close()
+                    bar = progress.Progress(label, unit)
+                bar.update(int(done), int(total))
+            elif kind in ("note", "warning"):
+                bar.close()
+                (tell or progress.note)(text if kind == "note" else f"warning: {text}")
+            elif kind != "progress":
+                complaints.append(text if kind == "error" else line.rstrip("\n"))
+    finally:
+        bar.close()
+    return complaints
+
+
+def failure(status: int, complaints: Sequence[str]) -> BadInput | RunFailed:
+    """What a replayer's exit status and last words mean."""
+    text = "\n".join(complaints)
+    if status < 0:
+        return RunFailed(f"the replayer died ({signal.strsignal(-status)})\n{text}".strip())
+    return BadInput(text) if status == _BAD_INPUT else RunFailed(text)
+
+
+def call(
+    action: str, arguments: Sequence[str] = (), tell: Callable[[str], None] | None = None
+) -> str:
+    """Returns the replayer's JSON. With `tell`, notes go there and no progress is shown."""
+    with (
+        open(os.memfd_create("result"), encoding="utf-8") as output,
+        subprocess.Popen(
+            command(action, arguments),
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+            close_fds=False,  # a trace may be the shell's <(...)
+        ) as process,
+    ):
+        try:
+            complaints = _relay(process.stderr or (), tell)
+            process.wait()
+        finally:
+            process.kill()
+        if process.returncode:
+            raise failure(process.returncode, complaints)
+        output.seek(0)
+        return output.read()

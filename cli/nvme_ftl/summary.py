@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+"""A result in a few readable lines."""
+
+from typing import Any
+
+from . import progress, table, units
+
+_LATENCIES = {"mean": "mean", "p50": "p50", "p99": "p99", "p99.9": "p999", "max": "max"}
+_MANY_UNMAPPED = 0.1  # of the reads
+
+
+def _active(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The kinds of request that the host sent."""
+    return {
+        kind: figures
+        for kind, figures in result["host"].items()
+        if isinstance(figures, dict) and figures.get("requests")
+    }
+
+
+def _requests(result: dict[str, Any]) -> str:
+    rows = [["", "requests", "IOPS", "MB/s", *_LATENCIES]]
+    for kind, figures in _active(result).items():
+        rate = figures["bytes"] * 1e3 / result["virtual_ns"] if result["virtual_ns"] else 0
+        rows.append(
+            [kind, f"{figures['requests']:,}", units.number(figures["iops"]), units.number(rate)]
+            + [units.duration(figures["latency_ns"][name]) for name in _LATENCIES.values()]
+        )
+    return table.render(rows) if len(rows) > 1 else "The drive served no requests."
+
+
+def _causes(figures: dict[str, Any]) -> str:
+    total_ns = figures["latency_ns"]["total"]
+    ranked = sorted(figures["causes_ns"].items(), key=lambda cause: -cause[1])
+    return ", ".join(f"{name} {ns / total_ns:.1%}" for name, ns in ranked if ns * 2000 >= total_ns)
+
+
+def render(result: dict[str, Any]) -> str:
+    drive, flash, ageing = result["drive"], result["flash"], result["precondition"]
+    facts = [
+        [f"{kind} latency", _causes(figures)]
+        for kind, figures in _active(result).items()
+        if figures["latency_ns"]["total"]
+    ]
+    work = "{reads:,} reads, {programs:,} programs, {erases:,} erases".format(**flash)
+    if flash["programs"]:
+        work += f"; write amplification {flash['write_amplification']:.3f}"
+    facts.append(["flash", work])
+    facts.append(["GC", "{runs:,} runs moved {moved_units:,} units".format(**result["gc"])])
+    if ageing["mode"] != "none":
+        written = ageing["written_bytes"]
+        fulls = written / drive["capacity_bytes"]
+        facts.append(
+            ["aged", f"{ageing['mode']}: {units.size(written)} written, {fulls:.1f} drive-fulls"]
+        )
+    if ageing["placed_bytes"]:
+        facts.append(["placed", f"{units.size(ageing['placed_bytes'])} that the trace only reads"])
+    facts.append(["virtual time", units.duration(result["virtual_ns"])])
+    heading = (
+        f"{units.size(drive['capacity_bytes'])} drive: scheme {drive['ftl.scheme']}, "
+        f"allocation {drive['ftl.allocation']}, GC {drive['gc.policy']}"
+    )
+    return "\n\n".join([heading, _requests(result), table.render(facts, text_columns=2)])
+
+
+def warnings(result: dict[str, Any]) -> list[str]:
+    """Reasons not to take the figures at face value."""
+    found = []
+    reads = result["host"]["read"]
+    if reads["unmapped"] > _MANY_UNMAPPED * reads["requests"]:
+        found.append(
+            f"{reads['unmapped']:,} of {reads['requests']:,} reads were of unwritten data, which "
+            "touches no flash, so reads look faster than they are. Try --precondition fill."
+        )
+    for kind, figures in result["host"].items():
+        if isinstance(figures, dict) and figures.get("errors"):
+            found.append(f"the drive refused {figures['errors']:,} {kind} requests")
+    return found
+
+
+def warn(result: dict[str, Any]) -> None:
+    for warning in warnings(result):
+        progress.warn(warning)

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+"""Quantities as people read them."""
+
+TIME_UNITS_NS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+SIZE_UNITS_BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+
+
+def number(value: float) -> str:
+    """Four significant digits, and never an exponent."""
+    if abs(value) >= 1000:
+        return f"{value:,.0f}"
+    return f"{value:.4g}" if abs(value) >= 0.001 else f"{value:.9f}".rstrip("0").rstrip(".")
+
+
+def _scaled(value: float, units: dict[str, int]) -> str:
+    fitting = [unit for unit, scale in units.items() if abs(value) >= scale]
+    unit = fitting[-1] if fitting else next(iter(units))
+    return f"{number(value / units[unit])} {unit}"
+
+
+def duration(value_ns: float) -> str:
+    return _scaled(value_ns, TIME_UNITS_NS)
+
+
+def size(value_bytes: float) -> str:
+    return _scaled(value_bytes, SIZE_UNITS_BYTES)
+
+
+def dimension(field: str) -> str | None:
+    """Whether a result's field holds a "time" or a "size", going by its name."""
+    for part in field.split("."):
+        if part.endswith(("_ns", "_time")):
+            return "time"
+        if part.endswith(("bytes", "size", "capacity", "map_unit")):
+            return "size"
+    return None
+
+
+def spell(field: str, value: object) -> str:
+    """A field's value, in the unit that its name implies."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return str(value)
+    return {"time": duration, "size": size, None: number}[dimension(field)](value)
