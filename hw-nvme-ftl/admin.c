@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The admin commands that concern the drive. Queues and events stay with the stock controller. */
+#include "qemu/osdep.h"
+
+#include "device.h"
+#include "guest-abi.h"
+
+enum { SECURE_ERASE_USER_DATA = 1 };
+
+static uint16_t format(NvmeFtl *device, NvmeRequest *command)
+{
+    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
+    uint32_t lba_format = extract32(dword10, 0, 4) | extract32(dword10, 12, 2) << 4;
+    uint32_t protection = extract32(dword10, 5, 3);
+    uint32_t secure_erase = extract32(dword10, 9, 3);
+
+    if (!nvme_ftl_is_addressed(command)) {
+        return NVME_INVALID_NSID | NVME_DNR;
+    }
+    if (lba_format || protection) {
+        return NVME_INVALID_FORMAT | NVME_DNR;
+    }
+    if (secure_erase > SECURE_ERASE_USER_DATA) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    return nvme_ftl_request_whole_drive(device, command, FTL_FORMAT);
+}
+
+static bool abort_held_command(NvmeFtl *device, NvmeRequest *command)
+{
+    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
+    NvmeFtlRequest *request;
+
+    QLIST_FOREACH (request, &device->requests, link) {
+        if (request->command && request->command->sq->sqid == extract32(dword10, 0, 16) &&
+            nvme_cid(request->command) == extract32(dword10, 16, 16)) {
+            nvme_ftl_request_cancel(request, NVME_CMD_ABORT_REQ);
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint16_t write_cache_feature(NvmeFtl *device, NvmeRequest *command)
+{
+    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
+
+    if (!nvme_ftl_has_write_cache(device)) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    if (command->cmd.opcode == NVME_ADM_CMD_GET_FEATURES) {
+        uint32_t select = NVME_GETFEAT_SELECT(dword10);
+        bool is_enabled = select != NVME_GETFEAT_SELECT_CURRENT || !device->write_through;
+
+        command->cqe.result =
+            cpu_to_le32(select == NVME_GETFEAT_SELECT_CAP ? NVME_FEAT_CAP_CHANGE : is_enabled);
+        return NVME_SUCCESS;
+    }
+    if (NVME_SETFEAT_SAVE(dword10)) {
+        return NVME_FID_NOT_SAVEABLE | NVME_DNR;
+    }
+    device->write_through = !(le32_to_cpu(command->cmd.cdw11) & 1);
+    return device->write_through ? nvme_ftl_request_whole_drive(device, command, FTL_FLUSH)
+                                 : NVME_SUCCESS;
+}
+
+bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t *status)
+{
+    NvmeFtl *device = nvme_ftl_of(controller);
+
+    *status = NVME_SUCCESS;
+    ftl_run_until(device->drive, nvme_ftl_now_ns());
+    switch (command->cmd.opcode) {
+    case NVME_ADM_CMD_GET_LOG_PAGE:
+        return nvme_ftl_get_log(device, command, status);
+    case NVME_ADM_CMD_IDENTIFY:
+        device->namespace.id_ns.nuse = cpu_to_le64(nvme_ftl_used_lbas(device));
+        return false;
+    case NVME_ADM_CMD_ABORT:
+        return abort_held_command(device, command);
+    case NVME_ADM_CMD_GET_FEATURES:
+    case NVME_ADM_CMD_SET_FEATURES:
+        if (NVME_GETSETFEAT_FID(le32_to_cpu(command->cmd.cdw10)) != NVME_VOLATILE_WRITE_CACHE) {
+            return false;
+        }
+        *status = write_cache_feature(device, command);
+        return true;
+    case NVME_ADM_CMD_FORMAT_NVM:
+        *status = format(device, command);
+        return true;
+    case FTL_ADMIN_RESET_COUNTERS:
+        ftl_reset_counters(device->drive);
+        return true;
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,290 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The device's properties, its life cycle, and the timer that drives it. */
+#include "qemu/osdep.h"
+
+#include "hw/qdev-properties.h"
+#include "qapi/error.h"
+#include "qemu/config-file.h"
+#include "qemu/error-report.h"
+#include "qemu/option.h"
+#include "system/block-backend.h"
+#include "system/system.h"
+
+#include "device.h"
+
+/* The stock controller asserts if a guest falls back to the interrupt pin with a higher vector. */
+enum { MAX_PIN_SAFE_VECTORS = 32 };
+
+/* After a shutdown the drive rests, so the result does not depend on when QEMU gets to exit. */
+static bool is_resting(NvmeFtl *device)
+{
+    return (ldl_le_p(&device->controller.bar.csts) & NVME_CSTS_SHST_COMPLETE) &&
+           QLIST_EMPTY(&device->requests);
+}
+
+static void on_timer(void *opaque)
+{
+    NvmeFtl *device = opaque;
+    MemReentrancyGuard *guard = &DEVICE(device)->mem_reentrancy_guard;
+    bool was_engaged = guard->engaged_in_io;
+
+    guard->engaged_in_io = true;
+    device->in_timer = true;
+    do {
+        if (!is_resting(device)) {
+            ftl_run_until(device->drive, nvme_ftl_now_ns());
+        }
+    } while (nvme_run_kicked_queues(&device->controller));
+    device->in_timer = false;
+    guard->engaged_in_io = was_engaged;
+
+    uint64_t next_ns = ftl_next_event(device->drive);
+    if (next_ns != FTL_NEVER && !is_resting(device)) {
+        timer_mod_ns(device->timer, (int64_t)next_ns);
+    }
+}
+
+static void on_kick(NvmeCtrl *controller)
+{
+    NvmeFtl *device = nvme_ftl_of(controller);
+
+    if (!device->in_timer) {
+        timer_mod_anticipate_ns(device->timer, (int64_t)nvme_ftl_now_ns());
+    }
+}
+
+static void on_reset(NvmeCtrl *controller)
+{
+    NvmeFtl *device = nvme_ftl_of(controller);
+    NvmeFtlRequest *request;
+
+    QLIST_FOREACH (request, &device->requests, link) {
+        nvme_ftl_request_cancel(request, NVME_CMD_ABORT_SQ_DEL);
+    }
+    device->write_through = false;
+}
+
+static const NvmeHooks hooks = {
+    .io_cmd = nvme_ftl_io_command,
+    .admin_cmd = nvme_ftl_admin_command,
+    .kick = on_kick,
+    .reset = on_reset,
+};
+
+/* QEMU would keep the last of several set= and silently drop the rest. */
+static int refuse_repeated_set(void *opaque, QemuOpts *options, Error **errp)
+{
+    QemuOptsIter values;
+
+    qemu_opt_iter_init(&values, options, "set");
+    if (g_strcmp0(qemu_opt_get(options, "driver"), TYPE_NVME_FTL) == 0 &&
+        qemu_opt_iter_next(&values) && qemu_opt_iter_next(&values)) {
+        error_setg(errp, "give 'set' once, with semicolons between its assignments");
+        return -1;
+    }
+    return 0;
+}
+
+static bool check_inherited_properties(const NvmeCtrl *controller, Error **errp)
+{
+    const NvmeParams *params = &controller->params;
+    const BlockConf *block = &controller->namespace.blkconf;
+    const struct {
+        const char *name;
+        bool is_used;
+    } refused[] = {
+        {"drive", block->blk != NULL},
+        {"logical_block_size", block->logical_block_size != 0},
+        {"physical_block_size", block->physical_block_size != 0},
+        {"min_io_size", block->min_io_size != 0},
+        {"opt_io_size", block->opt_io_size != 0},
+        {"discard_granularity", block->discard_granularity != UINT32_MAX},
+        {"write-cache", block->wce != ON_OFF_AUTO_AUTO},
+        {"subsys", controller->subsys != NULL},
+        {"sriov_max_vfs", params->sriov_max_vfs != 0},
+        {"ioeventfd", params->ioeventfd},
+        {"dbcs", params->dbcs},
+        {"zoned.zasl", params->zasl != 0},
+        {"atomic.awun", params->atomic_awun != 0},
+        {"atomic.awupf", params->atomic_awupf != 0},
+        {"atomic.dn", params->atomic_dn},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(refused); i++) {
+        if (refused[i].is_used) {
+            error_setg(errp, "nvme-ftl does not support '%s': its profile describes the drive",
+                       refused[i].name);
+            return false;
+        }
+    }
+    return qemu_opts_foreach(qemu_find_opts("device"), refuse_repeated_set, NULL, errp) == 0;
+}
+
+static bool load_config(NvmeFtl *device, ftl_error *error)
+{
+    g_auto(GStrv) assignments = g_strsplit(device->options.set ?: "", ";", -1);
+
+    device->config = ftl_config_load(device->options.profile, error);
+    if (!device->config) {
+        return false;
+    }
+    for (char **assignment = assignments; *assignment; assignment++) {
+        if (**assignment && !ftl_config_set(device->config, *assignment, error)) {
+            return false;
+        }
+    }
+    return ftl_config_resolve(device->config, false, error);
+}
+
+static bool start_drive(NvmeFtl *device, ftl_error *error)
+{
+    if (!load_config(device, error)) {
+        return false;
+    }
+    device->drive = ftl_drive_create(device->config, device->options.seed,
+                                     nvme_ftl_request_completed, device, error);
+    return device->drive &&
+           ftl_precondition(device->drive, device->options.precondition ?: "none",
+                            nvme_ftl_report_preconditioning, device, error) &&
+           (!device->options.record ||
+            ftl_record_start(device->drive, device->options.record, error));
+}
+
+static void save_files(Notifier *notifier, void *unused)
+{
+    NvmeFtl *device = container_of(notifier, NvmeFtl, on_exit);
+    ftl_error error;
+
+    if (device->options.record && !ftl_record_finish(device->drive, &error)) {
+        error_report("nvme-ftl: error: %s", error.message);
+    }
+    if (device->result_fd >= 0) {
+        char *text = ftl_result(device->drive);
+        size_t size_bytes = strlen(text);
+
+        /* A pipe or a terminal cannot be truncated, and need not be. */
+        if ((ftruncate(device->result_fd, 0) < 0 && errno != EINVAL) ||
+            qemu_write_full(device->result_fd, text, size_bytes) != (ssize_t)size_bytes) {
+            error_report("nvme-ftl: error: cannot write %s: %s", device->options.result,
+                         strerror(errno));
+        }
+        free(text);
+    }
+}
+
+static void release(NvmeFtl *device)
+{
+    g_clear_pointer(&device->drive, ftl_drive_free);
+    nvme_ftl_request_free_all(device);
+    g_clear_pointer(&device->config, ftl_config_free);
+    g_clear_pointer(&device->timer, timer_free);
+    g_clear_pointer(&device->counters_page, g_byte_array_unref);
+    g_clear_pointer(&device->namespace.blkconf.blk, blk_unref);
+    if (device->result_fd >= 0) {
+        close(device->result_fd);
+        device->result_fd = -1;
+    }
+}
+
+static PCIDeviceClass *stock_class(void)
+{
+    return PCI_DEVICE_CLASS(object_class_by_name(TYPE_NVME));
+}
+
+static void attach_namespace(NvmeFtl *device)
+{
+    NvmeCtrl *controller = &device->controller;
+    NvmeNamespace *namespace = &device->namespace;
+
+    /* The stock controller drains and flushes a backend, for which an empty one does. */
+    namespace->blkconf.blk = blk_new(qemu_get_aio_context(), 0, BLK_PERM_ALL);
+    namespace->params.nsid = NVME_FTL_NSID;
+    namespace->ctrl = controller;
+    controller->subsys->namespaces[NVME_FTL_NSID] = namespace;
+    qbus_mark_full(BUS(&controller->bus)); /* no -device nvme-ns beside it */
+}
+
+static void realize(PCIDevice *pci, Error **errp)
+{
+    ERRP_GUARD();
+    static unsigned unnamed_drives;
+    NvmeFtl *device = NVME_FTL(pci);
+    NvmeCtrl *controller = &device->controller;
+    ftl_error error;
+
+    if (!check_inherited_properties(controller, errp)) {
+        return;
+    }
+    if (device->options.result) {
+        device->result_fd = qemu_create(device->options.result, O_WRONLY, 0666, errp);
+        if (device->result_fd < 0) {
+            return;
+        }
+    }
+    if (!controller->params.serial) {
+        controller->params.serial = g_strdup_printf("FTL%04u", ++unnamed_drives);
+    }
+    if (start_drive(device, &error)) {
+        stock_class()->realize(pci, errp);
+    } else {
+        error_setg(errp, "%s", error.message);
+    }
+    if (*errp) {
+        release(device);
+        return;
+    }
+
+    controller->hooks = &hooks;
+    attach_namespace(device);
+    nvme_ftl_init_identify(device);
+    device->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, on_timer, device);
+    device->on_exit.notify = save_files;
+    qemu_add_exit_notifier(&device->on_exit);
+}
+
+static void unplug(PCIDevice *pci)
+{
+    NvmeFtl *device = NVME_FTL(pci);
+
+    stock_class()->exit(pci);
+    qemu_remove_exit_notifier(&device->on_exit);
+    save_files(&device->on_exit, NULL);
+    release(device);
+}
+
+static const Property properties[] = {
+    DEFINE_PROP_STRING("profile", NvmeFtl, options.profile),
+    DEFINE_PROP_STRING("set", NvmeFtl, options.set),
+    DEFINE_PROP_UINT64("seed", NvmeFtl, options.seed, 1),
+    DEFINE_PROP_STRING("precondition", NvmeFtl, options.precondition),
+    DEFINE_PROP_STRING("result", NvmeFtl, options.result),
+    DEFINE_PROP_STRING("record", NvmeFtl, options.record),
+    DEFINE_PROP_BOOL("x-progress", NvmeFtl, options.progress, false),
+};
+
+static void instance_init(Object *object)
+{
+    NvmeFtl *device = NVME_FTL(object);
+
+    device->result_fd = -1;
+    device->controller.params.dbcs = false; /* shadow doorbells hide when a command arrived */
+    device->controller.params.msix_qsize = MAX_PIN_SAFE_VECTORS;
+}
+
+static void class_init(ObjectClass *class, void *data)
+{
+    PCI_DEVICE_CLASS(class)->realize = realize;
+    PCI_DEVICE_CLASS(class)->exit = unplug;
+    DEVICE_CLASS(class)->desc = "NVMe SSD with a flash translation layer";
+    device_class_set_props(DEVICE_CLASS(class), properties);
+}
+
+static const TypeInfo types[] = {{
+    .name = TYPE_NVME_FTL,
+    .parent = TYPE_NVME,
+    .instance_size = sizeof(NvmeFtl),
+    .instance_init = instance_init,
+    .class_init = class_init,
+}};
+
+DEFINE_TYPES(types)

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * -device nvme-ftl: QEMU's NVMe controller, with one namespace that libnvme-ftl serves.
+ *
+ * Everything happens in one timer of the virtual clock: it advances the drive, fetches commands
+ * and posts completions. No bottom half or thread takes part, so under -icount a run repeats.
+ */
+#ifndef HW_NVME_FTL_DEVICE_H
+#define HW_NVME_FTL_DEVICE_H
+
+#include "hw/nvme/nvme.h"
+#include "qemu/notify.h"
+#include "qemu/timer.h"
+
+#include <nvme-ftl.h>
+
+#define TYPE_NVME_FTL "nvme-ftl"
+OBJECT_DECLARE_SIMPLE_TYPE(NvmeFtl, NVME_FTL)
+
+enum { NVME_FTL_NSID = 1 };
+
+/* A command that is inside the drive. It outlives its NvmeRequest if that is cancelled. */
+typedef struct NvmeFtlRequest {
+    NvmeFtl *device;
+    NvmeRequest *command; /* NULL once cancelled */
+    unsigned unfinished;  /* drive requests, plus one until nvme_ftl_request_end() */
+    uint16_t status;
+    void *data;          /* freed with the request */
+    uint32_t read_bytes; /* of `data`, for the host on completion */
+    QLIST_ENTRY(NvmeFtlRequest) link;
+} NvmeFtlRequest;
+
+struct NvmeFtl {
+    NvmeCtrl controller;
+    NvmeNamespace namespace;
+
+    struct {
+        char *profile;
+        char *set;
+        char *precondition;
+        char *result;
+        char *record;
+        uint64_t seed;
+        bool progress;
+    } options;
+
+    ftl_config *config;
+    ftl_drive *drive;
+    QEMUTimer *timer;
+    bool in_timer;
+    QLIST_HEAD(, NvmeFtlRequest) requests;
+    bool write_through;        /* the host has turned the write cache off */
+    GByteArray *counters_page; /* as of the last read at offset 0 */
+
+    uint64_t completed_requests;
+    int64_t next_report_wall_ms;
+    int result_fd;
+    Notifier on_exit;
+};
+
+static inline NvmeFtl *nvme_ftl_of(NvmeCtrl *controller)
+{
+    return container_of(controller, NvmeFtl, controller);
+}
+
+static inline uint64_t nvme_ftl_now_ns(void)
+{
+    return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
+static inline bool nvme_ftl_has_write_cache(const NvmeFtl *device)
+{
+    return ftl_config_number(device->config, "buffer.size") > 0;
+}
+
+/* Whether the command names our namespace, alone or as one of all. */
+static inline bool nvme_ftl_is_addressed(const NvmeRequest *command)
+{
+    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
+    return nsid == NVME_FTL_NSID || nsid == NVME_NSID_BROADCAST;
+}
+
+/* request.c: begin, submit any number of times, then return what end returns. */
+NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command);
+void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work);
+uint16_t nvme_ftl_request_end(NvmeFtlRequest *request);
+
+/* The three steps above, for an operation on the whole drive. */
+uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl_op op);
+
+/* Completes the command now. The drive still does the work that it has accepted. */
+void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status);
+
+/* Call these only once the drive has gone, and on a completion from it, respectively. */
+void nvme_ftl_request_free_all(NvmeFtl *device);
+ftl_completion_fn nvme_ftl_request_completed;
+
+/* Copies between `data` and the memory that the command points to. Returns an NVMe status. */
+uint16_t nvme_ftl_transfer(NvmeFtl *device, NvmeRequest *command, void *data, uint32_t size_bytes,
+                           NvmeTxDirection direction);
+uint32_t nvme_ftl_max_transfer_bytes(const NvmeFtl *device);
+
+/* io.c, admin.c and logs.c. Those that return false leave the command to the stock controller. */
+uint16_t nvme_ftl_io_command(NvmeCtrl *controller, NvmeRequest *command);
+void nvme_ftl_advertise_io_commands(NvmeFtl *device);
+bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t *status);
+bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
+
+/* identify.c */
+void nvme_ftl_init_identify(NvmeFtl *device);
+uint64_t nvme_ftl_used_lbas(NvmeFtl *device);
+
+/* progress.c: lines on standard error, a few a second at most. */
+ftl_progress_fn nvme_ftl_report_preconditioning;
+void nvme_ftl_report_completion(NvmeFtl *device);
+
+#endif

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What programs in a guest rely on: the counters log page, the command that resets it, and the
+ * port to the host. Numbers are little-endian. docs/log-pages.md describes the page.
+ */
+#ifndef NVME_FTL_GUEST_ABI_H
+#define NVME_FTL_GUEST_ABI_H
+
+#include <stdint.h>
+
+enum {
+    FTL_LOG_COUNTERS = 0xd9,
+    FTL_ADMIN_RESET_COUNTERS = 0xc0,
+};
+
+#define FTL_COUNTERS_MAGIC "NVME-FTL"
+#define FTL_COUNTERS_VERSION 1
+
+/* The header and the entries may grow at their ends, and counters be added, within a version. */
+typedef struct FtlCountersHeader {
+    char magic[8];
+    uint32_t version;
+    uint32_t header_bytes;
+    uint32_t entry_bytes;
+    uint32_t entry_count;
+    uint8_t reserved[40];
+} FtlCountersHeader;
+
+enum { FTL_COUNTER_INTEGER, FTL_COUNTER_REAL };
+
+typedef struct FtlCountersEntry {
+    char name[68]; /* its path in a result, padded with at least one zero */
+    uint32_t type;
+    uint64_t value; /* unsigned, or the bits of an IEEE 754 double */
+} FtlCountersEntry;
+
+/* I/O ports of -device nvme-ftl-port, each 32 bits wide. */
+enum {
+    FTL_PORT_BASE = 0x5f0,
+    FTL_PORT_SPEED_UP = 0,     /* any write, of any width, applies the `speed` property */
+    FTL_PORT_ADDRESS_LOW = 4,  /* of a buffer, in the writer's virtual memory */
+    FTL_PORT_ADDRESS_HIGH = 8, /* its upper half */
+    FTL_PORT_SEND = 12,        /* write a size to send the buffer; read how much was taken */
+    FTL_PORT_COUNT = 16,
+    FTL_PORT_MAX_SEND_BYTES = 1 << 16,
+};
+
+#endif

@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The log pages that report on the drive: SMART, OCP's extension of it, and our counters. */
+#include "qemu/osdep.h"
+
+#include "qemu/cutils.h"
+
+#include "device.h"
+#include "guest-abi.h"
+
+enum {
+    SMART_DATA_UNIT_BYTES = 1000 * 512,
+    SMART_SPARE_THRESHOLD_PERCENT = 10,
+    OCP_PAGE_VERSION = 3, /* of the Datacenter NVMe SSD Specification 2.0 */
+    OCP_NORMALIZED_SHIFT = 48,
+};
+
+#define MINUTE_NS (60 * NANOSECONDS_PER_SECOND)
+
+static const uint8_t ocp_guid[16] = {0xc5, 0xaf, 0x10, 0x28, 0xea, 0xbf, 0xf2, 0xa4,
+                                     0x9c, 0x4f, 0x6f, 0x7c, 0xc9, 0x14, 0xd5, 0xaf};
+
+typedef void PageBuilder(NvmeFtl *device, GByteArray *page);
+
+static uint64_t health_le(NvmeFtl *device, ftl_health_item item)
+{
+    return cpu_to_le64(ftl_health(device->drive, item));
+}
+
+static uint64_t data_units_le(NvmeFtl *device, ftl_health_item item)
+{
+    return cpu_to_le64(DIV_ROUND_UP(ftl_health(device->drive, item), SMART_DATA_UNIT_BYTES));
+}
+
+static uint8_t percentage_used(ftl_drive *drive)
+{
+    uint64_t rated_erases =
+        ftl_health(drive, FTL_HEALTH_BLOCKS) * ftl_health(drive, FTL_HEALTH_RATED_ERASES);
+
+    return MIN(100 * ftl_health(drive, FTL_HEALTH_TOTAL_ERASES) / MAX(rated_erases, 1), UINT8_MAX);
+}
+
+static void build_smart(NvmeFtl *device, GByteArray *page)
+{
+    const NvmeCtrl *controller = &device->controller;
+    NvmeSmartLog log = {
+        .critical_warning = controller->smart_critical_warning,
+        .temperature = cpu_to_le16(controller->temperature),
+        .available_spare = 100, /* no block goes bad */
+        .available_spare_threshold = SMART_SPARE_THRESHOLD_PERCENT,
+        .percentage_used = percentage_used(device->drive),
+        .data_units_read = {data_units_le(device, FTL_HEALTH_HOST_BYTES_READ)},
+        .data_units_written = {data_units_le(device, FTL_HEALTH_HOST_BYTES_WRITTEN)},
+        .host_read_commands = {health_le(device, FTL_HEALTH_HOST_READS)},
+        .host_write_commands = {health_le(device, FTL_HEALTH_HOST_WRITES)},
+        .controller_busy_time = {cpu_to_le64(ftl_health(device->drive, FTL_HEALTH_BUSY_NS) /
+                                             MINUTE_NS)},
+        .power_cycles = {cpu_to_le64(1 + ftl_health(device->drive, FTL_HEALTH_POWER_CUTS))},
+        .power_on_hours = {cpu_to_le64(nvme_ftl_now_ns() / (60 * MINUTE_NS))},
+        .unsafe_shutdowns = {health_le(device, FTL_HEALTH_POWER_CUTS)},
+    };
+
+    if (controller->temperature >= controller->features.temp_thresh_hi ||
+        controller->temperature <= controller->features.temp_thresh_low) {
+        log.critical_warning |= NVME_SMART_TEMPERATURE;
+    }
+    g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
+}
+
+static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
+{
+    ftl_drive *drive = device->drive;
+    uint64_t blocks = ftl_health(drive, FTL_HEALTH_BLOCKS);
+    uint64_t raw_bytes = blocks * ftl_config_number(device->config, "nand.pages") *
+                         ftl_config_number(device->config, "nand.page_size");
+    uint64_t no_bad_blocks = cpu_to_le64(UINT64_C(100) << OCP_NORMALIZED_SHIFT);
+    uint64_t endurance_low;
+    uint64_t endurance_high;
+
+    mulu64(&endurance_low, &endurance_high, raw_bytes, ftl_health(drive, FTL_HEALTH_RATED_ERASES));
+    NvmeSmartLogExtended log = {
+        .physical_media_units_written = {health_le(device, FTL_HEALTH_MEDIA_BYTES_WRITTEN)},
+        .physical_media_units_read = {health_le(device, FTL_HEALTH_MEDIA_BYTES_READ)},
+        .bad_user_blocks = no_bad_blocks,
+        .bad_system_nand_blocks = no_bad_blocks,
+        .user_data_erase_counts = cpu_to_le64(ftl_health(drive, FTL_HEALTH_MAX_ERASES) |
+                                              ftl_health(drive, FTL_HEALTH_MIN_ERASES) << 32),
+        .percent_free_blocks = 100 * ftl_health(drive, FTL_HEALTH_FREE_BLOCKS) / blocks,
+        .unaligned_io = health_le(device, FTL_HEALTH_UNALIGNED_WRITES),
+        .total_nuse = cpu_to_le64(nvme_ftl_used_lbas(device)),
+        .endurance_estimate = {cpu_to_le64(endurance_low), cpu_to_le64(endurance_high)},
+        .log_page_version = cpu_to_le16(OCP_PAGE_VERSION),
+    };
+
+    memcpy(log.log_page_guid, ocp_guid, sizeof(ocp_guid));
+    g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
+}
+
+static void append_counter(void *page, const ftl_counter *counter)
+{
+    FtlCountersEntry entry = {
+        .type = cpu_to_le32(counter->is_real ? FTL_COUNTER_REAL : FTL_COUNTER_INTEGER),
+    };
+    uint64_t bits = counter->integer;
+
+    if (counter->is_real) {
+        memcpy(&bits, &counter->real, sizeof(bits));
+    }
+    entry.value = cpu_to_le64(bits);
+    g_assert(strlen(counter->name) < sizeof(entry.name));
+    pstrcpy(entry.name, sizeof(entry.name), counter->name);
+    g_byte_array_append(page, (const guint8 *)&entry, sizeof(entry));
+}
+
+static void build_counters(NvmeFtl *device, GByteArray *page)
+{
+    FtlCountersHeader header = {
+        .version = cpu_to_le32(FTL_COUNTERS_VERSION),
+        .header_bytes = cpu_to_le32(sizeof(header)),
+        .entry_bytes = cpu_to_le32(sizeof(FtlCountersEntry)),
+    };
+
+    g_byte_array_set_size(page, sizeof(header));
+    ftl_visit_counters(device->drive, append_counter, page);
+    memcpy(header.magic, FTL_COUNTERS_MAGIC, sizeof(header.magic));
+    header.entry_count = cpu_to_le32((page->len - sizeof(header)) / sizeof(FtlCountersEntry));
+    memcpy(page->data, &header, sizeof(header));
+}
+
+static PageBuilder *const builders[UINT8_MAX + 1] = {
+    [NVME_LOG_SMART_INFO] = build_smart,
+    [NVME_OCP_EXTENDED_SMART_INFO] = build_ocp_smart,
+    [FTL_LOG_COUNTERS] = build_counters,
+};
+
+/* The counters take several reads, which must all see the same instant. */
+static GByteArray *page_to_read(NvmeFtl *device, uint8_t id, uint64_t offset_bytes)
+{
+    if (id == FTL_LOG_COUNTERS && offset_bytes > 0 && device->counters_page) {
+        return g_byte_array_ref(device->counters_page);
+    }
+    GByteArray *page = g_byte_array_new();
+    builders[id](device, page);
+    if (id == FTL_LOG_COUNTERS) {
+        g_clear_pointer(&device->counters_page, g_byte_array_unref);
+        device->counters_page = g_byte_array_ref(page);
+    }
+    return page;
+}
+
+static uint16_t send_page(NvmeFtl *device, NvmeRequest *command, uint8_t id, uint32_t size_bytes)
+{
+    const NvmeCmd *fields = &command->cmd;
+    uint64_t offset_bytes = (uint64_t)le32_to_cpu(fields->cdw13) << 32 | le32_to_cpu(fields->cdw12);
+
+    if (fields->nsid && !nvme_ftl_is_addressed(command)) {
+        return NVME_INVALID_NSID | NVME_DNR;
+    }
+    g_autoptr(GByteArray) page = page_to_read(device, id, offset_bytes);
+    if (offset_bytes % sizeof(uint32_t) || offset_bytes >= page->len) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    g_autofree uint8_t *padded = g_malloc0(size_bytes);
+    memcpy(padded, page->data + offset_bytes, MIN(size_bytes, page->len - offset_bytes));
+    return nvme_ftl_transfer(device, command, padded, size_bytes, NVME_TX_DIRECTION_FROM_DEVICE);
+}
+
+static bool is_stock_page(uint8_t id)
+{
+    return id == NVME_LOG_ERROR_INFO || id == NVME_LOG_FW_SLOT_INFO ||
+           id == NVME_LOG_CHANGED_NSLIST || id == NVME_LOG_CMD_EFFECTS;
+}
+
+bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
+{
+    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
+    uint8_t id = extract32(dword10, 0, 8);
+    bool retain_event = extract32(dword10, 15, 1);
+    uint64_t dwords = deposit32(dword10 >> 16, 16, 16, le32_to_cpu(command->cmd.cdw11));
+    uint64_t size_bytes = (dwords + 1) * sizeof(uint32_t);
+
+    if (size_bytes > nvme_ftl_max_transfer_bytes(device)) {
+        *status = NVME_INVALID_FIELD | NVME_DNR;
+    } else if (is_stock_page(id)) {
+        return false;
+    } else if (!builders[id]) {
+        *status = NVME_INVALID_LOG_ID | NVME_DNR;
+    } else {
+        *status = send_page(device, command, id, size_bytes);
+        if (*status == NVME_SUCCESS && id == NVME_LOG_SMART_INFO && !retain_event) {
+            nvme_clear_events(&device->controller, NVME_AER_TYPE_SMART);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * -device nvme-ftl-port: lets a guest speed up its CPU once it has booted, and send files out.
+ *
+ * Both take effect within the instruction that asks, so the guest never waits on the host, and
+ * neither needs a driver in its kernel.
+ */
+#include "qemu/osdep.h"
+
+#include "chardev/char-fe.h"
+#include "hw/core/cpu.h"
+#include "hw/isa/isa.h"
+#include "hw/qdev-properties-system.h"
+#include "hw/qdev-properties.h"
+#include "qapi/error.h"
+#include "system/cpu-timers.h"
+#include "system/reset.h"
+
+#include "guest-abi.h"
+
+#define TYPE_NVME_FTL_PORT "nvme-ftl-port"
+OBJECT_DECLARE_SIMPLE_TYPE(NvmeFtlPort, NVME_FTL_PORT)
+
+enum { MAX_SPEED = 1024 };
+
+struct NvmeFtlPort {
+    ISADevice parent;
+    MemoryRegion ports;
+    CharBackend output;
+    uint32_t speed;
+    uint64_t address;
+    uint32_t sent_bytes;
+};
+
+static uint32_t send_buffer(NvmeFtlPort *port, uint32_t size_bytes)
+{
+    if (size_bytes == 0 || size_bytes > FTL_PORT_MAX_SEND_BYTES || !current_cpu) {
+        return 0;
+    }
+    g_autofree uint8_t *data = g_malloc(size_bytes);
+    if (cpu_memory_rw_debug(current_cpu, port->address, data, size_bytes, false) != 0) {
+        return 0;
+    }
+    int written = qemu_chr_fe_write_all(&port->output, data, (int)size_bytes);
+    return MAX(written, 0);
+}
+
+static void port_write(void *opaque, hwaddr offset, uint64_t value, unsigned size)
+{
+    NvmeFtlPort *port = opaque;
+
+    switch (offset) {
+    case FTL_PORT_SPEED_UP:
+        if (icount_enabled() == ICOUNT_PRECISE) {
+            icount_set_speed(port->speed);
+        }
+        break;
+    case FTL_PORT_ADDRESS_LOW:
+        port->address = deposit64(port->address, 0, 32, value);
+        break;
+    case FTL_PORT_ADDRESS_HIGH:
+        port->address = deposit64(port->address, 32, 32, value);
+        break;
+    case FTL_PORT_SEND:
+        port->sent_bytes = send_buffer(port, value);
+        break;
+    default:
+        break;
+    }
+}
+
+static uint64_t port_read(void *opaque, hwaddr offset, unsigned size)
+{
+    const NvmeFtlPort *port = opaque;
+
+    return offset == FTL_PORT_SEND ? port->sent_bytes : 0;
+}
+
+static const MemoryRegionOps port_ops = {
+    .read = port_read,
+    .write = port_write,
+    .endianness = DEVICE_LITTLE_ENDIAN,
+};
+
+static void slow_down_to_boot(void *unused)
+{
+    if (icount_enabled() == ICOUNT_PRECISE) {
+        icount_set_speed(1);
+    }
+}
+
+static void realize(DeviceState *device, Error **errp)
+{
+    NvmeFtlPort *port = NVME_FTL_PORT(device);
+
+    if (port->speed < 1 || port->speed > MAX_SPEED) {
+        error_setg(errp, "speed must be from 1 to %d", MAX_SPEED);
+        return;
+    }
+    if (port->speed > 1 && icount_enabled() != ICOUNT_PRECISE) {
+        error_setg(errp, "speed needs -icount shift=0,sleep=off");
+        return;
+    }
+    memory_region_init_io(&port->ports, OBJECT(port), &port_ops, port, TYPE_NVME_FTL_PORT,
+                          FTL_PORT_COUNT);
+    isa_register_ioport(ISA_DEVICE(port), &port->ports, FTL_PORT_BASE);
+    qemu_register_reset(slow_down_to_boot, NULL);
+}
+
+static const Property properties[] = {
+    DEFINE_PROP_UINT32("speed", NvmeFtlPort, speed, 1),
+    DEFINE_PROP_CHR("chardev", NvmeFtlPort, output),
+};
+
+static void class_init(ObjectClass *class, void *data)
+{
+    DeviceClass *device = DEVICE_CLASS(class);
+
+    device->realize = realize;
+    device->desc = "Guest speed switch and output port";
+    set_bit(DEVICE_CATEGORY_MISC, device->categories);
+    device_class_set_props(device, properties);
+}
+
+static const TypeInfo types[] = {{
+    .name = TYPE_NVME_FTL_PORT,
+    .parent = TYPE_ISA_DEVICE,
+    .instance_size = sizeof(NvmeFtlPort),
+    .class_init = class_init,
+}};
+
+DEFINE_TYPES(types)

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Progress for whoever waits. The wall clock paces these lines, and nothing else. */
+#include "qemu/osdep.h"
+
+#include "qemu/error-report.h"
+
+#include "device.h"
+
+enum { REPORT_INTERVAL_MS = 500, REQUESTS_PER_CLOCK_READ = 256 };
+
+static bool is_report_due(NvmeFtl *device)
+{
+    int64_t wall_ms = qemu_clock_get_ms(QEMU_CLOCK_REALTIME);
+
+    if (wall_ms < device->next_report_wall_ms) {
+        return false;
+    }
+    device->next_report_wall_ms = wall_ms + REPORT_INTERVAL_MS;
+    return true;
+}
+
+void nvme_ftl_report_preconditioning(void *device, uint64_t written_bytes, uint64_t expected_bytes)
+{
+    if (is_report_due(device)) {
+        error_printf("nvme-ftl: preconditioning: %" PRIu64 " of %" PRIu64 " bytes\n", written_bytes,
+                     expected_bytes);
+    }
+}
+
+void nvme_ftl_report_completion(NvmeFtl *device)
+{
+    if (device->options.progress && ++device->completed_requests % REQUESTS_PER_CLOCK_READ == 0 &&
+        is_report_due(device)) {
+        error_printf("nvme-ftl: served: %" PRIu64 " requests\n", device->completed_requests);
+    }
+}

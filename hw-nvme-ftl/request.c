@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Holds a command while the drive works on it, and lets the controller take it back. */
+#include "qemu/osdep.h"
+
+#include "qemu/units.h"
+
+#include "device.h"
+
+/*
+ * The controller cancels through an AIOCB, and waits until that is released. The drive cannot
+ * finish while it waits, so the AIOCB is an object of its own, which goes with the command.
+ */
+static void cancel_aiocb(BlockAIOCB *aiocb)
+{
+    /* Abort and reset have hooks of their own, which leaves the deletion of a queue. */
+    nvme_ftl_request_cancel(aiocb->opaque, NVME_CMD_ABORT_SQ_DEL);
+}
+
+static const AIOCBInfo aiocb_info = {
+    .aiocb_size = sizeof(BlockAIOCB),
+    .cancel_async = cancel_aiocb,
+};
+
+static void complete_command(NvmeFtlRequest *request, uint16_t status)
+{
+    NvmeRequest *command = g_steal_pointer(&request->command);
+
+    qemu_aio_unref(g_steal_pointer(&command->aiocb));
+    command->opaque = NULL;
+    command->status = status;
+    nvme_complete_req(command);
+}
+
+static void free_request(NvmeFtlRequest *request)
+{
+    QLIST_REMOVE(request, link);
+    g_free(request->data);
+    g_free(request);
+}
+
+static void finish_one(NvmeFtlRequest *request)
+{
+    if (--request->unfinished > 0) {
+        return;
+    }
+    if (request->command) {
+        uint16_t status = request->status;
+
+        if (status == NVME_SUCCESS && request->read_bytes) {
+            status = nvme_ftl_transfer(request->device, request->command, request->data,
+                                       request->read_bytes, NVME_TX_DIRECTION_FROM_DEVICE);
+        }
+        complete_command(request, status);
+    }
+    free_request(request);
+}
+
+static void note_status(NvmeFtlRequest *request, ftl_status status)
+{
+    switch (status) {
+    case FTL_OK:
+        break;
+    case FTL_OUT_OF_RANGE:
+        request->status = NVME_LBA_RANGE | NVME_DNR;
+        break;
+    case FTL_INVALID:
+        request->status = NVME_INVALID_FIELD | NVME_DNR;
+        break;
+    default:
+        request->status = NVME_INTERNAL_DEV_ERROR | NVME_DNR;
+        break;
+    }
+}
+
+NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command)
+{
+    NvmeFtlRequest *request = g_new(NvmeFtlRequest, 1);
+
+    *request = (NvmeFtlRequest){.device = device, .command = command, .unfinished = 1};
+    QLIST_INSERT_HEAD(&device->requests, request, link);
+    command->aiocb = qemu_aio_get(&aiocb_info, NULL, NULL, request);
+    command->opaque = request;
+    return request;
+}
+
+void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work)
+{
+    work.context = request;
+    ftl_status status = ftl_submit(request->device->drive, &work, nvme_ftl_now_ns());
+
+    note_status(request, status);
+    if (status == FTL_OK) {
+        request->unfinished++;
+    }
+}
+
+uint16_t nvme_ftl_request_end(NvmeFtlRequest *request)
+{
+    finish_one(request);
+    return NVME_NO_COMPLETE;
+}
+
+uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl_op op)
+{
+    NvmeFtlRequest *request = nvme_ftl_request_begin(device, command);
+
+    nvme_ftl_request_submit(request, (ftl_request){.op = op});
+    return nvme_ftl_request_end(request);
+}
+
+void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
+{
+    note_status(completion->context, completion->status);
+    finish_one(completion->context);
+    nvme_ftl_report_completion(owner);
+}
+
+void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status)
+{
+    if (request->command) {
+        complete_command(request, status);
+    }
+}
+
+void nvme_ftl_request_free_all(NvmeFtl *device)
+{
+    NvmeFtlRequest *request;
+    NvmeFtlRequest *next;
+
+    QLIST_FOREACH_SAFE (request, &device->requests, link, next) {
+        free_request(request);
+    }
+}
+
+uint32_t nvme_ftl_max_transfer_bytes(const NvmeFtl *device)
+{
+    return (uint32_t)(4 * KiB) << device->controller.params.mdts;
+}
+
+uint16_t nvme_ftl_transfer(NvmeFtl *device, NvmeRequest *command, void *data, uint32_t size_bytes,
+                           NvmeTxDirection direction)
+{
+    NvmeCtrl *controller = &device->controller;
+    uint16_t status = nvme_map_dptr(controller, &command->sg, size_bytes, &command->cmd);
+
+    if (status == NVME_SUCCESS) {
+        command->ns = &device->namespace;
+        status = nvme_bounce_data(controller, data, size_bytes, direction, command);
+    }
+    return status == NVME_SUCCESS ? status : status | NVME_DNR;
+}

@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The devices of the quick build. `nvme-ftl qemu --full` has all of QEMU's.
+CONFIG_Q35=y
+CONFIG_NVME_PCI=y
+CONFIG_SERIAL_ISA=y
+CONFIG_VIRTIO_PCI=y
+CONFIG_VIRTIO_BLK=y
