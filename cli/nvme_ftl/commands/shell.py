@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+"""`shell`: an interactive guest."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from .. import drive, output
+from ..progress import note
+from ..vm import job, options, results
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="the folder for the result, and for $OUT"
+    )
+    drive.add_arguments(parser)
+    options.add_arguments(parser, timeout=False)
+
+
+def run(args: argparse.Namespace) -> int:
+    # A serial line would lose what arrives during boot, so piped commands run as a script.
+    work = job.shell() if sys.stdin.isatty() else job.script(Path("/dev/stdin"))
+    guest_options = options.from_args(args)
+    folder = args.out or results.unnamed_folder()
+    outcome = job.run(work, drive.from_args(args), guest_options, folder, sys.stdout)
+    output.show(outcome.result_text, as_json=False)
+    note(f"the run's files are in {folder}")
+    return outcome.status

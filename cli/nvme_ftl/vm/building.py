@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+"""What the builds share: products keyed by their inputs, and the running of tools."""
+
+import hashlib
+import shutil
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from .. import cache
+from ..errors import RunFailed
+
+_LINES_OF_FAILURE = 30
+
+
+def key(*inputs: Path | str) -> str:
+    """A name that changes when the text, or the contents of a file or folder, do."""
+    digest = hashlib.sha256()
+    for item in inputs:
+        if isinstance(item, str):
+            digest.update(item.encode(errors="surrogateescape") + b"\0")
+            continue
+        for file in sorted(item.rglob("*")) if item.is_dir() else [item]:
+            if file.is_file():
+                digest.update(bytes(file.relative_to(item)) + b"\0")
+                digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()[:16]
+
+
+def make_whole(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Has `fill` make a folder, which appears complete or not at all. The caller holds a lock."""
+    draft = folder.with_name(folder.name + ".draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    fill(draft)
+    draft.rename(folder)
+
+
+def product(kind: str, inputs_key: str, activity: str, fill: Callable[[Path], None]) -> Path:
+    """A folder of the cache, made once however many runs ask. It never changes afterwards."""
+    folder = cache.root() / kind / inputs_key
+    if not folder.exists():
+        with cache.lock(kind, activity):
+            if not folder.exists():
+                make_whole(cache.folder(kind) / inputs_key, fill)
+    return folder
+
+
+def tied_to_us(signal_name: str) -> list[str]:
+    """A prefix for a command, which then gets the signal even if we are killed outright."""
+    return ["setpriv", f"--pdeathsig={signal_name}", "--"]
+
+
+def call(
+    *command: str | Path,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    on_line: Callable[[str], None] | None = None,
+) -> str:
+    """Runs a tool and returns what it printed, which is shown only if it fails."""
+    lines = []
+    with subprocess.Popen(
+        [*tied_to_us("TERM"), *command],
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as process:
+        try:
+            for line in process.stdout or ():
+                lines.append(line)
+                if on_line:
+                    on_line(line)
+            process.wait()
+        finally:
+            process.terminate()
+    if process.returncode:
+        ending = "".join(lines[-_LINES_OF_FAILURE:]).rstrip()
+        raise RunFailed(f"{Path(command[0]).name} failed:\n{ending}")
+    return "".join(lines)

@@ -1,0 +1,112 @@
+# SPDX-License-Identifier: MIT
+"""Fetches from one Debian release, through an apt state of our own: no root, nothing installed.
+
+apt verifies every file against Debian's keyring. The mirror is the one that the machine uses.
+"""
+
+import functools
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .. import cache, packages
+from ..errors import RunFailed
+from .building import call
+
+RELEASE = "trixie"  # Debian 13, which keeps to QEMU 10.0.x and Linux 6.12.x
+
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
+_HOST_PACKAGES = {"debian-archive-keyring": "verifies the packages of QEMU and the guest"}
+_HOST_SUITES = ("bullseye", "bookworm", "trixie", "forky", "oldstable", "stable", "testing", "sid")
+
+# The machine's proxies and certificates apply, but not its hooks, pins and extra indexes.
+_CONFIGURATION = """\
+#clear APT::Update;
+#clear APT::Default-Release;
+#clear APT::Architectures;
+#clear Acquire::IndexTargets::deb::DEP-11;
+APT::Architecture "amd64";
+Acquire::Languages "none";
+Acquire::Retries "3";
+"""
+
+
+def _mirror() -> str:
+    if chosen := os.environ.get("NVME_FTL_DEBIAN_MIRROR"):
+        return chosen
+    fields = "--format=$(RELEASE) $(COMPONENT) $(REPO_URI)"
+    listing = call("apt-get", "indextargets", "--no-release-info", fields)
+    sources = [line.split() for line in listing.splitlines()]
+    mirrors = [s[2] for s in sources if len(s) == 3 and s[0] in _HOST_SUITES and s[1] == "main"]
+    if not mirrors:
+        raise RunFailed(
+            "apt has no Debian mirror here. Set NVME_FTL_DEBIAN_MIRROR to the address of one."
+        )
+    # Other vendors name their suites after Debian's too.
+    return max(mirrors, key=lambda mirror: mirror.rstrip("/").endswith("/debian"))
+
+
+class Archive:
+    def __init__(self, state: Path) -> None:
+        self._state = state
+        settings = {
+            "Dir::Etc::SourceList": state / "sources.list",
+            "Dir::Etc::SourceParts": state / "empty",
+            "Dir::Etc::Preferences": state / "empty/none",
+            "Dir::Etc::PreferencesParts": state / "empty",
+            "Dir::State::Lists": state / "lists",
+            "Dir::State::status": state / "status",
+            "Dir::Cache": state / "cache",
+            "Dir::Cache::pkgcache": "pkgcache.bin",
+        }
+        self._options = [f"--config-file={state / 'apt.conf'}", "--quiet"]
+        self._options += [f"--option={name}={value}" for name, value in settings.items()]
+
+    def _apt(self, tool: str, *arguments: str, cwd: Path | None = None) -> str:
+        return call(tool, *self._options, *arguments, cwd=cwd, env={**os.environ, "LC_ALL": "C"})
+
+    def update(self) -> None:
+        for name in ("empty", "lists/partial", "cache/archives/partial"):
+            (self._state / name).mkdir(parents=True, exist_ok=True)
+        (self._state / "status").touch()
+        (self._state / "apt.conf").write_text(_CONFIGURATION)
+        source = f"[signed-by={_KEYRING}] {_mirror()} {RELEASE} main\n"
+        (self._state / "sources.list").write_text(f"deb {source}deb-src {source}")
+        self._apt("apt-get", "update", "--error-on=any")
+
+    def first_dependency(self, package: str) -> str:
+        """What a metapackage stands for."""
+        listing = self._apt("apt-cache", "depends", package)
+        return str(re.findall(r"^ *Depends: (\S+)", listing, re.MULTILINE)[0])
+
+    def unpack(self, names: Iterable[str], destination: Path) -> None:
+        """The files of these packages alone, without their dependencies or scripts."""
+        with tempfile.TemporaryDirectory(dir=self._state) as downloads:
+            self._apt("apt-get", "download", *names, cwd=Path(downloads))
+            for package in sorted(Path(downloads).iterdir()):
+                call("dpkg-deb", "--extract", package, destination)
+
+    def upstream_tarball(self, source_package: str, destination: Path) -> Path:
+        self._apt("apt-get", "source", "--download-only", source_package, cwd=destination)
+        return next(destination.glob("*.orig.tar.xz"))
+
+
+@functools.cache
+def _updated_archive() -> Archive:
+    opened = Archive(cache.folder("debian", RELEASE))
+    opened.update()
+    return opened
+
+
+@contextmanager
+def archive() -> Iterator[Archive]:
+    """The release as it is today."""
+    if not shutil.which("apt-get"):
+        raise RunFailed("QEMU and the guest are built from Debian's packages, which needs apt-get")
+    packages.ensure(_HOST_PACKAGES)
+    with cache.lock("debian", "downloading from Debian"):
+        yield _updated_archive()

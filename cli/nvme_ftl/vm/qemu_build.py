@@ -1,0 +1,237 @@
+# SPDX-License-Identifier: MIT
+"""Obtains QEMU, patches it, and builds it with the device.
+
+The work tree is keyed by the source, the patches and the options; the program by those and the
+device's files. So an edit to the device recompiles only the device. The library is found when
+QEMU starts, and is no input at all.
+"""
+
+import os
+import re
+import shutil
+import stat
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import cache, core, packages
+from ..errors import BadInput, RunFailed
+from ..progress import Progress, note
+from . import building, debian
+from .building import call
+
+_PATCHES = core.CHECKOUT / "qemu-patches"
+_DEVICE = core.CHECKOUT / "hw-nvme-ftl"
+_HEADER = core.CHECKOUT / "ftl-core/include/nvme-ftl.h"
+_PROGRAM = "qemu-system-x86_64"
+
+_HOST_PACKAGES = {
+    "libglib2.0-dev": "QEMU's base library",
+    "zlib1g-dev": "QEMU needs it",
+    "make": "QEMU's configure script needs it",
+    "python3-venv": "QEMU's configure script needs it",
+    "patch": "patches QEMU",
+    "xz-utils": "unpacks QEMU",
+}
+# Debian 12's Meson is too old for QEMU.
+_BUILD_TOOLS = ("meson", "python3-pycotap")
+_OPTIONS = (
+    "--target-list=x86_64-softmmu",
+    "--without-default-features",
+    "--enable-tcg",
+    "--enable-kvm",
+    "--disable-download",
+    "--disable-install-blobs",
+    "--disable-debug-info",
+    "--disable-qom-cast-debug",
+    "--disable-werror",
+)
+
+
+class _Flavour(NamedTuple):
+    name: str
+    options: tuple[str, ...]
+    host_packages: dict[str, str]
+    firmware_packages: tuple[str, ...]
+
+
+_QUICK = _Flavour(
+    name="qemu",
+    options=("--without-default-devices", "--with-devices-x86_64=minimal"),
+    host_packages={},
+    firmware_packages=("seabios", "qemu-system-data"),
+)
+_FULL = _Flavour(
+    name="qemu-full",
+    options=(
+        *("--enable-slirp", "--enable-vhost-kernel", "--enable-vhost-net"),
+        *("--enable-vnc", "--enable-pixman"),
+        *("--enable-virtfs", "--enable-attr", "--enable-linux-io-uring"),
+    ),
+    host_packages={
+        "libslirp-dev": "user-mode networking",
+        "libpixman-1-dev": "the VNC display",
+        "libattr1-dev": "shared folders",
+        "liburing-dev": "disk images through io_uring",
+    },
+    firmware_packages=(*_QUICK.firmware_packages, "ipxe-qemu"),
+)
+
+
+class Qemu(NamedTuple):
+    program: Path
+    library_dir: Path
+
+    def environment(self) -> dict[str, str]:
+        search = [str(self.library_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        return {**os.environ, "LD_LIBRARY_PATH": ":".join(search)}
+
+
+def _named_source() -> Path | None:
+    if not (named := os.environ.get("NVME_FTL_QEMU_SOURCE")):
+        return None
+    if not os.path.exists(named):
+        raise BadInput(f"NVME_FTL_QEMU_SOURCE: there is no {named}")
+    return Path(named).resolve()
+
+
+def _source_key(source: Path | None) -> str:
+    """A named source is too large to hash on every run, so its place and age stand for it."""
+    if source is None:
+        return debian.RELEASE
+    return f"{source} {source.stat().st_size} {source.stat().st_mtime_ns}"
+
+
+def _trees_folder(flavour: _Flavour) -> Path:
+    """QEMU cannot be built under a path with spaces or punctuation, though it can run there."""
+    if re.fullmatch(r"[\w./+-]+", str(cache.root().resolve()), re.ASCII):
+        return cache.folder("work", flavour.name)
+    private = Path(f"/var/tmp/nvme-ftl-{os.geteuid()}")
+    private.mkdir(mode=0o700, exist_ok=True)
+    status = private.lstat()
+    if status.st_uid != os.geteuid() or status.st_mode != stat.S_IFDIR | 0o700:
+        raise RunFailed(f"{private} is not private. Remove it, or set NVME_FTL_CACHE elsewhere.")
+    folder = private / building.key(str(cache.root())) / flavour.name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def _unpack_source(origin: Path, source: Path) -> None:
+    try:
+        if origin.is_dir():
+            shutil.copytree(origin, source, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+        else:
+            source.mkdir()
+            call("tar", "-xf", origin, "-C", source, "--strip-components=1", "--no-same-owner")
+        version = (source / "VERSION").read_text().strip()
+    except (RunFailed, FileNotFoundError) as error:
+        raise BadInput(f"{origin} is not QEMU's source, as a folder or a tarball") from error
+    if not version.startswith("10.0."):
+        raise BadInput(f"{origin} is QEMU {version}, but the patches are for 10.0.x")
+
+
+def _prepare_tree(tree: Path, flavour: _Flavour) -> None:
+    source, named_source = tree / "source", _named_source()
+    if named_source:
+        _unpack_source(named_source, source)
+    note("fetching QEMU's source, build tools and firmware from Debian")
+    with debian.archive() as archive:
+        archive.unpack([*_BUILD_TOOLS, *flavour.firmware_packages], tree / "debian")
+        if not named_source:
+            _unpack_source(archive.upstream_tarball("qemu", tree), source)
+    for patch in sorted(_PATCHES.glob("*.patch")):
+        call("patch", "--strip=1", "--batch", "--forward", "--input", patch, cwd=source)
+    devices = source / "configs/devices/x86_64-softmmu/minimal.mak"
+    shutil.copyfile(_PATCHES / "minimal-devices.mak", devices)
+
+
+def _copy_if_changed(origin: Path, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    copy = folder / origin.name
+    if not copy.exists() or copy.read_bytes() != origin.read_bytes():
+        shutil.copyfile(origin, copy)
+
+
+def _compile(tree: Path, flavour: _Flavour) -> Path:
+    # The tree links to a copy of the library, and so does not depend on which checkout asked.
+    library, build = tree / "library", tree / "build"
+    for origin in (_HEADER, *core.build().library_dir.glob("libnvme-ftl.so")):
+        _copy_if_changed(origin, library)
+    (library / "nvme-ftl.pc").write_text(
+        "Name: nvme-ftl\nDescription: the drive model\nVersion: 0\n"
+        f"Cflags: -I{library}\nLibs: -L{library} -lnvme-ftl\n"
+    )
+    for origin in filter(Path.is_file, _DEVICE.iterdir()):
+        _copy_if_changed(origin, tree / "source/hw/nvme-ftl")
+
+    search = [str(library), *filter(None, [os.environ.get("PKG_CONFIG_PATH")])]
+    env = {
+        **os.environ,
+        "PKG_CONFIG_PATH": ":".join(search),
+        "PYTHONPATH": str(tree / "debian/usr/lib/python3/dist-packages"),
+        "NINJA_STATUS": "[%f/%t] ",
+    }
+    configured = build / "configured.stamp"
+    if not configured.exists():
+        note("configuring QEMU")
+        shutil.rmtree(build, ignore_errors=True)
+        build.mkdir()
+        options = (f"--python={sys.executable}", *_OPTIONS, *flavour.options)
+        call(tree / "source/configure", *options, cwd=build, env=env)
+        configured.touch()
+
+    note("compiling QEMU: a few minutes the first time, and it resumes if interrupted")
+    with Progress("compiling QEMU", unit="files") as progress:
+
+        def follow(line: str) -> None:
+            if counts := re.match(r"\[(\d+)/(\d+)\]", line):
+                progress.update(int(counts[1]), int(counts[2]))
+
+        call("ninja", _PROGRAM, cwd=build, env=env, on_line=follow)
+    (library / "libnvme-ftl.so").unlink()  # so that QEMU can never load a stale one
+    return build / _PROGRAM
+
+
+def _install(program: Path, tree: Path, prefix: Path) -> None:
+    """QEMU finds its firmware in ../share/qemu."""
+    firmware = prefix / "share/qemu"
+    shutil.copytree(tree / "debian/usr/share/qemu/keymaps", firmware / "keymaps")
+    for pattern in (
+        "share/seabios/*.bin",
+        "share/qemu/*.bin",
+        "share/qemu/*.rom",
+        "lib/ipxe/qemu/*",
+    ):
+        for blob in filter(Path.is_file, (tree / "debian/usr").glob(pattern)):
+            shutil.copy(blob, firmware)
+    (prefix / "bin").mkdir()
+    shutil.copy(program, prefix / "bin")
+
+
+def _tree_key(flavour: _Flavour) -> str:
+    return building.key(_source_key(_named_source()), _PATCHES, *_OPTIONS, *flavour.options)
+
+
+def work_tree(full: bool = False) -> Path:
+    """Where the patched source and the build folder are, or will be."""
+    flavour = _FULL if full else _QUICK
+    return _trees_folder(flavour) / _tree_key(flavour)
+
+
+def ensure(full: bool = False) -> Qemu:
+    """Builds what the cache lacks. `full` has networking, VNC and every device of QEMU's."""
+    flavour = _FULL if full else _QUICK
+    library_dir = core.build().library_dir
+
+    def build(prefix: Path) -> None:
+        packages.ensure({**_HOST_PACKAGES, **flavour.host_packages})
+        tree = work_tree(full)
+        if not tree.exists():
+            building.make_whole(tree, lambda draft: _prepare_tree(draft, flavour))
+        _install(_compile(tree, flavour), tree, prefix)
+        for outdated in set(tree.parent.iterdir()) - {tree}:
+            shutil.rmtree(outdated)
+
+    program_key = building.key(_tree_key(flavour), _DEVICE, _HEADER)
+    prefix = building.product(flavour.name, program_key, "building QEMU", build)
+    return Qemu(prefix / "bin" / _PROGRAM, library_dir)

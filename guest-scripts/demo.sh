@@ -1,0 +1,9 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# The guest's side of `nvme-ftl demo`.
+set -e
+cd "$OUT"
+fio /usr/share/nvme-ftl/jobs/write-cliff.fio --output-format=json --output=fio.json
+sleep 1 # lets the buffer drain and GC come to rest
+nvme smart-log /dev/nvme0 >smart-log.txt
+nvme ocp smart-add-log /dev/nvme0 >ocp-smart-add-log.txt

@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: MIT */
+/* Prints or resets an nvme-ftl drive's counters. Linked statically, it runs in any Linux guest. */
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <linux/nvme_ioctl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "guest-abi.h"
+
+enum { ADMIN_GET_LOG_PAGE = 0x02, ADMIN_IDENTIFY = 0x06, CHUNK_BYTES = 4096 };
+enum { IDENTIFY_CONTROLLER = 1, MODEL_OFFSET = 24, MAX_PAGE_BYTES = 1 << 24 };
+
+static const char usage[] = "usage: ftl-stats [--json | --reset] [DEVICE]\n"
+                            "Prints the counters of an nvme-ftl drive (default: /dev/nvme0).\n"
+                            "  --json   nested as in result.json\n"
+                            "  --reset  starts them afresh; SMART and wear are not affected\n";
+
+typedef struct Device {
+    const char *path;
+    int fd;
+} Device;
+
+typedef struct Counter {
+    char name[sizeof(((FtlCountersEntry *)NULL)->name) + 1];
+    char value[32];
+    bool is_printed;
+} Counter;
+
+static _Noreturn void fail(const Device *device, const char *reason)
+{
+    fprintf(stderr, "ftl-stats: %s: %s\n", device->path, reason);
+    exit(1);
+}
+
+static void *allocate(const Device *device, size_t size_bytes)
+{
+    void *memory = calloc(1, size_bytes + 1);
+
+    if (!memory) {
+        fail(device, strerror(errno));
+    }
+    return memory;
+}
+
+static void send_command(const Device *device, struct nvme_admin_cmd command)
+{
+    int status = ioctl(device->fd, NVME_IOCTL_ADMIN_CMD, &command);
+
+    if (status < 0) {
+        fail(device, errno == ENOTTY ? "not an NVMe device" : strerror(errno));
+    }
+    if (status > 0) {
+        fail(device, "the drive refused the command");
+    }
+}
+
+/* Our vendor-specific command may mean anything to another drive, so check before sending it. */
+static void require_our_model(const Device *device)
+{
+    char identity[CHUNK_BYTES] = {0};
+
+    send_command(device, (struct nvme_admin_cmd){.opcode = ADMIN_IDENTIFY,
+                                                 .addr = (uintptr_t)identity,
+                                                 .data_len = sizeof(identity),
+                                                 .cdw10 = IDENTIFY_CONTROLLER});
+    if (strncmp(identity + MODEL_OFFSET, "nvme-ftl ", strlen("nvme-ftl ")) != 0) {
+        fail(device, "not an nvme-ftl drive");
+    }
+}
+
+static void read_chunk(const Device *device, void *chunk, uint32_t offset_bytes)
+{
+    uint32_t last_dword = CHUNK_BYTES / sizeof(uint32_t) - 1;
+
+    send_command(device, (struct nvme_admin_cmd){.opcode = ADMIN_GET_LOG_PAGE,
+                                                 .nsid = UINT32_MAX,
+                                                 .addr = (uintptr_t)chunk,
+                                                 .data_len = CHUNK_BYTES,
+                                                 .cdw10 = last_dword << 16 | FTL_LOG_COUNTERS,
+                                                 .cdw12 = offset_bytes});
+}
+
+static void decode(const FtlCountersEntry *entry, Counter *counter)
+{
+    uint64_t bits = le64toh(entry->value);
+    double real;
+
+    memcpy(counter->name, entry->name, sizeof(entry->name));
+    if (le32toh(entry->type) == FTL_COUNTER_INTEGER) {
+        snprintf(counter->value, sizeof(counter->value), "%" PRIu64, bits);
+        return;
+    }
+    memcpy(&real, &bits, sizeof(real));
+    /* The fewest digits that give the same number back. */
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(counter->value, sizeof(counter->value), "%.*g", digits, real);
+        if (strtod(counter->value, NULL) == real) {
+            break;
+        }
+    }
+}
+
+static Counter *read_counters(const Device *device, size_t *count)
+{
+    char first_chunk[CHUNK_BYTES] = {0};
+    FtlCountersHeader header;
+
+    read_chunk(device, first_chunk, 0);
+    memcpy(&header, first_chunk, sizeof(header));
+    size_t header_bytes = le32toh(header.header_bytes);
+    size_t entry_bytes = le32toh(header.entry_bytes);
+    *count = le32toh(header.entry_count);
+    size_t page_bytes = header_bytes + *count * entry_bytes;
+    if (memcmp(header.magic, FTL_COUNTERS_MAGIC, sizeof(header.magic)) != 0 ||
+        le32toh(header.version) != FTL_COUNTERS_VERSION || entry_bytes < sizeof(FtlCountersEntry) ||
+        page_bytes > MAX_PAGE_BYTES) {
+        fail(device, "this ftl-stats does not know the drive's log page; use the drive's own");
+    }
+
+    char *page = allocate(device, page_bytes + CHUNK_BYTES);
+    memcpy(page, first_chunk, CHUNK_BYTES);
+    for (uint32_t offset = CHUNK_BYTES; offset < page_bytes; offset += CHUNK_BYTES) {
+        read_chunk(device, page + offset, offset);
+    }
+    Counter *counters = allocate(device, *count * sizeof(Counter));
+    for (size_t i = 0; i < *count; i++) {
+        FtlCountersEntry entry;
+        memcpy(&entry, page + header_bytes + i * entry_bytes, sizeof(entry));
+        decode(&entry, &counters[i]);
+    }
+    free(page);
+    return counters;
+}
+
+/* Prints, as one object, the counters whose names start as the first `prefix_bytes` of [0] do. */
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a name has dots */
+static void print_object(Counter *counters, size_t count, size_t prefix_bytes, int indent)
+{
+    const char *separator = "";
+
+    putchar('{');
+    for (size_t i = 0; i < count; i++) {
+        if (counters[i].is_printed ||
+            strncmp(counters[i].name, counters[0].name, prefix_bytes) != 0) {
+            continue;
+        }
+        const char *key = counters[i].name + prefix_bytes;
+        size_t key_bytes = strcspn(key, ".");
+        printf("%s\n%*s\"%.*s\": ", separator, indent + 2, "", (int)key_bytes, key);
+        if (key[key_bytes] == '.') {
+            print_object(&counters[i], count - i, prefix_bytes + key_bytes + 1, indent + 2);
+        } else {
+            fputs(counters[i].value, stdout);
+            counters[i].is_printed = true;
+        }
+        separator = ",";
+    }
+    printf("\n%*s}", indent, "");
+}
+
+static void print_counters(const Device *device, bool as_json)
+{
+    size_t count;
+    Counter *counters = read_counters(device, &count);
+
+    if (as_json) {
+        print_object(counters, count, 0, 0);
+        putchar('\n');
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            printf("%-44s %20s\n", counters[i].name, counters[i].value);
+        }
+    }
+    free(counters);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"reset", no_argument, NULL, 'r'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
+    int action = 0;
+    int option;
+
+    while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
+        action = action ? '?' : option;
+    }
+    if (action == 'h') {
+        fputs(usage, stdout);
+        return 0;
+    }
+    if (action == '?' || argc - optind > 1) {
+        fputs(usage, stderr);
+        return 2;
+    }
+
+    Device device = {.path = optind < argc ? argv[optind] : "/dev/nvme0"};
+    device.fd = open(device.path, O_RDONLY);
+    if (device.fd < 0) {
+        fail(&device, strerror(errno));
+    }
+    require_our_model(&device);
+    if (action == 'r') {
+        send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_RESET_COUNTERS});
+    } else {
+        print_counters(&device, action == 'j');
+    }
+    return fflush(stdout) == 0 ? 0 : 1;
+}
