@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+#include "die.h"
+
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void empty_queues(struct nand_array *array)
+{
+    const struct nand_part *part = array->part;
+    for (uint32_t channel = 0; channel < part->channels; channel++) {
+        array->channels[channel] = (struct nand_channel){0};
+        list_init(&array->channels[channel].waiting);
+    }
+    for (uint32_t number = 0; number < nand_die_count(part); number++) {
+        struct nand_die *die = &array->dies[number];
+        uint64_t chip = number / part->dies;
+        array->working_dies[chip] = 0;
+        *die = (struct nand_die){
+            .array = array,
+            .channel = &array->channels[chip / part->ways],
+            .working_in_chip = &array->working_dies[chip],
+        };
+        list_init(&die->reads);
+        list_init(&die->writes);
+    }
+}
+
+void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct event_queue *events,
+                     nand_done_fn *on_done, void *context)
+{
+    const struct nand_part *part = cells->part;
+    *array = (struct nand_array){
+        .part = part,
+        .cells = cells,
+        .events = events,
+        .on_done = on_done,
+        .context = context,
+        .plane_count = nand_plane_count(part),
+        .planes = allocate(nand_plane_count(part), sizeof *array->planes),
+        .dies = allocate(nand_die_count(part), sizeof *array->dies),
+        .channels = allocate(part->channels, sizeof *array->channels),
+        .working_dies = allocate(part->channels * part->ways, sizeof *array->working_dies),
+    };
+    empty_queues(array);
+    for (uint32_t plane = 0; plane < array->plane_count; plane++) {
+        uint32_t die = plane / (uint32_t)part->planes;
+        array->planes[plane].die_number = die;
+        array->planes[plane].die =
+            &array->dies[part->die_interleave ? die : die - die % part->dies];
+    }
+}
+
+void nand_array_destroy(struct nand_array *array)
+{
+    free(array->planes);
+    free(array->dies);
+    free(array->channels);
+    free(array->working_dies);
+}
+
+static void stop_all_holders(struct busy_clock *clock, uint64_t now_ns)
+{
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++) {
+        clock->offset_ns[traffic] = busy_ns(clock, traffic, now_ns);
+        clock->holders[traffic] = 0;
+    }
+}
+
+void nand_array_halt(struct nand_array *array)
+{
+    empty_queues(array);
+    stop_all_holders(&array->all_dies, array->events->now_ns);
+    stop_all_holders(&array->all_channels, array->events->now_ns);
+}
+
+void nand_array_reset_counters(struct nand_array *array)
+{
+    array->counters = (struct nand_counters){0};
+    for (uint32_t plane = 0; plane < array->plane_count; plane++)
+        memset(array->planes[plane].operations, 0, sizeof array->planes[plane].operations);
+}
+
+void start_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_address address,
+                    const struct nand_address *source)
+{
+    switch (kind) {
+    case NAND_READ:
+        cells_read(array->cells, address);
+        break;
+    case NAND_COPY_BACK:
+        if (!nand_can_copy_back(array, *source, address))
+            cells_breach(array->cells, address,
+                         "copy-back needs a part that has it, one plane, and a legal page parity");
+        cells_read(array->cells, *source);
+        cells_start_program(array->cells, address);
+        break;
+    case NAND_PROGRAM:
+        cells_start_program(array->cells, address);
+        break;
+    default:
+        cells_start_erase(array->cells, address.block);
+    }
+}
+
+void finish_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_address address)
+{
+    if (kind == NAND_ERASE)
+        cells_finish_erase(array->cells, address.block);
+    else if (kind != NAND_READ)
+        cells_finish_program(array->cells, address);
+}
+
+void nand_apply(struct nand_array *array, enum nand_kind kind, struct nand_address address,
+                struct nand_address source)
+{
+    start_in_cells(array, kind, address, &source);
+    finish_in_cells(array, kind, address);
+}
+
+void nand_submit(struct nand_array *array, struct nand_op *op)
+{
+    uint64_t now_ns = array->events->now_ns;
+    op->plane = op->address.block % array->plane_count;
+    op->is_sealed = false;
+    op->ticket = array->tickets++;
+    op->queued_ns = now_ns;
+
+    /* Until the operation starts, `behind_ns` holds a snapshot of the die's clock. */
+    struct nand_die *die = array->planes[op->plane].die;
+    op->spent.cell_ns = op->spent.bus_ns = 0;
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        op->spent.behind_ns[traffic] = busy_ns(&die->clock, traffic, now_ns);
+    list_append(op->kind == NAND_READ ? &die->reads : &die->writes, &op->link);
+    die_dispatch(die);
+}
+
+bool nand_plane_is_idle(const struct nand_array *array, uint32_t plane)
+{
+    return !array->planes[plane].die->current;
+}
+
+bool nand_channel_is_idle(const struct nand_array *array, uint32_t channel)
+{
+    return !array->channels[channel].is_held;
+}
+
+bool nand_can_pair(const struct nand_array *array, struct nand_address a, struct nand_address b)
+{
+    if (!array->part->multi_plane || a.page != b.page)
+        return false;
+    uint32_t plane_a = a.block % array->plane_count;
+    uint32_t plane_b = b.block % array->plane_count;
+    return plane_a != plane_b &&
+           array->planes[plane_a].die_number == array->planes[plane_b].die_number &&
+           (!array->part->multi_plane_same_block || a.block - plane_a == b.block - plane_b);
+}
+
+bool nand_can_copy_back(const struct nand_array *array, struct nand_address source,
+                        struct nand_address destination)
+{
+    return array->part->copy_back &&
+           source.block % array->plane_count == destination.block % array->plane_count &&
+           (!array->part->copy_back_same_parity || source.page % 2 == destination.page % 2);
+}

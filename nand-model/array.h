@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The timing of an array of NAND chips.
+ *
+ * An operation queues at its die. The die's scheduler makes it a command, alone or with partners in
+ * other planes, and the command holds the die while it passes through its phases:
+ *
+ *     read       input (command)           cell   output (data)
+ *     program    input (command and data)  cell
+ *     erase      input (command)           cell
+ *     copy-back  input (command)           cell   input (command)   cell
+ *
+ * Input and output also need the channel, which serves commands in the order of asking. Nothing is
+ * fixed at submission, so every wait is real contention, and is charged to the class that caused
+ * it.
+ */
+#ifndef NAND_ARRAY_H
+#define NAND_ARRAY_H
+
+#include "cells.h"
+#include "event_queue.h"
+#include "support/list.h"
+
+enum nand_kind { NAND_READ, NAND_PROGRAM, NAND_ERASE, NAND_COPY_BACK, NAND_KINDS };
+
+/* Whose work an operation is. Only operations of one class share a command. */
+enum nand_class { NAND_HOST, NAND_GC, NAND_MAP, NAND_CLASSES };
+
+/* Where an operation's time went. The fields sum to its time from submission to completion. */
+struct nand_time {
+    uint64_t cell_ns, bus_ns;
+    uint64_t behind_ns[NAND_CLASSES];
+};
+
+struct nand_op {
+    /* Set by the submitter. */
+    enum nand_kind kind;
+    enum nand_class traffic;
+    struct nand_address address;
+    struct nand_address source; /* of a copy-back */
+    uint32_t bytes;             /* to move over the channel */
+    uint64_t owner;             /* if not 0, waiting behind the same owner counts as own work */
+
+    /* Set by the array. */
+    uint32_t plane;
+    bool is_sealed; /* its command takes no more partners */
+    uint64_t ticket, queued_ns;
+    struct nand_time spent;
+    struct list link;
+};
+
+/* Time in use, by class. Any number of holders may overlap. */
+struct busy_clock {
+    uint64_t offset_ns[NAND_CLASSES];
+    uint64_t holders[NAND_CLASSES];
+};
+
+static inline uint64_t busy_ns(const struct busy_clock *clock, enum nand_class traffic,
+                               uint64_t now)
+{
+    return clock->offset_ns[traffic] + clock->holders[traffic] * now;
+}
+
+struct nand_counters {
+    uint64_t operations[NAND_KINDS];
+    uint64_t multi_plane_commands;
+    uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
+    uint64_t interleaved[NAND_KINDS];    /* that started while another die of the chip worked */
+    uint64_t both[NAND_KINDS];
+    uint64_t cached[NAND_KINDS]; /* that overlapped the die's previous command */
+    uint64_t host_operations[NAND_KINDS];
+    uint64_t host_queued_ns[NAND_KINDS]; /* waiting for a die, or for a channel to start on */
+};
+
+struct nand_plane {
+    struct nand_die *die; /* where its operations queue: its chip, if dies do not interleave */
+    uint32_t die_number;
+    uint64_t operations[NAND_KINDS];
+};
+
+typedef void nand_done_fn(void *context, struct nand_op *op);
+
+struct nand_array {
+    const struct nand_part *part;
+    struct nand_cells *cells;
+    struct event_queue *events;
+    nand_done_fn *on_done;
+    void *context;
+
+    uint32_t plane_count;
+    struct nand_plane *planes;
+    struct nand_die *dies;
+    struct nand_channel *channels;
+    uint32_t *working_dies; /* by chip */
+    uint64_t tickets;
+    struct busy_clock all_dies, all_channels;
+    struct nand_counters counters;
+};
+
+void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct event_queue *events,
+                     nand_done_fn *on_done, void *context);
+void nand_array_destroy(struct nand_array *array);
+
+/* Queues the operation. `on_done` is called from a timer, never from here. */
+void nand_submit(struct nand_array *array, struct nand_op *op);
+
+/* Carries an operation out at once, by the same rules, in no time and uncounted. */
+void nand_apply(struct nand_array *array, enum nand_kind kind, struct nand_address address,
+                struct nand_address source);
+
+/* A power cut: every operation is abandoned where it stands. The caller clears the timers. */
+void nand_array_halt(struct nand_array *array);
+
+void nand_array_reset_counters(struct nand_array *array);
+
+bool nand_plane_is_idle(const struct nand_array *array, uint32_t plane);
+bool nand_channel_is_idle(const struct nand_array *array, uint32_t channel);
+
+/* The address rules: whether two addresses fit one multi-plane command, or one copy-back. */
+bool nand_can_pair(const struct nand_array *array, struct nand_address a, struct nand_address b);
+bool nand_can_copy_back(const struct nand_array *array, struct nand_address source,
+                        struct nand_address destination);
+
+#endif

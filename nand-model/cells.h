@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The state of the cells, and the rules that real NAND imposes on it. This is all of the model that
+ * survives a power cut. A broken rule is a bug in a scheme: it stops the program with the address.
+ */
+#ifndef NAND_CELLS_H
+#define NAND_CELLS_H
+
+#include "part.h"
+#include "support/numbers.h"
+
+struct nand_block {
+    uint32_t erases : 31;
+    uint32_t has_skips : 1;
+    uint16_t started_pages;  /* the lowest page that may still be programmed */
+    uint16_t finished_pages; /* one past the last page whose program finished */
+};
+
+struct nand_cells {
+    const struct nand_part *part;
+    struct nand_block *blocks;
+    uint64_t *skipped; /* a bit for each page that was passed over */
+    uint64_t total_erases;
+    uint128 squared_erases;
+    uint32_t max_erases;
+};
+
+struct nand_wear {
+    uint64_t min, max;
+    double mean, stddev;
+};
+
+void cells_init(struct nand_cells *cells, const struct nand_part *part);
+void cells_destroy(struct nand_cells *cells);
+
+bool cells_are_readable(const struct nand_cells *cells, struct nand_address address);
+void cells_read(const struct nand_cells *cells, struct nand_address address);
+
+/* A program that starts and never finishes leaves its page unreadable and used up. */
+void cells_start_program(struct nand_cells *cells, struct nand_address address);
+void cells_finish_program(struct nand_cells *cells, struct nand_address address);
+
+/* An erase that starts and never finishes leaves its block unreadable and unwritable. */
+void cells_start_erase(struct nand_cells *cells, uint32_t block);
+void cells_finish_erase(struct nand_cells *cells, uint32_t block);
+
+struct nand_wear cells_wear(const struct nand_cells *cells);
+
+_Noreturn void cells_breach(const struct nand_cells *cells, struct nand_address address,
+                            const char *rule);
+
+#endif

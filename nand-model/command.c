@@ -1,0 +1,337 @@
+/* SPDX-License-Identifier: MIT */
+/* A command's way through its phases, and the account of where its operations' time goes. */
+#include "die.h"
+
+static void enter(struct command *command, enum phase phase);
+
+static uint64_t now_of(const struct command *command)
+{
+    return command->die->array->events->now_ns;
+}
+
+static struct nand_op *first_op(const struct command *command)
+{
+    return CONTAINER_OF(command->ops.next, struct nand_op, link);
+}
+
+static struct nand_op *last_op(const struct command *command)
+{
+    return CONTAINER_OF(command->ops.previous, struct nand_op, link);
+}
+
+/* Continues the run if `owner` follows itself without a gap, and starts a new one otherwise. */
+static void run_serve(struct run *run, uint64_t owner, uint64_t now_ns)
+{
+    if (run->owner != owner || run->end_ns < now_ns)
+        *run = (struct run){.owner = owner, .start_ns = now_ns};
+    run->end_ns = TIME_NEVER;
+}
+
+/* How much of a wait that began at `since_ns` was spent behind the waiter's own owner. */
+static uint64_t run_own_wait(const struct run *run, uint64_t owner, uint64_t since_ns, uint64_t now)
+{
+    return owner && run->owner == owner ? now - max_u64(run->start_ns, since_ns) : 0;
+}
+
+/* The channel */
+
+static bool needs_channel(const struct command *command)
+{
+    bool has_data = command->phase == PHASE_OUTPUT || command->kind == NAND_PROGRAM;
+    return has_data || command->die->array->part->command_ns > 0;
+}
+
+static void start_transfer(struct command *command)
+{
+    const struct nand_array *array = command->die->array;
+    const struct nand_part *part = array->part;
+    uint64_t duration_ns = part->command_ns;
+    if (command->phase == PHASE_OUTPUT)
+        duration_ns = transfer_ns(first_op(command)->bytes, part->bus_bytes_per_second);
+    else if (command->phase == PHASE_REDIRECT)
+        duration_ns *= command->op_count;
+    else if (command->kind == NAND_PROGRAM)
+        duration_ns += transfer_ns(last_op(command)->bytes, part->bus_bytes_per_second);
+    command->since_ns = now_of(command);
+    timer_arm(array->events, &command->timer, duration_ns);
+}
+
+static void take_channel(struct command *command)
+{
+    struct nand_channel *channel = command->die->channel;
+    uint64_t now_ns = now_of(command);
+    channel->is_held = command->holds_channel = true;
+    busy_start(&channel->clock, command->traffic, now_ns);
+    busy_start(&command->die->array->all_channels, command->traffic, now_ns);
+    run_serve(&channel->run, command->owner, now_ns);
+}
+
+static void ask_for_channel(struct command *command)
+{
+    struct nand_channel *channel = command->die->channel;
+    if (!channel->is_held) {
+        take_channel(command);
+        start_transfer(command);
+        return;
+    }
+    command->since_ns = now_of(command);
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        command->channel_ns[traffic] = busy_ns(&channel->clock, traffic, command->since_ns);
+    list_append(&channel->waiting, &command->channel_link);
+}
+
+static void charge_channel_wait(struct command *command)
+{
+    struct nand_array *array = command->die->array;
+    const struct nand_channel *channel = command->die->channel;
+    uint64_t now_ns = now_of(command);
+    FOR_EACH_OP (op, &command->ops) {
+        for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+            op->spent.behind_ns[traffic] +=
+                busy_ns(&channel->clock, traffic, now_ns) - command->channel_ns[traffic];
+        uint64_t own_ns = run_own_wait(&channel->run, op->owner, command->since_ns, now_ns);
+        own_ns = min_u64(own_ns, op->spent.behind_ns[op->traffic]);
+        op->spent.behind_ns[op->traffic] -= own_ns;
+        op->spent.bus_ns += own_ns;
+    }
+    if (command->phase == PHASE_INPUT && command->traffic == NAND_HOST)
+        array->counters.host_queued_ns[command->kind] += now_ns - command->since_ns;
+}
+
+static void release_channel(struct command *command)
+{
+    if (!command->holds_channel)
+        return;
+    struct nand_channel *channel = command->die->channel;
+    uint64_t now_ns = now_of(command);
+    channel->is_held = command->holds_channel = false;
+    channel->run.end_ns = now_ns;
+    busy_stop(&channel->clock, command->traffic, now_ns);
+    busy_stop(&command->die->array->all_channels, command->traffic, now_ns);
+
+    struct command *waiter = LIST_FIRST(&channel->waiting, struct command, channel_link);
+    if (waiter) {
+        list_remove(&waiter->channel_link);
+        charge_channel_wait(waiter);
+        take_channel(waiter);
+        start_transfer(waiter);
+    }
+}
+
+/* Operations */
+
+static void add_op(struct command *command, struct nand_op *op)
+{
+    struct nand_die *die = command->die;
+    struct nand_time *spent = &op->spent;
+    uint64_t now_ns = now_of(command);
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        spent->behind_ns[traffic] =
+            busy_ns(&die->clock, traffic, now_ns) - spent->behind_ns[traffic];
+    if (op->traffic == NAND_HOST) {
+        uint64_t own_ns = run_own_wait(&die->run, op->owner, op->queued_ns, now_ns);
+        own_ns = min_u64(own_ns, spent->behind_ns[NAND_HOST]);
+        spent->behind_ns[NAND_HOST] -= own_ns;
+        spent->cell_ns = min_u64(own_ns, die->run.cell_ns);
+        spent->bus_ns = own_ns - spent->cell_ns;
+        die->array->counters.host_operations[op->kind]++;
+        die->array->counters.host_queued_ns[op->kind] += now_ns - op->queued_ns;
+    }
+    list_append(&command->ops, &op->link);
+    command->op_count++;
+    start_in_cells(die->array, op->kind, op->address, &op->source);
+}
+
+static void seal(struct command *command)
+{
+    struct nand_counters *counters = &command->die->array->counters;
+    uint32_t count = command->op_count;
+    FOR_EACH_OP (op, &command->ops)
+        op->is_sealed = true;
+    if (count > 1) {
+        counters->multi_plane_commands++;
+        counters->in_multi_plane[command->kind] += count;
+        counters->both[command->kind] += command->is_interleaved ? count : 0;
+    }
+    counters->interleaved[command->kind] += command->is_interleaved ? count : 0;
+    counters->cached[command->kind] += command->is_cached ? count : 0;
+}
+
+static void report(struct nand_array *array, struct nand_op *op)
+{
+    array->counters.operations[op->kind]++;
+    array->planes[op->plane].operations[op->kind]++;
+    array->on_done(array->context, op);
+}
+
+/* Phases */
+
+static void retire(struct command *command)
+{
+    struct nand_die *die = command->die;
+    struct command *next = die->next;
+    uint64_t now_ns = now_of(command);
+    die->current = next;
+    die->next = NULL;
+    if (!next) {
+        busy_stop(&die->clock, command->traffic, now_ns);
+        busy_stop(&die->array->all_dies, command->traffic, now_ns);
+        die->run.end_ns = now_ns;
+        --*die->working_in_chip;
+    } else if (next->is_parked) {
+        next->is_parked = false;
+        FOR_EACH_OP (op, &next->ops) {
+            if (!op->owner || op->owner != command->owner)
+                op->spent.behind_ns[op->traffic] += now_ns - next->since_ns;
+            else if (op->kind == NAND_READ)
+                op->spent.bus_ns += now_ns - next->since_ns;
+            else
+                op->spent.cell_ns += now_ns - next->since_ns;
+        }
+        enter(next, next->phase);
+    }
+    die_dispatch(die);
+}
+
+static void end_input(struct command *command)
+{
+    struct nand_op *partner = scheduler_take_partner(command);
+    if (partner) {
+        add_op(command, partner);
+        start_transfer(command);
+        return;
+    }
+    seal(command);
+    release_channel(command);
+    enter(command, command->kind == NAND_COPY_BACK ? PHASE_FETCH : PHASE_CELL);
+}
+
+static void end_output(struct command *command)
+{
+    struct nand_array *array = command->die->array;
+    struct nand_op *op = first_op(command);
+    list_remove(&op->link);
+    if (list_is_empty(&command->ops)) {
+        release_channel(command);
+        retire(command);
+    } else {
+        start_transfer(command);
+    }
+    report(array, op);
+}
+
+/* The die is free before anyone hears of it, so that what they submit next sees its true state. */
+static void end_write(struct command *command)
+{
+    struct nand_array *array = command->die->array;
+    struct list done;
+    list_append(&command->ops, &done);
+    list_remove(&command->ops);
+    FOR_EACH_OP (op, &done)
+        finish_in_cells(array, op->kind, op->address);
+    retire(command);
+    for (struct nand_op *op; (op = LIST_FIRST(&done, struct nand_op, link));) {
+        list_remove(&op->link);
+        report(array, op);
+    }
+}
+
+static void end_phase(struct timer *timer)
+{
+    struct command *command = CONTAINER_OF(timer, struct command, timer);
+    uint64_t elapsed_ns = now_of(command) - command->since_ns;
+    bool in_cells = command->phase == PHASE_CELL || command->phase == PHASE_FETCH;
+    FOR_EACH_OP (op, &command->ops)
+        *(in_cells ? &op->spent.cell_ns : &op->spent.bus_ns) += elapsed_ns;
+    if (in_cells)
+        command->die->run.cell_ns += elapsed_ns;
+
+    switch (command->phase) {
+    case PHASE_INPUT:
+        end_input(command);
+        break;
+    case PHASE_FETCH:
+        enter(command, PHASE_REDIRECT);
+        break;
+    case PHASE_REDIRECT:
+        release_channel(command);
+        enter(command, PHASE_CELL);
+        break;
+    case PHASE_CELL:
+        if (command->kind == NAND_READ)
+            enter(command, PHASE_OUTPUT);
+        else
+            end_write(command);
+        break;
+    case PHASE_OUTPUT:
+        end_output(command);
+    }
+}
+
+static uint64_t cell_time_ns(const struct command *command)
+{
+    const struct nand_part *part = command->die->array->part;
+    if (command->kind == NAND_READ || command->phase == PHASE_FETCH)
+        return part->read_ns;
+    return command->kind == NAND_ERASE ? part->erase_ns : part->program_ns;
+}
+
+static void enter(struct command *command, enum phase phase)
+{
+    struct nand_die *die = command->die;
+    const struct nand_part *part = die->array->part;
+    command->phase = phase;
+    command->since_ns = now_of(command);
+
+    bool is_last = phase == (command->kind == NAND_READ ? PHASE_OUTPUT : PHASE_CELL);
+    if (is_last && command == die->next) {
+        command->is_parked = true;
+        return;
+    }
+    /* First, so that a cache read's command goes out ahead of the data that it hides. */
+    if (is_last && (part->cache_read || part->cache_program))
+        die_dispatch(die);
+
+    if (phase == PHASE_CELL || phase == PHASE_FETCH)
+        timer_arm(die->array->events, &command->timer, cell_time_ns(command));
+    else if (needs_channel(command))
+        ask_for_channel(command);
+    else if (phase == PHASE_INPUT && !part->multi_plane)
+        end_input(command);
+    else
+        start_transfer(command); /* of no length: partners of the same instant can still join */
+}
+
+void die_dispatch(struct nand_die *die)
+{
+    const struct nand_part *part = die->array->part;
+    if (die->current && (die->next || !(part->cache_read || part->cache_program)))
+        return;
+    struct nand_op *op = scheduler_peek(die);
+    if (!op || (die->current && !scheduler_can_overlap(die, op)))
+        return;
+    scheduler_take(die, op);
+
+    uint64_t now_ns = die->array->events->now_ns;
+    struct command *command = &die->commands[die->current == &die->commands[0]];
+    command->timer.fire = end_phase;
+    command->die = die;
+    command->op_count = 0;
+    command->kind = op->kind;
+    command->traffic = op->traffic;
+    command->owner = op->owner;
+    command->is_cached = die->current != NULL;
+    list_init(&command->ops);
+    add_op(command, op);
+    run_serve(&die->run, op->owner, now_ns);
+    if (die->current) {
+        die->next = command;
+    } else {
+        die->current = command;
+        busy_start(&die->clock, op->traffic, now_ns);
+        busy_start(&die->array->all_dies, op->traffic, now_ns);
+        ++*die->working_in_chip;
+    }
+    command->is_interleaved = *die->working_in_chip > 1;
+    enter(command, PHASE_INPUT);
+}

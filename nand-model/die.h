@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/* Dies, channels and commands in progress. Private to the NAND model. */
+#ifndef NAND_DIE_H
+#define NAND_DIE_H
+
+#include "array.h"
+
+enum phase {
+    PHASE_INPUT,
+    PHASE_FETCH,    /* a copy-back's read */
+    PHASE_REDIRECT, /* a copy-back's second command */
+    PHASE_CELL,
+    PHASE_OUTPUT,
+};
+
+/* An unbroken stretch in which a die or a channel served one owner. */
+struct run {
+    uint64_t owner, start_ns, end_ns;
+    uint64_t cell_ns;
+};
+
+struct command {
+    struct timer timer;
+    struct nand_die *die;
+    struct list ops;
+    uint32_t op_count;
+    enum nand_kind kind;
+    enum nand_class traffic;
+    enum phase phase;
+    uint64_t owner;
+    bool holds_channel;
+    bool is_parked; /* its next phase needs the cells or the register of the command ahead */
+    bool is_interleaved, is_cached;
+    uint64_t since_ns;                 /* of the present phase or wait */
+    uint64_t channel_ns[NAND_CLASSES]; /* the channel's clock when the wait began */
+    struct list channel_link;
+};
+
+struct nand_channel {
+    bool is_held;
+    struct list waiting;
+    struct busy_clock clock;
+    struct run run;
+};
+
+struct nand_die {
+    struct nand_array *array;
+    struct nand_channel *channel;
+    uint32_t *working_in_chip;
+    struct list reads, writes; /* waiting; erases and copy-backs are among the writes */
+    uint32_t overtakes;
+    /* `next` overlaps `current` in a cache read or a cache program. */
+    struct command *current, *next;
+    struct busy_clock clock;
+    struct run run;
+    struct command commands[2];
+};
+
+/* command.c */
+
+/* Starts the die's next command, if it has one and is free to. */
+void die_dispatch(struct nand_die *die);
+
+/* scheduler.c */
+
+/* The waiting operation to serve next, or NULL. */
+struct nand_op *scheduler_peek(struct nand_die *die);
+
+/* Takes the operation that scheduler_peek() named out of its queue. */
+void scheduler_take(struct nand_die *die, struct nand_op *op);
+
+/* Takes out a waiting operation that can join the command in another plane. NULL if none can. */
+struct nand_op *scheduler_take_partner(struct command *command);
+
+/* Whether `op` may start under the die's current command, by cache read or cache program. */
+bool scheduler_can_overlap(const struct nand_die *die, const struct nand_op *op);
+
+/* array.c */
+
+void start_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_address address,
+                    const struct nand_address *source);
+void finish_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_address address);
+
+static inline void busy_start(struct busy_clock *clock, enum nand_class traffic, uint64_t now_ns)
+{
+    clock->offset_ns[traffic] -= now_ns;
+    clock->holders[traffic]++;
+}
+
+static inline void busy_stop(struct busy_clock *clock, enum nand_class traffic, uint64_t now_ns)
+{
+    clock->offset_ns[traffic] += now_ns;
+    clock->holders[traffic]--;
+}
+
+#define FOR_EACH_OP(op, head)                                                                      \
+    for (struct nand_op * (op) = CONTAINER_OF((head)->next, struct nand_op, link);                 \
+         &(op)->link != (head); (op) = CONTAINER_OF((op)->link.next, struct nand_op, link))
+
+#endif

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: MIT
+nand_model = static_library(
+  'nand-model',
+  'support/fatal.c',
+  'support/memory.c',
+  'array.c',
+  'cells.c',
+  'command.c',
+  'event_queue.c',
+  'scheduler.c',
+  dependencies: math,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+
+nand_model_dep = declare_dependency(
+  link_with: nand_model,
+  include_directories: '.',
+  dependencies: math,
+)

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which of a die's waiting operations goes next, and which others can go with it.
+ *
+ * Nothing starves. The leader of a command is always the oldest read or the oldest write, partners
+ * only ride along, and reads pass an older write a bounded number of times.
+ */
+#include "die.h"
+
+/* How far down a queue to look for a partner, for each plane. It bounds the cost of deep queues. */
+#define WINDOW_PER_PLANE 8
+
+struct nand_op *scheduler_peek(struct nand_die *die)
+{
+    const struct nand_part *part = die->array->part;
+    struct nand_op *read = LIST_FIRST(&die->reads, struct nand_op, link);
+    struct nand_op *write = LIST_FIRST(&die->writes, struct nand_op, link);
+    if (!read || !write)
+        return read ? read : write;
+    bool may_overtake = part->order == NAND_READS_FIRST && die->overtakes < part->max_overtakes;
+    return may_overtake || read->ticket < write->ticket ? read : write;
+}
+
+void scheduler_take(struct nand_die *die, struct nand_op *op)
+{
+    const struct nand_op *write = LIST_FIRST(&die->writes, struct nand_op, link);
+    if (op == write)
+        die->overtakes = 0;
+    else if (write && write->ticket < op->ticket)
+        die->overtakes++;
+    list_remove(&op->link);
+}
+
+/* An earlier program of the same block may still be waiting, and must not be passed. */
+static bool is_next_in_block(const struct nand_array *array, const struct nand_op *op)
+{
+    return array->cells->blocks[op->address.block].started_pages == op->address.page;
+}
+
+static bool can_join(const struct command *command, const struct nand_op *op)
+{
+    const struct nand_array *array = command->die->array;
+    if (op->kind != command->kind || op->traffic != command->traffic)
+        return false;
+    FOR_EACH_OP (member, &command->ops) {
+        if (!nand_can_pair(array, member->address, op->address))
+            return false;
+        if (op->kind == NAND_COPY_BACK && !nand_can_pair(array, member->source, op->source))
+            return false;
+    }
+    return op->kind == NAND_READ || op->kind == NAND_ERASE || is_next_in_block(array, op);
+}
+
+struct nand_op *scheduler_take_partner(struct command *command)
+{
+    struct nand_die *die = command->die;
+    const struct nand_part *part = die->array->part;
+    if (!part->multi_plane || command->op_count == part->planes)
+        return NULL;
+    uint64_t window = WINDOW_PER_PLANE * part->planes;
+    struct list *queue = command->kind == NAND_READ ? &die->reads : &die->writes;
+    FOR_EACH_OP (op, queue) {
+        if (can_join(command, op)) {
+            list_remove(&op->link);
+            return op;
+        }
+        if (--window == 0)
+            break;
+    }
+    return NULL;
+}
+
+bool scheduler_can_overlap(const struct nand_die *die, const struct nand_op *op)
+{
+    const struct nand_part *part = die->array->part;
+    const struct command *current = die->current;
+    if (op->kind != current->kind || op->traffic != current->traffic)
+        return false;
+    bool reading = op->kind == NAND_READ && part->cache_read && current->phase == PHASE_OUTPUT;
+    bool programming =
+        op->kind == NAND_PROGRAM && part->cache_program && current->phase == PHASE_CELL;
+    FOR_EACH_OP (member, &current->ops) {
+        if (reading && member->plane == op->plane)
+            return true;
+        if (programming && member->address.block == op->address.block)
+            return true;
+    }
+    return false;
+}
