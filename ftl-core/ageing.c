@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: MIT */
+/* Preconditioning: the scheme's own code, with timing off. */
+#include "config/messages.h"
+#include "drive.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <math.h>
+#include <string.h>
+
+#define STEADY_TOLERANCE 0.01
+#define MAX_WINDOWS 1000
+#define USUAL_WINDOWS 4
+#define LOOKAHEAD 16
+#define PROGRESS_UNITS (1 << 18)
+
+struct run {
+    struct ftl_drive *drive;
+    ftl_progress_fn *progress;
+    void *context;
+    uint64_t expected_units;
+};
+
+static void start_ageing(struct ftl_drive *drive)
+{
+    ENSURE(drive->submitted == 0);
+    drive->engine.is_timed = false;
+}
+
+void drive_finish_ageing(struct ftl_drive *drive)
+{
+    if (drive->engine.is_timed)
+        return;
+    buffer_seal_all(&drive->buffer);
+    engine_settle(&drive->engine);
+    drive->engine.is_timed = true;
+    drive->flash.programmed_pages = drive->flash.read_bytes = 0;
+    ftl_reset_counters(drive);
+}
+
+static void write_unit(struct ftl_drive *drive, logical_address logical)
+{
+    trim_log_note_write(&drive->trim_log, logical);
+    buffer_stage(&drive->buffer, pending_add(&drive->pending, logical, ZEROES));
+    engine_settle(&drive->engine);
+}
+
+static void report(const struct run *run)
+{
+    uint64_t unit_bytes = run->drive->settings->ftl.unit_bytes;
+    if (run->progress)
+        run->progress(run->context, run->drive->ageing.written_units * unit_bytes,
+                      run->expected_units * unit_bytes);
+}
+
+static logical_address pick_unit(struct ftl_drive *drive, bool is_random, uint64_t turn)
+{
+    uint64_t units = drive->settings->host_units;
+    logical_address logical = {
+        (uint32_t)(is_random ? random_below(&drive->random, units) : turn % units)};
+    if (drive->scheme->type->prefetch)
+        drive->scheme->type->prefetch(drive->scheme, logical);
+    return logical;
+}
+
+/* Writes `units` units, in order or at random, and notes their write amplification. */
+static void write_stretch(const struct run *run, uint64_t units, bool is_random)
+{
+    struct ftl_drive *drive = run->drive;
+    uint64_t pages_before = drive->flash.programmed_pages;
+    logical_address coming[LOOKAHEAD];
+    for (uint64_t turn = 0; turn < LOOKAHEAD; turn++)
+        coming[turn] = pick_unit(drive, is_random, turn);
+    for (uint64_t turn = 0; turn < units; turn++) {
+        write_unit(drive, coming[turn % LOOKAHEAD]);
+        coming[turn % LOOKAHEAD] = pick_unit(drive, is_random, turn + LOOKAHEAD);
+        if (++drive->ageing.written_units % PROGRESS_UNITS == 0)
+            report(run);
+    }
+    uint64_t programmed =
+        (drive->flash.programmed_pages - pages_before) * drive->flash.units_per_page;
+    drive->ageing.write_amplification = (double)programmed / (double)units;
+}
+
+/* Windows before the first erase do not count: with much spare they agree, at 1, too early. */
+static bool overwrite_until_steady(struct run *run, ftl_error *error)
+{
+    struct ftl_drive *drive = run->drive;
+    uint64_t window = divide_up(drive->settings->host_units, 2);
+    double previous = 0;
+    for (int windows = 0; windows < MAX_WINDOWS; windows++) {
+        bool counts = drive->flash.cells.total_erases > 0;
+        run->expected_units = max_u64(run->expected_units, drive->ageing.written_units + window);
+        write_stretch(run, window, true);
+        double latest = drive->ageing.write_amplification;
+        if (previous > 0 && fabs(latest - previous) <= STEADY_TOLERANCE * previous)
+            return true;
+        previous = counts ? latest : 0;
+    }
+    return refuse(error,
+                  "write amplification did not settle in %d half-drive windows. The drive is too "
+                  "small for a steady figure: raise its capacity, or use fill.",
+                  MAX_WINDOWS);
+}
+
+static const char *mode_name(uint64_t index)
+{
+    static const char *const names[] = {"none", "fill", "steady", NULL};
+    return names[index];
+}
+
+bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress, void *context,
+                      ftl_error *error)
+{
+    const char *known = nearest_name(mode, mode_name);
+    if (strcmp(known, mode) != 0)
+        return refuse(error,
+                      "precondition: '%.100s' is unknown; did you mean %s? The choices are "
+                      "none, fill and steady.",
+                      mode, known);
+    if (strcmp(mode, "none") == 0)
+        return true;
+
+    start_ageing(drive);
+    drive->ageing.mode = known;
+    table_expect_full(drive->flash.logicals);
+    table_expect_full(drive->flash.sequences);
+    if (drive->scheme->type->expect_full)
+        drive->scheme->type->expect_full(drive->scheme);
+
+    bool is_steady = strcmp(mode, "steady") == 0;
+    uint64_t units = drive->settings->host_units;
+    struct run run = {drive, progress, context,
+                      units + (is_steady ? USUAL_WINDOWS * units / 2 : 0)};
+    write_stretch(&run, units, false);
+    bool is_done = !is_steady || overwrite_until_steady(&run, error);
+    run.expected_units = drive->ageing.written_units;
+    report(&run);
+    return is_done;
+}
+
+static bool holds_data(struct ftl_drive *drive, logical_address logical)
+{
+    if (pending_find(&drive->pending, logical))
+        return true;
+    physical_address address;
+    struct access access = {0};
+    ENSURE(drive->scheme->type->lookup(drive->scheme, logical, &access, &address));
+    return is_mapped(address) && !trim_log_is_trimmed(&drive->trim_log, logical);
+}
+
+void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes)
+{
+    const struct settings *settings = drive->settings;
+    uint64_t capacity = settings->ftl.capacity_bytes;
+    ENSURE(offset_bytes <= capacity && size_bytes <= capacity - offset_bytes);
+    start_ageing(drive);
+    uint64_t end = size_bytes ? divide_up(offset_bytes + size_bytes, settings->ftl.unit_bytes) : 0;
+    for (uint64_t unit = offset_bytes / settings->ftl.unit_bytes; unit < end; unit++) {
+        logical_address logical = {(uint32_t)unit};
+        if (holds_data(drive, logical))
+            continue;
+        write_unit(drive, logical);
+        drive->ageing.placed_units++;
+    }
+}

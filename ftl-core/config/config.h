@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* A configuration: the keys as given, and as resolved. */
+#ifndef FTL_CONFIG_H
+#define FTL_CONFIG_H
+
+#include "config/options.h"
+
+#include <jansson.h>
+
+struct ftl_config {
+    struct settings given, resolved;
+    bool is_resolved;
+    bool was_set[MAX_OPTIONS]; /* by ftl_config_set(), as opposed to the profile */
+};
+
+/* Returns the key's row, or NULL with the error set. */
+const struct option *config_assign(struct ftl_config *config, const char *key, const char *text,
+                                   ftl_error *error);
+
+/* Whether the key was set explicitly and has no effect on this drive. */
+bool config_is_unused(const struct ftl_config *config, size_t index);
+
+/* profile.c */
+
+struct builtin_profile {
+    const char *name, *text;
+};
+
+/* Generated from profiles/. Ends with a NULL name. */
+extern const struct builtin_profile builtin_profiles[];
+
+/* resolve.c */
+
+/* The least ftl.spare at which the drive works, other keys being equal. AUTO if there is none. */
+uint64_t config_least_spare(const struct ftl_config *config, struct settings *at_least_spare);
+
+/* Host memory for the tables of a full drive, and for its contents. */
+uint64_t settings_table_bytes(const struct settings *settings);
+uint64_t settings_contents_bytes(const struct settings *settings);
+
+/* host_memory.c */
+
+/* The machine's memory, or the tighter limit that this process runs under. */
+uint64_t host_memory_bytes(void);
+
+/* describe.c */
+
+/* The "drive" object of a result. */
+json_t *config_to_json(const struct settings *settings);
+
+/* Consumes `json`. The caller frees the text, which ends with a newline. */
+char *json_to_text(json_t *json);
+
+#endif

@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT */
+/* The configuration, the profiles and the option table as JSON. */
+#include "config/config.h"
+#include "schemes/scheme.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <string.h>
+
+#define REAL_DIGITS 12
+
+char *json_to_text(json_t *json)
+{
+    char *text = json_dumps(json, JSON_INDENT(2) | JSON_REAL_PRECISION(REAL_DIGITS));
+    ENSURE(text);
+    json_decref(json);
+    size_t length = strlen(text);
+    text = reallocate(text, length + 2, 1);
+    memcpy(text + length, "\n", 2);
+    return text;
+}
+
+static json_t *value_to_json(const struct option *option, uint64_t value)
+{
+    switch (option->type) {
+    case OPTION_CHOICE:
+        return json_string(option->choice(value));
+    case OPTION_SWITCH:
+        return json_boolean(value);
+    case OPTION_SHARE:
+        return json_real((double)value / (double)WHOLE);
+    default:
+        return value == AUTO ? json_string("auto") : json_integer((json_int_t)value);
+    }
+}
+
+json_t *config_to_json(const struct settings *settings)
+{
+    json_t *drive = json_object();
+    for (const struct option *row = option_table; row < option_table + option_count; row++)
+        json_object_set_new(drive, row->key, value_to_json(row, option_get(row, settings)));
+    json_object_set_new(drive, "capacity_bytes",
+                        json_integer((json_int_t)settings->ftl.capacity_bytes));
+    return drive;
+}
+
+static json_t *limits_to_json(const struct ftl_config *config)
+{
+    const struct settings *s = &config->resolved;
+    struct settings largest = *s;
+    uint64_t least_spare = config_least_spare(config, &largest);
+    return json_pack(
+        "{sI ss sI sI}", "raw_bytes", (json_int_t)(s->physical_units * s->ftl.unit_bytes),
+        "least_spare",
+        format_value(OPTION_SHARE, least_spare < s->ftl.spare ? least_spare : s->ftl.spare).text,
+        "capacity_at_least_spare_bytes", (json_int_t)largest.ftl.capacity_bytes,
+        "max_transfer_bytes", (json_int_t)FTL_MAX_TRANSFER_BYTES);
+}
+
+static json_t *warnings_to_json(const struct settings *s)
+{
+    json_t *warnings = json_array();
+    uint64_t room = host_memory_bytes() - settings_table_bytes(s);
+    if (settings_contents_bytes(s) > room)
+        json_array_append_new(
+            warnings, json_sprintf("contents are kept in memory, so the run stops if more than "
+                                   "about %.1f GB of non-zero data is written; media.data=none "
+                                   "lifts that limit",
+                                   (double)room / 1e9));
+    return warnings;
+}
+
+char *ftl_config_describe(const ftl_config *config)
+{
+    ENSURE(config->is_resolved);
+    const struct settings *s = &config->resolved;
+    json_t *text = json_object();
+    json_t *unused = json_array();
+    for (size_t index = 0; index < option_count; index++) {
+        const struct option *row = &option_table[index];
+        json_object_set_new(text, row->key,
+                            json_string(option_format(row, option_get(row, s)).text));
+        if (config_is_unused(config, index))
+            json_array_append_new(unused, json_string(row->key));
+    }
+    json_t *memory = json_pack("{sI sI sI}", "tables_bytes", (json_int_t)settings_table_bytes(s),
+                               "contents_bytes", (json_int_t)settings_contents_bytes(s),
+                               "available_bytes", (json_int_t)host_memory_bytes());
+    return json_to_text(json_pack("{so so so so so so}", "drive", config_to_json(s), "text", text,
+                                  "limits", limits_to_json(config), "memory", memory, "unused",
+                                  unused, "warnings", warnings_to_json(s)));
+}
+
+static json_t *option_to_json(const struct option *option)
+{
+    static const char *const types[] = {"count", "size",   "time",  "rate",
+                                        "share", "switch", "choice"};
+    json_t *row = json_pack("{ss ss ss ss}", "key", option->key, "type", types[option->type],
+                            "default", option->fallback, "help", option->help);
+    if (option->choice) {
+        json_t *choices = json_array();
+        for (uint64_t index = 0; option->choice(index); index++)
+            json_array_append_new(choices, json_string(option->choice(index)));
+        json_object_set_new(row, "choices", choices);
+    } else if (option->type != OPTION_SWITCH) {
+        json_object_set_new(row, "min", json_string(format_value(option->type, option->min).text));
+        json_object_set_new(row, "max", json_string(format_value(option->type, option->max).text));
+    }
+    if (option->condition)
+        json_object_set_new(row, "applies", json_string(option->condition->text));
+    return row;
+}
+
+char *ftl_catalog(void)
+{
+    json_t *profiles = json_array();
+    for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++) {
+        const char *summary = profile->text + strspn(profile->text, "# "); /* its first line */
+        json_array_append_new(profiles, json_pack("{ss ss%}", "name", profile->name, "summary",
+                                                  summary, strcspn(summary, "\n")));
+    }
+    json_t *options = json_array();
+    for (size_t index = 0; index < option_count; index++)
+        json_array_append_new(options, option_to_json(&option_table[index]));
+    return json_to_text(json_pack("{so so}", "profiles", profiles, "options", options));
+}

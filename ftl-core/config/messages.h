@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: MIT */
+/* Building messages for the user. */
+#ifndef FTL_MESSAGES_H
+#define FTL_MESSAGES_H
+
+#include "nvme-ftl.h"
+
+/* Sets the message. Returns false, so that a check can end in `return refuse(...)`. */
+bool refuse(ftl_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Adds to the end, or to the front, of a message that is already set. */
+void message_append(ftl_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void message_prepend(ftl_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The name closest in spelling to `word`, among name(0), name(1), ... up to the first NULL. */
+const char *nearest_name(const char *word, const char *(*name)(uint64_t index));
+
+/* Appends those names, separated by commas. */
+void message_append_names(ftl_error *error, const char *(*name)(uint64_t index));
+
+#endif

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: MIT */
+#include "config/options.h"
+
+#include "schemes/scheme.h"
+#include "space/allocation.h"
+#include "support/numbers.h"
+
+#include <strings.h>
+
+#define KIB UINT64_C(1024)
+#define LONGEST_NS (10 * NS_PER_SECOND)
+#define FASTEST UINT64_C(1000000000000000)
+#define MOST UINT32_MAX
+
+#define CHOICES(name, ...)                                                                         \
+    static const char *name(uint64_t index)                                                        \
+    {                                                                                              \
+        static const char *const names[] = {__VA_ARGS__};                                          \
+        return index < COUNT_OF(names) ? names[index] : NULL;                                      \
+    }
+
+CHOICES(orders, "arrival", "reads-first")
+CHOICES(block_choices, "first-fit", "wear-aware")
+CHOICES(policies, "greedy", "cost-benefit", "fifo", "d-choices")
+CHOICES(spans, "plane", "die", "drive")
+CHOICES(data_modes, "keep", "none")
+
+#define CONDITION(name, test, text)                                                                \
+    static bool name##_holds(const struct settings *s)                                             \
+    {                                                                                              \
+        return test;                                                                               \
+    }                                                                                              \
+    static const struct condition name = {name##_holds, text}
+
+#define USES(group) (scheme_of(s)->keys & (group))
+
+CONDITION(multi_plane, s->nand.multi_plane, "with nand.multi_plane=on");
+CONDITION(copy_back, s->nand.copy_back, "with nand.copy_back=on");
+CONDITION(reads_first, s->nand.order == NAND_READS_FIRST, "with nand.scheduler=reads-first");
+CONDITION(page_level, USES(KEYS_PAGE_LEVEL), "to page-level schemes");
+CONDITION(d_choices, USES(KEYS_PAGE_LEVEL) && s->gc.policy == GC_D_CHOICES,
+          "with gc.policy=d-choices");
+CONDITION(idle_gc, s->gc.idle_blocks > 0, "with gc.idle_blocks above 0");
+CONDITION(buffered, s->buffer.bytes > 0, "with buffer.size above 0");
+CONDITION(timed_link, s->host.link_bytes_per_second > 0, "with a limited host.link_rate");
+CONDITION(page_scheme, USES(KEYS_FLAT_MAP), "to ftl.scheme=page");
+
+#define KEY(name, field, kind, initial)                                                            \
+    .key = (name), .offset = offsetof(struct settings, field), .type = OPTION_##kind,              \
+    .fallback = (initial)
+#define RANGE(low, high) .min = (low), .max = (high)
+
+/* The fallbacks are the textbook drive, so a new feature is off until a profile asks for it. */
+const struct option option_table[] = {
+    {KEY("nand.channels", nand.channels, COUNT, "2"), RANGE(1, 1024),
+     .help = "Buses between the controller and the chips."},
+    {KEY("nand.ways", nand.ways, COUNT, "2"), RANGE(1, 1024), .help = "Chips on each channel."},
+    {KEY("nand.dies", nand.dies, COUNT, "1"), RANGE(1, 1024), .help = "Dies in each chip."},
+    {KEY("nand.planes", nand.planes, COUNT, "1"), RANGE(1, 64), .help = "Planes in each die."},
+    {KEY("nand.blocks", nand.blocks, COUNT, "256"), RANGE(1, MOST),
+     .help = "Blocks in each plane. Of this and ftl.capacity, the one set last wins."},
+    {KEY("nand.pages", nand.pages, COUNT, "64"), RANGE(2, 65535), .help = "Pages in each block."},
+    {KEY("nand.page_size", nand.page_bytes, BYTES, "4KiB"), RANGE(512, KIB *KIB),
+     .help = "Data in a page; a multiple of 512 bytes."},
+    {KEY("nand.oob_size", nand.oob_bytes, BYTES, "0"), RANGE(0, 128 * KIB),
+     .help = "Spare bytes that cross the bus with a page; a map unit carries its share."},
+    {KEY("nand.read_time", nand.read_ns, TIME, "50us"), RANGE(0, LONGEST_NS),
+     .help = "From the cells to the page register."},
+    {KEY("nand.program_time", nand.program_ns, TIME, "500us"), RANGE(0, LONGEST_NS),
+     .help = "From the page register to the cells."},
+    {KEY("nand.erase_time", nand.erase_ns, TIME, "3ms"), RANGE(0, LONGEST_NS),
+     .help = "To erase a block."},
+    {KEY("nand.command_time", nand.command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
+     .help = "Command and address cycles on the channel, for each plane addressed."},
+    {KEY("nand.bus_rate", nand.bus_bytes_per_second, RATE, "409.6MB/s"), RANGE(1000, FASTEST),
+     .help = "Of each channel."},
+    {KEY("nand.die_interleave", nand.die_interleave, SWITCH, "on"),
+     .help = "The dies of a chip work at the same time. If off, a chip runs one command."},
+    {KEY("nand.multi_plane", nand.multi_plane, SWITCH, "off"),
+     .help = "Reads, programs or erases at the same page of a die's planes share a cell time."},
+    {KEY("nand.multi_plane_same_block", nand.multi_plane_same_block, SWITCH, "on"),
+     .condition = &multi_plane, .help = "They also need the same block number."},
+    {KEY("nand.copy_back", nand.copy_back, SWITCH, "off"),
+     .help = "A whole page can move within its plane without crossing the bus."},
+    {KEY("nand.copy_back_same_parity", nand.copy_back_same_parity, SWITCH, "on"),
+     .condition = &copy_back, .help = "Only from odd page to odd page, or from even to even."},
+    {KEY("nand.cache_read", nand.cache_read, SWITCH, "off"),
+     .help = "A plane reads its next page while the last one crosses the bus."},
+    {KEY("nand.cache_program", nand.cache_program, SWITCH, "off"),
+     .help = "A block's next page crosses the bus while the last one is programmed."},
+    {KEY("nand.scheduler", nand.order, CHOICE, "arrival"), .choice = orders,
+     .help = "The order in which a die serves its queue."},
+    {KEY("nand.max_overtakes", nand.max_overtakes, COUNT, "16"), RANGE(1, 65536),
+     .condition = &reads_first, .help = "Reads that may pass a die's oldest program or erase."},
+    {KEY("nand.rated_erases", rated_erases, COUNT, "3000"), RANGE(1, 10000000),
+     .help = "A block's rated life, which SMART's percentage used is measured against."},
+
+    {KEY("ftl.scheme", ftl.scheme, CHOICE, "page"), .choice = scheme_name,
+     .help = "The translation scheme."},
+    {KEY("ftl.spare", ftl.spare, SHARE, "25%"), RANGE(0, WHOLE * 99 / 100),
+     .help = "The share of the raw capacity that is hidden from the host."},
+    {KEY("ftl.capacity", ftl.capacity_bytes, BYTES, "auto"), RANGE(512, UINT64_C(1) << 60),
+     .help = "What the host sees, rounded up to a page. It derives nand.blocks."},
+    {KEY("ftl.map_unit", ftl.unit_bytes, BYTES, "auto"), RANGE(512, KIB *KIB),
+     .condition = &page_level, .help = "What one map entry covers; auto is the page size."},
+    {KEY("ftl.allocation", ftl.allocation, CHOICE, "CWDP"), .choice = allocation_name,
+     .rule = "A name is F, or one to four different letters of C, W, D and P: the levels that "
+             "follow from the address, in order of division",
+     .condition = &page_level,
+     .help = "Which of channel, way, die and plane follow from the address. The rest are chosen "
+             "by load."},
+    {KEY("ftl.block_choice", ftl.block_choice, CHOICE, "first-fit"), .choice = block_choices,
+     .help = "The free block to open: the next one round the plane, or the least worn."},
+
+    {KEY("gc.policy", gc.policy, CHOICE, "greedy"), .choice = policies, .condition = &page_level,
+     .help = "How a victim is chosen."},
+    {KEY("gc.choices", gc.choices, COUNT, "8"), RANGE(1, 1024), .condition = &d_choices,
+     .help = "Blocks drawn at random, of which the emptiest is the victim."},
+    {KEY("gc.span", gc.span, CHOICE, "plane"), .choice = spans, .condition = &page_level,
+     .help = "Which planes fill and collect their blocks together."},
+    {KEY("gc.step_pages", gc.step_pages, COUNT, "4"), RANGE(1, 256), .condition = &page_level,
+     .help = "Pages that GC queues at a time in each plane."},
+    {KEY("gc.foreground_blocks", gc.foreground_blocks, COUNT, "1"), RANGE(1, MOST),
+     .condition = &page_level,
+     .help = "With this few free blocks in a plane, host writes open no more and wait for GC."},
+    {KEY("gc.background_blocks", gc.background_blocks, COUNT, "auto"), RANGE(1, MOST),
+     .condition = &page_level,
+     .help = "With this few, GC runs beside the host; auto is gc.foreground_blocks."},
+    {KEY("gc.idle_blocks", gc.idle_blocks, COUNT, "0"), RANGE(0, MOST), .condition = &page_level,
+     .help = "An idle drive collects until a plane has this many free; 0 is no idle GC."},
+    {KEY("gc.idle_time", gc.idle_ns, TIME, "10ms"), RANGE(1, 360 * LONGEST_NS),
+     .condition = &idle_gc, .help = "Time without a request before idle GC starts."},
+
+    {KEY("buffer.size", buffer.bytes, BYTES, "0"), RANGE(0, 64 * KIB * KIB * KIB),
+     .help = "The volatile write buffer. With 0, writes and trims complete from flash."},
+    {KEY("buffer.hold", buffer.hold, SHARE, "25%"), RANGE(0, WHOLE), .condition = &buffered,
+     .help = "The share of it that keeps recent writes back, in case they are rewritten."},
+    {KEY("buffer.idle_time", buffer.idle_ns, TIME, "1s"), RANGE(1, 360 * LONGEST_NS),
+     .condition = &buffered, .help = "Time without a request before it is written out."},
+
+    {KEY("controller.cores", controller.cores, COUNT, "1"), RANGE(1, 256),
+     .help = "Cores that run the firmware."},
+    {KEY("controller.command_time", controller.command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
+     .help = "Time on one core for each request."},
+
+    {KEY("host.lba_size", host.lba_bytes, BYTES, "512"), RANGE(512, 4096), .unit_is_optional = true,
+     .help = "The sector size: 512 or 4096."},
+    {KEY("host.link_rate", host.link_bytes_per_second, RATE, "unlimited"), RANGE(1000, FASTEST),
+     .help = "Of the link to the host."},
+    {KEY("host.link_duplex", host.link_duplex, SWITCH, "on"), .condition = &timed_link,
+     .help = "Each direction has the full rate, as in PCIe. If off they share it, as in SATA."},
+    {KEY("host.queue_depth", host.queue_depth, COUNT, "1024"), RANGE(1, 1 << 20),
+     .help = "Requests inside the drive. Later ones wait outside, and the wait is latency."},
+
+    {KEY("media.data", media.data, CHOICE, "keep"), .choice = data_modes,
+     .help = "Whether contents are kept. With none, reads return zeroes."},
+
+    {KEY("fault.wrong_map_entry", fault.wrong_map_entry, COUNT, "0"), RANGE(0, INT64_MAX),
+     .condition = &page_scheme,
+     .help = "Swaps the map entry of the Nth unit that the host writes with the one before, to "
+             "prove that a data check can fail; 0 is never."},
+};
+
+const size_t option_count = COUNT_OF(option_table);
+_Static_assert(COUNT_OF(option_table) <= MAX_OPTIONS, "raise MAX_OPTIONS");
+
+const struct option *option_find(const char *key)
+{
+    for (size_t index = 0; index < option_count; index++) {
+        if (strcasecmp(option_table[index].key, key) == 0)
+            return &option_table[index];
+    }
+    return NULL;
+}

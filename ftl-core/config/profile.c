@@ -1,0 +1,212 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading profiles, built in or from a file, however an editor saved it. */
+#include "config/config.h"
+#include "config/messages.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+#include "support/numbers.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <iconv.h>
+#include <ini.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define MAX_FILE_BYTES ((size_t)1 << 20)
+
+struct reader {
+    struct ftl_config *config;
+    const char *rest;
+    int line, failed_line;
+    int key_lines[MAX_OPTIONS];
+    bool has_keys;
+    ftl_error *error;
+};
+
+static const char *builtin_name(uint64_t index)
+{
+    return builtin_profiles[index].name;
+}
+
+static const struct builtin_profile *find_builtin(const char *name)
+{
+    for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++) {
+        if (strcasecmp(profile->name, name) == 0)
+            return profile;
+    }
+    return NULL;
+}
+
+/* The length of the space at `text`, if any. Pasted text brings no-break and zero-width ones. */
+static size_t space_length(const char *text)
+{
+    static const char *const spaces[] = {" ", "\t", "\u00a0", "\u202f", "\u200b", "\ufeff", "\x1a"};
+    for (size_t index = 0; index < COUNT_OF(spaces); index++) {
+        if (strncmp(text, spaces[index], strlen(spaces[index])) == 0)
+            return strlen(spaces[index]);
+    }
+    return 0;
+}
+
+/* Hands inih one line without its indentation, which it would take for a continued value. */
+static char *next_line(char *line, int size, void *context)
+{
+    struct reader *reader = context;
+    const char *text = reader->rest;
+    if (!*text || reader->failed_line)
+        return NULL;
+    reader->line++;
+
+    int length = 0;
+    while (*text && !strchr("\r\n#;", *text)) {
+        if (length + 2 >= size) {
+            refuse(reader->error, "the line is too long.");
+            reader->failed_line = reader->line;
+            return NULL;
+        }
+        size_t space = space_length(text);
+        if (!space)
+            line[length++] = *text++;
+        else if (length > 0)
+            line[length++] = ' ';
+        text += space;
+    }
+    line[length] = '\0';
+    text += strcspn(text, "\r\n");
+    reader->rest = text + (text[0] == '\r' && text[1] == '\n' ? 2 : *text != '\0');
+    return line;
+}
+
+static bool parse(struct ftl_config *config, const char *text, const char *name, ftl_error *error);
+
+static bool start_from(struct reader *reader, const char *name)
+{
+    const struct builtin_profile *base = find_builtin(name);
+    if (!base)
+        return refuse(reader->error, "there is no built-in profile '%s'; did you mean %s?", name,
+                      nearest_name(name, builtin_name));
+    if (reader->has_keys)
+        return refuse(reader->error, "profile.base must come before every other key.");
+    return parse(reader->config, base->text, base->name, reader->error);
+}
+
+static bool assign(struct reader *reader, const char *key, const char *value)
+{
+    if (strcasecmp(key, "profile.base") == 0)
+        return start_from(reader, value);
+    const struct option *option = config_assign(reader->config, key, value, reader->error);
+    if (!option)
+        return false;
+    int *earlier_line = &reader->key_lines[option - option_table];
+    if (*earlier_line)
+        return refuse(reader->error, "%s is already set on line %d.", option->key, *earlier_line);
+    *earlier_line = reader->line;
+    return true;
+}
+
+static int on_key(void *context, const char *section, const char *name, const char *value)
+{
+    struct reader *reader = context;
+    char key[INI_MAX_LINE * 2];
+    char unquoted[INI_MAX_LINE];
+    section += strspn(section, " ");
+    snprintf(key, sizeof key, "%.*s%s%s", (int)strcspn(section, " "), section, *section ? "." : "",
+             name);
+    int length = (int)strlen(value);
+    int quotes = length >= 2 && strchr("\"'", value[0]) && value[length - 1] == value[0];
+    snprintf(unquoted, sizeof unquoted, "%.*s", length - 2 * quotes, value + quotes);
+
+    if (!assign(reader, key, unquoted))
+        reader->failed_line = reader->line;
+    reader->has_keys = true;
+    return !reader->failed_line;
+}
+
+static bool parse(struct ftl_config *config, const char *text, const char *name, ftl_error *error)
+{
+    struct reader reader = {.config = config, .rest = text, .error = error};
+    int line = ini_parse_stream(next_line, &reader, on_key, &reader);
+    if (line && line != reader.failed_line) {
+        refuse(error, "expected [section] or key = value.");
+        reader.failed_line = line;
+    }
+    if (reader.failed_line) {
+        message_prepend(error, "%s:%d: ", name, reader.failed_line);
+        return false;
+    }
+    return reader.has_keys || refuse(error, "%.500s: the profile sets no key.", name);
+}
+
+/* Windows tools save UTF-16. Replaces such text with UTF-8. */
+static bool decode(char **text, size_t size)
+{
+    const unsigned char *start = (const unsigned char *)*text;
+    bool has_mark =
+        (start[0] == 0xff && start[1] == 0xfe) || (start[0] == 0xfe && start[1] == 0xff);
+    if (size < 2 || (!has_mark && start[0] && start[1]))
+        return strlen(*text) == size;
+
+    size_t room = 2 * size;
+    char *decoded = allocate(1, room + 1);
+    char *in = *text;
+    char *out = decoded;
+    iconv_t converter = iconv_open("UTF-8", has_mark   ? "UTF-16"
+                                            : start[0] ? "UTF-16LE"
+                                                       : "UTF-16BE");
+    bool is_text = (intptr_t)converter != -1;
+    if (is_text) {
+        is_text = iconv(converter, &in, &size, &out, &room) != (size_t)-1;
+        iconv_close(converter);
+    }
+    free(*text);
+    *text = decoded;
+    return is_text && decoded + strlen(decoded) == out;
+}
+
+static bool load_file(struct ftl_config *config, const char *path, ftl_error *error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file && errno == ENOENT && !strpbrk(path, "/.")) {
+        refuse(error, "no profile or file is named '%.100s'; did you mean %s? The profiles are ",
+               path, nearest_name(path, builtin_name));
+        message_append_names(error, builtin_name);
+        message_append(error, ".");
+        return false;
+    }
+    if (!file)
+        return refuse(error, "cannot open the profile %.500s: %s.", path, strerror(errno));
+
+    char *text = allocate(1, MAX_FILE_BYTES + 2);
+    size_t size = fread(text, 1, MAX_FILE_BYTES + 1, file);
+    bool is_loaded;
+    if (ferror(file))
+        is_loaded = refuse(error, "cannot read the profile %.500s: %s.", path, strerror(errno));
+    else if (size > MAX_FILE_BYTES || !decode(&text, size))
+        is_loaded = refuse(error, "%.500s is not a profile, which is text of up to 1MiB.", path);
+    else
+        is_loaded = parse(config, text, path, error);
+    free(text);
+    fclose(file);
+    return is_loaded;
+}
+
+ftl_config *ftl_config_load(const char *profile, ftl_error *error)
+{
+    struct ftl_config *config = allocate(1, sizeof *config);
+    for (size_t index = 0; index < option_count; index++) {
+        const struct option *option = &option_table[index];
+        if (!config_assign(config, option->key, option->fallback, error))
+            fatal_bug("%s", error->message);
+    }
+    if (!profile)
+        profile = "default";
+    const struct builtin_profile *builtin = find_builtin(profile);
+    if (builtin ? parse(config, builtin->text, builtin->name, error)
+                : load_file(config, profile, error))
+        return config;
+    free(config);
+    return NULL;
+}

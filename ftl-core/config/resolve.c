@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: MIT */
+/* Deriving the dependent keys, and refusing a drive that cannot work. */
+#include "config/config.h"
+#include "config/messages.h"
+#include "schemes/scheme.h"
+#include "support/numbers.h"
+
+#include <inttypes.h>
+
+#define MAX_PLANES 65536
+#define MAX_UNITS (UINT32_MAX - 1)
+#define MAX_SPARE (WHOLE * 99 / 100)
+#define TABLE_BYTES_PER_BLOCK 56
+#define GB 1e9
+
+#define SIZE(bytes) format_value(OPTION_BYTES, bytes).text
+
+static bool derive_units(struct settings *s, ftl_error *error)
+{
+    if (s->host.lba_bytes != 512 && s->host.lba_bytes != 4096)
+        return refuse(error, "host.lba_size must be 512 or 4096.");
+    if (s->nand.page_bytes % s->host.lba_bytes)
+        return refuse(error, "nand.page_size (%s) must be a multiple of host.lba_size (%s).",
+                      SIZE(s->nand.page_bytes), SIZE(s->host.lba_bytes));
+    if (s->ftl.unit_bytes == AUTO || !(scheme_of(s)->keys & KEYS_PAGE_LEVEL))
+        s->ftl.unit_bytes = s->nand.page_bytes;
+    if (s->nand.page_bytes % s->ftl.unit_bytes || s->ftl.unit_bytes % s->host.lba_bytes)
+        return refuse(error,
+                      "ftl.map_unit (%s) must divide nand.page_size (%s) and be a multiple of "
+                      "host.lba_size (%s). Setting it to auto works.",
+                      SIZE(s->ftl.unit_bytes), SIZE(s->nand.page_bytes), SIZE(s->host.lba_bytes));
+    if (s->buffer.bytes && s->buffer.bytes < s->nand.page_bytes)
+        return refuse(error, "buffer.size (%s) must be 0 or hold at least a page (%s).",
+                      SIZE(s->buffer.bytes), SIZE(s->nand.page_bytes));
+    uint64_t planes = s->nand.channels * s->nand.ways * s->nand.dies * s->nand.planes;
+    if (planes > MAX_PLANES)
+        return refuse(error,
+                      "nand.channels, nand.ways, nand.dies and nand.planes make %" PRIu64
+                      " planes; use at most %d.",
+                      planes, MAX_PLANES);
+    s->units_per_page = (uint32_t)(s->nand.page_bytes / s->ftl.unit_bytes);
+    s->units_per_block = (uint32_t)(s->units_per_page * s->nand.pages);
+    return true;
+}
+
+static bool derive_capacity(struct settings *s, ftl_error *error)
+{
+    uint64_t row_pages = nand_plane_count(&s->nand) * s->nand.pages;
+    uint64_t shown = WHOLE - s->ftl.spare;
+    uint128 blocks = s->nand.blocks;
+    uint128 host_pages = blocks * row_pages * shown / WHOLE;
+    bool by_capacity = s->ftl.capacity_bytes != AUTO;
+    if (by_capacity) {
+        uint128 shown_per_row = (uint128)row_pages * shown;
+        host_pages = divide_up(s->ftl.capacity_bytes, s->nand.page_bytes);
+        blocks = (host_pages * WHOLE + shown_per_row - 1) / shown_per_row;
+    }
+    if (blocks * row_pages * s->units_per_page > MAX_UNITS)
+        return refuse(error,
+                      "the flash would be %.0f GB, and map units of %s address at most %.0f GB. "
+                      "Lower %s, or raise ftl.map_unit and nand.page_size.",
+                      (double)(blocks * row_pages) * (double)s->nand.page_bytes / GB,
+                      SIZE(s->ftl.unit_bytes), (double)(MAX_UNITS * s->ftl.unit_bytes) / GB,
+                      by_capacity ? "ftl.capacity" : "nand.blocks");
+    if (host_pages == 0)
+        return refuse(error, "ftl.spare leaves the host no page. Lower it, or raise nand.blocks.");
+
+    s->nand.blocks = (uint64_t)blocks;
+    s->ftl.capacity_bytes = (uint64_t)host_pages * s->nand.page_bytes;
+    s->physical_units = (uint32_t)(blocks * row_pages * s->units_per_page);
+    s->host_units = (uint32_t)(host_pages * s->units_per_page);
+    s->logical_units = (uint32_t)min_u64(
+        s->host_units + divide_up(s->host_units, trim_region_units(s)), MAX_UNITS);
+    return true;
+}
+
+static bool derive(struct settings *settings, ftl_error *error)
+{
+    return derive_units(settings, error) && derive_capacity(settings, error) &&
+           scheme_of(settings)->configure(settings, error);
+}
+
+static bool has_enough_spare(const struct settings *settings)
+{
+    return settings->logical_units <= scheme_of(settings)->max_logical_units(settings);
+}
+
+uint64_t config_least_spare(const struct ftl_config *config, struct settings *at_least_spare)
+{
+    uint64_t least = AUTO;
+    for (uint64_t low = 0, high = MAX_SPARE + 1; low < high;) {
+        struct settings trial = config->given;
+        ftl_error ignored;
+        trial.ftl.spare = (low + high) / 2;
+        bool is_derived = derive(&trial, &ignored);
+        if (is_derived && !has_enough_spare(&trial)) {
+            low = trial.ftl.spare + 1;
+            continue;
+        }
+        high = trial.ftl.spare; /* a drive too extreme to derive has too much spare */
+        if (is_derived) {
+            least = high;
+            *at_least_spare = trial;
+        }
+    }
+    return least;
+}
+
+static bool refuse_spare(const struct ftl_config *config, ftl_error *error)
+{
+    const struct settings *s = &config->resolved;
+    struct settings legal;
+    uint64_t least = config_least_spare(config, &legal);
+    refuse(error,
+           "ftl.spare=%s leaves garbage collection too little room with %" PRIu64
+           " blocks a plane. ",
+           format_value(OPTION_SHARE, s->ftl.spare).text, s->nand.blocks);
+    if (least == AUTO)
+        message_append(error, "No spare is enough: raise nand.blocks or ftl.capacity.");
+    else if (config->given.ftl.capacity_bytes == AUTO)
+        message_append(error,
+                       "Set ftl.spare to at least %s, which gives the largest legal capacity, "
+                       "%" PRIu64 " bytes; or raise nand.blocks.",
+                       format_value(OPTION_SHARE, least).text, legal.ftl.capacity_bytes);
+    else
+        message_append(error, "Set ftl.spare to at least %s, or raise ftl.capacity.",
+                       format_value(OPTION_SHARE, least).text);
+    return false;
+}
+
+uint64_t settings_table_bytes(const struct settings *s)
+{
+    uint64_t unit_bits = 32 + 1 + (s->media.data == DATA_KEEP ? 64 + 32 : 0);
+    return s->physical_units * unit_bits / 8 + nand_block_count(&s->nand) * TABLE_BYTES_PER_BLOCK +
+           scheme_of(s)->host_bytes(s);
+}
+
+uint64_t settings_contents_bytes(const struct settings *s)
+{
+    return s->media.data == DATA_KEEP ? s->physical_units * s->ftl.unit_bytes : 0;
+}
+
+static bool check_memory(const struct settings *s, ftl_error *error)
+{
+    uint64_t needed = settings_table_bytes(s);
+    uint64_t available = host_memory_bytes();
+    if (needed <= available)
+        return true;
+    return refuse(error,
+                  "the drive's tables need %.1f GB of memory, and this machine has %.1f GB. Lower "
+                  "ftl.capacity or nand.blocks, or raise ftl.map_unit%s.",
+                  (double)needed / GB, (double)available / GB,
+                  s->media.data == DATA_KEEP ? ", or set media.data=none" : "");
+}
+
+bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
+{
+    for (size_t index = 0; index < option_count && !allow_unused; index++) {
+        if (config_is_unused(config, index))
+            return refuse(error, "%s would have no effect: it applies only %s.",
+                          option_table[index].key, option_table[index].condition->text);
+    }
+    config->resolved = config->given;
+    config->is_resolved = derive(&config->resolved, error) &&
+                          (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&
+                          check_memory(&config->resolved, error);
+    return config->is_resolved;
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: MIT */
+/* The value of every key, and what follows from them. options.c documents the keys. */
+#ifndef FTL_SETTINGS_H
+#define FTL_SETTINGS_H
+
+#include "part.h"
+
+#include <stdbool.h>
+
+#define AUTO UINT64_MAX         /* a key that resolution derives */
+#define WHOLE UINT64_C(1000000) /* shares are in parts per million */
+
+enum block_choice { FIRST_FIT, WEAR_AWARE };
+enum gc_policy { GC_GREEDY, GC_COST_BENEFIT, GC_FIFO, GC_D_CHOICES };
+enum gc_span { SPAN_PLANE, SPAN_DIE, SPAN_DRIVE };
+enum media_data { DATA_KEEP, DATA_NONE };
+
+struct gc_settings {
+    uint64_t policy, choices, span, step_pages;
+    uint64_t foreground_blocks, background_blocks, idle_blocks, idle_ns;
+};
+
+struct settings {
+    struct nand_part nand;
+    uint64_t rated_erases;
+    struct {
+        uint64_t scheme, spare, capacity_bytes, unit_bytes, allocation, block_choice;
+    } ftl;
+    struct gc_settings gc;
+    struct {
+        uint64_t bytes, hold, idle_ns;
+    } buffer;
+    struct {
+        uint64_t cores, command_ns;
+    } controller;
+    struct {
+        uint64_t lba_bytes, link_bytes_per_second, link_duplex, queue_depth;
+    } host;
+    struct {
+        uint64_t data;
+    } media;
+    struct {
+        uint64_t wrong_map_entry;
+    } fault;
+
+    /* Derived. */
+    uint32_t units_per_page, units_per_block;
+    uint32_t physical_units;
+    uint32_t host_units;
+    uint32_t logical_units; /* the host's, then the trim log's */
+};
+
+/* The host units that one unit of the trim log describes, at a bit each. */
+static inline uint32_t trim_region_units(const struct settings *settings)
+{
+    return (uint32_t)settings->ftl.unit_bytes * 8;
+}
+
+#endif

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: MIT */
+#include "drive.h"
+
+#include "config/messages.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <stdlib.h>
+
+void drive_power_on(struct ftl_drive *drive)
+{
+    drive->scheme = scheme_of(drive->settings)->create(drive);
+    pending_init(&drive->pending, &drive->flash.contents);
+    buffer_init(&drive->buffer, drive, drive->scheme->lanes);
+    trim_log_init(&drive->trim_log, drive);
+    front_init(drive);
+}
+
+void drive_power_off(struct ftl_drive *drive)
+{
+    front_destroy(&drive->front);
+    trim_log_destroy(&drive->trim_log);
+    buffer_destroy(&drive->buffer);
+    pending_destroy(&drive->pending);
+    drive->scheme->type->destroy(drive->scheme);
+    engine_clear(&drive->engine);
+}
+
+ftl_drive *ftl_drive_create(const ftl_config *config, uint64_t seed,
+                            ftl_completion_fn *on_completion, void *owner, ftl_error *error)
+{
+    if (!config->is_resolved) {
+        refuse(error, "the configuration has not been resolved.");
+        return NULL;
+    }
+    struct ftl_drive *drive = allocate(1, sizeof *drive);
+    drive->config = *config;
+    drive->settings = &drive->config.resolved;
+    drive->on_completion = on_completion;
+    drive->owner = owner;
+    drive->seed = seed;
+    /* Scrambled, so that a workload with the same seed and generator does not repeat the ageing. */
+    drive->random = ~seed;
+    drive->random = random_next(&drive->random);
+    drive->ageing.mode = "none";
+    engine_init(&drive->engine);
+    flash_init(&drive->flash, drive->settings, &drive->engine);
+    drive_power_on(drive);
+    return drive;
+}
+
+void ftl_drive_free(ftl_drive *drive)
+{
+    if (!drive)
+        return;
+    ftl_error ignored;
+    ftl_record_finish(drive, &ignored);
+    drive_power_off(drive);
+    flash_destroy(&drive->flash);
+    free(drive);
+}
+
+static ftl_status validate(const struct settings *settings, const ftl_request *request)
+{
+    if (request->op == FTL_FLUSH)
+        return FTL_OK;
+    uint64_t capacity = settings->ftl.capacity_bytes;
+    if (request->offset_bytes > capacity || request->size_bytes > capacity - request->offset_bytes)
+        return FTL_OUT_OF_RANGE;
+    bool moves_data = request->op == FTL_READ || request->op == FTL_WRITE;
+    if (request->size_bytes == 0 ||
+        ((request->offset_bytes | request->size_bytes) & (settings->host.lba_bytes - 1)) ||
+        (moves_data && request->size_bytes > FTL_MAX_TRANSFER_BYTES))
+        return FTL_INVALID;
+    return FTL_OK;
+}
+
+ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arrival_ns)
+{
+    if (request->op > FTL_FORMAT || arrival_ns > FTL_MAX_TIME_NS)
+        return FTL_INVALID;
+    if (drive->is_running)
+        ENSURE(arrival_ns <= engine_now(&drive->engine));
+    else
+        ftl_run_until(drive, max_u64(arrival_ns, engine_now(&drive->engine)));
+    if (drive->recorder.file)
+        recorder_add_request(&drive->recorder, request, arrival_ns);
+    uint64_t index = drive->submitted++;
+
+    ftl_request plain = *request;
+    if (plain.op == FTL_FLUSH || plain.op == FTL_FORMAT) {
+        plain.offset_bytes = 0;
+        plain.size_bytes = plain.op == FTL_FORMAT ? drive->settings->ftl.capacity_bytes : 0;
+    }
+    if (plain.op != FTL_READ && plain.op != FTL_WRITE)
+        plain.data = NULL;
+    ftl_status status = validate(drive->settings, &plain);
+    if (status != FTL_OK) {
+        drive->counters.host[plain.op].errors++;
+        return status;
+    }
+    if (!drive->counters.has_started)
+        counters_start(drive);
+    front_accept(drive, &plain, arrival_ns, index);
+    return FTL_OK;
+}
+
+void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
+{
+    ENSURE(!drive->is_running);
+    drive_finish_ageing(drive);
+    drive->is_running = true;
+    engine_run_until(&drive->engine, now_ns);
+    drive->is_running = false;
+    if (drive->front.outstanding > 0 && drive->engine.events.count == 0)
+        fatal_bug("%llu requests are outstanding, and nothing is left to happen",
+                  (unsigned long long)drive->front.outstanding);
+}
+
+uint64_t ftl_next_event(const ftl_drive *drive)
+{
+    const struct engine *engine = &drive->engine;
+    return engine->ready.first ? engine_now(engine) : event_queue_next_ns(&engine->events);
+}
+
+void ftl_prefetch(const ftl_drive *drive, uint64_t offset_bytes)
+{
+    const struct scheme *scheme = drive->scheme;
+    if (scheme->type->prefetch && offset_bytes < drive->settings->ftl.capacity_bytes)
+        scheme->type->prefetch(
+            scheme, (logical_address){(uint32_t)(offset_bytes / drive->settings->ftl.unit_bytes)});
+}
+
+void drive_sample_dies(const struct ftl_drive *drive, uint64_t sample_ns[NAND_CLASSES])
+{
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        sample_ns[traffic] =
+            busy_ns(&drive->flash.array.all_dies, traffic, engine_now(&drive->engine));
+}
+
+void drive_share_by_dies(const struct ftl_drive *drive, struct ledger *ledger,
+                         const uint64_t sample_ns[NAND_CLASSES], ftl_cause host_cause)
+{
+    uint64_t now_busy_ns[NAND_CLASSES];
+    uint64_t weights[CAUSES] = {0};
+    drive_sample_dies(drive, now_busy_ns);
+    weights[host_cause] = now_busy_ns[NAND_HOST] - sample_ns[NAND_HOST];
+    weights[FTL_CAUSE_GC] = now_busy_ns[NAND_GC] - sample_ns[NAND_GC];
+    weights[FTL_CAUSE_MAP] = now_busy_ns[NAND_MAP] - sample_ns[NAND_MAP];
+    ledger_share(ledger, weights, host_cause, engine_now(&drive->engine));
+}

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Runs a graph of operations in time. All waiting in the core happens here.
+ *
+ * A task is a step of ordinary sequential code. It changes state, emits operations, names those it
+ * waits for, and returns; it is run again when they are done. An operation is timed work: on flash,
+ * on the link or on a core. It may name an earlier one that it must follow, and holds nothing while
+ * it waits. Tasks run one at a time from a queue, so no code is ever re-entered.
+ *
+ * A NULL operation is one that is already done. With timing off every operation is, so the same
+ * code runs straight through. A pointer to an operation is good until the present step returns;
+ * keep an op_ref for longer.
+ */
+#ifndef FTL_ENGINE_H
+#define FTL_ENGINE_H
+
+#include "array.h"
+#include "engine/ledger.h"
+#include "engine/pool.h"
+
+struct task {
+    struct task *next; /* in the ready queue or a wait queue */
+    void (*run)(struct task *task);
+    uint32_t waits;
+    uint64_t owner;        /* the request that it works for, or 0 */
+    struct ledger *ledger; /* charged for its waits, or NULL */
+};
+
+struct task_queue {
+    struct task *first, *last;
+};
+
+/* A resource that serves in order of arrival: a controller core, or a direction of the link. */
+struct server {
+    uint64_t free_at_ns, busy_ns;
+};
+
+/* Whom an operation is for. */
+struct actor {
+    enum nand_class traffic;
+    uint64_t owner;
+};
+
+struct edge {
+    struct edge *next;
+    struct task *task;
+};
+
+struct op {
+    struct task task; /* starts it */
+    struct engine *engine;
+    uint64_t serial; /* 0 once it is done */
+    ftl_cause cause; /* of a wait for it by another owner */
+    struct task *first_waiter;
+    struct edge *more_waiters, *last_waiter;
+    struct ledger ledger; /* only if it has an owner */
+    union {
+        struct {
+            struct timer timer;
+            struct server *server;
+            uint64_t duration_ns;
+        };
+        struct {
+            struct flash *flash;
+            struct nand_op nand;
+        };
+    };
+};
+
+struct op_ref {
+    struct op *op;
+    uint64_t serial;
+};
+
+struct engine {
+    struct event_queue events;
+    bool is_timed;
+    struct task_queue ready;
+    struct pool ops, edges;
+    uint64_t serials;
+};
+
+void engine_init(struct engine *engine);
+
+/* Drops every timer, task and operation. The time stands, and the engine can be used again. */
+void engine_clear(struct engine *engine);
+
+/* Runs the ready tasks, and those that they make ready, without advancing time. */
+void engine_settle(struct engine *engine);
+void engine_run_until(struct engine *engine, uint64_t until_ns);
+
+static inline uint64_t engine_now(const struct engine *engine)
+{
+    return engine->events.now_ns;
+}
+
+/* Tasks */
+
+static inline void task_queue_append(struct task_queue *queue, struct task *task)
+{
+    task->next = NULL;
+    *(queue->first ? &queue->last->next : &queue->first) = task;
+    queue->last = task;
+}
+
+static inline struct task *task_queue_take(struct task_queue *queue)
+{
+    struct task *task = queue->first;
+    if (task)
+        queue->first = task->next;
+    return task;
+}
+
+/* The task must not be ready or waiting already. */
+static inline void task_schedule(struct engine *engine, struct task *task)
+{
+    task_queue_append(&engine->ready, task);
+}
+
+/* Returns whether the task now has anything to wait for; if so, it runs when all that is done. */
+bool task_wait(struct task *task, struct op *op);
+
+/*
+ * Ends one of the waits that were counted in `waits` by hand. If it was the last, the task runs,
+ * and its time is shared out as `source`'s was: as its own work, or as another request's.
+ */
+void task_release(struct engine *engine, struct task *task, const struct ledger *source,
+                  bool is_own_work);
+
+/* Schedules every task that was put in `queue`, and charges their waits to `cause`. */
+void task_wake_all(struct engine *engine, struct task_queue *queue, ftl_cause cause);
+
+/* Operations */
+
+/* For kinds of operation: create, fill in, launch; later, `start` runs and leads to op_finish(). */
+struct op *op_create(struct engine *engine, void (*start)(struct task *), uint64_t owner,
+                     ftl_cause cause);
+struct op *op_launch(struct op *op, struct op *after);
+void op_finish(struct op *op);
+
+/* Done when both are. */
+struct op *op_join(struct op *a, struct op *b, uint64_t owner);
+
+/* Time on a server. Work that takes none is no operation, and gives `after`. */
+struct op *op_serve(struct engine *engine, struct server *server, uint64_t duration_ns,
+                    ftl_cause cause, uint64_t owner, struct op *after);
+
+static inline struct op_ref op_remember(struct op *op)
+{
+    return (struct op_ref){op, op ? op->serial : 0};
+}
+
+/* NULL once it is done. */
+static inline struct op *op_recall(struct op_ref ref)
+{
+    return ref.op && ref.op->serial == ref.serial ? ref.op : NULL;
+}
+
+#endif

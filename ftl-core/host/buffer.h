@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Gathers pending units into pages, and decides when a page goes to the scheme.
+ *
+ * The scheme sorts units into lanes, and a page holds units of one lane. A full page is held back
+ * while the buffer has room, so that rewrites cost nothing. A page is sealed, which hands it to the
+ * scheme, under pressure, on a flush, when the drive is idle, or because someone waits for it.
+ * Until the scheme places it, a sealed page that is not full still takes units.
+ */
+#ifndef FTL_BUFFER_H
+#define FTL_BUFFER_H
+
+#include "host/pending.h"
+
+struct host_page {
+    struct list link; /* the scheme's, once the page is sealed */
+    struct task task; /* likewise */
+    struct ledger ledger;
+    struct ftl_drive *drive;
+    uint32_t lane, count;
+    bool is_sealed, is_urgent;
+
+    /* For the scheme's use. */
+    uint32_t queued_lane, plane, cursor;
+    physical_address address;
+    uint64_t stall_ns, dies_busy_ns[NAND_CLASSES];
+
+    struct pending_unit *units[];
+};
+
+/* A writer that waits for slots. */
+struct slot_claim {
+    struct list link;
+    struct task *task;
+    uint32_t slots; /* promised to it, or 0 */
+    uint64_t dies_busy_ns[NAND_CLASSES];
+};
+
+/* Someone who waits for all earlier writes to be safe. */
+struct barrier {
+    struct list link;
+    struct task *task;
+    uint64_t sequence;
+};
+
+struct buffer {
+    struct ftl_drive *drive;
+    struct pool pages;
+    struct host_page **filling;        /* by lane */
+    struct list full, partial, urgent; /* pages not yet sealed, oldest first */
+    struct list claims, barriers;
+    uint64_t slots, used_slots, promised_slots;
+    uint64_t unsealed_units, hold_units;
+    uint64_t urgent_below; /* units this old are behind a barrier */
+};
+
+void buffer_init(struct buffer *buffer, struct ftl_drive *drive, uint32_t lanes);
+void buffer_destroy(struct buffer *buffer);
+
+/*
+ * Whether the first `count` units of the chain can be staged now. If not, the claim's task is run
+ * again when they can, and must then repeat this call.
+ */
+bool buffer_claim(struct buffer *buffer, struct slot_claim *claim, const struct pending_unit *chain,
+                  uint32_t count);
+
+/* Puts a unit in a page. Set its `waiter` and `has_slot` first. */
+void buffer_stage(struct buffer *buffer, struct pending_unit *unit);
+
+/* Seals what the buffer may no longer hold back. Call it after staging the units of a claim. */
+void buffer_end_batch(struct buffer *buffer);
+
+/* Seals the partial pages that someone waits for. Call it after a writer's last unit. */
+void buffer_seal_urgent(struct buffer *buffer);
+void buffer_seal_all(struct buffer *buffer);
+
+/* Adds a wait to the barrier's task, unless every write so far is safe already. */
+void buffer_await_all(struct buffer *buffer, struct barrier *barrier);
+
+/* For the scheme: the page takes no more units. */
+void host_page_close(struct host_page *page);
+
+/* For the scheme: the page is on flash and in the map. Frees it. */
+void host_page_finish(struct host_page *page);
+
+#endif

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Units that the host has written and that flash does not hold safely yet.
+ *
+ * A write takes effect here, in submission order, and is served from here until its program has
+ * finished and the map points to it. The table exists with or without a write buffer.
+ */
+#ifndef FTL_PENDING_H
+#define FTL_PENDING_H
+
+#include "media/flash.h"
+
+struct pending_unit {
+    struct pending_unit *next_in_bucket; /* only a unit's newest version is in a bucket */
+    struct pending_unit *older, *newer;  /* other pending versions of the unit */
+    struct pending_unit *next_to_stage;  /* for its writer's use */
+    struct list age_link;
+    struct record record;
+    uint64_t age;         /* its sequence number, or that of the version it replaced */
+    struct op_ref filled; /* the read that completes a partial write */
+    struct host_page *page;
+    struct task *waiter; /* released once it is safe */
+    bool has_slot;       /* in the write buffer */
+    bool is_superseded;  /* a newer version is in the map, so this one must never enter it */
+};
+
+struct pending {
+    struct contents *contents;
+    struct pool units;
+    struct pending_unit **buckets;
+    uint32_t bucket_bits, count;
+    struct list by_age;
+    uint64_t next_sequence;
+};
+
+void pending_init(struct pending *pending, struct contents *contents);
+void pending_destroy(struct pending *pending);
+
+/* The newest version, or NULL. */
+struct pending_unit *pending_find(const struct pending *pending, logical_address logical);
+
+/* Adds the newest version, under the next sequence number. Takes over the reference. */
+struct pending_unit *pending_add(struct pending *pending, logical_address logical,
+                                 contents_handle contents);
+
+/* Drops the version just before `unit`. Whoever waited for that one now waits for this. */
+void pending_replace_older(struct pending *pending, struct pending_unit *unit);
+
+/* Says that `unit` has entered the map. */
+void pending_supersede_older(struct pending_unit *unit);
+
+void pending_remove(struct pending *pending, struct pending_unit *unit);
+
+/* Every write with a lower sequence number is safe. */
+static inline uint64_t pending_safe_below(const struct pending *pending)
+{
+    const struct pending_unit *oldest = LIST_FIRST(&pending->by_age, struct pending_unit, age_link);
+    return oldest ? oldest->age : pending->next_sequence;
+}
+
+#endif

@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+#include "host/trim_log.h"
+
+#include "drive.h"
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void run_round(struct task *task);
+
+void trim_log_init(struct trim_log *log, struct ftl_drive *drive)
+{
+    const struct settings *settings = drive->settings;
+    uint32_t regions = settings->logical_units - settings->host_units;
+    *log = (struct trim_log){
+        .drive = drive,
+        .regions = table_create(regions, sizeof *log->regions),
+        .region_count = regions,
+        .region_units = trim_region_units(settings),
+        .first_changed = NO_UNIT,
+        .task = {.run = run_round, .ledger = &log->ledger},
+        .barrier = {.task = &log->task},
+    };
+}
+
+void trim_log_destroy(struct trim_log *log)
+{
+    for (uint32_t index = 0; index < log->region_count; index++)
+        free(log->regions[index].trimmed);
+    table_destroy(log->regions);
+}
+
+static uint32_t region_words(const struct trim_log *log)
+{
+    return log->region_units / 64;
+}
+
+static logical_address bitmap_address(const struct trim_log *log, uint32_t index)
+{
+    return (logical_address){log->drive->settings->host_units + index};
+}
+
+static struct trim_region *open_region(struct trim_log *log, uint32_t index)
+{
+    struct trim_region *region = &log->regions[index];
+    if (!region->trimmed) {
+        region->trimmed = allocate(3 * (size_t)region_words(log), sizeof *region->trimmed);
+        region->unlogged = region->trimmed + region_words(log);
+        region->to_unmap = region->unlogged + region_words(log);
+    }
+    return region;
+}
+
+static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, uint32_t to)
+{
+    struct trim_region *region = open_region(log, index);
+    while (from < to) {
+        uint32_t bits = (uint32_t)min_u64(64 - from % 64, to - from);
+        uint64_t mask = UINT64_MAX >> (64 - bits) << (from % 64);
+        uint64_t fresh = mask & ~region->trimmed[from / 64];
+        region->trimmed[from / 64] |= fresh;
+        region->unlogged[from / 64] |= fresh;
+        log->unlogged_units += (uint64_t)__builtin_popcountll(fresh);
+        if (fresh && !region->is_changed) {
+            region->is_changed = true;
+            region->next_changed = log->first_changed;
+            log->first_changed = index;
+        }
+        from += bits;
+    }
+}
+
+void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units)
+{
+    for (uint32_t unit = first.unit, end = first.unit + units; unit < end;) {
+        uint32_t index = unit / log->region_units;
+        uint32_t from = unit % log->region_units;
+        uint32_t count = (uint32_t)min_u64(log->region_units - from, end - unit);
+        if (log->regions[index].was_written)
+            trim_in_region(log, index, from, from + count);
+        unit += count;
+    }
+    /* Trimmed space is no use to GC until it is logged, so little is held back. */
+    if (log->unlogged_units > log->drive->buffer.hold_units)
+        trim_log_sync(log, NULL);
+}
+
+void trim_log_sync(struct trim_log *log, struct task *task)
+{
+    bool has_changes = log->first_changed != NO_UNIT;
+    bool is_writing = log->step == ROUND_WRITE || log->step == ROUND_WRITTEN;
+    if (task && (has_changes || is_writing)) {
+        task->waits++;
+        task_queue_append(has_changes ? &log->await_next_round : &log->await_this_round, task);
+    }
+    log->is_wanted |= has_changes;
+    if (log->is_wanted && log->step == ROUND_NONE) {
+        log->step = ROUND_SNAPSHOT;
+        task_schedule(&log->drive->engine, &log->task);
+    }
+}
+
+static void take_snapshots(struct trim_log *log)
+{
+    struct ftl_drive *drive = log->drive;
+    size_t bytes = log->region_units / 8;
+    log->task.owner = drive_new_owner(drive);
+    ledger_open(&log->ledger, engine_now(&drive->engine));
+    buffer_await_all(&drive->buffer, &log->barrier);
+
+    log->first_in_round = log->first_changed;
+    for (uint32_t index = log->first_changed; index != NO_UNIT;) {
+        struct trim_region *region = &log->regions[index];
+        struct pending_unit *snapshot =
+            pending_add(&drive->pending, bitmap_address(log, index),
+                        contents_store(&drive->flash.contents, region->trimmed));
+        snapshot->next_to_stage = log->snapshots;
+        log->snapshots = snapshot;
+        memcpy(region->to_unmap, region->unlogged, bytes);
+        memset(region->unlogged, 0, bytes);
+        region->is_changed = false;
+        index = region->next_in_round = region->next_changed;
+    }
+    log->first_changed = NO_UNIT;
+    log->unlogged_units = 0;
+    log->is_wanted = false;
+    log->await_this_round = log->await_next_round;
+    log->await_next_round = (struct task_queue){0};
+}
+
+static void write_snapshots(struct trim_log *log)
+{
+    while (log->snapshots) {
+        struct pending_unit *snapshot = log->snapshots;
+        log->snapshots = snapshot->next_to_stage;
+        snapshot->waiter = &log->task;
+        log->task.waits++;
+        buffer_stage(&log->drive->buffer, snapshot);
+    }
+    buffer_seal_urgent(&log->drive->buffer);
+}
+
+/* Returns false if the scheme has to wait. A unit that was written again since is left alone. */
+static bool unmap_region(struct trim_log *log, uint32_t index)
+{
+    struct scheme *scheme = log->drive->scheme;
+    struct trim_region *region = &log->regions[index];
+    for (; log->unmap_word < region_words(log); log->unmap_word++) {
+        uint64_t *word = &region->to_unmap[log->unmap_word];
+        for (*word &= region->trimmed[log->unmap_word]; *word; *word &= *word - 1) {
+            logical_address logical = {index * log->region_units + log->unmap_word * 64 +
+                                       (uint32_t)__builtin_ctzll(*word)};
+            struct access access = {.retry = &log->task};
+            if (!scheme->type->unmap(scheme, logical, &access))
+                return false;
+        }
+    }
+    log->unmap_word = 0;
+    log->regions_on_flash += !region->is_on_flash;
+    region->is_on_flash = true;
+    return true;
+}
+
+static void run_round(struct task *task)
+{
+    struct trim_log *log = CONTAINER_OF(task, struct trim_log, task);
+    if (log->step == ROUND_SNAPSHOT) {
+        take_snapshots(log);
+        log->step = ROUND_WRITE;
+        if (task->waits)
+            return;
+    }
+    if (log->step == ROUND_WRITE) {
+        write_snapshots(log);
+        log->step = ROUND_WRITTEN;
+        return;
+    }
+    log->step = ROUND_UNMAP;
+    for (struct task *waiter; (waiter = task_queue_take(&log->await_this_round));)
+        task_release(&log->drive->engine, waiter, &log->ledger, true);
+    while (log->first_in_round != NO_UNIT) {
+        if (!unmap_region(log, log->first_in_round))
+            return;
+        log->first_in_round = log->regions[log->first_in_round].next_in_round;
+    }
+    log->step = ROUND_NONE;
+    if (log->is_wanted)
+        trim_log_sync(log, NULL);
+}
+
+static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newest)
+{
+    struct flash *flash = &log->drive->flash;
+    physical_address stored = {unit_unpack(newest[bitmap_address(log, index).unit])};
+    if (!is_mapped(stored))
+        return;
+    struct record bitmap = flash_record(flash, stored);
+    struct trim_region *region = open_region(log, index);
+    region->is_on_flash = region->was_written = true;
+    log->regions_on_flash++;
+    contents_copy(&flash->contents, bitmap.contents, 0, log->region_units / 8, region->trimmed);
+
+    for (uint32_t bit = 0; bit < log->region_units; bit++) {
+        if (!bit_test(region->trimmed, bit))
+            continue;
+        uint32_t *entry = &newest[index * log->region_units + bit];
+        if (*entry && flash->sequences[unit_unpack(*entry)] > bitmap.sequence)
+            bit_clear(region->trimmed, bit);
+        else
+            *entry = unit_pack(NO_UNIT);
+    }
+}
+
+void trim_log_recover(struct trim_log *log, uint32_t *newest)
+{
+    for (uint32_t unit = 0; unit < log->drive->settings->host_units; unit++) {
+        if (newest[unit])
+            log->regions[unit / log->region_units].was_written = true;
+    }
+    for (uint32_t index = 0; index < log->region_count; index++)
+        recover_region(log, index, newest);
+}

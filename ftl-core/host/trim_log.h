@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Makes Trim and Write Zeroes survive a power cut, for every scheme.
+ *
+ * A trim sets bits in RAM, and from then on reads see zeroes. Each region's bitmap is itself a
+ * logical unit, beyond the host's, so it is written, collected and recovered like any other. A set
+ * bit cancels every version of its unit that is older than the bitmap.
+ *
+ * The log works in rounds: snapshot the changed bitmaps; wait for all older writes, since a bit
+ * that one of them cleared would otherwise bring still older data back; write the snapshots; and
+ * only then unmap the units, which lets GC erase them.
+ */
+#ifndef FTL_TRIM_LOG_H
+#define FTL_TRIM_LOG_H
+
+#include "host/buffer.h"
+
+struct trim_region {
+    /* Three bitmaps in one allocation, made at the region's first trim. */
+    uint64_t *trimmed;  /* and not written since */
+    uint64_t *unlogged; /* trimmed since the last snapshot */
+    uint64_t *to_unmap; /* trimmed before it */
+    uint32_t next_changed, next_in_round;
+    bool was_written, is_changed, is_on_flash;
+};
+
+struct trim_log {
+    struct ftl_drive *drive;
+    struct trim_region *regions;
+    uint32_t region_count, region_units, regions_on_flash;
+    uint32_t first_changed, first_in_round; /* lists of regions, ending in NO_UNIT */
+    uint64_t unlogged_units;
+    bool is_wanted; /* another round is due */
+
+    enum { ROUND_NONE, ROUND_SNAPSHOT, ROUND_WRITE, ROUND_WRITTEN, ROUND_UNMAP } step;
+    struct task task;
+    struct ledger ledger;
+    struct barrier barrier;
+    struct pending_unit *snapshots;
+    uint32_t unmap_word;
+    struct task_queue await_this_round, await_next_round;
+};
+
+void trim_log_init(struct trim_log *log, struct ftl_drive *drive);
+void trim_log_destroy(struct trim_log *log);
+
+static inline bool trim_log_is_trimmed(const struct trim_log *log, logical_address logical)
+{
+    const uint64_t *trimmed = log->regions[logical.unit / log->region_units].trimmed;
+    return trimmed && bit_test(trimmed, logical.unit % log->region_units);
+}
+
+static inline void trim_log_note_write(struct trim_log *log, logical_address logical)
+{
+    struct trim_region *region = &log->regions[logical.unit / log->region_units];
+    region->was_written = true;
+    if (region->trimmed)
+        bit_clear(region->trimmed, logical.unit % log->region_units);
+}
+
+void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units);
+
+/* Starts logging the trims so far. If they are not all safe yet, adds a wait to `task`, if any. */
+void trim_log_sync(struct trim_log *log, struct task *task);
+
+/* Recovery: reloads the bitmaps, and removes from `newest` the units that they cancel. */
+void trim_log_recover(struct trim_log *log, uint32_t *newest);
+
+#endif

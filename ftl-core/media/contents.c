@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: MIT */
+#include "media/contents.h"
+
+#include "support/fatal.h"
+#include "support/memory.h"
+#include "support/numbers.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SLAB_BYTES ((size_t)1 << 21)
+
+void contents_init(struct contents *contents, size_t unit_bytes, uint64_t limit_bytes)
+{
+    *contents = (struct contents){
+        .unit_bytes = unit_bytes,
+        .limit_bytes = limit_bytes,
+        .slots_per_slab = (uint32_t)(SLAB_BYTES / unit_bytes),
+    };
+}
+
+void contents_destroy(struct contents *contents)
+{
+    for (uint64_t slab = 0; slab < divide_up(contents->slot_count, contents->slots_per_slab);
+         slab++)
+        free(contents->slabs[slab]);
+    free(contents->slabs);
+    free(contents->references);
+}
+
+static void add_slab(struct contents *contents)
+{
+    size_t slab = contents->slot_count / contents->slots_per_slab;
+    if ((slab + 1) * SLAB_BYTES > contents->limit_bytes)
+        fatal_host("the drive's contents have outgrown this machine's memory, at %.1f GB. Write "
+                   "less, or set media.data=none.",
+                   (double)(slab * SLAB_BYTES) / 1e9);
+    if ((slab & (slab - 1)) == 0) {
+        size_t slabs = slab ? 2 * slab : 1;
+        contents->slabs = reallocate(contents->slabs, slabs, sizeof *contents->slabs);
+        contents->references = reallocate(contents->references, slabs * contents->slots_per_slab,
+                                          sizeof *contents->references);
+    }
+    contents->slabs[slab] = reallocate(NULL, contents->slots_per_slab, contents->unit_bytes);
+}
+
+static uint32_t take_slot(struct contents *contents)
+{
+    uint32_t slot = contents->first_free;
+    if (slot) {
+        contents->first_free = contents->references[slot];
+        return slot;
+    }
+    while (!slot) {
+        if (contents->slot_count % contents->slots_per_slab == 0)
+            add_slab(contents);
+        slot = contents->slot_count++;
+    }
+    return slot;
+}
+
+static uint8_t *slot_bytes(const struct contents *contents, uint32_t slot)
+{
+    return contents->slabs[slot / contents->slots_per_slab] +
+           slot % contents->slots_per_slab * contents->unit_bytes;
+}
+
+contents_handle contents_store(struct contents *contents, const void *unit)
+{
+    const uint8_t *bytes = unit;
+    if (bytes[0] == 0 && memcmp(bytes, bytes + 1, contents->unit_bytes - 1) == 0)
+        return ZEROES;
+    uint32_t slot = take_slot(contents);
+    memcpy(slot_bytes(contents, slot), unit, contents->unit_bytes);
+    contents->references[slot] = 1;
+    contents->in_use++;
+    return (contents_handle){slot};
+}
+
+const uint8_t *contents_bytes(struct contents *contents, contents_handle handle)
+{
+    return handle.slot ? slot_bytes(contents, handle.slot) : NULL;
+}
+
+void contents_copy(struct contents *contents, contents_handle handle, size_t offset, size_t bytes,
+                   void *into)
+{
+    if (handle.slot)
+        memcpy(into, contents_bytes(contents, handle) + offset, bytes);
+    else
+        memset(into, 0, bytes);
+}
+
+void contents_release(struct contents *contents, contents_handle handle)
+{
+    if (!handle.slot || --contents->references[handle.slot] > 0)
+        return;
+    contents->references[handle.slot] = contents->first_free;
+    contents->first_free = handle.slot;
+    contents->in_use--;
+}

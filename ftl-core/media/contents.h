@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The bytes of map units, counted by reference. Moving a unit moves its handle, so GC copies no
+ * bytes, and yet a wrong map entry gives wrong data. Contents never change once stored.
+ */
+#ifndef FTL_CONTENTS_H
+#define FTL_CONTENTS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t slot; /* 0 is a unit of zeroes, which takes no room */
+} contents_handle;
+
+#define ZEROES ((contents_handle){0})
+
+struct contents {
+    size_t unit_bytes;
+    uint64_t limit_bytes;
+    uint32_t slots_per_slab;
+    uint8_t **slabs;
+    uint32_t *references; /* of a free slot: the next free one */
+    uint32_t slot_count, first_free;
+    uint32_t in_use;
+};
+
+/* Growing past `limit_bytes` stops the program with a message, before the kernel kills it. */
+void contents_init(struct contents *contents, size_t unit_bytes, uint64_t limit_bytes);
+void contents_destroy(struct contents *contents);
+
+/* Stores one unit. The caller holds the only reference. */
+contents_handle contents_store(struct contents *contents, const void *unit);
+
+/* Good until the next call on `contents`. NULL for zeroes. */
+const uint8_t *contents_bytes(struct contents *contents, contents_handle handle);
+
+void contents_copy(struct contents *contents, contents_handle handle, size_t offset, size_t bytes,
+                   void *into);
+
+static inline void contents_retain(struct contents *contents, contents_handle handle)
+{
+    if (handle.slot)
+        contents->references[handle.slot]++;
+}
+
+void contents_release(struct contents *contents, contents_handle handle);
+
+#endif

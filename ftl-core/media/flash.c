@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: MIT */
+#include "media/flash.h"
+
+#include "config/config.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+
+static const ftl_cause cause_of_class[NAND_CLASSES] = {
+    [NAND_HOST] = FTL_CAUSE_HOST_IO,
+    [NAND_GC] = FTL_CAUSE_GC,
+    [NAND_MAP] = FTL_CAUSE_MAP,
+};
+
+static void release_contents(struct flash *flash, physical_address first, uint32_t units)
+{
+    for (contents_handle *handle = &flash->handles[first.unit]; units > 0; units--, handle++) {
+        contents_release(&flash->contents, *handle);
+        *handle = ZEROES;
+    }
+}
+
+static void finish_erase(struct flash *flash, uint32_t block)
+{
+    if (flash->blocks[block].has_contents)
+        release_contents(flash, flash_page(flash, block, 0), flash->units_per_block);
+    flash->blocks[block].has_contents = false;
+}
+
+static void drop_hold(struct flash *flash, uint32_t block)
+{
+    struct flash_block *state = &flash->blocks[block];
+    if (--state->holds > 0 || !state->last_write)
+        return;
+    /* Programs hold their block, so what is left is the erase. */
+    struct task *erase = &state->last_write->task;
+    if (--erase->waits == 0)
+        task_schedule(flash->engine, erase);
+}
+
+static void charge(struct op *op)
+{
+    const struct nand_time *spent = &op->nand.spent;
+    uint64_t *ns = op->ledger.ns;
+    if (op->nand.traffic == NAND_HOST) {
+        ns[FTL_CAUSE_CELL] += spent->cell_ns;
+        ns[FTL_CAUSE_BUS] += spent->bus_ns;
+        ns[FTL_CAUSE_HOST_IO] += spent->behind_ns[NAND_HOST];
+    } else {
+        ns[op->cause] += spent->cell_ns + spent->bus_ns + spent->behind_ns[NAND_HOST];
+    }
+    ns[FTL_CAUSE_GC] += spent->behind_ns[NAND_GC];
+    ns[FTL_CAUSE_MAP] += spent->behind_ns[NAND_MAP];
+}
+
+static void on_nand_done(void *context, struct nand_op *nand)
+{
+    struct flash *flash = context;
+    struct op *op = CONTAINER_OF(nand, struct op, nand);
+    uint32_t block = nand->address.block;
+    if (flash->blocks[block].last_write == op)
+        flash->blocks[block].last_write = NULL;
+    if (nand->kind == NAND_ERASE)
+        finish_erase(flash, block);
+    else
+        drop_hold(flash, block);
+    if (nand->kind == NAND_COPY_BACK)
+        drop_hold(flash, nand->source.block);
+    if (op->task.ledger)
+        charge(op);
+    op_finish(op);
+}
+
+void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine)
+{
+    const struct nand_part *part = &settings->nand;
+    uint32_t units = settings->physical_units;
+    *flash = (struct flash){
+        .settings = settings,
+        .engine = engine,
+        .blocks = table_create(nand_block_count(part), sizeof *flash->blocks),
+        .units_per_page = settings->units_per_page,
+        .units_per_block = settings->units_per_block,
+        .unit_transfer_bytes = (uint32_t)(settings->ftl.unit_bytes +
+                                          divide_up(part->oob_bytes, settings->units_per_page)),
+        .logicals = table_create(units, sizeof *flash->logicals),
+        .handles = table_create(units, sizeof *flash->handles),
+    };
+    if (settings->media.data == DATA_KEEP)
+        flash->sequences = table_create(units, sizeof *flash->sequences);
+    cells_init(&flash->cells, part);
+    nand_array_init(&flash->array, &flash->cells, &engine->events, on_nand_done, flash);
+    contents_init(&flash->contents, settings->ftl.unit_bytes, host_memory_bytes() / 10 * 9);
+}
+
+void flash_destroy(struct flash *flash)
+{
+    contents_destroy(&flash->contents);
+    nand_array_destroy(&flash->array);
+    cells_destroy(&flash->cells);
+    table_destroy(flash->blocks);
+    table_destroy(flash->logicals);
+    table_destroy(flash->handles);
+    table_destroy(flash->sequences);
+}
+
+void flash_cut_power(struct flash *flash)
+{
+    nand_array_halt(&flash->array);
+    for (uint32_t block = 0; block < nand_block_count(&flash->settings->nand); block++) {
+        struct flash_block *state = &flash->blocks[block];
+        if (state->holds || state->last_write)
+            *state = (struct flash_block){.has_contents = state->has_contents};
+        if (!state->has_contents)
+            continue;
+        uint32_t kept_pages = flash->cells.blocks[block].finished_pages;
+        release_contents(flash, flash_page(flash, block, kept_pages),
+                         flash->units_per_block - kept_pages * flash->units_per_page);
+    }
+}
+
+static void start(struct task *task)
+{
+    struct op *op = CONTAINER_OF(task, struct op, task);
+    nand_submit(&op->flash->array, &op->nand);
+}
+
+static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_address address,
+                         uint32_t bytes, struct actor actor)
+{
+    struct op *op = op_create(flash->engine, start, actor.owner, cause_of_class[actor.traffic]);
+    op->flash = flash;
+    op->nand.kind = kind;
+    op->nand.traffic = actor.traffic;
+    op->nand.address = address;
+    op->nand.bytes = bytes;
+    op->nand.owner = actor.traffic == NAND_HOST ? actor.owner : 0;
+    op->nand.queued_ns = TIME_NEVER;
+    op->nand.is_sealed = false;
+    return op;
+}
+
+static void follow_program_of(struct flash *flash, struct op *op, struct nand_address source)
+{
+    struct flash_block *block = &flash->blocks[source.block];
+    block->holds++;
+    if (block->last_write && source.page >= flash->cells.blocks[source.block].finished_pages)
+        task_wait(&op->task, block->last_write);
+}
+
+static void become_last_write(struct flash *flash, struct op *op)
+{
+    struct flash_block *block = &flash->blocks[op->nand.address.block];
+    block->holds++;
+    if (block->last_write && block->last_write->nand.queued_ns == TIME_NEVER)
+        task_wait(&op->task, block->last_write);
+    block->last_write = op;
+}
+
+static struct op *apply(struct flash *flash, enum nand_kind kind, struct nand_address address,
+                        struct nand_address source)
+{
+    nand_apply(&flash->array, kind, address, source);
+    return NULL;
+}
+
+struct op *flash_read(struct flash *flash, physical_address address, uint32_t units,
+                      struct actor actor, struct op *after)
+{
+    struct nand_address page = flash_locate(flash, address);
+    flash->read_bytes += units * flash->settings->ftl.unit_bytes;
+    if (!flash->engine->is_timed)
+        return apply(flash, NAND_READ, page, page);
+    struct op *op = create(flash, NAND_READ, page, units * flash->unit_transfer_bytes, actor);
+    follow_program_of(flash, op, page);
+    return op_launch(op, after);
+}
+
+void flash_put(struct flash *flash, physical_address address, struct record record)
+{
+    flash->logicals[address.unit] = unit_pack(record.logical.unit);
+    if (flash->sequences)
+        flash->sequences[address.unit] = record.sequence;
+    if (!record.contents.slot)
+        return;
+    contents_retain(&flash->contents, record.contents);
+    flash->handles[address.unit] = record.contents;
+    flash->blocks[flash_block_of(flash, address)].has_contents = true;
+}
+
+struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
+                         struct actor actor, struct op *after)
+{
+    const struct nand_part *part = &flash->settings->nand;
+    struct nand_address address = flash_locate(flash, page);
+    for (uint32_t slot = units; slot < flash->units_per_page; slot++)
+        flash->logicals[page.unit + slot] = unit_pack(NO_UNIT);
+    flash->programmed_pages++;
+    if (!flash->engine->is_timed)
+        return apply(flash, NAND_PROGRAM, address, address);
+    struct op *op =
+        create(flash, NAND_PROGRAM, address, (uint32_t)(part->page_bytes + part->oob_bytes), actor);
+    become_last_write(flash, op);
+    return op_launch(op, after);
+}
+
+bool flash_can_copy_back(const struct flash *flash, physical_address from, physical_address to)
+{
+    return flash->settings->nand.copy_back &&
+           nand_can_copy_back(&flash->array, flash_locate(flash, from), flash_locate(flash, to));
+}
+
+struct op *flash_copy_back(struct flash *flash, physical_address from, physical_address to,
+                           struct actor actor, struct op *after)
+{
+    for (uint32_t slot = 0; slot < flash->units_per_page; slot++)
+        flash_put(flash, (physical_address){to.unit + slot},
+                  flash_record(flash, (physical_address){from.unit + slot}));
+    flash->programmed_pages++;
+    flash->read_bytes += flash->settings->nand.page_bytes;
+    if (!flash->engine->is_timed)
+        return apply(flash, NAND_COPY_BACK, flash_locate(flash, to), flash_locate(flash, from));
+    struct op *op = create(flash, NAND_COPY_BACK, flash_locate(flash, to), 0, actor);
+    op->nand.source = flash_locate(flash, from);
+    follow_program_of(flash, op, op->nand.source);
+    become_last_write(flash, op);
+    return op_launch(op, after);
+}
+
+struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after)
+{
+    struct nand_address address = {block, 0};
+    if (!flash->engine->is_timed) {
+        finish_erase(flash, block);
+        return apply(flash, NAND_ERASE, address, address);
+    }
+    struct op *op = create(flash, NAND_ERASE, address, 0, (struct actor){actor.traffic, 0});
+    op->task.waits = flash->blocks[block].holds > 0;
+    flash->blocks[block].last_write = op;
+    return op_launch(op, after);
+}
+
+static void end_hold(struct task *task)
+{
+    struct op *hold = CONTAINER_OF(task, struct op, task);
+    drop_hold(hold->flash, hold->nand.address.block);
+    op_finish(hold);
+}
+
+void flash_hold(struct flash *flash, uint32_t block, struct op *op)
+{
+    if (!op)
+        return;
+    struct op *hold = op_create(flash->engine, end_hold, 0, op->cause);
+    hold->flash = flash;
+    hold->nand.address.block = block;
+    flash->blocks[block].holds++;
+    op_launch(hold, op);
+}

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Flash as a scheme sees it: what each unit holds, and operations that take time.
+ *
+ * A unit's record is written when its program is emitted, and counts only once the cells say that
+ * the program finished. Three orderings are enforced here, so that no scheme can forget them:
+ * programs of a block reach the die in order; a read waits for the program of its page; and an
+ * erase waits for every operation on its block, and for every hold.
+ */
+#ifndef FTL_FLASH_H
+#define FTL_FLASH_H
+
+#include "config/settings.h"
+#include "engine/engine.h"
+#include "media/address.h"
+#include "media/contents.h"
+
+/* The out-of-band record of a unit, and its contents. */
+struct record {
+    logical_address logical; /* NO_UNIT in padding */
+    contents_handle contents;
+    uint64_t sequence; /* given once, in host order; relocation keeps it */
+};
+
+struct flash_block {
+    struct op *last_write; /* the newest unfinished program, or the erase */
+    uint32_t holds;
+    bool has_contents;
+};
+
+struct flash {
+    const struct settings *settings;
+    struct engine *engine;
+    struct nand_cells cells;
+    struct nand_array array;
+    struct contents contents;
+    struct flash_block *blocks;
+    uint32_t units_per_page, units_per_block;
+    uint32_t unit_transfer_bytes;
+
+    /* One array for each field of the records, so that a run pays only for those it needs. */
+    uint32_t *logicals;
+    contents_handle *handles;
+    uint64_t *sequences; /* NULL if the drive need not recover */
+
+    uint64_t programmed_pages, read_bytes; /* as emitted, since the drive was made */
+};
+
+void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine);
+void flash_destroy(struct flash *flash);
+
+/* A power cut: programs and erases in progress are torn, and those still waiting never happen. */
+void flash_cut_power(struct flash *flash);
+
+/* Reads `units` units of the page that holds `address`. Only they cross the bus. */
+struct op *flash_read(struct flash *flash, physical_address address, uint32_t units,
+                      struct actor actor, struct op *after);
+
+/* Fills in one unit of a page that is about to be programmed. */
+void flash_put(struct flash *flash, physical_address address, struct record record);
+
+/* Programs the page that starts at `page`, whose first `units` were put. The rest is padding. */
+struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
+                         struct actor actor, struct op *after);
+
+/* Moves a whole page inside its plane. */
+bool flash_can_copy_back(const struct flash *flash, physical_address from, physical_address to);
+struct op *flash_copy_back(struct flash *flash, physical_address from, physical_address to,
+                           struct actor actor, struct op *after);
+
+/* The block may be used again, and its contents are released, when the operation is done. */
+struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after);
+
+/* Keeps the block from being erased until `op`, which supersedes data in it, is done. */
+void flash_hold(struct flash *flash, uint32_t block, struct op *op);
+
+static inline uint32_t flash_block_of(const struct flash *flash, physical_address address)
+{
+    return address.unit / flash->units_per_block;
+}
+
+static inline struct nand_address flash_locate(const struct flash *flash, physical_address address)
+{
+    return (struct nand_address){address.unit / flash->units_per_block,
+                                 address.unit % flash->units_per_block / flash->units_per_page};
+}
+
+static inline physical_address flash_page(const struct flash *flash, uint32_t block, uint32_t page)
+{
+    return (physical_address){block * flash->units_per_block + page * flash->units_per_page};
+}
+
+static inline logical_address flash_logical(const struct flash *flash, physical_address address)
+{
+    return (logical_address){unit_unpack(flash->logicals[address.unit])};
+}
+
+static inline contents_handle flash_contents(const struct flash *flash, physical_address address)
+{
+    bool has_any =
+        flash->contents.in_use && flash->blocks[flash_block_of(flash, address)].has_contents;
+    return has_any ? flash->handles[address.unit] : ZEROES;
+}
+
+static inline struct record flash_record(const struct flash *flash, physical_address address)
+{
+    return (struct record){flash_logical(flash, address), flash_contents(flash, address),
+                           flash->sequences ? flash->sequences[address.unit] : 0};
+}
+
+#endif

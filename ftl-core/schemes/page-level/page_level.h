@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What all page-level schemes share: a log of data blocks, with its placement and its GC. Such a
+ * scheme embeds `struct page_level` first, and adds only its map.
+ *
+ * A unit enters the map when its program has finished, never before. So the old version stays valid
+ * until the new one is safe, and no erase can destroy the only copy.
+ */
+#ifndef FTL_PAGE_LEVEL_H
+#define FTL_PAGE_LEVEL_H
+
+#include "drive.h"
+#include "space/collector.h"
+#include "space/placement.h"
+
+struct page_map {
+    /* Maps the unit to `address`, which may be NOWHERE, and says where it was. */
+    bool (*update)(struct scheme *scheme, logical_address logical, physical_address address,
+                   struct access *access, physical_address *old);
+    /* As in collector.h. The context is the scheme. */
+    bool (*commit_moves)(void *scheme, struct move *moves, uint32_t count, struct access *access);
+};
+
+struct page_level {
+    struct scheme scheme;
+    const struct page_map *map;
+    struct space space;
+    struct placement placement;
+    struct collector collector;
+};
+
+/* Data takes the first `rows` blocks of each plane. */
+void page_level_init(struct page_level *level, struct ftl_drive *drive, const struct page_map *map,
+                     uint32_t rows);
+void page_level_release(struct page_level *level);
+uint64_t page_level_max_units(const struct settings *settings, uint32_t rows);
+
+/* All but the map's RAM. */
+struct scheme_status page_level_status(const struct page_level *level);
+
+/* Stops unless `address` is valid and holds `logical`. */
+void page_level_check_unit(const struct page_level *level, logical_address logical,
+                           physical_address address);
+
+/* For `struct scheme_type`. */
+bool page_level_configure(struct settings *settings, ftl_error *error);
+uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical);
+void page_level_write(struct scheme *scheme, struct host_page *page);
+bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
+void page_level_set_idle(struct scheme *scheme, bool is_idle);
+
+#define PAGE_LEVEL_STEPS                                                                           \
+    .lane_of = page_level_lane_of, .write = page_level_write, .unmap = page_level_unmap,           \
+    .set_idle = page_level_set_idle
+
+#endif

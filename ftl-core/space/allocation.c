@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+#include "space/allocation.h"
+
+#include "support/numbers.h"
+
+#include <stddef.h>
+#include <string.h>
+
+const char *allocation_name(uint64_t index)
+{
+    static const char *const names[] = {
+        "CWDP", "CWPD", "CDWP", "CDPW", "CPWD", "CPDW", "WCDP", "WCPD", "WDCP", "WDPC", "WPCD",
+        "WPDC", "DCWP", "DCPW", "DWCP", "DWPC", "DPCW", "DPWC", "PCWD", "PCDW", "PWCD", "PWDC",
+        "PDCW", "PDWC", "CWD",  "CWP",  "CDW",  "CDP",  "CPW",  "CPD",  "WCD",  "WCP",  "WDC",
+        "WDP",  "WPC",  "WPD",  "DCW",  "DCP",  "DWC",  "DWP",  "DPC",  "DPW",  "PCW",  "PCD",
+        "PWC",  "PWD",  "PDC",  "PDW",  "CW",   "CD",   "CP",   "WC",   "WD",   "WP",   "DC",
+        "DW",   "DP",   "PC",   "PW",   "PD",   "C",    "W",    "D",    "P",    "F",
+    };
+    return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+struct allocation allocation_of(const struct nand_part *part, uint64_t index)
+{
+    static const char letters[] = "CWDP";
+    struct allocation allocation = {
+        .counts = {(uint32_t)part->channels, (uint32_t)part->ways, (uint32_t)part->dies,
+                   (uint32_t)part->planes},
+        .lanes = 1,
+    };
+    for (const char *letter = allocation_name(index); *letter && *letter != 'F'; letter++) {
+        ptrdiff_t level = strchr(letters, *letter) - letters;
+        allocation.strides[level] = allocation.lanes;
+        allocation.lanes *= allocation.counts[level];
+    }
+    return allocation;
+}
+
+uint32_t lane_of_plane(const struct allocation *allocation, uint32_t plane)
+{
+    uint32_t lane = 0;
+    for (int level = PLANE; level >= CHANNEL; level--) {
+        lane += plane % allocation->counts[level] * allocation->strides[level];
+        plane /= allocation->counts[level];
+    }
+    return lane;
+}
+
+uint32_t plane_in_lane(const struct allocation *allocation, uint32_t lane, uint32_t turn)
+{
+    static const enum level priority[LEVELS] = {CHANNEL, DIE, PLANE, WAY};
+    uint32_t positions[LEVELS];
+    for (int rank = 0; rank < LEVELS; rank++) {
+        enum level level = priority[rank];
+        if (level_is_static(allocation, level)) {
+            positions[level] = lane_position(allocation, lane, level);
+        } else {
+            positions[level] = turn % allocation->counts[level];
+            turn /= allocation->counts[level];
+        }
+    }
+    uint32_t plane = 0;
+    for (enum level level = CHANNEL; level < LEVELS; level++)
+        plane = plane * allocation->counts[level] + positions[level];
+    return plane;
+}
+
+uint32_t allocation_entry_bits(const struct allocation *allocation, const struct nand_part *part)
+{
+    return bits_to_count(nand_plane_count(part) / allocation->lanes * part->blocks * part->pages);
+}

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: MIT */
+#include "space/collector.h"
+
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* With timing off a step's size changes nothing, and long ones let map misses overlap. */
+#define UNTIMED_STEP_UNITS 128
+
+struct gc_job {
+    struct task task;
+    struct collector *collector;
+    struct group *group;
+    enum { CHOOSE, READ, PROGRAM, COMMIT, ERASE, FREE } step;
+    uint32_t first_plane, next_member;
+
+    uint32_t victim;
+    uint32_t next_page;        /* of the victim, counted across its planes first */
+    physical_address *fetched; /* read, and not yet programmed */
+    uint32_t fetched_count;
+    struct move *moves; /* programmed, and not yet committed */
+    uint32_t move_count;
+};
+
+static struct actor actor_of(const struct gc_job *job)
+{
+    return (struct actor){job->collector->client.traffic, 0};
+}
+
+static void add_move(struct gc_job *job, logical_address logical, physical_address from,
+                     physical_address to)
+{
+    job->moves[job->move_count++] = (struct move){logical, from, to, false};
+}
+
+static bool try_copy_back(struct gc_job *job, physical_address page, uint32_t plane)
+{
+    struct space *space = job->collector->space;
+    struct flash *flash = space->flash;
+    if (!flash->settings->nand.copy_back || !space_has_page(space, plane, STREAM_GC) ||
+        !flash_can_copy_back(flash, page, space_next_page(space, plane, STREAM_GC)))
+        return false;
+    physical_address to = space_take_page(space, plane, STREAM_GC);
+    task_wait(&job->task, flash_copy_back(flash, page, to, actor_of(job), NULL));
+    for (uint32_t slot = 0; slot < flash->units_per_page; slot++, page.unit++, to.unit++)
+        add_move(job, flash_logical(flash, page), page, to);
+    return true;
+}
+
+/* Units for one step. It ends on a whole row, so that its programs pair across planes. */
+static uint32_t step_units(const struct gc_job *job)
+{
+    const struct space *space = job->collector->space;
+    uint32_t units_per_page = space->flash->units_per_page;
+    if (!space->flash->engine->is_timed)
+        return job->collector->most_units;
+    uint32_t pages = (uint32_t)space->layout.gc.step_pages * space->group_planes;
+    return (pages - job->next_member) * units_per_page;
+}
+
+static bool has_read_all(const struct gc_job *job)
+{
+    return job->next_page == job->collector->space->rules.pages;
+}
+
+static void read_some(struct gc_job *job)
+{
+    struct space *space = job->collector->space;
+    struct flash *flash = space->flash;
+    uint32_t wanted = step_units(job);
+    if (space->superblocks[job->victim].valid == 0)
+        job->next_page = space->rules.pages;
+
+    while (!has_read_all(job) && job->fetched_count + job->move_count < wanted) {
+        uint32_t member = job->next_page % space->group_planes;
+        physical_address page = flash_page(flash, job->victim * space->group_planes + member,
+                                           job->next_page++ / space->group_planes);
+        uint32_t valid = 0;
+        for (physical_address unit = page; unit.unit < page.unit + flash->units_per_page;
+             unit.unit++) {
+            job->fetched[job->fetched_count + valid] = unit;
+            valid += space_is_valid(space, unit);
+        }
+        if (valid == 0 ||
+            (valid == flash->units_per_page && try_copy_back(job, page, job->first_plane + member)))
+            continue;
+        task_wait(&job->task, flash_read(flash, page, valid, actor_of(job), NULL));
+        job->fetched_count += valid;
+    }
+}
+
+static uint32_t choose_plane(struct gc_job *job, physical_address source)
+{
+    const struct space *space = job->collector->space;
+    uint32_t member = job->next_member;
+    if (job->collector->client.keeps_plane)
+        member = flash_block_of(space->flash, source) % space->group_planes;
+    while (!space_has_page(space, job->first_plane + member, STREAM_GC))
+        member = ring_next(member, space->group_planes);
+    job->next_member = ring_next(member, space->group_planes);
+    return job->first_plane + member;
+}
+
+/* Only the victim's last page is padded; other leftovers wait for the next step. */
+static void program_fetched(struct gc_job *job)
+{
+    struct space *space = job->collector->space;
+    struct flash *flash = space->flash;
+    const physical_address *from = job->fetched;
+    while (job->fetched_count >= (has_read_all(job) ? 1 : flash->units_per_page)) {
+        uint32_t units = (uint32_t)min_u64(job->fetched_count, flash->units_per_page);
+        physical_address page = space_take_page(space, choose_plane(job, *from), STREAM_GC);
+        for (physical_address to = page; to.unit < page.unit + units; to.unit++, from++) {
+            struct record record = flash_record(flash, *from);
+            flash_put(flash, to, record);
+            add_move(job, record.logical, *from, to);
+        }
+        task_wait(&job->task, flash_program(flash, page, units, actor_of(job), NULL));
+        job->fetched_count -= units;
+    }
+    memmove(job->fetched, from, job->fetched_count * sizeof *from);
+}
+
+static bool commit(struct gc_job *job)
+{
+    const struct collector_client *client = &job->collector->client;
+    struct space *space = job->collector->space;
+    struct access access = {.retry = &job->task};
+    bool is_committed = client->commit(client->context, job->moves, job->move_count, &access);
+    task_wait(&job->task, access.after);
+    if (!is_committed)
+        return false;
+    for (const struct move *move = job->moves; move < job->moves + job->move_count; move++) {
+        if (move->to.unit % space->flash->units_per_page == 0)
+            space_settle_page(space, move->to, STREAM_GC);
+    }
+    *client->moved_units += job->move_count;
+    job->move_count = 0;
+    return true;
+}
+
+/* Returns false if the job has nothing to do, or must wait for the map. */
+static bool take_step(struct gc_job *job)
+{
+    struct space *space = job->collector->space;
+    struct group *group = job->group;
+    if ((job->step == CHOOSE && group->victims.gainful == 0) ||
+        (job->step <= READ && !space_is_short(space, group))) {
+        group->sleeping_collector = &job->task;
+        return false;
+    }
+    switch (job->step) {
+    case CHOOSE:
+        job->victim = victims_take(&group->victims);
+        job->next_page = 0;
+        job->step = READ;
+        break;
+    case READ:
+        read_some(job);
+        job->step = PROGRAM;
+        break;
+    case PROGRAM:
+        program_fetched(job);
+        job->step = COMMIT;
+        break;
+    case COMMIT:
+        if (!commit(job))
+            return false;
+        job->step = has_read_all(job) ? ERASE : READ;
+        break;
+    case ERASE:
+        space_erase(space, job->victim, job->collector->client.traffic, &job->task);
+        job->step = FREE;
+        break;
+    case FREE:
+        space_free(space, job->victim);
+        ++*job->collector->client.runs;
+        job->step = CHOOSE;
+    }
+    return true;
+}
+
+static void run_job(struct task *task)
+{
+    struct gc_job *job = CONTAINER_OF(task, struct gc_job, task);
+    while (take_step(job) && task->waits == 0)
+        continue;
+}
+
+void collector_init(struct collector *collector, struct space *space,
+                    const struct collector_client *client)
+{
+    uint32_t units_per_page = space->flash->units_per_page;
+    uint64_t step = space->layout.gc.step_pages * space->group_planes * units_per_page;
+    *collector = (struct collector){
+        .space = space,
+        .client = *client,
+        .jobs = allocate(space->group_count, sizeof *collector->jobs),
+        .most_units = (uint32_t)min_u64(max_u64(step, UNTIMED_STEP_UNITS), space->superblock_units),
+    };
+    for (uint32_t index = 0; index < space->group_count; index++) {
+        struct gc_job *job = &collector->jobs[index];
+        size_t room = (size_t)collector->most_units + 2 * (size_t)units_per_page;
+        *job = (struct gc_job){
+            .task = {.run = run_job},
+            .collector = collector,
+            .group = &space->groups[index],
+            .first_plane = index * space->group_planes,
+            .fetched = allocate(room, sizeof *job->fetched),
+            .moves = allocate(room, sizeof *job->moves),
+        };
+        job->group->sleeping_collector = &job->task;
+    }
+}
+
+void collector_destroy(struct collector *collector)
+{
+    for (uint32_t index = 0; index < collector->space->group_count; index++) {
+        free(collector->jobs[index].fetched);
+        free(collector->jobs[index].moves);
+    }
+    free(collector->jobs);
+}

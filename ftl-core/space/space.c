@@ -1,0 +1,273 @@
+/* SPDX-License-Identifier: MIT */
+#include "space/space.h"
+
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint32_t planes_in_span(const struct nand_part *part, uint64_t span)
+{
+    return span == SPAN_PLANE ? 1
+           : span == SPAN_DIE ? (uint32_t)part->planes
+                              : nand_plane_count(part);
+}
+
+/* Up to this many live units, the candidates cannot all be within a page of full. */
+static uint64_t live_limit(const struct settings *settings, const struct space_layout *layout)
+{
+    uint64_t set_aside = layout->gc.foreground_blocks + 1;
+    uint64_t units =
+        (uint64_t)planes_in_span(&settings->nand, layout->gc.span) * settings->units_per_block;
+    if (layout->rows <= set_aside)
+        return 0;
+    return (layout->rows - set_aside) * (units - settings->units_per_page + 1) - 1;
+}
+
+/* With this many, some group is still a whole page below its limit, so a write always fits. */
+uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout)
+{
+    uint64_t groups =
+        nand_plane_count(&settings->nand) / planes_in_span(&settings->nand, layout->gc.span);
+    uint64_t limit = live_limit(settings, layout);
+    return limit < settings->units_per_page ? 0
+                                            : groups * (limit - settings->units_per_page + 1) - 1;
+}
+
+void space_init(struct space *space, struct flash *flash, const struct space_layout *layout,
+                uint64_t seed)
+{
+    const struct settings *settings = flash->settings;
+    uint32_t planes = planes_in_span(&settings->nand, layout->gc.span);
+    uint32_t groups = nand_plane_count(&settings->nand) / planes;
+    *space = (struct space){
+        .flash = flash,
+        .layout = *layout,
+        .group_count = groups,
+        .group_planes = planes,
+        .superblock_units = planes * settings->units_per_block,
+        .live_limit = (uint32_t)live_limit(settings, layout),
+        .groups = allocate(groups, sizeof *space->groups),
+        .superblocks = table_create(groups * settings->nand.blocks, sizeof *space->superblocks),
+        .valid = table_create(divide_up(settings->physical_units, 64), sizeof *space->valid),
+        .free_storage = table_create((size_t)groups * layout->rows, sizeof *space->free_storage),
+        .frontier_storage = allocate((size_t)groups * planes * STREAMS, sizeof(uint16_t)),
+    };
+    space->rules = (struct victim_rules){
+        .superblocks = space->superblocks,
+        .policy = (enum gc_policy)layout->gc.policy,
+        .choices = (uint32_t)layout->gc.choices,
+        .units_per_page = settings->units_per_page,
+        .pages = planes * (uint32_t)settings->nand.pages,
+        .random = seed,
+    };
+    uint64_t index_size = victims_index_size(&space->rules, layout->rows);
+    space->victim_storage = table_create(groups * index_size, sizeof *space->victim_storage);
+
+    for (size_t index = 0; index < groups; index++) {
+        struct group *group = &space->groups[index];
+        free_blocks_init(&group->free, space->free_storage + index * layout->rows,
+                         layout->first_row, layout->first_row + layout->rows,
+                         (enum block_choice)settings->ftl.block_choice);
+        group->victims.rules = &space->rules;
+        group->victims.index = space->victim_storage + index * index_size;
+        for (size_t stream = 0; stream < STREAMS; stream++)
+            group->frontiers[stream].next_page =
+                space->frontier_storage + (index * STREAMS + stream) * planes;
+    }
+}
+
+void space_destroy(struct space *space)
+{
+    free(space->groups);
+    free(space->frontier_storage);
+    table_destroy(space->superblocks);
+    table_destroy(space->valid);
+    table_destroy(space->free_storage);
+    table_destroy(space->victim_storage);
+}
+
+bool space_is_short(const struct space *space, const struct group *group)
+{
+    uint32_t free_count = free_blocks_count(&group->free);
+    return free_count <= space->layout.gc.background_blocks ||
+           (space->is_idle && free_count < space->layout.gc.idle_blocks);
+}
+
+static void wake_collector(struct space *space, struct group *group)
+{
+    if (group->sleeping_collector && space_is_short(space, group)) {
+        task_schedule(space->flash->engine, group->sleeping_collector);
+        group->sleeping_collector = NULL;
+    }
+}
+
+void space_wake_collectors(struct space *space)
+{
+    for (uint32_t index = 0; index < space->group_count; index++)
+        wake_collector(space, &space->groups[index]);
+}
+
+void space_set_idle(struct space *space, bool is_idle)
+{
+    space->is_idle = is_idle;
+    if (is_idle)
+        space_wake_collectors(space);
+}
+
+static void announce_room(struct space *space, struct group *group)
+{
+    if (!group->is_awaited)
+        return;
+    group->is_awaited = group->is_over_limit = false;
+    space->on_room(space->context, (uint32_t)(group - space->groups));
+}
+
+static bool fits_a_page(const struct space *space, const struct group *group)
+{
+    return group->live_units + space->flash->units_per_page <= space->live_limit;
+}
+
+static void lose_live_units(struct space *space, struct group *group, uint32_t units)
+{
+    group->live_units -= units;
+    if (group->is_over_limit && fits_a_page(space, group))
+        announce_room(space, group);
+}
+
+bool space_has_page(const struct space *space, uint32_t plane, enum stream stream)
+{
+    const struct frontier *frontier = &space_group_of(space, plane)->frontiers[stream];
+    return frontier->pages_left == 0 ||
+           frontier->next_page[plane % space->group_planes] < space->flash->settings->nand.pages;
+}
+
+enum room space_room(struct space *space, uint32_t plane)
+{
+    struct group *group = space_group_of(space, plane);
+    enum room room = ROOM_NOW;
+    if (!fits_a_page(space, group)) {
+        group->is_over_limit = true;
+        room = ROOM_ELSEWHERE;
+    } else if (!space_has_page(space, plane, STREAM_NEW)) {
+        room = ROOM_ELSEWHERE;
+    } else if (group->frontiers[STREAM_NEW].pages_left == 0 &&
+               free_blocks_count(&group->free) <= space->layout.gc.foreground_blocks) {
+        room = ROOM_AFTER_GC;
+    }
+    group->is_awaited |= room != ROOM_NOW;
+    return room;
+}
+
+physical_address space_next_page(const struct space *space, uint32_t plane, enum stream stream)
+{
+    const struct flash *flash = space->flash;
+    const struct group *group = space_group_of(space, plane);
+    const struct frontier *frontier = &group->frontiers[stream];
+    uint32_t member = plane % space->group_planes;
+    if (frontier->pages_left == 0)
+        return flash_page(flash, free_blocks_peek(&group->free) * flash->array.plane_count + plane,
+                          0);
+    return flash_page(flash, frontier->superblock * space->group_planes + member,
+                      frontier->next_page[member]);
+}
+
+physical_address space_take_page(struct space *space, uint32_t plane, enum stream stream)
+{
+    struct group *group = space_group_of(space, plane);
+    struct frontier *frontier = &group->frontiers[stream];
+    physical_address page = space_next_page(space, plane, stream);
+    if (frontier->pages_left == 0) {
+        frontier->superblock =
+            free_blocks_take(&group->free) * space->group_count + plane / space->group_planes;
+        frontier->pages_left = space->rules.pages;
+        memset(frontier->next_page, 0, space->group_planes * sizeof *frontier->next_page);
+        space->superblocks[frontier->superblock].unsettled = 1;
+        wake_collector(space, group);
+    }
+    frontier->next_page[plane % space->group_planes]++;
+    group->victims.clock++;
+    if (stream == STREAM_NEW)
+        group->live_units += space->flash->units_per_page;
+    if (--frontier->pages_left > 0)
+        space->superblocks[frontier->superblock].unsettled++;
+    else if (stream == STREAM_NEW)
+        announce_room(space, group); /* planes that had filled their block can go on */
+    return page;
+}
+
+void space_settle_page(struct space *space, physical_address page, enum stream stream)
+{
+    uint32_t id = page.unit / space->superblock_units;
+    struct group *group = &space->groups[id % space->group_count];
+    if (--space->superblocks[id].unsettled == 0) {
+        victims_add(&group->victims, id);
+        wake_collector(space, group);
+    }
+    if (stream == STREAM_NEW)
+        lose_live_units(space, group, space->flash->units_per_page);
+}
+
+void space_validate(struct space *space, physical_address address)
+{
+    uint32_t id = address.unit / space->superblock_units;
+    bit_set(space->valid, address.unit);
+    space->superblocks[id].valid++;
+    space->groups[id % space->group_count].live_units++;
+}
+
+void space_invalidate(struct space *space, physical_address address)
+{
+    uint32_t id = address.unit / space->superblock_units;
+    struct group *group = &space->groups[id % space->group_count];
+    ENSURE(space_is_valid(space, address));
+    bit_clear(space->valid, address.unit);
+    if (space->superblocks[id].is_candidate) {
+        bool had_victim = group->victims.gainful > 0;
+        victims_lose_unit(&group->victims, id);
+        if (!had_victim)
+            wake_collector(space, group);
+    } else {
+        space->superblocks[id].valid--;
+    }
+    lose_live_units(space, group, 1);
+}
+
+void space_erase(struct space *space, uint32_t superblock, enum nand_class traffic,
+                 struct task *task)
+{
+    ENSURE(space->superblocks[superblock].valid == 0);
+    for (uint32_t member = 0; member < space->group_planes; member++) {
+        uint32_t block = superblock * space->group_planes + member;
+        if (space->flash->cells.blocks[block].started_pages == 0)
+            continue;
+        struct op *erase = flash_erase(space->flash, block, (struct actor){traffic, 0}, NULL);
+        if (task)
+            task_wait(task, erase);
+    }
+}
+
+void space_free(struct space *space, uint32_t superblock)
+{
+    struct group *group = &space->groups[superblock % space->group_count];
+    free_blocks_add(&group->free, superblock / space->group_count,
+                    space->flash->cells.blocks[(size_t)superblock * space->group_planes].erases);
+    announce_room(space, group);
+}
+
+uint64_t space_free_blocks(const struct space *space)
+{
+    uint64_t count = 0;
+    for (uint32_t index = 0; index < space->group_count; index++)
+        count += free_blocks_count(&space->groups[index].free);
+    return count * space->group_planes;
+}
+
+uint64_t space_live_units(const struct space *space)
+{
+    uint64_t count = 0;
+    for (uint32_t index = 0; index < space->group_count; index++)
+        count += space->groups[index].live_units;
+    return count;
+}

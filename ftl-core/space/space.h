@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Rows of blocks written as a log: which pages are free, which units are valid, and when GC is due.
+ *
+ * Planes form groups (gc.span). A group fills one superblock for each stream, and GC moves data
+ * only inside its group. GC cannot run dry, because of two rules. New data never takes the group's
+ * last gc.foreground_blocks free blocks. And a group takes new data only while its live units are
+ * so few that, with those blocks and GC's open one set aside, some block must have a page to gain.
+ *
+ * A unit is invalidated only once what supersedes it is on flash, so a block without valid units is
+ * always safe to erase.
+ */
+#ifndef FTL_SPACE_H
+#define FTL_SPACE_H
+
+#include "media/flash.h"
+#include "space/free_blocks.h"
+#include "space/victims.h"
+
+enum stream { STREAM_NEW, STREAM_GC, STREAMS };
+
+enum room {
+    ROOM_NOW,
+    ROOM_AFTER_GC,
+    ROOM_ELSEWHERE, /* waiting might never help */
+};
+
+struct frontier {
+    uint32_t superblock;
+    uint32_t pages_left; /* 0 if none is open */
+    uint16_t *next_page; /* for each plane of the group */
+};
+
+struct group {
+    struct free_blocks free;
+    struct victims victims;
+    struct frontier frontiers[STREAMS];
+    uint32_t live_units; /* valid, or on their way to flash */
+    bool is_awaited, is_over_limit;
+    struct task *sleeping_collector;
+};
+
+struct space_layout {
+    uint32_t first_row, rows;
+    struct gc_settings gc;
+};
+
+struct space {
+    struct flash *flash;
+    struct space_layout layout;
+    uint32_t group_count, group_planes;
+    uint32_t superblock_units, live_limit;
+    struct group *groups;
+    struct superblock *superblocks; /* numbered as blocks are, divided by `group_planes` */
+    uint64_t *valid;
+    struct victim_rules rules;
+    bool is_idle;
+
+    /* Called when a group that had no room may have some. It must only schedule work. */
+    void (*on_room)(void *context, uint32_t group);
+    void *context;
+
+    uint64_t *free_storage;
+    uint32_t *victim_storage;
+    uint16_t *frontier_storage;
+};
+
+uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout);
+
+void space_init(struct space *space, struct flash *flash, const struct space_layout *layout,
+                uint64_t seed);
+void space_destroy(struct space *space);
+
+static inline struct group *space_group_of(const struct space *space, uint32_t plane)
+{
+    return &space->groups[plane / space->group_planes];
+}
+
+/* Whether the plane can take a page of new data. */
+enum room space_room(struct space *space, uint32_t plane);
+
+/* Whether the stream's open superblock, if there is one, has a page left in the plane. */
+bool space_has_page(const struct space *space, uint32_t plane, enum stream stream);
+
+/* The page that space_take_page() would give. */
+physical_address space_next_page(const struct space *space, uint32_t plane, enum stream stream);
+
+/* Each page taken must be settled, once its units have been mapped or given up. */
+physical_address space_take_page(struct space *space, uint32_t plane, enum stream stream);
+void space_settle_page(struct space *space, physical_address page, enum stream stream);
+
+static inline bool space_is_valid(const struct space *space, physical_address address)
+{
+    return bit_test(space->valid, address.unit);
+}
+
+void space_validate(struct space *space, physical_address address);
+void space_invalidate(struct space *space, physical_address address);
+
+/* A valid unit of a victim has been copied. */
+static inline void space_move(struct space *space, physical_address from, physical_address to)
+{
+    bit_clear(space->valid, from.unit);
+    bit_set(space->valid, to.unit);
+    space->superblocks[from.unit / space->superblock_units].valid--;
+    space->superblocks[to.unit / space->superblock_units].valid++;
+}
+
+bool space_is_short(const struct space *space, const struct group *group);
+void space_wake_collectors(struct space *space);
+void space_set_idle(struct space *space, bool is_idle);
+
+/* Erases those blocks of a superblock that need it. `task`, if any, waits for that. */
+void space_erase(struct space *space, uint32_t superblock, enum nand_class traffic,
+                 struct task *task);
+void space_free(struct space *space, uint32_t superblock);
+
+uint64_t space_free_blocks(const struct space *space);
+uint64_t space_live_units(const struct space *space);
+
+/* space_recovery.c */
+
+/* Adopts the `count` units in `newest`, whose records are numbered from `first_logical`. */
+void space_recover(struct space *space, uint32_t *newest, uint32_t first_logical, uint32_t count);
+
+/* With nothing in flight: stops unless the counts agree, and `mapped_units` are valid. */
+void space_check(const struct space *space, uint64_t mapped_units);
+
+#endif

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: MIT */
+/* What a result is made from. figures.c names and derives the figures. */
+#ifndef FTL_COUNTERS_H
+#define FTL_COUNTERS_H
+
+#include "array.h"
+#include "engine/ledger.h"
+#include "stats/histogram.h"
+
+#define COUNTED_OPS FTL_FORMAT /* those before it */
+
+struct host_counters {
+    uint64_t bytes, errors;
+    uint128 causes_ns[CAUSES];
+    struct histogram latency_ns;
+};
+
+/* Busy time so far, summed over the resources of each kind. */
+struct usage {
+    uint64_t dies_ns[NAND_CLASSES];
+    uint64_t channels_ns, cores_ns, link_ns[2];
+};
+
+struct counters {
+    struct host_counters host[COUNTED_OPS];
+    bool has_started;
+    uint64_t first_arrival_ns, last_completion_ns;
+    struct usage usage_at_start, usage_at_end;
+
+    uint64_t unmapped_reads, read_modify_writes;
+    uint64_t buffer_read_hits, buffer_rewrites;
+    uint64_t spills;
+    uint64_t gc_runs, gc_moved_units;
+    uint64_t map_hits, map_misses, map_loads, map_updates;
+    uint64_t switch_merges, partial_merges, full_merges;
+};
+
+/* Totals that a reset of the counters leaves alone. */
+struct health {
+    uint64_t requests[COUNTED_OPS], bytes[COUNTED_OPS];
+    uint64_t unaligned_writes, busy_ns, power_cuts;
+};
+
+void counters_add_request(ftl_drive *drive, const ftl_request *request,
+                          const ftl_completion *completion);
+void counters_sample_usage(const ftl_drive *drive, struct usage *usage);
+
+/* Opens the window that the figures cover. */
+void counters_start(ftl_drive *drive);
+
+#endif

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: MIT */
+/* Every figure of a result, by name. result.json and the log page are both made from this. */
+#include "drive.h"
+
+#include <math.h>
+#include <stdio.h>
+
+struct writer {
+    ftl_counter_fn *visit;
+    void *context;
+    char section[48];
+};
+
+static void enter(struct writer *out, const char *section, const char *part)
+{
+    snprintf(out->section, sizeof out->section, "%s%s.", section, part);
+}
+
+static void put(struct writer *out, const char *name, ftl_counter counter)
+{
+    char path[96];
+    snprintf(path, sizeof path, "%s%s", out->section, name);
+    counter.name = path;
+    out->visit(out->context, &counter);
+}
+
+static void put_real(struct writer *out, const char *name, double value)
+{
+    put(out, name, (ftl_counter){.is_real = true, .real = value});
+}
+
+/* The summed latency of an overloaded drive can pass what JSON readers take for an integer. */
+static void put_count(struct writer *out, const char *name, uint128 value)
+{
+    if (value > INT64_MAX)
+        put_real(out, name, (double)value);
+    else
+        put(out, name, (ftl_counter){.integer = (uint64_t)value});
+}
+
+static void put_ratio(struct writer *out, const char *name, uint128 dividend, uint128 divisor)
+{
+    put_real(out, name, divisor ? (double)dividend / (double)divisor : 0);
+}
+
+static uint64_t virtual_ns(const struct counters *counters)
+{
+    return counters->last_completion_ns -
+           min_u64(counters->first_arrival_ns, counters->last_completion_ns);
+}
+
+static void put_host(struct writer *out, const struct counters *counters, ftl_op op)
+{
+    static const char *const sections[COUNTED_OPS] = {"host.read", "host.write", "host.trim",
+                                                      "host.flush", "host.write_zeroes"};
+    static const char *const causes[CAUSES] = {"cell", "bus",    "host_io",    "gc",
+                                               "map",  "buffer", "controller", "link"};
+    static const struct {
+        const char *name;
+        uint64_t per_million;
+    } percentiles[] = {{"p50", 500000}, {"p99", 990000}, {"p999", 999000}, {"p9999", 999900}};
+
+    const struct host_counters *host = &counters->host[op];
+    const struct histogram *latency = &host->latency_ns;
+    enter(out, sections[op], "");
+    put_count(out, "requests", latency->count);
+    put_count(out, "bytes", host->bytes);
+    put_ratio(out, "iops", (uint128)latency->count * NS_PER_SECOND, virtual_ns(counters));
+    put_count(out, "errors", host->errors);
+    if (op == FTL_READ)
+        put_count(out, "unmapped", counters->unmapped_reads);
+
+    enter(out, sections[op], ".latency_ns");
+    put_count(out, "min", latency->min);
+    put_ratio(out, "mean", latency->total, latency->count);
+    for (size_t index = 0; index < COUNT_OF(percentiles); index++)
+        put_count(out, percentiles[index].name,
+                  histogram_percentile(latency, percentiles[index].per_million));
+    put_count(out, "max", latency->max);
+    put_count(out, "total", latency->total);
+
+    enter(out, sections[op], ".causes_ns");
+    for (int cause = 0; cause < CAUSES; cause++)
+        put_count(out, causes[cause], host->causes_ns[cause]);
+}
+
+/* A copy-back is both a read and a program. */
+static uint64_t pages_of(const uint64_t by_kind[NAND_KINDS], enum nand_kind kind)
+{
+    return by_kind[kind] + by_kind[NAND_COPY_BACK];
+}
+
+static void put_parallelism(struct writer *out, const struct nand_array *array, enum nand_kind kind)
+{
+    const struct nand_counters *counters = &array->counters;
+    uint128 total = pages_of(counters->operations, kind);
+    uint128 squares = 0;
+    for (uint32_t plane = 0; plane < array->plane_count; plane++) {
+        uint128 pages = pages_of(array->planes[plane].operations, kind);
+        squares += pages * pages;
+    }
+    enter(out, "parallelism", kind == NAND_READ ? ".read" : ".program");
+    put_real(out, "plane_stddev",
+             sqrt((double)(squares * array->plane_count - total * total)) / array->plane_count);
+    put_ratio(out, "interleaved_share", pages_of(counters->interleaved, kind), total);
+    put_ratio(out, "multiplane_share", pages_of(counters->in_multi_plane, kind), total);
+    put_ratio(out, "both_share", pages_of(counters->both, kind), total);
+    put_ratio(out, "cached_share", counters->cached[kind], total);
+    put_ratio(out, "mean_wait_ns", counters->host_queued_ns[kind], counters->host_operations[kind]);
+}
+
+static void put_flash(struct writer *out, const struct ftl_drive *drive)
+{
+    const struct nand_counters *nand = &drive->flash.array.counters;
+    uint64_t programs = pages_of(nand->operations, NAND_PROGRAM);
+    enter(out, "flash", "");
+    put_count(out, "reads", pages_of(nand->operations, NAND_READ));
+    put_count(out, "programs", programs);
+    put_count(out, "erases", nand->operations[NAND_ERASE]);
+    put_count(out, "multiplane_ops", nand->multi_plane_commands);
+    put_ratio(out, "write_amplification", (uint128)programs * drive->settings->nand.page_bytes,
+              drive->counters.host[FTL_WRITE].bytes);
+    put_count(out, "copy_backs", nand->operations[NAND_COPY_BACK]);
+    put_count(out, "read_modify_writes", drive->counters.read_modify_writes);
+    put_count(out, "spills", drive->counters.spills);
+}
+
+static void put_utilisation(struct writer *out, const struct ftl_drive *drive)
+{
+    const struct settings *settings = drive->settings;
+    const struct usage *start = &drive->counters.usage_at_start;
+    struct usage end = drive->counters.usage_at_end;
+    uint128 window_ns = virtual_ns(&drive->counters);
+    if (drive->front.outstanding > 0 && window_ns > 0) {
+        counters_sample_usage(drive, &end);
+        window_ns = engine_now(&drive->engine) - drive->counters.first_arrival_ns;
+    }
+    uint64_t dies_ns = 0;
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        dies_ns += end.dies_ns[traffic] - start->dies_ns[traffic];
+
+    enter(out, "utilisation", "");
+    put_ratio(out, "link",
+              max_u64(end.link_ns[0] - start->link_ns[0], end.link_ns[1] - start->link_ns[1]),
+              window_ns);
+    put_ratio(out, "controller", end.cores_ns - start->cores_ns,
+              window_ns * settings->controller.cores);
+    put_ratio(out, "channels", end.channels_ns - start->channels_ns,
+              window_ns * settings->nand.channels);
+    put_ratio(out, "dies", dies_ns, window_ns * nand_die_count(&settings->nand));
+}
+
+static void put_translation(struct writer *out, const struct ftl_drive *drive)
+{
+    const struct counters *counters = &drive->counters;
+    struct scheme_status status = drive->scheme->type->status(drive->scheme);
+    enter(out, "gc", "");
+    put_count(out, "runs", counters->gc_runs);
+    put_count(out, "moved_units", counters->gc_moved_units);
+    put_count(out, "free_blocks", status.free_blocks);
+
+    enter(out, "map", "");
+    put_count(out, "hits", counters->map_hits);
+    put_count(out, "misses", counters->map_misses);
+    put_count(out, "loads", counters->map_loads);
+    put_count(out, "updates", counters->map_updates);
+    put_count(out, "ram_bytes", status.ram_bytes);
+    put_count(out, "entry_bits", status.entry_bits);
+
+    enter(out, "merges", "");
+    put_count(out, "switch", counters->switch_merges);
+    put_count(out, "partial", counters->partial_merges);
+    put_count(out, "full", counters->full_merges);
+}
+
+void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *context)
+{
+    drive_finish_ageing(drive);
+    struct writer out = {visit, context, ""};
+    put_count(&out, "virtual_ns", virtual_ns(&drive->counters));
+    for (ftl_op op = 0; op < COUNTED_OPS; op++)
+        put_host(&out, &drive->counters, op);
+    put_flash(&out, drive);
+    put_translation(&out, drive);
+
+    struct nand_wear wear = cells_wear(&drive->flash.cells);
+    enter(&out, "wear", "");
+    put_count(&out, "min", wear.min);
+    put_real(&out, "mean", wear.mean);
+    put_count(&out, "max", wear.max);
+    put_real(&out, "stddev", wear.stddev);
+
+    enter(&out, "buffer", "");
+    put_count(&out, "read_hits", drive->counters.buffer_read_hits);
+    put_count(&out, "rewrites", drive->counters.buffer_rewrites);
+
+    put_parallelism(&out, &drive->flash.array, NAND_READ);
+    put_parallelism(&out, &drive->flash.array, NAND_PROGRAM);
+    put_utilisation(&out, drive);
+}

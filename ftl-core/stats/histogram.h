@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* Percentiles to within 0.4%, in fixed memory: each power of two is cut into 128 equal buckets. */
+#ifndef FTL_HISTOGRAM_H
+#define FTL_HISTOGRAM_H
+
+#include "support/numbers.h"
+
+#define HISTOGRAM_FINE_BITS 7
+#define HISTOGRAM_BUCKETS ((64 - HISTOGRAM_FINE_BITS + 1) << HISTOGRAM_FINE_BITS)
+
+struct histogram {
+    uint64_t count, min, max;
+    uint128 total;
+    uint64_t buckets[HISTOGRAM_BUCKETS];
+};
+
+void histogram_add(struct histogram *histogram, uint64_t value);
+
+/* The value that `per_million` of all are no greater than. 0 if there are none. */
+uint64_t histogram_percentile(const struct histogram *histogram, uint64_t per_million);
+
+#endif

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+#include "stats/recorder.h"
+
+#include "config/messages.h"
+#include "drive.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#define RECORD_FORMAT 1
+
+__attribute__((format(printf, 2, 3))) static void put(struct recorder *recorder, const char *format,
+                                                      ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (vfprintf(recorder->file, format, arguments) < 0 && !recorder->first_errno)
+        recorder->first_errno = errno;
+    va_end(arguments);
+}
+
+bool ftl_record_start(ftl_drive *drive, const char *path, ftl_error *error)
+{
+    struct recorder *recorder = &drive->recorder;
+    drive_finish_ageing(drive);
+    if (recorder->file || drive->submitted > 0)
+        return refuse(error, "a recording must start once, before the first request.");
+    *recorder = (struct recorder){.file = fopen(path, "we")};
+    if (!recorder->file)
+        return refuse(error, "cannot write the recording %.500s: %s.", path, strerror(errno));
+
+    put(recorder, "nvme-ftl-record %d\nseed %" PRIu64 "\nprecondition %s\n", RECORD_FORMAT,
+        drive->seed, drive->ageing.mode);
+    for (const struct option *row = option_table; row < option_table + option_count; row++)
+        put(recorder, "set %s=%s\n", row->key,
+            option_format(row, option_get(row, &drive->config.given)).text);
+    return true;
+}
+
+void recorder_add_request(struct recorder *recorder, const ftl_request *request, uint64_t now_ns)
+{
+    static const char *const names[] = {"read", "write", "trim", "flush", "write_zeroes", "format"};
+    put(recorder, "%" PRIu64 " %s %" PRIu64 " %" PRIu64 " %s\n", now_ns, names[request->op],
+        request->offset_bytes, request->size_bytes, request->flags & FTL_FUA ? "fua" : "-");
+}
+
+void recorder_add_completion(struct recorder *recorder, uint64_t index,
+                             const ftl_completion *completion)
+{
+    put(recorder, "%" PRIu64 " done %" PRIu64 " %" PRIu64 "\n", completion->completion_ns, index,
+        completion->completion_ns - completion->arrival_ns);
+}
+
+void recorder_add_reset(struct recorder *recorder, uint64_t now_ns)
+{
+    put(recorder, "%" PRIu64 " reset\n", now_ns);
+}
+
+bool ftl_record_finish(ftl_drive *drive, ftl_error *error)
+{
+    struct recorder *recorder = &drive->recorder;
+    if (!recorder->file)
+        return true;
+    put(recorder, "%" PRIu64 " end %" PRIu64 "\n", engine_now(&drive->engine), drive->submitted);
+    if (fclose(recorder->file) != 0 && !recorder->first_errno)
+        recorder->first_errno = errno;
+    recorder->file = NULL;
+    return !recorder->first_errno ||
+           refuse(error, "the recording is incomplete: %s.", strerror(recorder->first_errno));
+}

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: MIT
+# The built-in profiles, in the order that they are listed. A profile's first line is its summary.
+profile_files = files(
+  'default.ini',
+  'textbook.ini',
+  'fast.ini',
+  'instant.ini',
+  'ssd-mlc.ini',
+  'ssd-slc.ini',
+)

@@ -1,0 +1,327 @@
+/* SPDX-License-Identifier: MIT */
+#include "conformance/model.h"
+
+#include "support/memory.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SECTOR 512
+#define MAX_DEPTH 24
+#define PHASE_REQUESTS 150
+#define WRONG UINT32_MAX
+
+/* Requests that change data are numbered from 1. */
+struct sector {
+    uint32_t holds;       /* the write that it holds, or 0 for zeroes */
+    uint32_t last_change; /* the last request that changed it */
+    uint32_t last_zeroing;
+    uint32_t safe_change; /* the last one known to be safe */
+};
+
+struct flight {
+    bool is_busy;
+    ftl_request request;
+    uint32_t number;
+    uint32_t *expected; /* of a read, `holds`; of a flush, `last_change` */
+};
+
+struct model {
+    ftl_drive *drive;
+    uint64_t random;
+    struct sector *sectors;
+    uint64_t sector_count, written_sectors;
+    uint32_t changes, changes_at_cut;
+    struct flight flights[MAX_DEPTH];
+    unsigned busy;
+
+    /* The load changes its character every few requests. */
+    unsigned depth, trim_percent, longest;
+    uint64_t range_start, range_size, stride;
+    char *failure;
+};
+
+static char failure_text[512];
+
+__attribute__((format(printf, 2, 3))) static void fail(struct model *model, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (!model->failure)
+        vsnprintf(failure_text, sizeof failure_text, format, arguments);
+    va_end(arguments);
+    model->failure = failure_text;
+}
+
+static void stamp(uint64_t *words, uint64_t sector, uint32_t number)
+{
+    for (size_t index = 0; index < SECTOR / sizeof *words; index++)
+        words[index] = number ? (sector << 40 | index << 32 | number) : 0;
+}
+
+/* The write that made these bytes, or WRONG if they are torn or belong elsewhere. */
+static uint32_t author_of(const ftl_request *request, uint64_t index)
+{
+    const uint64_t *words = (const uint64_t *)request->data + index * (SECTOR / sizeof *words);
+    uint64_t expected[SECTOR / sizeof *words];
+    stamp(expected, request->offset_bytes / SECTOR + index, (uint32_t)words[0]);
+    return memcmp(words, expected, SECTOR) == 0 ? (uint32_t)words[0] : WRONG;
+}
+
+static void land(struct model *model, struct flight *flight)
+{
+    free(flight->request.data);
+    free(flight->expected);
+    *flight = (struct flight){0};
+    model->busy--;
+}
+
+static void make_safe(struct sector *sector, uint32_t change)
+{
+    sector->safe_change = (uint32_t)max_u64(sector->safe_change, change);
+}
+
+/* A read that expects nothing is the survey after a cut. */
+static void check_read(struct model *model, const struct flight *flight, uint64_t index)
+{
+    uint64_t number = flight->request.offset_bytes / SECTOR + index;
+    struct sector *sector = &model->sectors[number];
+    uint32_t found = author_of(&flight->request, index);
+    if (flight->expected) {
+        if (found != flight->expected[index])
+            fail(model, "sector %" PRIu64 " holds write %u, not %u", number, found,
+                 flight->expected[index]);
+        return;
+    }
+    uint32_t change = found ? found : sector->last_zeroing;
+    bool is_since = change > sector->safe_change && change > model->changes_at_cut;
+    if (found == WRONG || (change != sector->safe_change && !is_since))
+        fail(model, "after a cut, sector %" PRIu64 " holds write %u, though change %u was safe",
+             number, found, sector->safe_change);
+    *sector = (struct sector){found, change, found ? 0 : change, change};
+}
+
+static void on_completion(void *owner, const ftl_completion *completion)
+{
+    struct model *model = owner;
+    struct flight *flight = completion->context;
+    const ftl_request *request = &flight->request;
+    uint64_t latency_ns = completion->completion_ns - completion->arrival_ns;
+    uint128 explained_ns = 0;
+    for (int cause = 0; cause < CAUSES; cause++)
+        explained_ns += completion->causes_ns[cause];
+    if (explained_ns != latency_ns || completion->status != FTL_OK)
+        fail(model, "a request of kind %d took %" PRIu64 " ns with causes of %" PRIu64, request->op,
+             latency_ns, (uint64_t)explained_ns);
+
+    bool is_safe = (request->flags & FTL_FUA) || model->drive->settings->buffer.bytes == 0;
+    for (uint64_t index = 0; index < request->size_bytes / SECTOR; index++) {
+        struct sector *sector = &model->sectors[request->offset_bytes / SECTOR + index];
+        if (request->op == FTL_READ)
+            check_read(model, flight, index);
+        else if (request->op == FTL_FLUSH)
+            make_safe(sector, flight->expected[index]);
+        else if (is_safe)
+            make_safe(sector, flight->number);
+    }
+    land(model, flight);
+}
+
+static void advance(struct model *model)
+{
+    ftl_run_until(model->drive, ftl_next_event(model->drive));
+}
+
+static struct flight *board(struct model *model, ftl_op op, uint64_t first, uint64_t count)
+{
+    while (model->busy >= model->depth)
+        advance(model);
+    struct flight *flight = model->flights;
+    while (flight->is_busy)
+        flight++;
+    flight->is_busy = true;
+    flight->request = (ftl_request){op, 0, first * SECTOR, count * SECTOR, NULL, flight};
+    if (op == FTL_READ || op == FTL_WRITE)
+        flight->request.data = memset(allocate(count, SECTOR), UINT8_MAX, count * SECTOR);
+    model->busy++;
+    return flight;
+}
+
+static void send(struct model *model, const struct flight *flight)
+{
+    if (ftl_submit(model->drive, &flight->request, rig_now(model->drive)) != FTL_OK)
+        abort();
+}
+
+static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t count, bool is_fua)
+{
+    struct flight *flight = board(model, op, first, count);
+    flight->request.flags = is_fua ? FTL_FUA : 0;
+    if (op == FTL_READ || op == FTL_FLUSH)
+        flight->expected = allocate(count, sizeof *flight->expected);
+    else
+        flight->number = ++model->changes;
+
+    for (uint64_t index = 0; index < count; index++) {
+        struct sector *sector = &model->sectors[first + index];
+        if (flight->expected) {
+            flight->expected[index] = op == FTL_READ ? sector->holds : sector->last_change;
+            continue;
+        }
+        sector->last_change = flight->number;
+        sector->holds = op == FTL_WRITE ? flight->number : 0;
+        if (op == FTL_WRITE)
+            stamp((void *)((char *)flight->request.data + index * SECTOR), first + index,
+                  flight->number);
+        else
+            sector->last_zeroing = flight->number;
+    }
+    model->written_sectors += op == FTL_WRITE ? count : 0;
+    send(model, flight);
+}
+
+static bool one_in(struct model *model, uint64_t chances)
+{
+    return random_below(&model->random, chances) == 0;
+}
+
+static void change_character(struct model *model)
+{
+    const struct settings *settings = model->drive->settings;
+    uint64_t page_sectors = settings->nand.page_bytes / SECTOR;
+    model->depth = one_in(model, 4) ? 1 : 1 + (unsigned)random_below(&model->random, MAX_DEPTH);
+    model->trim_percent = one_in(model, 4) ? 15 : one_in(model, 2);
+    model->longest = (unsigned)(page_sectors * (one_in(model, 5) ? 2 * settings->nand.pages : 2));
+    model->range_size =
+        one_in(model, 4) ? min_u64(6 * page_sectors, model->sector_count) : model->sector_count;
+    model->range_start = random_below(&model->random, model->sector_count - model->range_size + 1);
+    model->stride = 1;
+    if (one_in(model, 5)) { /* every write aims at one plane */
+        model->stride = page_sectors * nand_plane_count(&settings->nand);
+        model->longest = (unsigned)page_sectors;
+    } else if (one_in(model, 5)) { /* at the start of a block */
+        model->stride = page_sectors * settings->nand.pages;
+    }
+}
+
+static void submit_something(struct model *model)
+{
+    uint64_t first = model->range_start + random_below(&model->random, model->range_size);
+    first -= first % model->stride;
+    uint64_t count =
+        min_u64(1 + random_below(&model->random, model->longest), model->sector_count - first);
+    uint64_t roll = random_below(&model->random, 100);
+    if (roll < model->trim_percent)
+        submit(model, one_in(model, 2) ? FTL_TRIM : FTL_WRITE_ZEROES, first, count,
+               one_in(model, 8));
+    else if (roll >= 98)
+        submit(model, FTL_FLUSH, 0, model->sector_count, false);
+    else
+        submit(model, roll >= 72 ? FTL_READ : FTL_WRITE, first, count, one_in(model, 12));
+    if (one_in(model, 6))
+        ftl_run_until(model->drive,
+                      rig_now(model->drive) +
+                          random_below(&model->random, one_in(model, 20) ? 30 * MS : 600 * US));
+}
+
+static void cut_power(struct model *model)
+{
+    for (uint64_t events = random_below(&model->random, 12); events > 0 && model->busy; events--)
+        advance(model);
+    drive_cut_power(model->drive);
+    if (one_in(model, 8)) { /* again, in whatever recovery has set going */
+        ftl_run_until(model->drive, rig_now(model->drive) + random_below(&model->random, 4 * MS));
+        drive_cut_power(model->drive);
+    }
+    for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH; flight++) {
+        if (flight->is_busy)
+            land(model, flight);
+    }
+    send(model, board(model, FTL_READ, 0, model->sector_count));
+    while (model->busy)
+        advance(model);
+    model->changes_at_cut = model->changes;
+}
+
+static void check_at_rest(struct model *model)
+{
+    submit(model, FTL_READ, 0, model->sector_count, false);
+    rig_drain(model->drive);
+    if (model->drive->pending.count > 0)
+        fail(model, "%u units never reached flash", model->drive->pending.count);
+    model->drive->scheme->type->check(model->drive->scheme);
+}
+
+/* Every stored unit must be referred to by flash, once the controller holds none. */
+static void check_no_contents_leak(struct model *model)
+{
+    struct flash *flash = &model->drive->flash;
+    drive_power_off(model->drive);
+    for (uint32_t unit = 0; unit < flash->settings->physical_units; unit++)
+        contents_release(&flash->contents, flash->handles[unit]);
+    if (flash->contents.in_use > 0)
+        fail(model, "%u units of contents leaked", flash->contents.in_use);
+    drive_power_on(model->drive);
+}
+
+const char *conformance_run(struct trial trial)
+{
+    struct model model = {.random = trial.seed, .depth = 1};
+    model.drive = rig_drive_with(trial.settings, trial.seed, on_completion, &model);
+    model.sector_count = model.drive->settings->ftl.capacity_bytes / SECTOR;
+    model.sectors = allocate(model.sector_count, sizeof *model.sectors);
+    if (one_in(&model, 3))
+        rig_precondition(model.drive, "fill");
+    else if (one_in(&model, 2))
+        submit(&model, FTL_WRITE, 0, model.sector_count, false);
+
+    uint64_t goal = (trial.drive_fulls + 1) * model.sector_count;
+    unsigned cuts = 0;
+    for (uint64_t turn = 0; model.written_sectors < goal && !model.failure; turn++) {
+        if (turn % PHASE_REQUESTS == 0)
+            change_character(&model);
+        submit_something(&model);
+        for (; cuts < trial.cuts * model.written_sectors / goal; cuts++) {
+            submit_something(&model);
+            cut_power(&model);
+        }
+        if (one_in(&model, 1000))
+            check_at_rest(&model);
+    }
+    check_at_rest(&model);
+    if (model.drive->flash.cells.total_erases == 0)
+        fail(&model, "the run never reached garbage collection");
+    check_no_contents_leak(&model);
+    ftl_drive_free(model.drive);
+    free(model.sectors);
+    return model.failure;
+}
+
+static char present_trial[1200];
+
+static void name_present_trial(int signal_number)
+{
+    (void)signal_number;
+    (void)!write(STDERR_FILENO, present_trial, strlen(present_trial));
+}
+
+void check_conformance(uint64_t seed, unsigned drive_fulls, unsigned cuts, const char *format, ...)
+{
+    char settings[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(settings, sizeof settings, format, arguments);
+    va_end(arguments);
+    snprintf(present_trial, sizeof present_trial, "with seed %" PRIu64 " and %s\n", seed, settings);
+
+    signal(SIGABRT, name_present_trial);
+    const char *failure = conformance_run((struct trial){settings, seed, drive_fulls, cuts});
+    signal(SIGABRT, SIG_DFL);
+    if (failure)
+        fprintf(stderr, "%s %s", failure, present_trial);
+    CHECK(failure == NULL);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The conformance run: seeded random reads, writes, trims, flushes and power cuts, many at a time,
+ * checked sector by sector against a plain array.
+ *
+ * A read must return what was submitted last before it. After a cut, a sector must hold what was
+ * last made safe, or something submitted since. Every request's causes must sum to its latency.
+ */
+#ifndef TESTS_CONFORMANCE_MODEL_H
+#define TESTS_CONFORMANCE_MODEL_H
+
+#include "rig.h"
+
+struct trial {
+    const char *settings; /* as for rig_config() */
+    uint64_t seed;
+    unsigned drive_fulls; /* of writes, on top of a first fill */
+    unsigned cuts;
+};
+
+/* Returns NULL if the drive conformed, or else what went wrong. */
+const char *conformance_run(struct trial trial);
+
+/* Runs the trial, and fails the present test with the settings and the seed if it goes wrong. */
+void check_conformance(uint64_t seed, unsigned drive_fulls, unsigned cuts, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

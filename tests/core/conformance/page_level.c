@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/* The conformance suite for page-level schemes, on tiny awkward drives with the least legal spare.
+ */
+#include "conformance/model.h"
+#include "space/allocation.h"
+
+#define PICK(random, choices) (choices)[random_below(random, COUNT_OF(choices))]
+
+static const char *const geometries[] = {
+    "nand.channels=3 nand.ways=1 nand.planes=5 nand.pages=7 nand.blocks=9 nand.page_size=1KiB",
+    "nand.channels=2 nand.ways=3 nand.dies=2 nand.planes=2 nand.pages=4 nand.blocks=9 "
+    "nand.page_size=3KiB ftl.map_unit=1KiB",
+    "nand.channels=1 nand.ways=1 nand.pages=9 nand.blocks=23 nand.page_size=2KiB ftl.map_unit=512B",
+    /* Large enough for two regions of the trim log. */
+    "nand.channels=3 nand.ways=1 nand.planes=2 nand.pages=11 nand.blocks=31 nand.page_size=2KiB "
+    "ftl.map_unit=512B",
+};
+
+static const char *const fronts[] = {
+    "",
+    "buffer.size=3KiB",
+    "buffer.size=40KiB buffer.hold=90% buffer.idle_time=5ms host.queue_depth=5",
+    "buffer.size=24KiB host.link_rate=50MB/s controller.cores=3 controller.command_time=7us",
+    "host.link_rate=20MB/s host.link_duplex=off controller.command_time=1us",
+};
+
+static const char *const parts[] = {
+    "",
+    "nand.multi_plane=on nand.command_time=300ns nand.scheduler=reads-first",
+    "nand.multi_plane=on nand.multi_plane_same_block=off nand.copy_back=on nand.cache_read=on "
+    "nand.cache_program=on",
+    "nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
+    "nand.cache_program=on",
+    "nand.read_time=0 nand.program_time=0 nand.erase_time=0 nand.bus_rate=unlimited",
+};
+
+static const char *const collectors[] = {
+    "",
+    "gc.policy=cost-benefit gc.span=die ftl.block_choice=wear-aware",
+    "gc.policy=fifo gc.step_pages=1",
+    "gc.policy=d-choices gc.choices=2 gc.span=drive",
+    "gc.span=die gc.background_blocks=2 gc.idle_blocks=4 gc.idle_time=200us",
+    "gc.span=drive gc.foreground_blocks=2 gc.step_pages=50",
+};
+
+static void try_a_drive(const char *scheme, const char *allocation, uint64_t seed)
+{
+    uint64_t random = seed;
+    const char *geometry = PICK(&random, geometries);
+    const char *front = PICK(&random, fronts);
+    const char *part = PICK(&random, parts);
+    check_conformance(seed, 3, seed % 4 ? 12 : 0,
+                      "%s %s %s %s %s ftl.allocation=%s ftl.spare=least", geometry, front, part,
+                      PICK(&random, collectors), scheme, allocation);
+}
+
+TEST(page_conforms_under_static_and_dynamic_allocation)
+{
+    for (uint64_t seed = 0; seed < effort(60, 1000); seed++) {
+        try_a_drive("ftl.scheme=page", "CWDP", seed);
+        try_a_drive("ftl.scheme=page", "F", seed);
+    }
+}
+
+TEST(all_65_allocations_conform)
+{
+    uint64_t index = 0;
+    for (; allocation_name(index); index++) {
+        for (uint64_t round = 0; round < effort(2, 16); round++)
+            try_a_drive("ftl.scheme=page", allocation_name(index), 10000 + 100 * index + round);
+    }
+    CHECK_EQUAL(index, 65);
+}
+
+/* A rewrite can heal the entry before anything reads it, so not every seed catches it. */
+TEST(a_wrong_map_entry_fails_the_suite)
+{
+    const char *settings = "nand.blocks=8 nand.pages=8 ftl.spare=50% fault.wrong_map_entry=400";
+    const char *failure = NULL;
+    for (uint64_t seed = 0; seed < 10 && !failure; seed++)
+        failure = conformance_run((struct trial){settings, seed, 1, 0});
+    CHECK_CONTAINS(failure ? failure : "", "holds write");
+}
