@@ -26,6 +26,7 @@ BUILD_PACKAGES = {
     "libinih-dev": "reads profiles",
     "libjansson-dev": "writes results",
     "libarchive-dev": "reads compressed traces",
+    "zlib1g-dev": "reads and verifies gzip",
     "python3-tqdm": "draws progress bars",
 }
 

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from . import replayer
 
+SINGLE_FLAGS = ("profile", "precondition", "seed")
+
 
 class Drive(NamedTuple):
     profile: str = "default"
@@ -15,13 +17,16 @@ class Drive(NamedTuple):
     precondition: str = "none"
     seed: int = 1
     allow_unused: bool = False  # for sweeps, where another run may use the key
+    explicit: Sequence[str] = ()  # flags given outright, which override a recording's drive
 
     def replayer_arguments(self) -> list[str]:
         return [
-            f"--profile={self.profile}",
+            *(
+                f"--{name}={getattr(self, name)}"
+                for name in SINGLE_FLAGS
+                if name in self.explicit or getattr(self, name) != self._field_defaults[name]
+            ),
             *(f"--set={setting}" for setting in self.settings),
-            f"--precondition={self.precondition}",
-            f"--seed={self.seed}",
             *(["--allow-unused"] if self.allow_unused else []),
         ]
 
@@ -38,7 +43,7 @@ class Drive(NamedTuple):
         return result
 
 
-def _seed(text: str) -> int:
+def parse_seed(text: str) -> int:
     if not (text.isascii() and text.isdigit() and int(text) < 2**63):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 to 2^63 - 1")
     return int(text)
@@ -47,7 +52,9 @@ def _seed(text: str) -> int:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("drive")
     group.add_argument(
-        "--profile", metavar="NAME|FILE", help="a built-in profile or an INI file (default: default)"
+        "--profile",
+        metavar="NAME|FILE",
+        help="a built-in profile or an INI file (default: default)",
     )
     group.add_argument(
         "--set",
@@ -61,10 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("none", "fill", "steady"),
         help="age the drive first, outside the figures (default: none)",
     )
-    group.add_argument("--seed", type=_seed, metavar="N", help="of every random choice (default: 1)")
+    group.add_argument(
+        "--seed", type=parse_seed, metavar="N", help="of every random choice (default: 1)"
+    )
 
 
 def from_args(args: argparse.Namespace) -> Drive:
     """Call describe() on it before anything slow, to have it checked."""
-    given = {name: getattr(args, name) for name in ("profile", "precondition", "seed")}
-    return Drive(settings=tuple(args.set), **{k: v for k, v in given.items() if v is not None})
+    given = {name: value for name in SINGLE_FLAGS if (value := getattr(args, name)) is not None}
+    return Drive(settings=tuple(args.set), explicit=tuple(given), **given)

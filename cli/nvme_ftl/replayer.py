@@ -16,7 +16,7 @@ def command(action: str, arguments: Sequence[str] = ()) -> list[str]:
     return [str(core.build().replayer), action, *arguments]
 
 
-def _relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]:
+def relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]:
     """Passes on notes and progress. Returns the other lines, which explain a failure."""
     complaints = []
     bar = progress.Progress("")
@@ -63,7 +63,7 @@ def call(
         ) as process,
     ):
         try:
-            complaints = _relay(process.stderr or (), tell)
+            complaints = relay(process.stderr or (), tell)
             process.wait()
         finally:
             process.kill()

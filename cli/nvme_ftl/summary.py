@@ -6,6 +6,13 @@ from typing import Any
 from . import progress, table, units
 
 _LATENCIES = {"mean": "mean", "p50": "p50", "p99": "p99", "p99.9": "p999", "max": "max"}
+_ODDITIES = {
+    "zero_length": "more of zero length skipped",
+    "out_of_order": "out of order",
+    "wild_timestamps": "wildly stamped",
+    "widened": "widened to whole blocks",
+    "wrapped": "wrapped",
+}
 _MANY_UNMAPPED = 0.1  # of the reads
 
 
@@ -35,6 +42,18 @@ def _causes(figures: dict[str, Any]) -> str:
     return ", ".join(f"{name} {ns / total_ns:.1%}" for name, ns in ranked if ns * 2000 >= total_ns)
 
 
+def _trace(figures: dict[str, int]) -> str:
+    parts = [f"{figures['requests']:,} requests"]
+    if figures["devices"] > 1:
+        parts.append(f"{figures['devices']:,} devices")
+    parts += [f"{figures[name]:,} {words}" for name, words in _ODDITIES.items() if figures[name]]
+    if figures["rounds"] > 1:
+        parts.append(f"{figures['rounds']:,} rounds")
+    if figures["measured_rounds"] != figures["rounds"]:
+        parts.append(f"the last {figures['measured_rounds']:,} measured")
+    return ", ".join(parts)
+
+
 def render(result: dict[str, Any]) -> str:
     drive, flash, ageing = result["drive"], result["flash"], result["precondition"]
     facts = [
@@ -54,7 +73,14 @@ def render(result: dict[str, Any]) -> str:
             ["aged", f"{ageing['mode']}: {units.size(written)} written, {fulls:.1f} drive-fulls"]
         )
     if ageing["placed_bytes"]:
-        facts.append(["placed", f"{units.size(ageing['placed_bytes'])} that the trace only reads"])
+        facts.append(
+            [
+                "placed",
+                f"{units.size(ageing['placed_bytes'])} that the trace reads before it writes",
+            ]
+        )
+    if "trace" in result:
+        facts.append(["trace", _trace(result["trace"])])
     facts.append(["virtual time", units.duration(result["virtual_ns"])])
     heading = (
         f"{units.size(drive['capacity_bytes'])} drive: scheme {drive['ftl.scheme']}, "

@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="[FIELD=]PERCENT",
-        help="how far from the baseline figures may be, such as 5%% or 'wear.*=20%%' (default: 0%%)",
+        help="how far figures may be from it, such as 5%% or 'wear.*=20%%' (default: 0%%)",
     )
     group.add_argument("--junit", type=Path, metavar="FILE", help="write the checks as JUnit XML")
 

@@ -70,11 +70,14 @@ class Baseline:
             tolerance = self._tolerance(name)
             if tolerance is None:
                 continue
+            fields.require(name, result, "--baseline")
             before, now = self._stored[name], result[name]
             change = Fraction(str(now)) - Fraction(str(before))
             detail = f"{units.spell(name, now)}, against {units.spell(name, before)}"
             if before:
-                detail += f": {float(change) / before:+.2%}, where {float(tolerance):.2%} is allowed"
+                detail += (
+                    f": {float(change) / before:+.2%}, where {float(tolerance):.2%} is allowed"
+                )
             passed = abs(change) <= tolerance * abs(Fraction(str(before)))
             verdicts.append(Verdict("baseline", name, passed, detail))
         if not verdicts:

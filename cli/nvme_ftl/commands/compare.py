@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: MIT
+"""`compare`: one run for each combination of some settings, and one table."""
+
+import argparse
+import contextlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+
+from .. import cache, drive, fields, load, output, replayer, summary
+from ..errors import BadInput
+from ..progress import note
+from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, run_all
+from ..sweep.comparison import Comparison
+
+_GUEST_FLAGS = ("timeout", "guest_speed", "kernel", "copy")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("sweep").add_argument
+    add(
+        "--vary",
+        action="append",
+        required=True,
+        metavar="KEY=A,B,...",
+        help=f"a drive's SECTION.KEY, or one of {axes.OTHER_KEYS}; may be repeated",
+    )
+    add("--relative-to", metavar="KEY=VALUE,...", help="the baseline row (default: the first)")
+    add(
+        "--column",
+        action="append",
+        default=[],
+        metavar="FIELD",
+        help="show this field of the result instead of the usual ones; may be repeated",
+    )
+    add("--jobs", type=load.parse_count, metavar="N", help="runs at once (default: one a core)")
+    load.add_arguments(parser)
+    add = parser.add_argument_group("guest").add_argument
+    add("--fio", metavar="JOB", help="run this fio job in a guest, instead of a replay")
+    for name in _GUEST_FLAGS:
+        add(load.flag(name), action="append", default=[], help="as for `run`")
+    drive.add_arguments(parser)
+    output.add_arguments(parser)
+
+
+@contextlib.contextmanager
+def _job(args: argparse.Namespace) -> Iterator[Job]:
+    chosen = load.from_args(args)
+    guest_flags = [f"{load.flag(n)}={value}" for n in _GUEST_FLAGS for value in getattr(args, n)]
+    if args.fio is not None:
+        if chosen.given():
+            raise BadInput("--fio goes with no trace, no --workload and none of their flags")
+        yield FioJob(args.fio, guest_flags)
+    elif guest_flags:
+        raise BadInput(f"{guest_flags[0].partition('=')[0]} needs --fio")
+    elif chosen.trace is not None and _is_pipe(chosen.trace):
+        source, name = (0, "standard input") if chosen.trace == "-" else (chosen.trace,) * 2
+        with open(source, "rb") as pipe, tempfile.NamedTemporaryFile(dir=cache.folder()) as copy:
+            shutil.copyfileobj(pipe, copy)
+            copy.flush()
+            yield ReplayJob(chosen._replace(trace=copy.name, trace_name=name))
+    else:
+        yield ReplayJob(chosen)
+
+
+def _is_pipe(path: str) -> bool:
+    """Or anything else that only this process can read, such as /dev/stdin."""
+    if path == "-":
+        return not sys.stdin.isatty()
+    own = path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/"))
+    return os.path.exists(path) and (own or not (os.path.isfile(path) or os.path.isdir(path)))
+
+
+def _check_columns(columns: Sequence[str], run: Run) -> None:
+    job = run.job
+    arguments = job.load.replayer_arguments() if isinstance(job, ReplayJob) else []
+    known = fields.flatten(json.loads(replayer.call("blank", arguments)))
+    for name in columns:
+        fields.require(name, known, "--column")
+
+
+def _report(outcomes: Sequence[Outcome]) -> None:
+    """Says each thing once, however many runs it is true of."""
+    labels: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        remarks = [f"failed: {outcome.failure}"] if outcome.failure else outcome.notes
+        warnings = summary.warnings(outcome.result) if outcome.result else []
+        for remark in remarks + [f"warning: {warning}" for warning in warnings]:
+            labels.setdefault(remark, []).append(outcome.run.label)
+    for remark, which in labels.items():
+        more = f" and {len(which) - 1} more" if len(which) > 1 else ""
+        note(remark if len(which) == len(outcomes) else f"{which[0]}{more}: {remark}")
+
+
+def run(args: argparse.Namespace) -> int:
+    rows = axes.combinations(args.vary)
+    baseline = axes.find_row(rows, args.relative_to) if args.relative_to else 0
+    if args.out:
+        output.prepare_folder(args.out)
+    with _job(args) as job:
+        runs = [axes.apply(Run(drive.from_args(args), job), row) for row in rows]
+        if args.column:
+            _check_columns(args.column, runs[0])
+        try:
+            outcomes = run_all(runs, args.out and args.out / "runs", args.jobs)
+        except KeyboardInterrupt:
+            note("finished runs are kept; the same command resumes the sweep")
+            raise
+
+    failures = [outcome.failure for outcome in outcomes if outcome.failure]
+    if len(failures) == len(outcomes) and all(isinstance(each, BadInput) for each in failures):
+        raise failures[0]
+    comparison = Comparison(rows, outcomes, baseline, args.column)
+    if args.out:
+        output.write_atomically(args.out / "compare.csv", comparison.as_csv())
+        output.write_atomically(args.out / "compare.json", comparison.as_json())
+    print(comparison.as_json().rstrip() if args.json else comparison.as_table(), flush=True)
+    _report(outcomes)
+    return 1 if failures else 0

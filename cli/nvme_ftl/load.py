@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: MIT
+"""What a replay feeds the drive: a trace or a generated workload, and its flags."""
+
+import argparse
+from typing import NamedTuple
+
+from . import units
+from .errors import BadInput
+
+_MOST_QUEUE_DEPTH = 2**20
+_MOST_TIME_SCALE = 1e12
+
+
+class Load(NamedTuple):
+    """Exactly one of `trace` and `workload` is set. The fields are named after the flags."""
+
+    trace: str | None = None
+    workload: str | None = None
+    queue_depth: int | None = None
+    format: str | None = None
+    time_unit: str | None = None
+    time_scale: float | None = None
+    device: str | None = None
+    overlay: bool = False
+    wrap: bool = False
+    no_place: bool = False
+    loop: int | None = None
+    until_settled: bool = False
+    trace_name: str | None = None  # for messages, where `trace` is a copy
+
+    def given(self) -> list[str]:
+        return [
+            name for name, unset in self._field_defaults.items() if getattr(self, name) is not unset
+        ]
+
+    def check(self) -> None:
+        """Refuses flags that contradict each other, or that would have no effect."""
+        if (self.trace is None) == (self.workload is None):
+            raise BadInput("give either a trace or --workload, such as --workload rw=randwrite")
+        stray = [name for name in self.given() if name not in ("workload", "queue_depth")]
+        if self.workload is not None and stray:
+            raise BadInput(f"{flag(stray[0])} applies to a trace, not to --workload")
+        if self.queue_depth and self.time_scale is not None:
+            raise BadInput("--queue-depth ignores arrival times, so --time-scale would do nothing")
+
+    def replayer_arguments(self) -> list[str]:
+        arguments = []
+        for name in self.given():
+            value = getattr(self, name)
+            if name == "time_unit":
+                arguments.append(f"--time-unit-ns={units.TIME_UNITS_NS[value]}")
+            else:
+                arguments.append(flag(name) if value is True else f"{flag(name)}={value}")
+        return arguments
+
+
+def flag(field: str) -> str:
+    return "--" + field.replace("_", "-")
+
+
+def parse_count(text: str, most: int = 2**62) -> int:
+    if not (text.isascii() and text.isdigit() and 0 < int(text) <= most):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {most:,}")
+    return int(text)
+
+
+def parse_queue_depth(text: str) -> int:
+    return parse_count(text, _MOST_QUEUE_DEPTH)
+
+
+def parse_time_scale(text: str) -> float:
+    try:
+        if 0 < float(text) <= _MOST_TIME_SCALE:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"'{text}' is not a factor above 0, such as 0.5")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("load").add_argument
+    add("trace", nargs="?", metavar="TRACE", help="a block trace or a recording; - for a pipe")
+    add(
+        "--workload",
+        metavar="SPEC",
+        help="a generated load, such as rw=randwrite,bs=4k,iodepth=32,number_ios=100000",
+    )
+    add(
+        "--queue-depth",
+        type=parse_queue_depth,
+        metavar="N",
+        help="keep N requests outstanding, and ignore arrival times",
+    )
+
+    add = parser.add_argument_group("traces").add_argument
+    add(
+        "--format",
+        metavar="NAME",
+        help="spc, msr, ascii, fiu, blkparse, iolog2, iolog3 or record (default: detected)",
+    )
+    add("--time-unit", choices=units.TIME_UNITS_NS, help="of the times (default: the format's)")
+    add(
+        "--time-scale",
+        type=parse_time_scale,
+        metavar="FACTOR",
+        help="multiply times: 0.5 is twice as fast",
+    )
+    add("--device", metavar="NAME", help="replay this device alone (default: all, side by side)")
+    add("--overlay", action="store_true", help="let all devices share one address space")
+    add("--wrap", action="store_true", help="fold addresses beyond the drive back onto it")
+    add(
+        "--no-place",
+        action="store_true",
+        help="do not first write the data that the trace reads but never wrote",
+    )
+    add(
+        "--loop",
+        type=parse_count,
+        metavar="N",
+        help="replay N times over; with --until-settled, at most N",
+    )
+    add(
+        "--until-settled",
+        action="store_true",
+        help="repeat until GC rate and response time vary by under 1%% in five rounds",
+    )
+
+
+def from_args(args: argparse.Namespace) -> Load:
+    return Load(**{name: getattr(args, name) for name in Load._fields if hasattr(args, name)})

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: MIT
+"""--vary: the settings that a comparison varies, and the run for each combination."""
+
+import argparse
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .. import load
+from ..drive import SINGLE_FLAGS, parse_seed
+from ..errors import BadInput
+from .engine import Run
+from .jobs import ReplayJob
+
+Combination = dict[str, str]
+
+_MOST_RUNS = 100_000
+_WORKLOAD_PREFIX = "workload."
+_LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
+    "trace": str,
+    "device": str,
+    "queue-depth": load.parse_queue_depth,
+    "time-scale": load.parse_time_scale,
+}
+OTHER_KEYS = ", ".join([*SINGLE_FLAGS, *_LOAD_FLAGS, f"{_WORKLOAD_PREFIX}WORD"])
+
+
+def combinations(specs: Sequence[str]) -> list[Combination]:
+    """The last --vary changes fastest."""
+    axes: dict[str, list[str]] = {}
+    for spec in specs:
+        key, _, listed = (part.strip() for part in spec.partition("="))
+        values = [value.strip() for value in listed.split(",")]
+        if not key or not all(values):
+            raise BadInput(f"--vary '{spec}': write KEY=A,B, as in gc.policy=greedy,fifo")
+        if key in axes:
+            raise BadInput(f"--vary names {key} twice; list all its values in one")
+        axes[key] = values
+    if (count := math.prod(map(len, axes.values()))) > _MOST_RUNS:
+        raise BadInput(f"--vary makes {count:,} combinations, and the limit is {_MOST_RUNS:,}")
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def label(combination: Combination) -> str:
+    return " ".join(f"{key}={value}" for key, value in combination.items())
+
+
+def _vary_load(run: Run, key: str, value: str) -> Run:
+    if not isinstance(run.job, ReplayJob):
+        raise BadInput(f"--vary {key} applies to a trace or a workload, not to --fio")
+    chosen = run.job.load
+    if key in _LOAD_FLAGS:
+        change = {key.replace("-", "_"): _LOAD_FLAGS[key](value)}
+        return run._replace(job=ReplayJob(chosen._replace(**change)))
+    if chosen.workload is None:
+        raise BadInput(f"--vary {key} needs --workload")
+    workload = f"{chosen.workload},{key.removeprefix(_WORKLOAD_PREFIX)}={value}"
+    return run._replace(job=ReplayJob(chosen._replace(workload=workload)))
+
+
+def _vary(run: Run, key: str, value: str) -> Run:
+    drive = run.drive
+    if key in _LOAD_FLAGS or key.startswith(_WORKLOAD_PREFIX):
+        return _vary_load(run, key, value)
+    if key == "precondition" and value not in ("none", "fill", "steady"):
+        raise BadInput(f"--vary precondition: '{value}' is not none, fill or steady")
+    if key in SINGLE_FLAGS:
+        change: dict[str, Any] = {key: parse_seed(value) if key == "seed" else value}
+        return run._replace(drive=drive._replace(explicit=(*drive.explicit, key), **change))
+    if "." not in key:
+        raise BadInput(f"--vary {key}: a key is SECTION.KEY, or one of {OTHER_KEYS}")
+    return run._replace(drive=drive._replace(settings=(*drive.settings, f"{key}={value}")))
+
+
+def apply(base: Run, combination: Combination) -> Run:
+    run = base._replace(label=label(combination))
+    for key, value in combination.items():
+        try:
+            run = _vary(run, key, value)
+        except argparse.ArgumentTypeError as error:
+            raise BadInput(f"--vary {key}: {error}") from error
+    return run
+
+
+def find_row(rows: Sequence[Combination], wanted: str) -> int:
+    """The first row that has all of "KEY=VALUE,KEY=VALUE"."""
+    pairs = [[side.strip() for side in pair.partition("=")[::2]] for pair in wanted.split(",")]
+    for index, row in enumerate(rows):
+        if all(row.get(key) == value for key, value in pairs):
+            return index
+    example = label(rows[-1]).replace(" ", ",")
+    raise BadInput(f"--relative-to '{wanted}' matches no row. Name one as in {example}")

@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: MIT
+"""Checks a list of runs, runs those whose results are not stored yet, and gathers the results.
+
+Each run has a folder named after all its inputs, the model's own code among them. So a sweep
+resumes, or grows by a few rows, by looking for result.json, and never reuses a stale one.
+"""
+
+import contextlib
+import hashlib
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import cache, core, output, replayer
+from ..drive import Drive
+from ..errors import BadInput, Failure
+from ..progress import Progress, note
+from . import host, pool
+from .jobs import Job, digest, key_of
+
+
+class Run(NamedTuple):
+    drive: Drive
+    job: Job
+    label: str = ""  # for messages
+
+
+@dataclass
+class Outcome:
+    """Holds a result or a failure."""
+
+    run: Run
+    result: dict[str, Any] | None = None
+    failure: Failure | None = None
+    notes: list[str] = field(default_factory=list)
+    folder: Path | None = None  # of its files, if they are kept
+
+
+class _Plan(NamedTuple):
+    outcome: Outcome
+    name: str
+    memory_bytes: int
+    used_keys: set[str]
+
+
+def _short_hash(inputs: object) -> str:
+    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _plan(outcome: Outcome) -> _Plan:
+    drive, job, _ = outcome.run
+    description = job.describe(drive)
+    build = core.build()
+    model = [digest(build.replayer), digest(build.library_dir / "libnvme-ftl.so")]
+    return _Plan(
+        outcome,
+        _short_hash([description["drive"], drive.replayer_arguments(), job.identity(), model]),
+        job.memory_bytes(description),
+        set(map(key_of, drive.settings)) - set(map(key_of, description["unused"])),
+    )
+
+
+def _plan_all(outcomes: Sequence[Outcome]) -> list[_Plan]:
+    plans = []
+    with Progress("checking", "runs") as progress:
+        for done, outcome in enumerate(outcomes):
+            progress.update(done, len(outcomes))
+            try:
+                plans.append(_plan(outcome))
+            except Failure as failure:
+                outcome.failure = failure
+    given = {key_of(setting) for plan in plans for setting in plan.outcome.run.drive.settings}
+    if unused := given.difference(*(plan.used_keys for plan in plans)):
+        raise BadInput(f"no run uses {', '.join(sorted(unused))}; drop it, or change the scheme")
+    for outcome in outcomes if plans else ():
+        if outcome.failure:
+            note(f"{outcome.run.label} cannot run: {outcome.failure}")
+    return plans
+
+
+def _load(outcome: Outcome, folder: Path) -> bool:
+    try:
+        outcome.result = json.loads((folder / "result.json").read_bytes())
+        outcome.notes = (folder / "notes.txt").read_text(encoding="utf-8").splitlines()
+    except (OSError, ValueError):
+        outcome.result = None
+    return outcome.result is not None
+
+
+def _collect(task: pool.Task, status: int) -> Failure | None:
+    """Stores what a finished task printed. notes.txt comes last, and marks the run as whole."""
+    notes: list[str] = []
+    with task.log.open(errors="replace") as log:
+        complaints = replayer.relay(log, notes.append)
+    failure = None
+    if status:
+        failure = replayer.failure(
+            status, [c.removeprefix("nvme-ftl: error: ") for c in complaints]
+        )
+        task.output.unlink()
+    else:
+        task.output.replace(task.output.with_name("result.json"))
+        output.write_atomically(task.log.with_name("notes.txt"), "".join(f"{n}\n" for n in notes))
+        task.log.unlink()
+    return failure
+
+
+def _execute(plans: Sequence[_Plan], root: Path, cores: int, memory_bytes: int) -> None:
+    todo: dict[str, list[_Plan]] = {}  # rows with the same inputs share one run
+    for plan in plans:
+        if not _load(plan.outcome, root / plan.name):
+            todo.setdefault(plan.name, []).append(plan)
+    if stored := len(plans) - sum(map(len, todo.values())):
+        note(f"resuming: {stored} of {len(plans)} runs are already done")
+
+    tasks = []
+    for name, (plan, *_) in todo.items():
+        folder = root / name
+        output.prepare_folder(folder)
+        command = plan.outcome.run.job.command(plan.outcome.run.drive, folder)
+        tasks.append(pool.Task(command, plan.memory_bytes, folder / "stdout", folder / "stderr"))
+    with (
+        Progress("comparing", "runs") as progress,
+        contextlib.closing(pool.run(tasks, cores, memory_bytes)) as endings,
+    ):
+        for done, (index, status) in enumerate(endings, start=1):
+            folder = tasks[index].output.parent
+            failure = _collect(tasks[index], status)
+            for plan in todo[folder.name]:
+                plan.outcome.failure = failure
+                if not failure:
+                    _load(plan.outcome, folder)
+            progress.update(done, len(tasks))
+
+
+def run_all(
+    runs: Sequence[Run],
+    folder: Path | None = None,
+    cores: int | None = None,
+    memory_bytes: int | None = None,
+) -> list[Outcome]:
+    """One outcome a run, in order. A run that fails does not end the others.
+
+    Results are kept under `folder`. Without one they wait in the cache until the sweep ends.
+    """
+    core.build()
+    outcomes = [Outcome(run._replace(drive=run.drive._replace(allow_unused=True))) for run in runs]
+    plans = _plan_all(outcomes)
+    if not plans:
+        return outcomes
+    root = folder or cache.root() / "sweeps" / _short_hash([plan.name for plan in plans])
+    with cache.lock(f"sweep-{_short_hash(str(root.resolve()))}", "running the same sweep"):
+        _execute(plans, root, cores or host.cores(), memory_bytes or host.memory_bytes())
+        if folder:
+            for plan in plans:
+                plan.outcome.folder = folder / plan.name
+        else:
+            shutil.rmtree(root)
+    return outcomes

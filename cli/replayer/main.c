@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * nvme-ftl-replayer ACTION [FLAG...]: the part of the command line that calls the library.
+ * It is private to `nvme-ftl`, which gives it checked flags and presents what it prints.
+ */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "play/replay.h"
+#include "report.h"
+#include "setup.h"
+
+static char *catalog(const options *chosen)
+{
+    (void)chosen;
+    return ftl_catalog();
+}
+
+static char *describe(const options *chosen)
+{
+    setup drive = setup_resolve(&chosen->drive, NULL);
+    char *description = ftl_config_describe(drive.config);
+
+    ftl_config_free(drive.config);
+    return description;
+}
+
+static const struct action {
+    const char *name;
+    char *(*run)(const options *); /* returns JSON */
+} actions[] = {
+    {"catalog", catalog},    {"describe", describe}, {"blank", replay_nothing},
+    {"check", replay_check}, {"replay", replay},
+};
+
+int main(int count, char **words)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* never outlive a command line that was killed */
+
+    for (size_t i = 0; count > 1 && i < COUNT_OF(actions); i++) {
+        if (strcmp(words[1], actions[i].name) != 0)
+            continue;
+        options chosen = options_parse(count - 2, words + 2);
+        char *json = allocated(actions[i].run(&chosen));
+        if (fputs(json, stdout) < 0 || fflush(stdout))
+            fail("cannot write the result");
+        free(json);
+        options_free(&chosen);
+        return 0;
+    }
+    refuse("this program is a part of nvme-ftl; run `nvme-ftl replay`");
+}

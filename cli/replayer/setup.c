@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: MIT */
+#include "setup.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "report.h"
+
+enum { DEFAULT_SEED = 1 };
+
+static void apply_settings(ftl_config *config, const drive_options *from, const char *whose)
+{
+    ftl_error error;
+
+    for (size_t i = 0; i < from->setting_count; i++)
+        if (!ftl_config_set(config, from->settings[i], &error))
+            refuse("%s%s", whose, error.message);
+}
+
+static json_t *describe(const ftl_config *config)
+{
+    char *text = allocated(ftl_config_describe(config));
+    json_t *description = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+
+    free(text);
+    return description;
+}
+
+/* A recording sets every key, used or not, so the library cannot tell which are the user's. */
+static void refuse_unused(const ftl_config *config, const drive_options *given)
+{
+    json_t *description = describe(config);
+    json_t *unused = json_object_get(description, "unused");
+
+    for (size_t i = 0; i < json_array_size(unused); i++) {
+        const char *key = json_string_value(json_array_get(unused, i));
+        for (size_t j = 0; j < given->setting_count; j++)
+            if (strcspn(given->settings[j], " =") == strlen(key) &&
+                !strncasecmp(given->settings[j], key, strlen(key)))
+                refuse("%s would have no effect on the recorded drive", key);
+    }
+    json_decref(description);
+}
+
+setup setup_resolve(const drive_options *given, const drive_options *recorded)
+{
+    static const drive_options nothing;
+    const drive_options *base = recorded ? recorded : &nothing;
+    const char *seed = given->seed ? given->seed : base->seed;
+    const char *precondition = given->precondition ? given->precondition : base->precondition;
+    bool recorded_keys = recorded && !given->profile;
+    ftl_error error;
+
+    ftl_config *config = ftl_config_load(given->profile, &error);
+    if (!config)
+        refuse("%s", error.message);
+    if (recorded_keys)
+        apply_settings(config, recorded, "the recording's drive: ");
+    apply_settings(config, given, "");
+    if (!ftl_config_resolve(config, given->allow_unused || recorded_keys, &error))
+        refuse("%s", error.message);
+    if (recorded_keys && !given->allow_unused)
+        refuse_unused(config, given);
+    return (setup){
+        .config = config,
+        .precondition = precondition ? precondition : "none",
+        .seed = seed ? strtoull(seed, NULL, 10) : DEFAULT_SEED,
+    };
+}
+
+static void show_ageing(void *context, uint64_t written_bytes, uint64_t expected_bytes)
+{
+    (void)context;
+    report_progress("preconditioning", "B", written_bytes, expected_bytes);
+}
+
+ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, void *owner)
+{
+    ftl_error error;
+
+    ftl_drive *drive = ftl_drive_create(chosen->config, chosen->seed, on_completion, owner, &error);
+    if (!drive)
+        refuse("%s", error.message);
+    if (!ftl_precondition(drive, chosen->precondition, show_ageing, NULL, &error))
+        refuse("%s", error.message);
+    return drive;
+}

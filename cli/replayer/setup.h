@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: MIT */
+/* From the DRIVE flags to a configuration, and on to an aged drive. */
+#ifndef SETUP_H
+#define SETUP_H
+
+#include <nvme-ftl.h>
+
+#include "options.h"
+
+typedef struct setup {
+    ftl_config *config; /* resolved; the caller frees it */
+    const char *precondition;
+    uint64_t seed;
+} setup;
+
+/* `recorded`, if not NULL, supplies whatever `given` leaves open. Refuses a bad drive. */
+setup setup_resolve(const drive_options *given, const drive_options *recorded);
+
+/* Makes the drive and preconditions it. */
+ftl_drive *setup_drive(const setup *, ftl_completion_fn *on_completion, void *owner);
+
+#endif

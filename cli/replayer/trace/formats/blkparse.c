@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * blkparse's default text:  8,16  3  5  0.000026421  3645  D  R 4938888 + 256 [java]
+ *
+ * A request is logged when it is queued (Q), inserted (I), dispatched (D) and completed (C).
+ * Dispatches are what the drive sees, after merging. A trace without them falls back on Q, I or C.
+ */
+#include <strings.h>
+
+#include "trace/format.h"
+
+static const char stages[] = "ciqd"; /* from the least wanted to the most */
+
+/* The tool's own remarks, and its summaries for each processor and process. */
+static bool is_commentary(const scanner *line)
+{
+    static const char *const openings[] = {
+        "cpu",    "total",  "read",       "write",      "io unplugs",    "pc ",        "throughput",
+        "events", "skips:", "input file", "allocation", "trace started", "dispatch w", "completion",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (!strncasecmp(line->at, openings[i], strlen(openings[i])))
+            return true;
+    return line->at != line->end && line->end[-1] == ')' && strstr(line->at, " (");
+}
+
+/* RWBS is an optional F (flush first), the operation, and flags, of which F is FUA. */
+static bool decode_rwbs(scanner *line, word rwbs, trace_event *event)
+{
+    const char *letter = rwbs.start, *end = rwbs.start + rwbs.length;
+
+    event->flush_first = lower(*letter) == 'f';
+    letter += event->flush_first;
+    switch (letter < end ? lower(*letter) : 'n') {
+    case 'r':
+        event->op = FTL_READ;
+        break;
+    case 'w':
+        event->op = FTL_WRITE;
+        break;
+    case 'd':
+        event->op = FTL_TRIM;
+        break;
+    default:
+        if (!event->flush_first && lower(*rwbs.start) != 'n')
+            scan_reject(line, rwbs.start, "RWBS flags such as R, WS or FN");
+        return false;
+    }
+    while (++letter < end)
+        event->fua |= lower(*letter) == 'f';
+    return true;
+}
+
+/* Flushes and pass-through commands have no "sector + length". */
+static bool scan_range(scanner *line, trace_event *event)
+{
+    bool has_range = false;
+
+    if (is_digit(*line->at)) {
+        event->offset_bytes = scan_scaled(line, SECTOR_BYTES, "a sector number");
+        has_range = *line->at == '+';
+    }
+    if (has_range) {
+        scan_word(line, "+");
+        event->size_bytes = scan_scaled(line, SECTOR_BYTES, "a length in sectors");
+    }
+    if (*line->at != '[' && *line->at != '(')
+        scan_reject(line, line->at, has_range ? "a [process]" : "sector + length, or a [process]");
+    return has_range;
+}
+
+bool parse_blkparse(scanner *line, format_state *state, trace_event *event)
+{
+    const char *expected_device = "a device such as 8,16";
+    const char *device = line->at;
+    bool fractional;
+
+    if (!is_digit(*device) && is_commentary(line))
+        return false;
+    scan_digits(line, expected_device);
+    event->device_name = (word){device, (size_t)(line->at - device)};
+    line->at += strspn(line->at, ",; \t");
+    event->device_number = scan_number(line, expected_device);
+    event->device_has_number = true;
+    scan_number(line, "a processor number");
+    scan_number(line, "a sequence number");
+    event->time_ns = scan_time(line, state->time_unit_ns, &fractional, "a time in seconds");
+    scan_number(line, "a process number");
+    word action = scan_word(line, "an action");
+    if (action.length > 2 || lower(*action.start) < 'a' || lower(*action.start) > 'z')
+        scan_reject(line, action.start, "an action such as Q, D or C");
+    word rwbs = scan_word(line, "RWBS flags");
+
+    const char *stage = action.length == 1 ? strchr(stages, lower(*action.start)) : NULL;
+    if (!stage || line->expected)
+        return false;
+    event->stage = (uint8_t)(stage - stages);
+    bool moves_data = decode_rwbs(line, rwbs, event);
+    bool has_range = scan_range(line, event);
+    if (event->flush_first && !(moves_data && event->size_bytes)) {
+        event->op = FTL_FLUSH;
+        event->flush_first = event->fua = false;
+        event->offset_bytes = event->size_bytes = 0;
+        return true;
+    }
+    return moves_data && has_range;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * fio's write_iolog: "FILE ACTION [OFFSET LENGTH]". Version 3 puts microseconds in front of each
+ * line. Version 2 has no times, unless someone added "wait" lines. Each file is a device.
+ */
+#include "trace/format.h"
+
+static bool parse_action(scanner *line, format_state *state, trace_event *event, bool may_wait)
+{
+    const char *expected = "an action such as open, read, write, trim or sync";
+
+    event->device_name = scan_word(line, "a file name");
+    word action = scan_word(line, expected);
+    if (word_is(action, "read")) {
+        event->op = FTL_READ;
+    } else if (word_is(action, "write")) {
+        event->op = FTL_WRITE;
+    } else if (word_is(action, "trim")) {
+        event->op = FTL_TRIM;
+    } else if (word_is(action, "sync") || word_is(action, "datasync")) {
+        event->op = FTL_FLUSH;
+        while (is_digit(*line->at) && !line->expected) /* fio logs a range that means nothing */
+            scan_number(line, "a number");
+        scan_end(line);
+        return true;
+    } else if (may_wait && word_is(action, "wait")) {
+        const char *expected_delay = "a delay in microseconds", *delay = line->at;
+        uint64_t clock_ns = scan_scaled(line, state->time_unit_ns, expected_delay);
+        if (__builtin_add_overflow(clock_ns, state->clock_ns, &clock_ns))
+            scan_reject(line, delay, expected_delay);
+        if (is_digit(*line->at))
+            scan_number(line, "a number");
+        scan_end(line);
+        if (!line->expected)
+            state->clock_ns = clock_ns;
+        return false;
+    } else {
+        if (!word_is(action, "add") && !word_is(action, "open") && !word_is(action, "close"))
+            scan_reject(line, action.start, expected);
+        scan_end(line);
+        return false;
+    }
+    event->offset_bytes = scan_number(line, "an offset in bytes");
+    event->size_bytes = scan_number(line, "a length in bytes");
+    scan_end(line);
+    return true;
+}
+
+bool parse_iolog2(scanner *line, format_state *state, trace_event *event)
+{
+    if (*line->at == '#') /* a comment would pass as a file name */
+        scan_reject(line, line->at, "a file name");
+    event->time_ns = state->clock_ns;
+    return parse_action(line, state, event, true);
+}
+
+bool parse_iolog3(scanner *line, format_state *state, trace_event *event)
+{
+    event->time_ns = scan_scaled(line, state->time_unit_ns, "a time in microseconds");
+    return parse_action(line, state, event, false);
+}

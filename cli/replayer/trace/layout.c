@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: MIT */
+#include "layout.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#define DEVICE_ALIGNMENT_BYTES (UINT64_C(1) << 20) /* keeps each request's place within a page */
+
+/* Widens a request to whole logical blocks, and wraps it if it lies beyond the drive. */
+static inline void fit(const layout *self, request *item, trace_figures *figures)
+{
+    uint64_t mask = self->lba_bytes - 1;
+    uint64_t start = item->offset_bytes + self->from->devices->list[item->device].base_bytes;
+    uint64_t size = item->size_bytes;
+
+    if ((start | size) & mask) {
+        size = ((start & mask) + size + mask) & ~mask;
+        start &= ~mask;
+        figures->widened++;
+    }
+    if (start + size > self->capacity_bytes) {
+        start %= self->capacity_bytes;
+        /* Splitting it across the end would change the number of requests. */
+        if (start + size > self->capacity_bytes)
+            start = self->capacity_bytes - size;
+        figures->wrapped++;
+    }
+    item->offset_bytes = start;
+    item->size_bytes = size & REQUEST_MAX_SIZE;
+}
+
+/* A round starts one mean gap after the last request of the round before. */
+static uint64_t round_start_ns(const layout *self, uint64_t round)
+{
+    const trace *from = self->from;
+    uint64_t gaps = from->figures.requests - 1;
+    uint64_t period_ns = from->span_ns + (gaps ? from->span_ns / gaps : 0);
+    double end_ns = (double)period_ns * ((double)round + 1);
+
+    if (end_ns > (double)FTL_MAX_TIME_NS ||
+        end_ns * from->chosen->time_scale > (double)FTL_MAX_TIME_NS)
+        refuse("round %" PRIu64 " of %s would end after the drive's clock does, in 146 years. "
+               "Use fewer rounds, a smaller --time-scale, or --queue-depth",
+               round + 1, from->chosen->trace_name);
+    return period_ns * round;
+}
+
+static size_t read_round(request_source *source, request *batch, size_t room)
+{
+    layout *self = (layout *)source;
+    trace *from = self->from;
+    size_t count = spool_read(from->requests, self->position, batch, room);
+    uint64_t shift_ns = round_start_ns(self, self->round) - from->first_ns;
+    double scale = from->chosen->time_scale;
+
+    self->position += count;
+    for (size_t i = 0; i < count; i++)
+        batch[i].time_ns += shift_ns;
+    for (size_t i = 0; scale != 1 && i < count; i++)
+        batch[i].time_ns = (uint64_t)llround((double)batch[i].time_ns * scale);
+    for (size_t i = 0; !self->fits_as_is && i < count; i++)
+        if (op_has_range(batch[i].op))
+            fit(self, &batch[i], &from->figures);
+    return count;
+}
+
+static int by_label(const void *left, const void *right)
+{
+    return strverscmp((*(device *const *)left)->label, (*(device *const *)right)->label);
+}
+
+/* Gives each device its base, in the order of their labels. Returns the capacity needed. */
+static uint64_t arrange_devices(trace *from)
+{
+    device_table *devices = from->devices;
+    device **order = allocated(calloc(devices->count, sizeof(device *)));
+    uint64_t needed_bytes = 0;
+    size_t used = 0;
+
+    for (size_t i = 0; i < devices->count; i++)
+        if (devices->list[i].end_bytes)
+            order[used++] = &devices->list[i];
+    qsort(order, used, sizeof(device *), by_label);
+    for (size_t i = 0; i < used; i++) {
+        if (needed_bytes > UINT64_MAX / 2)
+            refuse("no drive holds the devices of %s side by side", from->chosen->trace_name);
+        if (!from->chosen->overlay)
+            order[i]->base_bytes =
+                (needed_bytes + DEVICE_ALIGNMENT_BYTES - 1) & ~(DEVICE_ALIGNMENT_BYTES - 1);
+        if (order[i]->base_bytes + order[i]->end_bytes > needed_bytes)
+            needed_bytes = order[i]->base_bytes + order[i]->end_bytes;
+    }
+    free(order);
+    from->figures.devices = used;
+    return needed_bytes;
+}
+
+layout layout_plan(trace *from, const ftl_config *config)
+{
+    const options *chosen = from->chosen;
+    layout self = {
+        .source = {.read = read_round},
+        .from = from,
+        .capacity_bytes = ftl_config_number(config, "capacity_bytes"),
+        .lba_bytes = ftl_config_number(config, "host.lba_size"),
+    };
+    uint64_t needed_bytes = arrange_devices(from);
+    bool side_by_side = from->figures.devices > 1 && !chosen->overlay;
+
+    if (needed_bytes > self.capacity_bytes && !chosen->wrap)
+        refuse("%s needs a capacity of %" PRIu64 " bytes%s, and the drive has %" PRIu64
+               ". Use --set ftl.capacity=%s (with --set media.data=none to save memory), or "
+               "--wrap to fold it onto this drive%s%s",
+               chosen->trace_name, needed_bytes,
+               side_by_side ? " for its devices side by side" : "", self.capacity_bytes,
+               size_at_least(needed_bytes).text,
+               side_by_side ? ", or --overlay, or one --device of " : "",
+               side_by_side ? devices_list(from->devices).text : "");
+    if (needed_bytes > self.capacity_bytes &&
+        from->largest_bytes + self.lba_bytes > self.capacity_bytes)
+        refuse("%s has a request of %" PRIu64 " bytes, too large to wrap onto a drive of %" PRIu64,
+               chosen->trace_name, from->largest_bytes, self.capacity_bytes);
+    round_start_ns(&self, chosen->loops && !chosen->until_settled ? chosen->loops - 1 : 0);
+    self.fits_as_is = !side_by_side && needed_bytes <= self.capacity_bytes &&
+                      !(from->address_bits & (self.lba_bytes - 1));
+    if (!chosen->until_settled)
+        self.source.expected_requests =
+            from->figures.requests * (chosen->loops ? chosen->loops : 1);
+    return self;
+}
+
+void layout_start_round(layout *self, uint64_t round)
+{
+    self->position = 0;
+    self->round = round;
+    self->from->figures.widened = self->from->figures.wrapped = 0;
+}

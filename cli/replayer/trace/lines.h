@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: MIT */
+/* A trace as numbered lines of UTF-8, whatever its packing, encoding and line ends. */
+#ifndef TRACE_LINES_H
+#define TRACE_LINES_H
+
+#include <iconv.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "report.h"
+#include "unpack.h"
+
+enum {
+    LINES_BUFFER_BYTES = 1 << 17, /* half of it is the longest line */
+    LINES_PADDING_BYTES = 16,     /* readable beyond the end of any line */
+};
+
+typedef struct text_line {
+    char *start;
+    char *end; /* at a NUL */
+} text_line;
+
+typedef struct line_reader {
+    char *next, *filled;
+    char terminator;
+    uint64_t number; /* of the line last returned */
+    const char *name;
+    unpacker *bytes;
+    bool converts;
+    iconv_t converter;
+    size_t raw_bytes;
+    char raw[LINES_BUFFER_BYTES / 4]; /* waits for conversion */
+    char buffer[LINES_BUFFER_BYTES + LINES_PADDING_BYTES];
+} line_reader;
+
+line_reader *lines_open(const char *path, const char *name);
+void lines_close(line_reader *);
+
+/* Refuses the trace, naming the file and the current line. */
+PRINTF_LIKE(2) _Noreturn void lines_refuse(const line_reader *, const char *format, ...);
+
+/* Reads on until a line is whole, and returns its terminator; NULL at the end of the file. */
+char *lines_refill(line_reader *);
+
+/* The line may be edited in place, and lasts until the next call. */
+static inline bool lines_next(line_reader *self, text_line *out)
+{
+    char *end = memchr(self->next, self->terminator, (size_t)(self->filled - self->next));
+
+    if (!end && !(end = lines_refill(self)))
+        return false;
+    out->start = self->next;
+    self->next = end + 1;
+    self->number++;
+    while (end > out->start && end[-1] == '\r')
+        end--;
+    *end = '\0';
+    out->end = end;
+    return true;
+}
+
+#endif

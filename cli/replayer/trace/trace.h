@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/* A whole trace, read once: checked, put in time order, measured and spooled. */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include "clock.h"
+#include "devices.h"
+#include "parser.h"
+#include "spool.h"
+
+/* The `trace` part of a result. */
+typedef struct trace_figures {
+    uint64_t requests; /* in one round */
+    uint64_t devices;
+    uint64_t zero_length;
+    uint64_t out_of_order;
+    uint64_t wild_timestamps;
+    uint64_t widened;
+    uint64_t wrapped;
+    uint64_t rounds;
+    uint64_t measured_rounds;
+} trace_figures;
+
+typedef struct trace {
+    const options *chosen;
+    trace_parser parser;
+    /* A recording that no flag alters keeps its own times, refused requests and marks. */
+    bool verbatim;
+    spool *requests;
+    device_table *devices;
+    trace_clock clock;
+    trace_figures figures;
+    uint64_t first_ns, span_ns;
+    uint64_t largest_bytes;
+    uint64_t address_bits; /* of every offset and size together, which shows their alignment */
+    uint64_t previous_ns;
+    uint64_t recorded_capacity_bytes;
+    uint64_t longest_step_back_ns, longest_step_back_line;
+    uint8_t stage;
+    trace_event ahead; /* the first event, which trace_open() has read */
+} trace;
+
+/* Reads as far as the first event, by when a recording's drive is known. */
+void trace_open(trace *, const options *);
+
+/* The recorded drive, or NULL if the trace is no recording. */
+const drive_options *trace_recorded_drive(const trace *);
+
+/* Reads the rest. Refuses a trace that is malformed, cut short or empty. */
+void trace_read(trace *);
+
+void trace_close(trace *);
+
+#endif

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * zlib reads the file and libarchive what zlib yields. libarchive knows gzip too, but does not
+ * verify its checksum, so a damaged trace could replay as a different one.
+ */
+#include "unpack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "report.h"
+
+struct unpacker {
+    gzFile file;
+    uint64_t file_bytes; /* 0 for a pipe */
+    struct archive *archive;
+    bool ended;
+    phrase problem;
+    char block[1 << 16];
+};
+
+static void set_problem(unpacker *self, const char *cause)
+{
+    if (!self->problem.text[0])
+        snprintf(self->problem.text, sizeof(self->problem.text),
+                 "the archive is truncated or damaged (%s)", cause ? cause : "it ends early");
+}
+
+static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
+{
+    unpacker *self = context;
+    int length = gzread(self->file, self->block, sizeof(self->block));
+    int status;
+    const char *cause = gzerror(self->file, &status);
+
+    if (length <= 0 && status != Z_OK) {
+        const char *after_name = strstr(cause, ": ");
+        set_problem(self, after_name ? after_name + 2 : cause);
+        archive_set_error(archive, EIO, "%s", cause);
+        return -1;
+    }
+    z_off_t position = self->file_bytes ? gzoffset(self->file) : gztell(self->file);
+    report_progress("reading the trace", "B", (uint64_t)position, self->file_bytes);
+    *block = self->block;
+    return length;
+}
+
+/* Moves to the next file of the archive. Returns a libarchive status. */
+static int next_member(unpacker *self)
+{
+    struct archive_entry *entry;
+    int status;
+
+    do
+        status = archive_read_next_header(self->archive, &entry);
+    while (status == ARCHIVE_OK && archive_entry_filetype(entry) != AE_IFREG);
+    return status == ARCHIVE_WARN ? ARCHIVE_OK : status;
+}
+
+unpacker *unpack_open(const char *path, const char *name)
+{
+    int fd = strcmp(path, "-") ? open(path, O_RDONLY) : dup(STDIN_FILENO);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status))
+        refuse("cannot read %s: %s", name, strerror(errno));
+    if (S_ISDIR(status.st_mode))
+        refuse("%s is a folder; name a trace file", name);
+    if (isatty(fd))
+        refuse("%s is a terminal; name a trace file, or pipe one in", name);
+
+    unpacker *self = allocated(calloc(1, sizeof(*self)));
+    self->file = allocated(gzdopen(fd, "rb"));
+    self->file_bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+    self->archive = allocated(archive_read_new());
+    archive_read_support_filter_bzip2(self->archive);
+    archive_read_support_filter_gzip(self->archive);
+    archive_read_support_filter_lz4(self->archive);
+    archive_read_support_filter_xz(self->archive);
+    archive_read_support_filter_zstd(self->archive);
+    archive_read_support_format_empty(self->archive);
+    archive_read_support_format_raw(self->archive);
+    archive_read_support_format_tar(self->archive);
+    archive_read_support_format_zip_streamable(self->archive);
+
+    int opened = archive_read_open(self->archive, self, NULL, read_block, NULL);
+    if (opened == ARCHIVE_OK)
+        opened = next_member(self);
+    self->ended = opened != ARCHIVE_OK;
+    if (opened < 0)
+        set_problem(self, archive_error_string(self->archive));
+    return self;
+}
+
+/* Makes sure that nothing follows the one file, and that the checksum at the very end holds. */
+static void finish(unpacker *self)
+{
+    const void *ignored;
+    int status = next_member(self);
+
+    self->ended = true;
+    if (status == ARCHIVE_OK)
+        self->problem = (phrase){"the archive holds more than one file; unpack it and name one"};
+    else if (status != ARCHIVE_EOF)
+        set_problem(self, archive_error_string(self->archive));
+    while (!self->problem.text[0] && read_block(self->archive, self, &ignored) > 0)
+        continue;
+}
+
+ssize_t unpack_read(unpacker *self, char *buffer, size_t room)
+{
+    if (!self->ended) {
+        la_ssize_t length = archive_read_data(self->archive, buffer, room);
+        if (length > 0)
+            return length;
+        if (length < 0)
+            set_problem(self, archive_error_string(self->archive));
+        else
+            finish(self);
+    }
+    return self->problem.text[0] ? -1 : 0;
+}
+
+const char *unpack_problem(const unpacker *self)
+{
+    return self->problem.text;
+}
+
+void unpack_close(unpacker *self)
+{
+    archive_read_free(self->archive);
+    gzclose(self->file);
+    free(self);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* Seeded random numbers (SplitMix64), the same on every machine. */
+#ifndef WORKLOAD_RANDOM_H
+#define WORKLOAD_RANDOM_H
+
+#include <stdint.h>
+
+__extension__ typedef unsigned __int128 uint128;
+
+typedef struct random_stream {
+    uint64_t state;
+} random_stream;
+
+static inline uint64_t random_next(random_stream *self)
+{
+    uint64_t bits = self->state += UINT64_C(0x9e3779b97f4a7c15);
+
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
+/* Streams of one seed are unrelated to each other, and to the drive's own use of that seed. */
+static inline random_stream random_start(uint64_t seed, uint64_t purpose)
+{
+    random_stream mixer = {~seed ^ (purpose + 1) << 56};
+
+    return (random_stream){random_next(&mixer)};
+}
+
+static inline uint64_t random_below(random_stream *self, uint64_t bound)
+{
+    return (uint64_t)((uint128)random_next(self) * bound >> 64);
+}
+
+/* Strictly between 0 and 1. */
+static inline double random_fraction(random_stream *self)
+{
+    return ((double)(int64_t)(random_next(self) >> 12) + 0.5) * 0x1p-52;
+}
+
+#endif

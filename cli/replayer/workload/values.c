@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: MIT */
+#include "values.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const double LARGEST = 0x1p62;
+static const double ROUNDING = 1e-9;
+static const double MOST_ZIPF_EXPONENT = 10;
+
+void refuse_setting(setting word, const char *format, ...)
+{
+    char cause[768];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof(cause), format, arguments);
+    va_end(arguments);
+    refuse("--workload: %s%s%s: %s", word.name, *word.value ? "=" : "", word.value, cause);
+}
+
+/* Digits with an optional fraction. Moves `at` past them. */
+static double take_decimal(setting word, const char **at)
+{
+    char *end;
+    double value = strtod(*at, &end);
+
+    if (!isdigit((unsigned char)**at) || (size_t)(end - *at) != strspn(*at, "0123456789."))
+        refuse_setting(word, "expected a number of 0 or more");
+    *at = end;
+    return value;
+}
+
+static bool take(const char **at, const char *text)
+{
+    bool found = !strncasecmp(*at, text, strlen(text));
+
+    *at += found ? strlen(text) : 0;
+    return found;
+}
+
+static void require_end(setting word, const char *at, const char *expected)
+{
+    if (*at)
+        refuse_setting(word, "expected %s, and cannot read '%s'", expected, at);
+}
+
+static uint64_t whole(setting word, double value)
+{
+    if (value > LARGEST)
+        refuse_setting(word, "too large");
+    if (value != floor(value))
+        refuse_setting(word, "not a whole number");
+    return (uint64_t)value;
+}
+
+static uint64_t take_amount(setting word, const char **at)
+{
+    static const char prefixes[] = "kmgt";
+    double value = take_decimal(word, at);
+    const char *prefix = **at ? strchr(prefixes, tolower((unsigned char)**at)) : NULL;
+
+    if (prefix) {
+        value = ldexp(value, 10 * (int)(prefix - prefixes + 1));
+        ++*at;
+        take(at, "i");
+    }
+    take(at, "b");
+    return whole(word, value);
+}
+
+uint64_t value_amount(setting word)
+{
+    const char *at = word.value;
+    uint64_t amount = take_amount(word, &at);
+
+    require_end(word, at, "a number such as 4096 or 4k");
+    return amount;
+}
+
+static double take_percentage(setting word, const char **at)
+{
+    double percent = take_decimal(word, at);
+
+    take(at, "%");
+    if (percent > 100)
+        refuse_setting(word, "a percentage is at most 100");
+    return percent / 100;
+}
+
+double value_percentage(setting word)
+{
+    const char *at = word.value;
+    double fraction = take_percentage(word, &at);
+
+    require_end(word, at, "a percentage");
+    return fraction;
+}
+
+uint64_t value_amount_of(setting word, uint64_t all)
+{
+    const char *at = word.value;
+
+    if (!strchr(at, '%'))
+        return value_amount(word);
+    double percent = take_decimal(word, &at);
+    take(&at, "%");
+    require_end(word, at, "a size or a percentage");
+    return whole(word, floor((double)all * percent / 100));
+}
+
+uint64_t value_duration_ns(setting word)
+{
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"", 1e9},     {"ns", 1},  {"us", 1e3},  {"usec", 1e3}, {"ms", 1e6},
+                 {"msec", 1e6}, {"s", 1e9}, {"sec", 1e9}, {"m", 60e9},   {"h", 3600e9}};
+    const char *at = word.value;
+    double value = take_decimal(word, &at);
+
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (!strcasecmp(at, units[i].name))
+            return whole(word, round(value * units[i].ns));
+    refuse_setting(word, "the units of time are ns, us, ms, s, m and h");
+}
+
+bool value_switch(setting word)
+{
+    if (*word.value && strcmp(word.value, "0") != 0 && strcmp(word.value, "1") != 0)
+        refuse_setting(word, "expected 0 or 1");
+    return *word.value != '0';
+}
+
+static share *add_share(setting word, split *parts)
+{
+    if (parts->count == MOST_SHARES)
+        refuse_setting(word, "more than %d parts", MOST_SHARES);
+    return &parts->shares[parts->count++];
+}
+
+/* Turns each part's own chance into a running total. A negative one takes of what is left. */
+static void accumulate(setting word, split *parts)
+{
+    double given = 0, open = 0, total = 0;
+
+    for (size_t i = 0; i < parts->count; i++) {
+        given += fmax(parts->shares[i].until, 0);
+        open += parts->shares[i].until < 0;
+    }
+    if (given > 1 + ROUNDING || (!open && given < 1 - ROUNDING))
+        refuse_setting(word, "the shares of the requests add up to %g%%, not 100%%", given * 100);
+    for (share *part = parts->shares; part < parts->shares + parts->count; part++)
+        part->until = total += part->until < 0 ? (1 - given) / open : part->until;
+}
+
+split value_size_split(setting word)
+{
+    const char *at = word.value;
+    split sizes = {0};
+
+    do {
+        share *part = add_share(word, &sizes);
+        part->value = (double)take_amount(word, &at);
+        part->until = take(&at, "/") && *at && *at != ':' ? take_percentage(word, &at) : -1;
+    } while (take(&at, ":"));
+    require_end(word, at, "sizes and percentages such as 4k/70:64k/30");
+    accumulate(word, &sizes);
+    return sizes;
+}
+
+static split take_zones(setting word, const char **at)
+{
+    split zones = {0};
+    double covered = 0;
+
+    do {
+        share *zone = add_share(word, &zones);
+        zone->until = take_percentage(word, at);
+        if (!take(at, "/"))
+            refuse_setting(word, "a zone is REQUESTS/SPACE in percent, as in zoned:80/20:20/80");
+        zone->value = covered += take_percentage(word, at);
+    } while (take(at, ":"));
+    if (fabs(covered - 1) > ROUNDING)
+        refuse_setting(word, "the zones cover %g%% of the space, not 100%%", covered * 100);
+    zones.shares[zones.count - 1].value = 1;
+    accumulate(word, &zones);
+    return zones;
+}
+
+distribution value_distribution(setting word)
+{
+    const char *forms = "random, zipf:1.2, pareto:0.2 or (hot and cold) zoned:80/20:20/80";
+    const char *at = word.value;
+    distribution chosen = {.kind = UNIFORM};
+
+    if (take(&at, "zipf:")) {
+        chosen = (distribution){.kind = ZIPF, .parameter = take_decimal(word, &at)};
+        if (chosen.parameter > MOST_ZIPF_EXPONENT)
+            refuse_setting(word, "the exponent is at most %g", MOST_ZIPF_EXPONENT);
+    } else if (take(&at, "pareto:")) {
+        chosen = (distribution){.kind = PARETO, .parameter = take_decimal(word, &at)};
+        if (chosen.parameter <= 0 || chosen.parameter >= 1)
+            refuse_setting(word, "the parameter lies strictly between 0 and 1");
+    } else if (take(&at, "zoned:")) {
+        chosen = (distribution){.kind = ZONED, .zones = take_zones(word, &at)};
+    } else if (!take(&at, "random")) {
+        refuse_setting(word, "expected %s", forms);
+    }
+    require_end(word, at, forms);
+    return chosen;
+}
