@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: MIT
+"""Measures the replayer against its targets. Exits with 1 if it misses any."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import mqsim
+import scaling
+from measure import Target
+
+BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = {
+    "speed": lambda args, scratch: mqsim.speed(scratch, args.mqsim, args.repeat),
+    "growth": lambda args, _: scaling.growth(args.repeat),
+    "size": lambda _args, _: scaling.size(),
+    "ageing": lambda _args, _: scaling.ageing(),
+}
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--mqsim", type=Path, metavar="BINARY", help="run MQSim beside ours")
+    parser.add_argument("--repeat", type=int, default=3, metavar="N", help="take the best of N")
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark {unknown.pop()}; there are {', '.join(BENCHMARKS)}")
+    if args.repeat < 1:
+        parser.error("--repeat is at least 1")
+    if args.mqsim:
+        args.mqsim = args.mqsim.absolute()
+        if not (args.mqsim.is_file() and os.access(args.mqsim, os.X_OK)):
+            parser.error(f"--mqsim: {args.mqsim} is not a program")
+    return args
+
+
+def main() -> int:
+    args = _arguments()
+    missed = False
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in args.names or BENCHMARKS:
+            for target in BENCHMARKS[name](args, Path(scratch)):
+                verdict = ""
+                if target.limit is not None:
+                    met = target.figure <= target.limit
+                    missed |= not met
+                    verdict = f"{'within' if met else 'MISSES'} {target.limit:g}"
+                line = f"{target.name:<34}{target.figure:>9.2f} {target.unit:<7}{verdict:<13}"
+                print((line + target.detail).rstrip(), flush=True)
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
