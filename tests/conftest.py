@@ -3,8 +3,6 @@
 
 import os
 
-import pytest
-
 
 def pytest_collection_modifyitems(config, items):
     if os.environ.get("NVME_FTL_FULL") != "1":

@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: MIT
+"""Mutated input may be refused, but may never crash a parser. Sanitizers make that a sharp test.
+
+The replayer is started directly: Python's start-up would take most of the time.
+"""
+
+import gzip
+import json
+import os
+import random
+import subprocess
+
+import pytest
+from trace_samples import BLKPARSE_SUMMARY, SAMPLES
+
+from nvme_ftl import replayer
+from nvme_ftl.checks.expectation import Expectation
+from nvme_ftl.errors import BadInput
+
+pytestmark = pytest.mark.parser
+
+CASES = 3000 if os.environ.get("NVME_FTL_FULL") == "1" else 100
+TOKENS = [
+    *(bytes([byte]) for byte in b'\0\t\n\r "#%+,-./:;=eE(['),
+    *(str(2**bits + step).encode() for bits in (0, 9, 32, 45, 55, 62, 63, 64) for step in (-1, 0)),
+    *(b"\xff\xfe", b"\xef\xbb\xbf", b"\xc2", b"e-999", b"e19", b"9" * 40, b"0" * 40),
+]
+
+
+def mutate(data, chance):
+    for _ in range(chance.choice([1, 1, 2, 5])):
+        at = chance.randrange(len(data) + 1)
+        other = chance.randrange(len(data) + 1)
+        piece = chance.choice(
+            [b"", chance.choice(TOKENS), chance.randbytes(1), data[other : other + 40]]
+        )
+        data = data[:at] + piece + data[at + chance.choice([0, 0, 1, 4, len(data)]) :]
+    return data
+
+
+def survive(action, arguments, data=b"", statuses=(0, 2)):
+    command = replayer.command(action, arguments)
+    done = subprocess.run(command, input=data, capture_output=True, timeout=60, check=False)
+    context = (arguments, data, done.stderr)
+    assert done.returncode in statuses, context
+    assert b"Sanitizer" not in done.stderr and b"runtime error" not in done.stderr, context
+    return json.loads(done.stdout) if done.returncode == 0 else None
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_traces(name):
+    chance = random.Random(name)
+    sample = SAMPLES[name] + BLKPARSE_SUMMARY[:150] * (name == "blkparse")
+    forms = [sample.encode()] * 6 + [
+        sample.encode("utf-16"),
+        gzip.compress(sample.encode(), mtime=0),
+    ]
+    accepted = 0
+    for _ in range(CASES):
+        flags = chance.sample(["--wrap", "--overlay", "--loop=2", f"--format={name}"], 2)
+        data = mutate(chance.choice(forms), chance)
+        if result := survive("replay", ["--profile=textbook", "--trace=-", *flags], data):
+            served = sum(result["host"][k]["requests"] for k in ("read", "write", "trim", "flush"))
+            assert served == result["trace"]["requests"] * result["trace"]["rounds"], data
+            accepted += 1
+    assert 0 < accepted < CASES
+
+
+def test_recordings(recording):
+    chance = random.Random(1)
+    keys, start, events = recording.encode().partition(b"\n1000 ")
+    for _ in range(CASES):
+        flags = chance.choice([[], ["--queue-depth=2"], ["--seed=1"]])
+        data = mutate(keys[:50], chance) if chance.random() < 0.2 else keys[:50]
+        data += keys[50:] + start + mutate(events, chance)
+        survive("replay", ["--trace=-", *flags], data, statuses=(0, 1, 2))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        b"rw=randrw,rwmixread=30,bssplit=4k/50:512/:1m/10,random_distribution=zipf:1.2,size=50%",
+        b"rw=randtrim,ba=512,offset=1m,random_distribution=zoned:80/20:20/80,fsync=2,runtime=1s",
+        b"rw=randwrite,random_distribution=pareto:0.2,rate_iops=10,rate_process=poisson,iodepth=2",
+    ],
+    ids=["zipf", "zoned", "pareto"],
+)
+def test_workloads(spec):
+    chance = random.Random(spec)
+    for _ in range(CASES):
+        text = os.fsdecode(mutate(spec, chance).replace(b"\0", b""))
+        survive("replay", ["--profile=textbook", f"--workload={text},number_ios=20"])
+
+
+def test_expectations():
+    chance = random.Random(1)
+    result = {"virtual_ns": 7, "drive.gc.policy": "fifo"}
+    verdicts = set()
+    for _ in range(30 * CASES):
+        text = os.fsdecode(mutate(b"virtual_ns <= 1.5e1 ns", chance))
+        try:
+            verdicts.add(Expectation(text, result).judge(result)[0].passed)
+        except BadInput:
+            verdicts.add("refused")
+    assert verdicts == {True, False, "refused"}

@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: MIT
+"""--workload, in fio's words."""
+
+import pytest
+from cli_support import (
+    CAPACITY,
+    PAGE,
+    READ_NS,
+    TEXTBOOK,
+    WRITE_NS,
+    refusal,
+    sets,
+    workload,
+)
+
+pytestmark = pytest.mark.parser
+
+
+def test_a_lone_write_takes_bus_then_program_time():
+    write = workload("rw=write,bs=4k,number_ios=1")["host"]["write"]
+    assert write["latency_ns"]["max"] == WRITE_NS
+    assert (write["causes_ns"]["bus"], write["causes_ns"]["cell"]) == (10_000, 500_000)
+
+
+@pytest.mark.parametrize(
+    ("spec", "size_bytes"),
+    [
+        ("size=1m", 2**20),
+        ("size=1MiB,io_size=3M,bs=64k", 3 * 2**20),
+        ("size=25%,bs=1m", CAPACITY // 4),
+        ("offset=75% bs=1m", CAPACITY // 4),
+        ("size=16k,number_ios=100", 100 * PAGE),
+        ("size=16k,time_based,runtime=51ms", 100 * PAGE),  # 510 us each
+        ("size=16k,runtime=1", 4 * PAGE),
+    ],
+)
+def test_how_much_is_written(spec, size_bytes):
+    assert workload(f"rw=write,{spec}")["host"]["write"]["bytes"] == size_bytes
+
+
+def test_the_mix_and_the_sizes_follow_their_shares():
+    host = workload("rw=randrw,rwmixread=70,bssplit=4k/50:8k/:16k/,number_ios=20000")["host"]
+    assert host["read"]["requests"] == pytest.approx(14_000, abs=260)  # 4 standard deviations
+    mean_bytes = (host["read"]["bytes"] + host["write"]["bytes"]) / 20_000
+    assert mean_bytes == pytest.approx(0.5 * 4096 + 0.25 * 8192 + 0.25 * 16384, rel=0.02)
+
+
+def test_a_rate_spaces_requests_without_drift():
+    result = workload("rw=read,rate_iops=3000,number_ios=3001", "--precondition=fill")
+    assert result["virtual_ns"] == pytest.approx(10**9 + READ_NS, abs=1)
+
+
+def test_iodepth_caps_a_rate_as_in_fio():
+    result = workload("rw=write,rate_iops=1000000,iodepth=1,number_ios=10")
+    assert result["host"]["write"]["latency_ns"]["max"] == WRITE_NS
+    assert result["virtual_ns"] == 10 * WRITE_NS
+
+
+def test_fsync_flushes_after_so_many_writes():
+    assert workload("rw=write,fsync=4,number_ios=10")["host"]["flush"]["requests"] == 2
+
+
+BLOCKS = 4000
+ZIPF = {s: [k**-s for k in range(1, BLOCKS + 1)] for s in (0.8, 1, 1.2)}
+PARETO_POWER = 7.2126  # log(0.2) / log(0.8)
+
+
+@pytest.mark.parametrize(
+    ("name", "weights"),
+    [
+        ("random", [1] * BLOCKS),
+        *((f"zipf:{s}", weights) for s, weights in ZIPF.items()),
+        ("zoned:90/10:10/90", [9 * 9] * (BLOCKS // 10) + [1] * (BLOCKS * 9 // 10)),
+        (
+            "pareto:0.2",
+            [(k + 1) ** (1 / PARETO_POWER) - k ** (1 / PARETO_POWER) for k in range(BLOCKS)],
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_distribution_touches_as_many_blocks_as_theory_says(name, weights):
+    """A buffer that holds everything programs each block once, however often it is written."""
+    draws, total = 20_000, sum(weights)
+    misses = [(1 - weight / total) ** draws for weight in weights]
+    deviation = sum(miss * (1 - miss) for miss in misses) ** 0.5
+    spec = f"rw=randwrite,size={BLOCKS * PAGE},number_ios={draws},fsync={draws}"
+    buffer = sets("buffer.size=64MiB", "buffer.hold=100%")
+    programs = workload(f"{spec},random_distribution={name}", *buffer)["flash"]["programs"]
+    assert programs == pytest.approx(BLOCKS - sum(misses), abs=4 * deviation)
+
+
+def test_one_seed_gives_one_result():
+    spec = "rw=randwrite,iodepth=8,number_ios=2000"
+    first = workload(spec, "--seed=7")["host"]
+    assert workload(spec, "--seed=7")["host"] == first == workload(f"{spec},randseed=7")["host"]
+    assert workload(spec, "--seed=8")["host"] != first
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        ("", "say what to do"),
+        ("rw=randwirte", "randwrite"),
+        ("rw=read,iodpeth=3", "iodepth"),
+        ("rw=read,bs=1000", "host.lba_size"),
+        ("rw=read,bs=0", "more than 0"),
+        ("rw=read,bs=4q", "cannot read 'q'"),
+        ("rw=read,bs=-4k", "0 or more"),
+        ("rw=read,iodepth=0", "more than 0"),
+        ("rw=read,number_ios=1e99", "number"),
+        ("rw=read,size=1t", "needs a capacity"),
+        ("rw=read,size=0", "region"),
+        ("rw=read,offset=100%", "the drive ends"),
+        ("rw=read,rwmixread=50", "randrw"),
+        ("rw=rw,rwmixread=101", "at most 100"),
+        ("rw=read,bssplit=4k/50:8k/40", "90%"),
+        ("rw=read,random_distribution=zipf:1.2", "random rw"),
+        ("rw=randread,random_distribution=zoned:50/20:50/20", "40%"),
+        ("rw=randread,random_distribution=normal", "zipf"),
+        ("rw=read,rate_process=poisson", "needs rate_iops"),
+        ("rw=read,time_based", "runtime"),
+    ],
+)
+def test_a_bad_word_is_refused_with_its_cause(spec, cause):
+    assert cause in refusal("replay", *TEXTBOOK, "--workload", spec)
+
+
+def test_a_runtime_that_can_never_pass_is_refused():
+    spec = "rw=read,time_based,runtime=1"
+    assert "number_ios" in refusal("replay", "--profile=instant", "--workload", spec)

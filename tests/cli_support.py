@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+"""Runs the command line as a user does."""
+
+import json
+import subprocess
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+LAUNCHER = CHECKOUT / "nvme-ftl"
+
+# The textbook drive: 4 dies on 2 channels, and 4 x 256 x 64 x 75% pages of 4 KiB.
+TEXTBOOK = ("--profile", "textbook")
+PAGE = 4096
+PAGES = 49_152
+CAPACITY = PAGES * PAGE
+READ_NS = 50_000 + 10_000  # cell, then bus
+WRITE_NS = 10_000 + 500_000
+
+
+def sets(*settings):
+    return [f"--set={setting}" for setting in settings]
+
+
+def nvme_ftl(*arguments, stdin=b"", **options):
+    options.setdefault("timeout", 600)
+    command = [LAUNCHER, *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, check=False, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def succeed(*arguments, **options):
+    done = nvme_ftl(*arguments, **options)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def refusal(*arguments, **options):
+    """The message for bad input."""
+    done = nvme_ftl(*arguments, **options)
+    assert (done.returncode, done.stdout) == (2, ""), done.stderr
+    return done.stderr
+
+
+def replay(*arguments, **options):
+    """The result, on the textbook drive unless the arguments name another."""
+    return json.loads(succeed("replay", *TEXTBOOK, "--json", *arguments, **options).stdout)
+
+
+def workload(spec, *arguments, **options):
+    return replay("--workload", spec, *arguments, **options)
+
+
+def replay_text(text, *arguments):
+    """Replays a trace through a pipe."""
+    return replay("-", *arguments, stdin=text if isinstance(text, bytes) else text.encode())
+
+
+def refusal_of_text(text, *arguments):
+    data = text if isinstance(text, bytes) else text.encode()
+    return refusal("replay", *TEXTBOOK, "-", *arguments, stdin=data)
+
+
+def ascii_trace(requests):
+    """From (time in ns, "r" or "w", page[, device]), each for one page."""
+    return "".join(
+        f"{time_ns} {device[0] if device else 0} {page * 8} 8 {int(kind == 'r')}\n"
+        for time_ns, kind, page, *device in requests
+    )
+
+
+def iolog(*actions):
+    """An fio log without times, which replays one request at a time."""
+    return "fio version 2 iolog\n" + "".join(f"disk {action}\n" for action in actions)

@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: MIT
+"""Installs what tests/run needs beyond the product's own packages."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(CHECKOUT / "cli"))
+
+from nvme_ftl import core, packages  # noqa: E402
+from nvme_ftl.errors import Failure  # noqa: E402
+
+PACKAGES = {
+    "git": "lists the files to lint",
+    "libcunit1-dev": "runs the C tests",
+    "python3-pytest": "runs the other tests",
+    "python3-venv": "holds ruff and mypy",
+    "clang-format": "checks the layout of C",
+    "clang-tidy": "lints C",
+    "shellcheck": "lints shell scripts",
+    "zstd": "packs test traces",
+}
+
+
+def install_python_tools() -> None:
+    """Debian 12 has no ruff, and linters are pinned so that a new release fails no old code."""
+    wanted = CHECKOUT / "tests/requirements.txt"
+    tools = CHECKOUT / "build/tools"
+    installed = tools / wanted.name
+    if installed.exists() and installed.read_text() == wanted.read_text():
+        return
+    subprocess.run([sys.executable, "-m", "venv", "--clear", tools], check=True)
+    subprocess.run([tools / "bin/pip", "install", "--quiet", "-r", wanted], check=True)
+    shutil.copy(wanted, installed)
+
+
+try:
+    packages.ensure(core.BUILD_PACKAGES | PACKAGES)
+    install_python_tools()
+except (Failure, subprocess.CalledProcessError) as failure:
+    sys.exit(f"tests/run: {failure}")
