@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: MIT
+"""Runs real guests through the command line, as a user does."""
+
+import json
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+LAUNCHER = CHECKOUT / "nvme-ftl"
+TEXTBOOK = ("--profile", "textbook")
+TEXTBOOK_PAGES = 2 * 2 * 256 * 64 * 3 // 4
+SMALL = (*TEXTBOOK, "--set", "nand.blocks=32")  # 24 MiB
+FIO = "fio --name=job --filename=/dev/nvme0n1 --direct=1 --ioengine=io_uring --output-format=json"
+
+
+def nvme_ftl(*arguments, **options):
+    command = [LAUNCHER, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+@dataclass
+class Run:
+    process: subprocess.CompletedProcess
+    folder: Path
+
+    def text(self, name):
+        return (self.folder / "guest" / name).read_text()
+
+    def json(self, name):
+        text = self.text(name)
+        return json.loads(text[text.index("{") :])
+
+    @property
+    def result(self):
+        return json.loads((self.folder / "result.json").read_text())
+
+    @property
+    def fio_jobs(self):
+        return json.loads((self.folder / "fio.json").read_text())["jobs"]
+
+
+def run(folder, *arguments, status=0):
+    process = nvme_ftl("run", "--out", folder / "out", "--timeout", "15m", *arguments)
+    assert process.returncode == status, process.stdout + process.stderr
+    return Run(process, folder / "out")
+
+
+def write(folder, name, text):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(text)
+    return folder / name
+
+
+def run_script(folder, text, *arguments, status=0):
+    """The script starts in $OUT, and stops at the first command that fails."""
+    script = write(folder, "script.sh", f'set -e\ncd "$OUT"\n{text}\n')
+    return run(folder, "--script", script, *arguments, status=status)
+
+
+def run_fio(folder, text, *arguments, status=0):
+    return run(folder, "--fio", write(folder, "job.fio", text), *arguments, status=status)
+
+
+def wait_until(condition, timeout_s=600):
+    deadline = time.monotonic() + timeout_s
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)

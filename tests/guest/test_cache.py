@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: MIT
+"""Builds are keyed by their inputs, shared safely, and survive an interruption."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from guest.support import CHECKOUT, LAUNCHER, SMALL, nvme_ftl, wait_until, write
+from nvme_ftl import core
+
+# Builds a product in two halves. With "die" it is killed between them.
+BUILDER = f"""
+import os, sys, time
+sys.path.insert(0, {str(CHECKOUT / "cli")!r})
+from nvme_ftl.vm import building
+def fill(folder):
+    print("building", flush=True)
+    (folder / "first").touch(exist_ok=False)
+    os.kill(os.getpid(), 9) if "die" in sys.argv else time.sleep(1)
+    (folder / "second").touch()
+print(*sorted(os.listdir(building.product("kind", "key", "testing", fill))))
+"""
+
+
+def with_cache(folder, **more):
+    kept = {"NVME_FTL_CACHE": str(folder), "NVME_FTL_BUILD": str(core.build().folder)}
+    return {**os.environ, **kept, **more}
+
+
+def test_after_a_killed_build_one_of_three_runs_builds_for_all(tmp_path):
+    command, env = [sys.executable, "-c", BUILDER], with_cache(tmp_path)
+    assert subprocess.run([*command, "die"], env=env, check=False).returncode == -9
+    runs = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    said = sorted(run.communicate()[0] for run in runs)
+    assert said == ["building\nfirst second\n", "first second\n", "first second\n"]
+
+
+def test_an_edit_to_the_library_keeps_the_same_qemu(tmp_path, paths):
+    shutil.copytree(CHECKOUT, tmp_path / "copy", ignore=shutil.ignore_patterns(".git", "build*"))
+    with next((tmp_path / "copy/ftl-core").rglob("*.c")).open("a") as source:
+        source.write("/* an edit */\n")
+    env = {**os.environ, "NVME_FTL_BUILD": str(core.build().folder)}
+    command = [tmp_path / "copy/nvme-ftl", "qemu", "--path", "qemu"]
+    assert subprocess.check_output(command, env=env, text=True).strip() == paths["qemu"]
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("missing", "there is no"),
+        ("old.tar", "is QEMU 9.2.0"),
+        ("old/VERSION", "not QEMU's source"),
+    ],
+)
+def test_a_wrong_source_is_refused(tmp_path, name, message):
+    write(tmp_path / "old", "VERSION", "9.2.0\n")
+    with tarfile.open(tmp_path / "old.tar", "w") as archive:
+        archive.add(tmp_path / "old", "old")
+    env = with_cache(tmp_path / "cache", NVME_FTL_QEMU_SOURCE=str(tmp_path / name))
+    done = nvme_ftl("qemu", env=env)
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+@pytest.mark.full
+def test_an_interrupted_first_build_resumes_for_two_runs_at_once(tmp_path):
+    env = with_cache(tmp_path / "cache")
+    command = [LAUNCHER, "run", *SMALL, "--script", write(tmp_path, "script", "true")]
+
+    def objects():
+        return sorted(tmp_path.glob("cache/work/qemu/*/build/*.p/*.o"), key=os.path.getmtime)
+
+    with subprocess.Popen(command, env=env) as first:
+        wait_until(lambda: len(objects()) > 50)
+        first.terminate()
+    oldest = objects()[0]
+    made_ns = oldest.stat().st_mtime_ns
+    runs = [subprocess.Popen(command, env=env) for _ in range(2)]
+    assert [run.wait() for run in runs] == [0, 0]
+    assert oldest.stat().st_mtime_ns == made_ns
+
+
+@pytest.mark.full
+def test_the_full_build_has_networking_and_the_drive():
+    devices = ("-nic", "user,model=virtio-net-pci,restrict=on", "-device", "nvme-ftl")
+    machine = ("-M", "q35", "-display", "none", "-S", "-monitor", "stdio")
+    done = nvme_ftl("qemu", "--full", "--", *machine, *devices, input="info qtree\nquit\n")
+    assert done.returncode == 0, done.stderr
+    assert "dev: nvme-ftl" in done.stdout
+    assert "dev: virtio-net-pci" in done.stdout

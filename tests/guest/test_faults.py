@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: MIT
+"""Bad input is refused before boot; a guest that goes wrong fails the run, and says how."""
+
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from guest.support import LAUNCHER, SMALL, nvme_ftl, run_fio, run_script, wait_until, write
+
+REFUSED = [
+    ("--set nand.chanels=4", "nand.channels"),
+    ("--set nand.read_time=50", "nand.read_time"),
+    ("--set nand.planes=0", "nand.planes"),
+    ("--set ftl.spare=0.1%", "ftl.spare"),
+    ("--set ftl.capacity=4000TiB", "ftl.capacity"),
+    ("--profile missing.ini", "missing.ini"),
+    ("--copy missing", "cannot read missing"),
+    ("--copy script:/init", "needs /init"),
+    ("--copy script:same --copy binary:same", "would both be /root/same"),
+    ("--copy /dev/null", "neither a file nor a folder"),
+    ("--kernel missing", "cannot read missing"),
+    ("--kernel script", "neither an x86 bzImage"),
+    ("--guest-speed 0", "from 1 to 1024"),
+    ("--timeout soon", "not a time"),
+    ("--memory 512", "not a size"),
+    ("--memory 64MiB", "need at least"),
+    ("--out script", "cannot make the folder"),
+    ("--out .", "is not from a run"),
+    ("--record .", "cannot write"),
+    ("--expect host.wirte.iops>1", "host.wirte.iops"),
+    ("--script missing", "cannot read missing"),
+    ("--script binary", "is not text"),
+    ("--fio missing", "randwrite"),
+    ("--fio script", "defines no job"),
+]
+
+
+@pytest.mark.parametrize(("flags", "message"), REFUSED)
+def test_bad_input_is_refused_before_boot(tmp_path, flags, message):
+    write(tmp_path, "script", "true\n")
+    write(tmp_path, "binary", "\0")
+    write(tmp_path / "guest", "precious", "")
+    work = [] if flags.startswith(("--script", "--fio")) else ["--script", "script"]
+    done = nvme_ftl("run", "--out", "out", *work, *flags.split(), cwd=tmp_path)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert not list(tmp_path.rglob("console.log"))
+    assert (tmp_path / "guest/precious").exists()
+
+
+def test_a_job_that_fio_refuses_is_bad_input(tmp_path):
+    done = run_fio(tmp_path, "[job]\niodeph=4\n", *SMALL, status=2)
+    assert "iodeph" in done.process.stderr
+
+
+def test_a_job_that_misses_the_drive_fails(tmp_path):
+    done = run_fio(tmp_path, "[job]\nfilename=/tmp/file\nsize=64k\n", *SMALL, status=1)
+    assert "never used the drive" in done.process.stderr
+
+
+def test_a_panic_fails_the_run_and_shows_the_console(tmp_path):
+    write(tmp_path / "out", "result.json", "from an earlier run")
+    done = run_script(tmp_path, "echo c > /proc/sysrq-trigger", *SMALL, status=1)
+    assert "panicked: sysrq triggered crash" in done.process.stderr
+    assert "Call Trace" in done.process.stderr
+    assert os.listdir(done.folder) == ["console.log"]
+
+
+@pytest.mark.parametrize("hang", ["while :; do :; done", "kill -STOP $$"], ids=["busy", "idle"])
+def test_a_hang_fails_at_the_timeout_and_shows_the_console(tmp_path, hang):
+    done = run_script(tmp_path, f"echo last words; {hang}", *SMALL, "--timeout=12", status=1)
+    assert "still running after 12 s" in done.process.stderr
+    assert "  last words" in done.process.stderr
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_leaves_no_qemu_behind(tmp_path, number):
+    script = write(tmp_path, "script", "echo up; while :; do :; done")
+    command = [LAUNCHER, "run", *SMALL, "--script", script, "--out", tmp_path / "out"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stdout.readline() == b"up\n"
+        (qemu,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+        assert is_running(qemu)
+        process.send_signal(number)
+    assert process.returncode in (128 + number, -signal.SIGKILL)
+    wait_until(lambda: not is_running(qemu), timeout_s=10)

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+"""clang-tidy on the C that Meson does not build. The device needs QEMU's generated headers."""
+
+import json
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from guest.support import CHECKOUT
+from nvme_ftl.vm import qemu_build
+
+
+def tidy(sources, flags, cwd=None):
+    command = ["clang-tidy", "--quiet", *sources, "--", *flags]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("folder", ["guest-scripts/tools", "tests/guest/programs"])
+def test_the_guests_programs_are_clean(folder):
+    tidy((CHECKOUT / folder).glob("*.c"), ["-std=gnu11", "-Wall", f"-I{CHECKOUT}/hw-nvme-ftl"])
+
+
+def test_the_device_is_clean():
+    build = qemu_build.work_tree() / "build"
+    if not build.exists():
+        pytest.skip("the cache has QEMU, but no longer the tree that it was built in")
+    entries = json.loads((build / "compile_commands.json").read_text())
+    command = next(e["command"] for e in entries if e["file"].endswith("nvme-ftl/device.c"))
+    command = re.sub(r"-iquote |-isystem | -I", " -isystem", command)  # QEMU is not ours to lint
+    flags = [flag for flag in shlex.split(command) if flag.startswith(("-isystem", "-D", "-std"))]
+    tidy((CHECKOUT / "hw-nvme-ftl").glob("*.c"), [*flags, "-Wall"], cwd=build)

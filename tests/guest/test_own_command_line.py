@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+"""-device nvme-ftl without `run`."""
+
+import json
+
+import pytest
+
+from guest.support import nvme_ftl
+from nvme_ftl.vm import job
+from nvme_ftl.vm.options import GuestOptions
+
+MACHINE = ("qemu", "--", "-M", "q35", "-nodefaults", "-display", "none", "-S", "-monitor", "stdio")
+
+
+def test_the_properties_do_what_the_flags_do(tmp_path):
+    device = "nvme-ftl,profile=textbook,set=nand.blocks=32;nand.read_time=80us,seed=5"
+    device += f",precondition=fill,result={tmp_path}/result.json"
+    done = nvme_ftl(*MACHINE, "-device", device, input="quit\n")
+    assert done.returncode == 0, done.stderr
+    result = json.loads((tmp_path / "result.json").read_text())
+    assert (result["drive"]["nand.read_time"], result["seed"]) == (80_000, 5)
+    assert result["precondition"]["written_bytes"] == 24 * 2**20
+
+
+@pytest.mark.parametrize(
+    ("properties", "message"),
+    [
+        ("profile=missing.ini", "missing.ini"),
+        ("set=nand.chanels=2", "nand.channels"),
+        ("set=nand.channels=2,set=nand.ways=2", "give 'set' once"),
+        ("precondition=ful", "ful"),
+        ("result=missing/result.json", "missing/result.json"),
+        ("record=missing/recording", "missing/recording"),
+        ("logical_block_size=4096", "logical_block_size"),
+        ("atomic.awun=3", "atomic.awun"),
+    ],
+)
+def test_a_bad_property_stops_qemu_with_its_cause(tmp_path, properties, message):
+    done = nvme_ftl(*MACHINE, "-device", f"nvme-ftl,{properties}", input="quit\n", cwd=tmp_path)
+    assert done.returncode == 1
+    assert message in done.stderr.rpartition(f"{properties}: ")[2]
+
+
+def test_two_drives_keep_their_own_data_and_results(tmp_path):
+    script = b"""set -e
+        yes | dd of=/dev/nvme1n1 bs=4k count=3 iflag=fullblock oflag=direct
+        cmp -n 4096 /dev/nvme0n1 /dev/zero
+    """
+    devices = [f"nvme-ftl,profile=textbook,result={tmp_path}/{index}" for index in range(2)]
+    arguments = [word for device in devices for word in ("-device", device)]
+    assert job.boot(job.Job("script", script), arguments, GuestOptions(), tmp_path) == 0
+    results = [json.loads((tmp_path / str(index)).read_text()) for index in range(2)]
+    assert [result["host"]["write"]["requests"] for result in results] == [0, 3]
