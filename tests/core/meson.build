@@ -1,6 +1,13 @@
 # SPDX-License-Identifier: MIT
 suites = [
+  'config/keys.c',
   'conformance/page_level.c',
+  'host/causes.c',
+  'host/requests.c',
+  'nand/commands.c',
+  'nand/event_order.c',
+  'space/collection.c',
+  'space/strategies.c',
 ]
 
 core_tests = executable(

@@ -175,6 +175,21 @@ uint32_t rig_plane_of(ftl_drive *drive, uint64_t unit)
     return flash_block_of(&drive->flash, rig_locate(drive, unit)) % drive->flash.array.plane_count;
 }
 
+void check_causes(struct outcome outcome, const uint64_t *expected_us, const char *file,
+                  unsigned line)
+{
+    static const char *const names[CAUSES] = {"cell", "bus",    "host_io",    "gc",
+                                              "map",  "buffer", "controller", "link"};
+    double total_ns = 0;
+    for (int cause = 0; cause < CAUSES; cause++) {
+        double ns = (double)(expected_us[cause] * US);
+        check_between((double)outcome.causes_ns[cause], ns, ns, names[cause], file, line);
+        total_ns += ns;
+    }
+    check_between(outcome.is_done ? (double)outcome.latency_ns : -1, total_ns, total_ns, "latency",
+                  file, line);
+}
+
 struct search {
     const char *name;
     double value;

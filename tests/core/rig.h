@@ -50,6 +50,12 @@ void rig_precondition(ftl_drive *drive, const char *mode);
 physical_address rig_locate(ftl_drive *drive, uint64_t unit);
 uint32_t rig_plane_of(ftl_drive *drive, uint64_t unit);
 
+/* Checks every cause in microseconds, as in CHECK_CAUSES(outcome, [FTL_CAUSE_CELL] = 50). */
+#define CHECK_CAUSES(outcome, ...)                                                                 \
+    check_causes(outcome, (const uint64_t[CAUSES]){__VA_ARGS__}, __FILE__, __LINE__)
+void check_causes(struct outcome outcome, const uint64_t *expected_us, const char *file,
+                  unsigned line);
+
 /* A figure of the result, by name. */
 double figure(ftl_drive *drive, const char *name);
 

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: MIT */
+/* Victim choice, free blocks, and GC under pressure. */
+#include "rig.h"
+#include "space/free_blocks.h"
+#include "space/victims.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define ROWS 60
+#define PAGES 16
+
+/* Higher is better, by each policy's definition. */
+static double merit(enum gc_policy policy, uint32_t valid, uint32_t age, uint32_t added_at)
+{
+    if (policy == GC_FIFO)
+        return -(double)added_at;
+    if (policy == GC_GREEDY)
+        return -(double)valid;
+    return valid == 0 ? 1e18 : (double)age * (PAGES - valid) / valid;
+}
+
+static void check_against_a_scan(enum gc_policy policy)
+{
+    struct superblock blocks[ROWS] = {0};
+    uint32_t index[ROWS + PAGES] = {0};
+    uint32_t changed_at[ROWS];
+    uint32_t added_at[ROWS];
+    struct victim_rules rules = {blocks, policy, 0, 1, PAGES, 0};
+    struct victims victims = {.rules = &rules, .index = index};
+    uint64_t random = 3;
+    for (uint32_t step = 0; step < 40000; step++, victims.clock++) {
+        /* Skewed: low rows lose units far more often. */
+        uint32_t id = (uint32_t)random_below(&random, 1 + random_below(&random, ROWS));
+        if (!blocks[id].is_candidate) {
+            blocks[id].valid = PAGES;
+            changed_at[id] = added_at[id] = step;
+            victims_add(&victims, id);
+        } else if (blocks[id].valid > 0) {
+            changed_at[id] = step;
+            victims_lose_unit(&victims, id);
+        }
+        if (step % 12 || victims.gainful == 0)
+            continue;
+        double merits[ROWS];
+        double best = -1e18;
+        for (uint32_t row = 0; row < ROWS; row++) {
+            merits[row] = blocks[row].is_candidate ? merit(policy, blocks[row].valid,
+                                                           step - changed_at[row], added_at[row])
+                                                   : -1e18;
+            best = merits[row] > best ? merits[row] : best;
+        }
+        CHECK_EQUAL(merits[victims_take(&victims)], best);
+    }
+}
+
+TEST(under_skew_every_victim_matches_a_brute_force_scan)
+{
+    check_against_a_scan(GC_GREEDY);
+    check_against_a_scan(GC_COST_BENEFIT);
+    check_against_a_scan(GC_FIFO);
+}
+
+/* Of ranks 0 to 9, the least of d draws has the mean (1^d + 2^d + ... + 9^d) / 10^d. */
+TEST(d_choices_takes_the_emptiest_of_its_draws)
+{
+    struct superblock blocks[10] = {0};
+    uint32_t index[10];
+    struct victim_rules rules = {blocks, GC_D_CHOICES, 3, 1, PAGES, 1};
+    struct victims victims = {.rules = &rules, .index = index};
+    for (uint32_t id = 0; id < 10; id++) {
+        blocks[id].valid = id;
+        victims_add(&victims, id);
+    }
+    double total = 0;
+    for (int draw = 0; draw < 100000; draw++) {
+        uint32_t id = victims_take(&victims);
+        total += id;
+        victims_add(&victims, id);
+    }
+    CHECK_BETWEEN(total / 100000, 2.025 - 0.03, 2.025 + 0.03);
+}
+
+TEST(first_fit_goes_round_the_plane_and_wear_aware_takes_the_least_worn)
+{
+    static const uint32_t expected[][3] = {[FIRST_FIT] = {5, 0, 1}, [WEAR_AWARE] = {1, 5, 0}};
+    for (enum block_choice choice = FIRST_FIT; choice <= WEAR_AWARE; choice++) {
+        uint64_t storage[6];
+        struct free_blocks blocks;
+        free_blocks_init(&blocks, storage, 0, 6, choice);
+        for (uint32_t row = 0; row < 6; row++)
+            CHECK_EQUAL(free_blocks_take(&blocks), row);
+        free_blocks_add(&blocks, 3, 1);
+        CHECK_EQUAL(free_blocks_take(&blocks), 3);
+        free_blocks_add(&blocks, 0, 9);
+        free_blocks_add(&blocks, 1, 2);
+        free_blocks_add(&blocks, 5, 4);
+        for (int turn = 0; turn < 3; turn++)
+            CHECK_EQUAL(free_blocks_take(&blocks), expected[choice][turn]);
+    }
+}
+
+TEST(the_largest_legal_capacity_survives_twenty_overwrites_at_depth_64)
+{
+    const char *geometry = effort(0, 1) ? "" : "nand.blocks=32 nand.pages=16";
+    char settings[100];
+    snprintf(settings, sizeof settings, "%s ftl.spare=0%%", geometry);
+    const char *refusal = rig_refusal(settings);
+    CHECK_CONTAINS(refusal, "largest legal capacity");
+    uint64_t largest = strtoull(strstr(refusal, "capacity, ") + strlen("capacity, "), NULL, 10);
+
+    uint64_t random = 1;
+    ftl_drive *drive = rig_drive("%s media.data=none ftl.spare=least", geometry);
+    CHECK_EQUAL(drive->settings->ftl.capacity_bytes, largest);
+    rig_precondition(drive, "fill");
+    rig_random(drive, FTL_WRITE, 20 * (uint64_t)drive->settings->host_units, 64, &random);
+    rig_drain(drive);
+    CHECK_EQUAL(figure(drive, "host.write.bytes"), 20 * largest);
+    drive->scheme->type->check(drive->scheme);
+    ftl_drive_free(drive);
+}
+
+TEST(steady_iops_are_at_most_fresh_iops_over_write_amplification)
+{
+    uint64_t random = 1;
+    ftl_drive *drive = rig_drive(" ");
+    rig_precondition(drive, "steady");
+    rig_random(drive, FTL_WRITE, 40000, 256, &random);
+    double fresh_iops = 4 / 510e-6;
+    CHECK(figure(drive, "flash.write_amplification") > 2);
+    CHECK(figure(drive, "host.write.iops") <=
+          fresh_iops / figure(drive, "flash.write_amplification"));
+    ftl_drive_free(drive);
+}
+
+/* Every write aims at plane 0, which fills its share of each superblock first. */
+TEST(a_load_on_one_plane_spills_and_loses_nothing)
+{
+    ftl_drive *drive = rig_drive("nand.page_size=8KiB ftl.map_unit=4KiB nand.blocks=8 nand.pages=4 "
+                                 "ftl.spare=least gc.span=drive");
+    for (uint64_t round = 0; round < 200; round++)
+        rig_write_byte(drive, round % 4 * 8, (uint8_t)round);
+    CHECK(figure(drive, "flash.spills") > 0);
+    for (uint64_t turn = 0; turn < 4; turn++)
+        CHECK_EQUAL(rig_byte_at(drive, turn * 8), 196 + turn);
+    ftl_drive_free(drive);
+}
+
+TEST(idle_gc_frees_blocks_after_its_delay_and_spares_the_next_burst)
+{
+    uint64_t random = 1;
+    ftl_drive *drive = rig_drive("gc.idle_blocks=12 gc.idle_time=1s");
+    rig_precondition(drive, "steady");
+    rig_do(drive, FTL_READ, 0, 1);
+    ftl_run_until(drive, 1000 * MS);
+    CHECK_EQUAL(figure(drive, "flash.programs"), 0);
+    rig_drain(drive);
+    CHECK_EQUAL(figure(drive, "gc.free_blocks"), 4 * 12);
+    rig_random(drive, FTL_WRITE, 1500, 8, &random); /* about six blocks a plane */
+    CHECK_EQUAL(figure(drive, "host.write.causes_ns.gc"), 0);
+    ftl_drive_free(drive);
+}
+
+TEST(gc_uses_copy_back_for_whole_pages)
+{
+    uint64_t random = 1;
+    ftl_drive *drive = rig_drive("nand.copy_back=on nand.copy_back_same_parity=off");
+    rig_precondition(drive, "steady");
+    rig_random(drive, FTL_WRITE, 2000, 8, &random);
+    rig_drain(drive);
+    CHECK(figure(drive, "gc.moved_units") > 0);
+    CHECK_EQUAL(figure(drive, "flash.copy_backs"), figure(drive, "gc.moved_units"));
+    ftl_drive_free(drive);
+}
+
+TEST(the_default_profile_keeps_its_multi_plane_commands_in_steady_state)
+{
+    static const char *const spans[] = {"die", "plane"};
+    for (size_t index = 0; index < COUNT_OF(spans); index++) {
+        uint64_t random = 1;
+        ftl_drive *drive = rig_drive("profile=default gc.span=%s", spans[index]);
+        rig_precondition(drive, "steady");
+        rig_random(drive, FTL_WRITE, 50000, 32, &random);
+        CHECK_BETWEEN(figure(drive, "parallelism.program.multiplane_share"), index ? 0 : 0.9,
+                      index ? 0.1 : 1);
+        ftl_drive_free(drive);
+    }
+}
