@@ -3,6 +3,7 @@ nand_model = static_library(
   'nand-model',
   'support/fatal.c',
   'support/memory.c',
+  'support/sparse_table.c',
   'array.c',
   'cells.c',
   'command.c',

@@ -9,8 +9,6 @@
 
 /* Smaller tables come from the heap, where sanitizers can guard them. */
 #define MAPPED_FROM_BYTES ((size_t)1 << 20)
-/* Huge pages speed up random access; up to this size, the memory that they waste is tolerable. */
-#define HUGE_UP_TO_BYTES ((size_t)1 << 28)
 #define HUGE_FROM_BYTES ((size_t)1 << 22)
 #define HEADER_BYTES 64
 
@@ -53,10 +51,7 @@ void *table_create(size_t count, size_t size)
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (header == MAP_FAILED)
             out_of_memory(count, size);
-        int advice = bytes >= HUGE_FROM_BYTES && bytes - HEADER_BYTES <= HUGE_UP_TO_BYTES
-                         ? MADV_HUGEPAGE
-                         : MADV_NOHUGEPAGE;
-        madvise(header, bytes, advice);
+        madvise(header, bytes, MADV_NOHUGEPAGE);
     }
     *header = bytes;
     return (uint8_t *)header + HEADER_BYTES;

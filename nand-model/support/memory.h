@@ -16,4 +16,10 @@ void table_destroy(void *table);
 /* Says that all of the table is about to be written, which makes huge pages worth their memory. */
 void table_expect_full(void *table);
 
+static inline void prefetch_memory(const void *address)
+{
+    __builtin_prefetch(address);
+    __asm__ volatile(""); /* or GCC drops calls to a function that does nothing else */
+}
+
 #endif

@@ -6,6 +6,7 @@ suites = [
   'host/requests.c',
   'nand/commands.c',
   'nand/event_order.c',
+  'nand/sparse.c',
   'space/collection.c',
   'space/strategies.c',
 ]

@@ -2,22 +2,26 @@
 /* `page`: one map entry for each unit, all of them in RAM. */
 #include "schemes/page-level/page_level.h"
 
-#include "support/fatal.h"
 #include "support/memory.h"
+#include "support/sparse_table.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct page_ftl {
     struct page_level level;
-    uint32_t *map;
+    struct sparse_table map;
     uint64_t writes_until_fault;
     logical_address last_written;
 };
 
 static physical_address entry_of(const struct page_ftl *ftl, logical_address logical)
 {
-    return (physical_address){unit_unpack(ftl->map[logical.unit])};
+    return (physical_address){unit_unpack(sparse_table_get(&ftl->map, logical.unit))};
+}
+
+static void set_entry(struct page_ftl *ftl, logical_address logical, physical_address address)
+{
+    sparse_table_set(&ftl->map, logical.unit, unit_pack(address.unit));
 }
 
 static bool lookup(struct scheme *scheme, logical_address logical, struct access *access,
@@ -37,11 +41,12 @@ static void plant_fault(struct page_ftl *ftl, logical_address logical)
     ftl->last_written = logical;
     if (ftl->writes_until_fault > 1) {
         ftl->writes_until_fault--;
-    } else if (other.unit != NO_UNIT && other.unit != logical.unit && ftl->map[other.unit]) {
+    } else if (other.unit != NO_UNIT && other.unit != logical.unit &&
+               is_mapped(entry_of(ftl, other))) {
         physical_address here = entry_of(ftl, logical);
         physical_address there = entry_of(ftl, other);
-        ftl->map[logical.unit] = unit_pack(there.unit);
-        ftl->map[other.unit] = unit_pack(here.unit);
+        set_entry(ftl, logical, there);
+        set_entry(ftl, other, here);
         flash->logicals[there.unit] = unit_pack(logical.unit);
         flash->logicals[here.unit] = unit_pack(other.unit);
         ftl->writes_until_fault = 0;
@@ -53,8 +58,7 @@ static bool update(struct scheme *scheme, logical_address logical, physical_addr
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
     lookup(scheme, logical, access, old);
-    if (old->unit != address.unit) /* an entry that is never written takes no memory */
-        ftl->map[logical.unit] = unit_pack(address.unit);
+    set_entry(ftl, logical, address);
     if (ftl->writes_until_fault && is_mapped(address) && scheme->drive->engine.is_timed)
         plant_fault(ftl, logical);
     return true;
@@ -62,7 +66,7 @@ static bool update(struct scheme *scheme, logical_address logical, physical_addr
 
 static void prefetch(const struct scheme *scheme, logical_address logical)
 {
-    __builtin_prefetch(&((const struct page_ftl *)scheme)->map[logical.unit]);
+    sparse_table_prefetch(&((const struct page_ftl *)scheme)->map, logical.unit);
 }
 
 static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struct access *access)
@@ -74,7 +78,7 @@ static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struc
     for (const struct move *move = moves; move < moves + count; move++) {
         if (entry_of(ftl, move->logical).unit != move->from.unit)
             continue;
-        ftl->map[move->logical.unit] = unit_pack(move->to.unit);
+        set_entry(ftl, move->logical, move->to);
         space_move(&ftl->level.space, move->from, move->to);
     }
     return true;
@@ -96,7 +100,7 @@ static struct scheme *create(struct ftl_drive *drive)
     const struct settings *settings = drive->settings;
     struct page_ftl *ftl = allocate(1, sizeof *ftl);
     page_level_init(&ftl->level, drive, &map, (uint32_t)settings->nand.blocks);
-    ftl->map = table_create(settings->logical_units, sizeof *ftl->map);
+    sparse_table_init(&ftl->map, settings->logical_units);
     ftl->writes_until_fault = settings->fault.wrong_map_entry;
     ftl->last_written.unit = NO_UNIT;
     return &ftl->level.scheme;
@@ -106,14 +110,14 @@ static void destroy(struct scheme *scheme)
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
     page_level_release(&ftl->level);
-    table_destroy(ftl->map);
+    sparse_table_destroy(&ftl->map);
     free(ftl);
 }
 
 static void expect_full(struct scheme *scheme)
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
-    table_expect_full(ftl->map);
+    sparse_table_make_dense(&ftl->map);
     table_expect_full(ftl->level.space.valid);
 }
 
@@ -124,7 +128,7 @@ static void recover(struct scheme *scheme, uint32_t *newest)
     space_recover(&ftl->level.space, newest, 0, units);
     for (uint32_t unit = 0; unit < units; unit++) {
         if (newest[unit])
-            ftl->map[unit] = newest[unit];
+            sparse_table_set(&ftl->map, unit, newest[unit]);
     }
 }
 
