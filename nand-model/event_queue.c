@@ -22,8 +22,9 @@ static void sift_up(struct event *heap, uint32_t hole, struct event event)
     heap[hole] = event;
 }
 
-static void fill_hole(struct event_queue *queue, uint32_t hole, struct event event)
+static void fill_root(struct event_queue *queue, struct event event)
 {
+    uint32_t hole = 0;
     struct event *heap = queue->heap;
     for (uint32_t child = 2 * hole + 1; child < queue->count; child = 2 * hole + 1) {
         if (child + 1 < queue->count)
@@ -36,54 +37,76 @@ static void fill_hole(struct event_queue *queue, uint32_t hole, struct event eve
     heap[hole] = event;
 }
 
-static void drop_spent_root(struct event_queue *queue)
+static struct event event_of(struct timer *timer)
 {
-    if (!queue->root_is_spent)
-        return;
-    queue->root_is_spent = false;
-    queue->count--;
-    fill_hole(queue, 0, queue->heap[queue->count]);
+    return (struct event){timer->ticket, timer->time_ns, timer};
 }
 
-void timer_arm(struct event_queue *queue, struct timer *timer, uint64_t delay_ns)
+static void start_chain(struct event_queue *queue, struct timer *timer)
 {
-    struct event event = {queue->tickets++, queue->now_ns + delay_ns, timer};
-    if (queue->root_is_spent) {
-        queue->root_is_spent = false;
-        fill_hole(queue, 0, event);
-        return;
-    }
     if (queue->count == queue->capacity) {
         queue->capacity = queue->capacity ? 2 * queue->capacity : 64;
         queue->heap = reallocate(queue->heap, queue->capacity, sizeof *queue->heap);
     }
-    sift_up(queue->heap, queue->count++, event);
+    sift_up(queue->heap, queue->count++, event_of(timer));
+}
+
+void timer_arm(struct event_queue *queue, struct timer *timer, uint64_t delay_ns)
+{
+    struct timer **end = &queue->chain_ends[delay_ns * GOLDEN_RATIO_64 >> (64 - CHAIN_BITS)];
+    timer->next = NULL;
+    timer->ticket = ++queue->tickets;
+    timer->time_ns = queue->now_ns + delay_ns;
+    timer->chain_end = end;
+    if (*end && (*end)->time_ns <= timer->time_ns)
+        (*end)->next = timer;
+    else
+        start_chain(queue, timer);
+    *end = timer;
+}
+
+static struct timer *take_root(struct event_queue *queue)
+{
+    struct timer *timer = queue->heap[0].timer;
+    if (*timer->chain_end == timer)
+        *timer->chain_end = NULL;
+    fill_root(queue, timer->next ? event_of(timer->next) : queue->heap[--queue->count]);
+    return timer;
+}
+
+/* Returns whether the timer was behind `head`. */
+static bool unchain(struct timer *head, const struct timer *timer)
+{
+    while (head && head->next != timer)
+        head = head->next;
+    if (!head)
+        return false;
+    head->next = timer->next;
+    if (*timer->chain_end == timer)
+        *timer->chain_end = head;
+    return true;
 }
 
 uint64_t timer_cancel(struct event_queue *queue, struct timer *timer)
 {
-    drop_spent_root(queue);
-    uint32_t index = 0;
-    while (index < queue->count && queue->heap[index].timer != timer)
-        index++;
-    ENSURE(index < queue->count);
-    uint64_t left_ns = queue->heap[index].time_ns - queue->now_ns;
-
-    /* Pull its ancestors down over it, which leaves the hole at the root. */
-    for (; index > 0; index = (index - 1) / 2)
-        queue->heap[index] = queue->heap[(index - 1) / 2];
-    queue->root_is_spent = true;
-    drop_spent_root(queue);
-    return left_ns;
+    for (uint32_t index = 0;; index++) {
+        ENSURE(index < queue->count);
+        if (queue->heap[index].timer == timer) {
+            sift_up(queue->heap, index, (struct event){0, 0, timer});
+            take_root(queue);
+            break;
+        }
+        if (unchain(queue->heap[index].timer, timer))
+            break;
+    }
+    return timer->time_ns - queue->now_ns;
 }
 
 void event_queue_fire_next(struct event_queue *queue)
 {
-    struct timer *timer = queue->heap[0].timer;
-    queue->now_ns = queue->heap[0].time_ns;
-    queue->root_is_spent = true;
+    struct timer *timer = take_root(queue);
+    queue->now_ns = timer->time_ns;
     timer->fire(timer);
-    drop_spent_root(queue);
 }
 
 void event_queue_clear(struct event_queue *queue)

@@ -1,15 +1,24 @@
 /* SPDX-License-Identifier: MIT */
-/* Virtual time. Timers fire in order of time, and timers of one instant in the order of arming. */
+/*
+ * Virtual time. Timers fire in order of time, and timers of one instant in the order of arming.
+ *
+ * A drive uses few different delays, and timers of one delay fire in the order of arming. So they
+ * are chained, and only the head of each chain is in the heap, which stays tiny for any number of
+ * dies.
+ */
 #ifndef NAND_EVENT_QUEUE_H
 #define NAND_EVENT_QUEUE_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 #define TIME_NEVER UINT64_MAX
+#define CHAIN_BITS 6
 
 struct timer {
     void (*fire)(struct timer *timer);
+    struct timer *next; /* in its chain */
+    uint64_t ticket, time_ns;
+    struct timer **chain_end;
 };
 
 struct event {
@@ -23,8 +32,7 @@ struct event_queue {
     uint64_t tickets;
     struct event *heap;
     uint32_t count, capacity;
-    /* The root has fired, and stays until the timer armed next takes its place. */
-    bool root_is_spent;
+    struct timer *chain_ends[1 << CHAIN_BITS]; /* by a hash of the delay */
 };
 
 /* The timer must not be armed already. */
@@ -33,7 +41,6 @@ void timer_arm(struct event_queue *queue, struct timer *timer, uint64_t delay_ns
 /* Disarms an armed timer and returns the time that it had left. Linear in the armed timers. */
 uint64_t timer_cancel(struct event_queue *queue, struct timer *timer);
 
-/* Not for use from a timer. */
 static inline uint64_t event_queue_next_ns(const struct event_queue *queue)
 {
     return queue->count ? queue->heap[0].time_ns : TIME_NEVER;

@@ -266,12 +266,12 @@ void front_init(struct ftl_drive *drive)
         .cores = allocate(settings->controller.cores, sizeof *front->cores),
         .scratch = allocate(1, settings->ftl.unit_bytes),
         .changed_ns = engine_now(&drive->engine),
-        .buffer_watch = {{check_idle},
+        .buffer_watch = {{.fire = check_idle},
                          drive,
                          settings->buffer.bytes ? settings->buffer.idle_ns : 0,
                          write_out_buffer,
                          false},
-        .gc_watch = {{check_idle}, drive, drive->scheme->idle_ns, start_idle_work, false},
+        .gc_watch = {{.fire = check_idle}, drive, drive->scheme->idle_ns, start_idle_work, false},
     };
     pool_init(&front->requests, sizeof(struct request));
     list_init(&front->outside);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define GOLDEN_RATIO_64 UINT64_C(0x9e3779b97f4a7c15) /* a multiplier that scatters well */
 #define NS_PER_SECOND UINT64_C(1000000000)
 
 __extension__ typedef unsigned __int128 uint128;
@@ -62,7 +63,7 @@ static inline void bit_clear(uint64_t *bits, uint64_t index)
 /* SplitMix64. Any value is a good seed. */
 static inline uint64_t random_next(uint64_t *state)
 {
-    uint64_t mixed = *state += UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = *state += GOLDEN_RATIO_64;
     mixed = (mixed ^ (mixed >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
     mixed = (mixed ^ (mixed >> 27)) * UINT64_C(0x94d049bb133111eb);
     return mixed ^ (mixed >> 31);

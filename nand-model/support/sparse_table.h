@@ -9,6 +9,7 @@
 #define SUPPORT_SPARSE_TABLE_H
 
 #include "support/memory.h"
+#include "support/numbers.h"
 
 #include <stdint.h>
 
@@ -33,7 +34,7 @@ void sparse_table_set_hashed(struct sparse_table *table, uint32_t index, uint32_
 /* Four neighbours stay side by side, so that a run of indices costs few cache lines. */
 static inline uint32_t sparse_table_home(const struct sparse_table *table, uint32_t index)
 {
-    uint64_t mixed = index / 4 * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t mixed = index / 4 * GOLDEN_RATIO_64;
     return ((uint32_t)(mixed >> (64 - table->slot_bits)) + index % 4) &
            ((UINT32_C(1) << table->slot_bits) - 1);
 }
