@@ -1,6 +1,5 @@
 # SPDX-License-Identifier: MIT
 import pytest
-
 from guest.support import nvme_ftl
 
 

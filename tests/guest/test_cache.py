@@ -8,8 +8,8 @@ import sys
 import tarfile
 
 import pytest
-
 from guest.support import CHECKOUT, LAUNCHER, SMALL, nvme_ftl, wait_until, write
+
 from nvme_ftl import core
 
 # Builds a product in two halves. With "die" it is killed between them.
@@ -40,7 +40,7 @@ def test_after_a_killed_build_one_of_three_runs_builds_for_all(tmp_path):
 
 
 def test_an_edit_to_the_library_keeps_the_same_qemu(tmp_path, paths):
-    shutil.copytree(CHECKOUT, tmp_path / "copy", ignore=shutil.ignore_patterns(".git", "build*"))
+    shutil.copytree(CHECKOUT, tmp_path / "copy", ignore=shutil.ignore_patterns(".git", "build"))
     with next((tmp_path / "copy/ftl-core").rglob("*.c")).open("a") as source:
         source.write("/* an edit */\n")
     env = {**os.environ, "NVME_FTL_BUILD": str(core.build().folder)}

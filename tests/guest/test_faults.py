@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from guest.support import LAUNCHER, SMALL, nvme_ftl, run_fio, run_script, wait_until, write
 
 REFUSED = [

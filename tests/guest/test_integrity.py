@@ -2,7 +2,6 @@
 """Data comes back through the map, GC or not."""
 
 import pytest
-
 from guest.support import SMALL, TEXTBOOK, run, run_script
 
 # One row for each way of mapping or placing data.

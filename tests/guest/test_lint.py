@@ -7,8 +7,8 @@ import shlex
 import subprocess
 
 import pytest
-
 from guest.support import CHECKOUT
+
 from nvme_ftl.vm import qemu_build
 
 

@@ -5,7 +5,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from guest.support import TEXTBOOK, run_script
 
 SUCCESS = 0x00

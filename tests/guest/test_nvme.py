@@ -4,8 +4,8 @@
 import struct
 
 import pytest
-
 from guest.support import TEXTBOOK, TEXTBOOK_PAGES, run_script
+
 from nvme_ftl.fields import flatten
 
 CAPACITY_BYTES = TEXTBOOK_PAGES * 4096
@@ -25,8 +25,9 @@ def filled(tmp_path_factory):
         {IDENTIFY}
         nvme smart-log /dev/nvme0 -o json > smart.json
         nvme ocp smart-add-log /dev/nvme0 -o json > ocp.json
-        nvme get-log /dev/nvme0 --log-id=0xd9 --log-len=65536 --raw-binary > page
         ftl-stats > table
+        length=$(( ($(wc -l < table) * 80 + 64 + 4095) / 4096 * 4096 ))
+        nvme get-log /dev/nvme0 --log-id=0xd9 --log-len=$length --raw-binary > page
         ftl-stats --json /dev/nvme0n1 > counters.json
         ftl-stats /dev/null 2> not-a-drive || echo $? >> not-a-drive
     """

@@ -4,9 +4,9 @@
 import json
 
 import pytest
-
 from guest.support import nvme_ftl
-from nvme_ftl.vm import job
+
+from nvme_ftl.vm import inputs, job
 from nvme_ftl.vm.options import GuestOptions
 
 MACHINE = ("qemu", "--", "-M", "q35", "-nodefaults", "-display", "none", "-S", "-monitor", "stdio")
@@ -48,6 +48,6 @@ def test_two_drives_keep_their_own_data_and_results(tmp_path):
     """
     devices = [f"nvme-ftl,profile=textbook,result={tmp_path}/{index}" for index in range(2)]
     arguments = [word for device in devices for word in ("-device", device)]
-    assert job.boot(job.Job("script", script), arguments, GuestOptions(), tmp_path) == 0
+    assert job.boot(inputs.Job("script", script), arguments, GuestOptions(), tmp_path) == 0
     results = [json.loads((tmp_path / str(index)).read_text()) for index in range(2)]
     assert [result["host"]["write"]["requests"] for result in results] == [0, 3]

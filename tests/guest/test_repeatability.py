@@ -6,7 +6,6 @@ import subprocess
 from contextlib import contextmanager, nullcontext
 
 import pytest
-
 from guest.support import SMALL, run_fio, run_script
 
 DRIVE = (*SMALL, "--set=buffer.size=256KiB", "--set=ftl.allocation=F", "--precondition=steady")

@@ -10,12 +10,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from guest.support import CHECKOUT, LAUNCHER, SMALL, Run, nvme_ftl, run, run_fio, write
+
 from nvme_ftl import cache, core
-from nvme_ftl.vm import job
+from nvme_ftl.vm import inputs
 
 NOBODY = 65534
+DRIVE = "filename=/dev/nvme0n1\n"
 SCRIPT = """#!/bin/bash
 greet > "$OUT/greeting"
 cat "two words,comma.txt" /etc/extra/tree/deep/file /etc/extra/tree/link > "$OUT/copied"
@@ -83,7 +84,14 @@ def test_json_is_alone_on_standard_output(awkward):
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_job_is_the_same_however_it_was_saved(tmp_path, encoding, newline):
     (tmp_path / "job").write_text("[jöb]\nrw=read", encoding=encoding, newline=newline)
-    assert job.fio(str(tmp_path / "job")).input == "[jöb]\nrw=read\n".encode()
+    assert inputs.fio(str(tmp_path / "job")).input == f"[jöb]\n{DRIVE}rw=read\n".encode()
+
+
+def test_only_jobs_that_name_no_file_get_the_drive(tmp_path):
+    write(tmp_path, "part", "filename=/dev/nvme1n1\n")
+    text = "[a]\n{}# filename=no\n[b]\n{}[global]\nfilename=/dev/nvme0n1\n[c]\n"
+    job_file = write(tmp_path, "job", text.format("", "include part\n"))
+    assert inputs.fio(str(job_file)).input.decode() == text.format(DRIVE, "filename=/dev/nvme1n1\n")
 
 
 def test_a_missed_expectation_fails_a_run_that_keeps_its_files(tmp_path):
@@ -135,7 +143,7 @@ def test_a_user_without_root_gets_a_verified_run(paths):
     home = Path(subprocess.check_output(["mktemp", "-d"], text=True).strip())
     try:
         shutil.copytree(
-            CHECKOUT, home / "checkout", ignore=shutil.ignore_patterns(".git", "build*")
+            CHECKOUT, home / "checkout", ignore=shutil.ignore_patterns(".git", "build")
         )
         shutil.copytree(core.build().folder, home / "core", symlinks=True)
         for name in ("qemu", "kernel", "ftl-stats"):

@@ -4,7 +4,6 @@
 import json
 
 import pytest
-
 from guest.support import FIO, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, run_script
 
 WRITE_NS = 10_000 + 500_000  # bus, then cell

@@ -10,7 +10,7 @@ from pathlib import Path
 from .. import drive, output, table
 from ..errors import RunFailed
 from ..progress import note
-from ..vm import guest_build, job, options, results
+from ..vm import guest_build, inputs, job, options, results
 
 _ROWS = 16
 _BAR_WIDTH = 48
@@ -67,7 +67,7 @@ def _nvme_view(command: str, guest_folder: Path) -> str:
 
 def run(args: argparse.Namespace) -> int:
     folder = args.out or results.unnamed_folder()
-    work = job.script(guest_build.SCRIPTS / "demo.sh")
+    work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
     outcome = job.run(work, drive.from_args(args), options.from_args(args), folder, sys.stderr)
     if outcome.status:

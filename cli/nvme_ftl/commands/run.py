@@ -11,14 +11,14 @@ from typing import Any
 from .. import checks, drive, output
 from ..errors import BadInput, Failure
 from ..progress import note
-from ..vm import job, options, results
+from ..vm import inputs, job, options, results
 
 _RECORDING_NAME = "recording.txt"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     work = parser.add_mutually_exclusive_group(required=True)
-    ready_made = ", ".join(job.ready_made_fio_jobs())
+    ready_made = ", ".join(inputs.ready_made_fio_jobs())
     work.add_argument("--fio", metavar="JOB", help=f"a fio job file, or one of: {ready_made}")
     work.add_argument(
         "--script", type=Path, metavar="FILE", help="a shell script; its exit status is ours"
@@ -46,7 +46,7 @@ def _recording(chosen: str | None, folder: Path) -> Path | None:
     return path
 
 
-def _fault(work: job.Job, status: int, result: dict[str, Any]) -> str | None:
+def _fault(work: inputs.Job, status: int, result: dict[str, Any]) -> str | None:
     if status:
         return f"{'fio' if work.kind == 'fio' else 'the script'} exited with status {status}"
     if work.kind == "fio" and not any(kind["requests"] for kind in result["host"].values()):
@@ -55,7 +55,7 @@ def _fault(work: job.Job, status: int, result: dict[str, Any]) -> str | None:
 
 
 def run(args: argparse.Namespace) -> int:
-    work = job.script(args.script) if args.fio is None else job.fio(args.fio)
+    work = inputs.script(args.script) if args.fio is None else inputs.fio(args.fio)
     guest_options = options.from_args(args)
     chosen_drive = drive.from_args(args)
     gates = checks.Checks(args, chosen_drive.blank_result)

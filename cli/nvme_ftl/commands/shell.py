@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .. import drive, output
 from ..progress import note
-from ..vm import job, options, results
+from ..vm import inputs, job, options, results
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # A serial line would lose what arrives during boot, so piped commands run as a script.
-    work = job.shell() if sys.stdin.isatty() else job.script(Path("/dev/stdin"))
+    work = inputs.shell() if sys.stdin.isatty() else inputs.script(Path("/dev/stdin"))
     guest_options = options.from_args(args)
     folder = args.out or results.unnamed_folder()
     outcome = job.run(work, drive.from_args(args), guest_options, folder, sys.stdout)

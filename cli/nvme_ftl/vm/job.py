@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: MIT
 """One job in one guest, from the inputs to the files in the run's folder.
 
-outcome = job.run(job.fio("randwrite"), Drive("textbook"), GuestOptions(), folder)
+outcome = job.run(inputs.fio("randwrite"), Drive("textbook"), GuestOptions(), folder)
 """
 
-import codecs
 import re
 import shutil
 import signal
@@ -17,67 +16,15 @@ from ..drive import Drive
 from ..errors import BadInput, RunFailed
 from ..progress import note
 from . import copies, cpio, guest_build, machine, qemu_build, results, watch
+from .inputs import Job
 from .options import GuestOptions
 
 _CONSOLE_LINES_SHOWN = 40
-_MARKS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
-
-
-class Job(NamedTuple):
-    kind: str  # guest-scripts/start-KIND runs it
-    input: bytes
 
 
 class Outcome(NamedTuple):
     status: int  # the job's
     result_text: str
-
-
-def _read_text(path: Path, flag: str) -> bytes:
-    """As the guest's tools expect it, whatever editor saved it."""
-    try:
-        data = path.read_bytes()
-        if encoding := _MARKS.get(data[:2]):
-            data = data.decode(encoding).encode()
-    except OSError as error:
-        raise BadInput(f"{flag}: cannot read {path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise BadInput(f"{flag}: {path} is damaged UTF-16") from error
-    if b"\0" in data:
-        raise BadInput(f"{flag}: {path} is not text. Bring a program with --copy.")
-    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
-    if b"\n" not in data:
-        data = data.replace(b"\r", b"\n")
-    return data.rstrip(b"\n") + b"\n"
-
-
-def script(path: Path) -> Job:
-    return Job("script", _read_text(path, "--script"))
-
-
-def ready_made_fio_jobs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(guest_build.JOBS.glob("*.fio"))}
-
-
-def fio(name_or_path: str) -> Job:
-    path = Path(name_or_path)
-    if not path.exists() or path.is_dir():
-        ready_made = ready_made_fio_jobs()
-        if name_or_path not in ready_made:
-            raise BadInput(
-                f"--fio: {name_or_path} is neither a file nor a ready-made job "
-                f"({', '.join(ready_made)})"
-            )
-        path = ready_made[name_or_path]
-    text = _read_text(path, "--fio")
-    if not re.search(rb"^\s*(\[(?!global\])|include\s)", text, re.MULTILINE):
-        raise BadInput(f"--fio: {path} defines no job: it needs a section such as [job]")
-    return Job("fio", text)
-
-
-def shell() -> Job:
-    columns, rows = shutil.get_terminal_size()
-    return Job("shell", f"{rows} {columns}\n".encode())
 
 
 def _write_initramfs(path: Path, job: Job, options: GuestOptions) -> guest_build.Guest:
@@ -120,7 +67,7 @@ def _failure(ending: watch.Ending, console: Path, timeout_s: float | None) -> Ru
 
 def _save_fio_output(text: str, path: Path) -> None:
     """fio writes its notes and errors ahead of the JSON."""
-    start = re.search(r"^\{$", text, re.MULTILINE)
+    start = re.search(r'\{\s*"fio version"', text)
     for line in text[: start.start() if start else None].splitlines():
         note(f"fio: {line.removeprefix('fio: ')}")
     if start:

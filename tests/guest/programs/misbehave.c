@@ -149,8 +149,9 @@ static void cancel_requests_in_flight(Queue *admin, Queue *queue)
     report("late_completions", has_completion(queue) + has_completion(&doomed));
 
     Page abandoned = new_page();
+    execute(queue, io(WRITE, 1600, 8, data.address, 0));
     start_writes(queue);
-    submit(queue, io(READ, 800, 8, abandoned.address, 0));
+    submit(queue, io(READ, 1600, 8, abandoned.address, 0));
     *admin = restart_controller();
     *queue = create_queue(admin, 1);
     usleep(100000);
