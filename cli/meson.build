@@ -19,6 +19,7 @@ executable(
     'replayer/trace/formats/iolog.c',
     'replayer/trace/formats/recording.c',
     'replayer/trace/formats/table.c',
+    'replayer/trace/gunzip.c',
     'replayer/trace/layout.c',
     'replayer/trace/lines.c',
     'replayer/trace/parser.c',
@@ -33,13 +34,11 @@ executable(
     'replayer/workload/workload.c',
   ),
   include_directories: include_directories('replayer'),
-  # Fused multiply-adds would make generated loads depend on the compiler's flags.
-  c_args: ['-D_GNU_SOURCE', '-ffp-contract=off'],
   dependencies: [
     nvme_ftl_dep,
     dependency('jansson'),
     dependency('libarchive'),
     dependency('zlib'),
-    meson.get_compiler('c').find_library('m'),
+    math,
   ],
 )

@@ -157,6 +157,11 @@ def test_the_checksum_of_gzip_is_verified():
     assert "damaged" in refusal_of_text(stored.replace(b"9500000", b"9600000"))
 
 
+def test_a_damaged_later_member_of_gzip_is_not_taken_for_the_end():
+    member = gzip.compress(SAMPLES["ascii"].encode())
+    assert "damaged" in refusal_of_text(member + b"X" + member[1:])
+
+
 def test_an_archive_of_several_traces_is_refused():
     assert "more than one file" in refusal_of_text(tar(LONG, LONG))
 

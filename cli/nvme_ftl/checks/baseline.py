@@ -47,6 +47,8 @@ class Baseline:
         rules = [self._parse_tolerance(text) for text in tolerances]
         # Later rules win, and one that names fields wins over one that does not.
         self._rules = sorted(rules, key=lambda rule: rule[0] != "*")
+        if all(self._tolerance(name) is None for name in self._figures):
+            raise BadInput("--tolerance leaves no figure of the baseline to check")
 
     def _parse_tolerance(self, text: str) -> tuple[str, Fraction | None]:
         form = _TOLERANCE.fullmatch(text)
@@ -80,6 +82,4 @@ class Baseline:
                 )
             passed = abs(change) <= tolerance * abs(Fraction(str(before)))
             verdicts.append(Verdict("baseline", name, passed, detail))
-        if not verdicts:
-            raise BadInput("--tolerance leaves no figure of the baseline to check")
         return verdicts

@@ -1,8 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * zlib reads the file and libarchive what zlib yields. libarchive knows gzip too, but does not
- * verify its checksum, so a damaged trace could replay as a different one.
- */
 #include "unpack.h"
 
 #include <archive.h>
@@ -15,17 +11,16 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "gunzip.h"
 #include "report.h"
 
 struct unpacker {
-    gzFile file;
+    gunzip file;
     uint64_t file_bytes; /* 0 for a pipe */
     struct archive *archive;
     bool ended;
     phrase problem;
-    char block[1 << 16];
 };
 
 static void set_problem(unpacker *self, const char *cause)
@@ -38,19 +33,13 @@ static void set_problem(unpacker *self, const char *cause)
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
 {
     unpacker *self = context;
-    int length = gzread(self->file, self->block, sizeof(self->block));
-    int status;
-    const char *cause = gzerror(self->file, &status);
+    ssize_t length = gunzip_next(&self->file, block);
 
-    if (length <= 0 && status != Z_OK) {
-        const char *after_name = strstr(cause, ": ");
-        set_problem(self, after_name ? after_name + 2 : cause);
-        archive_set_error(archive, EIO, "%s", cause);
-        return -1;
+    if (length < 0) {
+        set_problem(self, self->file.problem);
+        archive_set_error(archive, EIO, "%s", self->file.problem);
     }
-    z_off_t position = self->file_bytes ? gzoffset(self->file) : gztell(self->file);
-    report_progress("reading the trace", "B", (uint64_t)position, self->file_bytes);
-    *block = self->block;
+    report_progress("reading the trace", "B", self->file.consumed_bytes, self->file_bytes);
     return length;
 }
 
@@ -79,7 +68,7 @@ unpacker *unpack_open(const char *path, const char *name)
         refuse("%s is a terminal; name a trace file, or pipe one in", name);
 
     unpacker *self = allocated(calloc(1, sizeof(*self)));
-    self->file = allocated(gzdopen(fd, "rb"));
+    self->file.fd = fd;
     self->file_bytes = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
     self->archive = allocated(archive_read_new());
     archive_read_support_filter_bzip2(self->archive);
@@ -138,6 +127,6 @@ const char *unpack_problem(const unpacker *self)
 void unpack_close(unpacker *self)
 {
     archive_read_free(self->archive);
-    gzclose(self->file);
+    gunzip_close(&self->file);
     free(self);
 }
