@@ -119,6 +119,7 @@ def run(
 ) -> Outcome:
     """Raises BadInput or RunFailed unless the job got to its end, whatever its status."""
     drive.describe()
+    output.prepare_folder(folder)
     draft = folder / ".result.json.draft"
     try:
         status = boot(job, machine.drive_arguments(drive, draft, record), options, folder, echo)
