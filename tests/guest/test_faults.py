@@ -75,6 +75,18 @@ def test_a_hang_fails_at_the_timeout_and_shows_the_console(tmp_path, hang):
     assert "  last words" in done.process.stderr
 
 
+def test_a_script_that_fills_the_memory_still_reports_its_status(tmp_path):
+    script = "echo kept > note; cat /dev/zero > /tmp/filler || exit 5"
+    done = run_script(tmp_path, script, *SMALL, "--memory=224MiB", status=5)
+    assert done.text("note") == "kept\n"
+
+
+def test_a_recording_that_cannot_be_saved_fails_the_run(tmp_path):
+    done = run_script(tmp_path, "true", *SMALL, "--record=/dev/full", status=1)
+    assert "could not save" in done.process.stderr
+    assert "No space left" in done.process.stderr
+
+
 def is_running(pid):
     try:
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"

@@ -142,9 +142,7 @@ def test_a_user_without_root_gets_a_verified_run(paths):
     """Root hands what it has built to `nobody`, in a cache whose path has a space."""
     home = Path(subprocess.check_output(["mktemp", "-d"], text=True).strip())
     try:
-        shutil.copytree(
-            CHECKOUT, home / "checkout", ignore=shutil.ignore_patterns(".git", "build")
-        )
+        shutil.copytree(CHECKOUT, home / "checkout", ignore=shutil.ignore_patterns(".git", "build"))
         shutil.copytree(core.build().folder, home / "core", symlinks=True)
         for name in ("qemu", "kernel", "ftl-stats"):
             product = Path(*Path(paths[name]).relative_to(cache.root()).parts[:2])

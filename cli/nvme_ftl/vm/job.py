@@ -43,6 +43,11 @@ def _write_initramfs(path: Path, job: Job, options: GuestOptions) -> guest_build
     return guest
 
 
+def _could_not_save(ending: watch.Ending) -> bool:
+    """The device saves as QEMU exits, which is too late to change the exit status."""
+    return any("nvme-ftl: error" in complaint for complaint in ending.complaints)
+
+
 def _failure(ending: watch.Ending, console: Path, timeout_s: float | None) -> RunFailed:
     lines = console.read_text(errors="replace").splitlines()
     panics = [line.partition("not syncing: ")[2] for line in lines if "Kernel panic" in line]
@@ -52,6 +57,8 @@ def _failure(ending: watch.Ending, console: Path, timeout_s: float | None) -> Ru
         reason = f"QEMU died ({signal.strsignal(-ending.status)})"
     elif ending.status:
         reason = "QEMU failed"
+    elif _could_not_save(ending):
+        reason = "QEMU could not save the drive's files"
     elif panics:
         reason = f"the guest's kernel panicked: {panics[0]}"
     else:
@@ -98,7 +105,7 @@ def boot(
         ending = watch.run(command, qemu.environment(), files.console, echo, options.timeout_s)
         sent = results.unpack(sent_archive, folder / "guest")
 
-    if sent is None or ending.status or any("nvme-ftl: error" in c for c in ending.complaints):
+    if sent is None or ending.status or _could_not_save(ending):
         raise _failure(ending, console, options.timeout_s)
     for complaint in ending.complaints:
         note(complaint)
