@@ -142,14 +142,14 @@ def _unserved(cost: Cost, count: int) -> int:
     return count - int(served[1])
 
 
-def _run_ours(case: Case, trace: Path, count: int, repeat: int) -> Cost:
+def _run_ours(case: Case, trace: Path, count: int) -> Cost:
     settings = (
         f"nand.channels={CHANNELS} nand.ways={WAYS} nand.dies={DIES} nand.planes={PLANES} "
         f"nand.blocks={case.blocks} nand.pages={case.pages} nand.page_size={PAGE_SECTORS * 512}B "
         f"nand.read_time={READ_NS}ns nand.program_time={PROGRAM_NS}ns nand.erase_time={ERASE_NS}ns "
         f"nand.bus_rate={BUS_MB_S}MB/s ftl.spare={case.spare_percent}% {case.our_settings}"
     )
-    cost = replay("textbook", settings, trace, repeat=repeat)
+    cost = replay("textbook", settings, trace)
     host = cost.result()["host"]
     if host["read"]["requests"] + host["write"]["requests"] != count:
         raise SystemExit(f"nvme-ftl did not serve all {count} requests")
@@ -160,13 +160,18 @@ def speed(scratch: Path, binary: Path | None, repeat: int) -> Iterator[Target]:
     for case in CASES:
         trace = scratch / "requests.trace"
         count = _write_trace(case, trace)
-        ours = _run_ours(case, trace, count, repeat)
+        our_costs, their_costs = [], []
+        for _ in range(repeat):  # by turns, so that a busy spell on the host slows both
+            our_costs.append(_run_ours(case, trace, count))
+            if binary:
+                their_costs.append(_run_mqsim(binary, case, trace))
+        ours = min(our_costs)
         amplification = ours.result()["flash"]["write_amplification"]
         detail = f"{count:,} requests, write amplification {amplification:.2f}"
         yield Target(f"{case.name}: CPU time", ours.cpu_s, "s", None, detail)
         yield Target(f"{case.name}: memory", ours.peak_bytes / 1e6, "MB")
-        if binary:
-            theirs = _run_mqsim(binary, case, trace)
+        if their_costs:
+            theirs = min(their_costs)
             share = ours.cpu_s / theirs.cpu_s
             detail = f"MQSim took {theirs.cpu_s:.1f} s, {1 / share:.1f} times as long"
             if unserved := _unserved(theirs, count):
