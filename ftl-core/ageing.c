@@ -139,13 +139,20 @@ bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progr
     return is_done;
 }
 
+static void do_nothing(struct task *task)
+{
+    (void)task;
+}
+
 static bool holds_data(struct ftl_drive *drive, logical_address logical)
 {
     if (pending_find(&drive->pending, logical))
         return true;
     physical_address address;
-    struct access access = {0};
-    ENSURE(drive->scheme->type->lookup(drive->scheme, logical, &access, &address));
+    struct task retry = {.run = do_nothing};
+    struct access access = {.retry = &retry};
+    while (!drive->scheme->type->lookup(drive->scheme, logical, &access, &address))
+        engine_settle(&drive->engine);
     return is_mapped(address) && !trim_log_is_trimmed(&drive->trim_log, logical);
 }
 

@@ -23,8 +23,8 @@ static void scan(struct ftl_drive *drive, uint32_t *newest)
 {
     const struct flash *flash = &drive->flash;
     for (uint32_t block = 0; block < nand_block_count(&drive->settings->nand); block++) {
-        for (uint32_t page = 0; page < flash->cells.blocks[block].finished_pages; page++) {
-            if (cells_are_readable(&flash->cells, (struct nand_address){block, page}))
+        for (uint32_t page = 0; page < drive->settings->pages_per_block; page++) {
+            if (flash_is_readable(flash, flash_page(flash, block, page)))
                 scan_page(drive, flash_page(flash, block, page), newest);
         }
     }

@@ -99,6 +99,9 @@ void start_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_a
     case NAND_PROGRAM:
         cells_start_program(array->cells, address);
         break;
+    case NAND_PARTIAL_PROGRAM:
+        cells_program_partly(array->cells, address);
+        break;
     default:
         cells_start_erase(array->cells, address.block);
     }
@@ -108,7 +111,7 @@ void finish_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_
 {
     if (kind == NAND_ERASE)
         cells_finish_erase(array->cells, address.block);
-    else if (kind != NAND_READ)
+    else if (kind == NAND_PROGRAM || kind == NAND_COPY_BACK)
         cells_finish_program(array->cells, address);
 }
 

@@ -21,7 +21,14 @@
 #include "event_queue.h"
 #include "support/list.h"
 
-enum nand_kind { NAND_READ, NAND_PROGRAM, NAND_ERASE, NAND_COPY_BACK, NAND_KINDS };
+enum nand_kind {
+    NAND_READ,
+    NAND_PROGRAM,
+    NAND_ERASE,
+    NAND_COPY_BACK,
+    NAND_PARTIAL_PROGRAM,
+    NAND_KINDS
+};
 
 /* Whose work an operation is. Only operations of one class share a command. */
 enum nand_class { NAND_HOST, NAND_GC, NAND_MAP, NAND_CLASSES };
@@ -63,6 +70,7 @@ static inline uint64_t busy_ns(const struct busy_clock *clock, enum nand_class t
 
 struct nand_counters {
     uint64_t operations[NAND_KINDS];
+    uint64_t work_ns; /* the cell and bus time of their commands */
     uint64_t multi_plane_commands;
     uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
     uint64_t interleaved[NAND_KINDS];    /* that started while another die of the chip worked */

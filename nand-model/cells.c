@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 void cells_init(struct nand_cells *cells, const struct nand_part *part)
 {
@@ -14,6 +15,7 @@ void cells_init(struct nand_cells *cells, const struct nand_part *part)
         .part = part,
         .blocks = table_create(blocks, sizeof *cells->blocks),
         .skipped = table_create(divide_up(blocks * part->pages, 64), sizeof *cells->skipped),
+        .partials = table_create(part->partial_programs ? blocks * part->pages : 0, 1),
     };
 }
 
@@ -21,6 +23,7 @@ void cells_destroy(struct nand_cells *cells)
 {
     table_destroy(cells->blocks);
     table_destroy(cells->skipped);
+    table_destroy(cells->partials);
 }
 
 void cells_breach(const struct nand_cells *cells, struct nand_address address, const char *rule)
@@ -61,16 +64,30 @@ void cells_start_program(struct nand_cells *cells, struct nand_address address)
         cells_breach(cells, address, "the block has no such page");
     if (address.page < block->started_pages)
         cells_breach(cells, address, "pages are programmed once, in ascending order");
+    if (address.page % nand_shot_pages(cells->part))
+        cells_breach(cells, address, "a one-shot program starts at the first page of its group");
     for (uint32_t page = block->started_pages; page < address.page; page++) {
         bit_set(cells->skipped, page_number(cells, address.block, page));
         block->has_skips = true;
     }
-    block->started_pages = (uint16_t)(address.page + 1);
+    block->started_pages = (uint16_t)(address.page + nand_shot_pages(cells->part));
 }
 
 void cells_finish_program(struct nand_cells *cells, struct nand_address address)
 {
-    cells->blocks[address.block].finished_pages = (uint16_t)(address.page + 1);
+    cells->blocks[address.block].finished_pages =
+        (uint16_t)(address.page + nand_shot_pages(cells->part));
+}
+
+void cells_program_partly(struct nand_cells *cells, struct nand_address address)
+{
+    uint64_t page = page_number(cells, address.block, address.page);
+    if (!cells_are_readable(cells, address))
+        cells_breach(cells, address, "a partial program adds to a programmed page");
+    if (!cells->part->partial_programs || ++cells->partials[page] > cells->part->partial_programs)
+        cells_breach(cells, address,
+                     "the page has had all the partial programs that the part allows");
+    cells->blocks[address.block].has_partials = true;
 }
 
 void cells_start_erase(struct nand_cells *cells, uint32_t block)
@@ -84,8 +101,10 @@ void cells_finish_erase(struct nand_cells *cells, uint32_t block)
     struct nand_block *state = &cells->blocks[block];
     for (uint32_t page = 0; state->has_skips && page < cells->part->pages; page++)
         bit_clear(cells->skipped, page_number(cells, block, page));
+    if (state->has_partials)
+        memset(&cells->partials[page_number(cells, block, 0)], 0, cells->part->pages);
     uint32_t erases = state->erases + 1U;
-    *state = (struct nand_block){.erases = erases & INT32_MAX};
+    *state = (struct nand_block){.erases = erases & (UINT32_MAX >> 2)};
     cells->total_erases++;
     cells->squared_erases += 2 * (uint64_t)erases - 1;
     if (erases > cells->max_erases)

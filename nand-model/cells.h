@@ -10,7 +10,8 @@
 #include "support/numbers.h"
 
 struct nand_block {
-    uint32_t erases : 31;
+    uint32_t erases : 30;
+    uint32_t has_partials : 1;
     uint32_t has_skips : 1;
     uint16_t started_pages;  /* the lowest page that may still be programmed */
     uint16_t finished_pages; /* one past the last page whose program finished */
@@ -20,6 +21,7 @@ struct nand_cells {
     const struct nand_part *part;
     struct nand_block *blocks;
     uint64_t *skipped; /* a bit for each page that was passed over */
+    uint8_t *partials; /* for each page, its partial programs */
     uint64_t total_erases;
     uint128 squared_erases;
     uint32_t max_erases;
@@ -36,9 +38,11 @@ void cells_destroy(struct nand_cells *cells);
 bool cells_are_readable(const struct nand_cells *cells, struct nand_address address);
 void cells_read(const struct nand_cells *cells, struct nand_address address);
 
-/* A program that starts and never finishes leaves its page unreadable and used up. */
+/* Of one shot of pages. If it never finishes, they are unreadable and used up. */
 void cells_start_program(struct nand_cells *cells, struct nand_address address);
 void cells_finish_program(struct nand_cells *cells, struct nand_address address);
+
+void cells_program_partly(struct nand_cells *cells, struct nand_address address);
 
 /* An erase that starts and never finishes leaves its block unreadable and unwritable. */
 void cells_start_erase(struct nand_cells *cells, uint32_t block);

@@ -35,9 +35,14 @@ static uint64_t run_own_wait(const struct run *run, uint64_t owner, uint64_t sin
 
 /* The channel */
 
+static bool takes_data(const struct command *command)
+{
+    return command->kind == NAND_PROGRAM || command->kind == NAND_PARTIAL_PROGRAM;
+}
+
 static bool needs_channel(const struct command *command)
 {
-    bool has_data = command->phase == PHASE_OUTPUT || command->kind == NAND_PROGRAM;
+    bool has_data = command->phase == PHASE_OUTPUT || takes_data(command);
     return has_data || command->die->array->part->command_ns > 0;
 }
 
@@ -50,7 +55,7 @@ static void start_transfer(struct command *command)
         duration_ns = transfer_ns(first_op(command)->bytes, part->bus_bytes_per_second);
     else if (command->phase == PHASE_REDIRECT)
         duration_ns *= command->op_count;
-    else if (command->kind == NAND_PROGRAM)
+    else if (takes_data(command))
         duration_ns += transfer_ns(last_op(command)->bytes, part->bus_bytes_per_second);
     command->since_ns = now_of(command);
     timer_arm(array->events, &command->timer, duration_ns);
@@ -245,6 +250,7 @@ static void end_phase(struct timer *timer)
         *(in_cells ? &op->spent.cell_ns : &op->spent.bus_ns) += elapsed_ns;
     if (in_cells)
         command->die->run.cell_ns += elapsed_ns;
+    command->die->array->counters.work_ns += elapsed_ns;
 
     switch (command->phase) {
     case PHASE_INPUT:

@@ -25,6 +25,8 @@ struct nand_part {
     uint64_t multi_plane, multi_plane_same_block;
     uint64_t copy_back, copy_back_same_parity;
     uint64_t cache_read, cache_program;
+    uint64_t partial_programs; /* further programs that a programmed page can take */
+    uint64_t one_shot_pages;   /* that a program must write together; 0 and 1 are the same */
 
     uint64_t order;         /* enum nand_order */
     uint64_t max_overtakes; /* reads served in a row while an older write waits */
@@ -33,6 +35,11 @@ struct nand_part {
 struct nand_address {
     uint32_t block, page;
 };
+
+static inline uint32_t nand_shot_pages(const struct nand_part *part)
+{
+    return part->one_shot_pages > 1 ? (uint32_t)part->one_shot_pages : 1;
+}
 
 static inline uint32_t nand_die_count(const struct nand_part *part)
 {

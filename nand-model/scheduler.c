@@ -40,7 +40,8 @@ static bool is_next_in_block(const struct nand_array *array, const struct nand_o
 static bool can_join(const struct command *command, const struct nand_op *op)
 {
     const struct nand_array *array = command->die->array;
-    if (op->kind != command->kind || op->traffic != command->traffic)
+    if (op->kind != command->kind || op->traffic != command->traffic ||
+        op->kind == NAND_PARTIAL_PROGRAM)
         return false;
     FOR_EACH_OP (member, &command->ops) {
         if (!nand_can_pair(array, member->address, op->address))

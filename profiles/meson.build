@@ -7,4 +7,6 @@ profile_files = files(
   'instant.ini',
   'ssd-mlc.ini',
   'ssd-slc.ini',
+  'lsftl.ini',
+  'fmmu.ini',
 )

@@ -5,6 +5,7 @@
 #include "space/allocation.h"
 #include "support/numbers.h"
 
+#include <string.h>
 #include <strings.h>
 
 #define KIB UINT64_C(1024)
@@ -43,12 +44,33 @@ CONDITION(d_choices, USES(KEYS_PAGE_LEVEL) && s->gc.policy == GC_D_CHOICES,
 CONDITION(idle_gc, s->gc.idle_blocks > 0, "with gc.idle_blocks above 0");
 CONDITION(buffered, s->buffer.bytes > 0, "with buffer.size above 0");
 CONDITION(timed_link, s->host.link_bytes_per_second > 0, "with a limited host.link_rate");
-CONDITION(page_scheme, USES(KEYS_FLAT_MAP), "to ftl.scheme=page");
+CONDITION(cached_map, USES(KEYS_CACHED_MAP), "to dftl, cdftl, lsftl and fmmu");
+CONDITION(two_levels, USES(KEYS_TWO_LEVELS), "to cdftl and fmmu");
+
+#define SCHEME_CONDITION(id, text)                                                                 \
+    CONDITION(id##_only, strcmp(scheme_of(s)->name, text) == 0, "to ftl.scheme=" text)
+
+SCHEME_CONDITION(page, "page");
+SCHEME_CONDITION(dftl, "dftl");
+SCHEME_CONDITION(cdftl, "cdftl");
+SCHEME_CONDITION(lsftl, "lsftl");
+SCHEME_CONDITION(fmmu, "fmmu");
 
 #define KEY(name, field, kind, initial)                                                            \
     .key = (name), .offset = offsetof(struct settings, field), .type = OPTION_##kind,              \
     .fallback = (initial)
 #define RANGE(low, high) .min = (low), .max = (high)
+
+#define COST(scheme, name, field, text)                                                            \
+    {                                                                                              \
+        KEY(#scheme "." name, field, TIME, "0"), RANGE(0, LONGEST_NS),                             \
+            .condition = &scheme##_only, .help = "Firmware time " text "."                         \
+    }
+#define HIT "for an entry that is in the cache"
+#define SECOND_HIT "for an entry that is only in the second level"
+#define MISS "for an entry that has to be read from flash"
+#define FLUSH "to write a translation page's dirty lines back"
+#define SCAN "for each line that a core looks at to find those"
 
 /* The fallbacks are the textbook drive, so a new feature is off until a profile asks for it. */
 const struct option option_table[] = {
@@ -88,6 +110,10 @@ const struct option option_table[] = {
      .help = "A plane reads its next page while the last one crosses the bus."},
     {KEY("nand.cache_program", nand.cache_program, SWITCH, "off"),
      .help = "A block's next page crosses the bus while the last one is programmed."},
+    {KEY("nand.partial_programs", nand.partial_programs, COUNT, "0"), RANGE(0, 254),
+     .help = "How often a programmed page can be added to, as SLC allows."},
+    {KEY("nand.one_shot_pages", nand.one_shot_pages, COUNT, "1"), RANGE(1, 16),
+     .help = "Pages of a block that are programmed together, in one nand.program_time."},
     {KEY("nand.scheduler", nand.order, CHOICE, "arrival"), .choice = orders,
      .help = "The order in which a die serves its queue."},
     {KEY("nand.max_overtakes", nand.max_overtakes, COUNT, "16"), RANGE(1, 65536),
@@ -131,6 +157,58 @@ const struct option option_table[] = {
     {KEY("gc.idle_time", gc.idle_ns, TIME, "10ms"), RANGE(1, 360 * LONGEST_NS),
      .condition = &idle_gc, .help = "Time without a request before idle GC starts."},
 
+    {KEY("map.cache_size", map.cache_bytes, BYTES, "auto"), RANGE(1, 16 * KIB * KIB * KIB),
+     .condition = &cached_map,
+     .help =
+         "RAM for cached entries; auto is 4 bytes a block, and at least nine translation pages."},
+    {KEY("map.first_level_size", map.first_level_bytes, BYTES, "auto"),
+     RANGE(1, 16 * KIB * KIB * KIB), .condition = &two_levels,
+     .help = "The part of it that holds lines, not whole pages; auto is a seventeenth."},
+    {KEY("map.line_entries", map.line_entries, COUNT, "auto"), RANGE(1, 65536),
+     .condition = &cached_map,
+     .help = "Entries that are loaded and evicted together; auto is 16 for fmmu, and otherwise 1."},
+    {KEY("map.ways", map.ways, COUNT, "auto"), RANGE(0, 64), .condition = &cached_map,
+     .help = "Lines in a set, replaced by second chance; 0 is one LRU list. Auto is 4 for fmmu, "
+             "and otherwise 0."},
+    {KEY("map.page_size", map.page_bytes, BYTES, "auto"), RANGE(16, 256 * KIB),
+     .condition = &cached_map,
+     .help = "Of a translation page, which has a NAND page to itself; auto is all of that page."},
+    {KEY("map.blocks", map.blocks, COUNT, "auto"), RANGE(3, MOST), .condition = &cached_map,
+     .help =
+         "Blocks of each plane for translation pages; auto is 3 more than twice what they fill."},
+
+    COST(dftl, "hit_time", dftl.hit_ns, HIT),
+    COST(dftl, "miss_time", dftl.miss_ns, MISS),
+    COST(dftl, "flush_time", dftl.flush_ns, FLUSH),
+    COST(dftl, "scan_time", dftl.scan_ns, SCAN),
+
+    COST(cdftl, "hit_time", cdftl.hit_ns, HIT),
+    COST(cdftl, "second_hit_time", cdftl.second_hit_ns, SECOND_HIT),
+    COST(cdftl, "miss_time", cdftl.miss_ns, MISS),
+    COST(cdftl, "flush_time", cdftl.flush_ns, FLUSH),
+    COST(cdftl, "scan_time", cdftl.scan_ns, SCAN),
+
+    {KEY("lsftl.log_share", lsftl.log_share, SHARE, "25%"), RANGE(0, WHOLE * 3 / 4),
+     .condition = &lsftl_only, .help = "The log area's share of a translation page."},
+    {KEY("lsftl.appends", lsftl.appends, COUNT, "3"), RANGE(1, 254), .condition = &lsftl_only,
+     .help = "Log units that a translation page may take before it is rewritten."},
+    {KEY("lsftl.ecc_size", lsftl.ecc_bytes, BYTES, "13B"), RANGE(0, KIB), .condition = &lsftl_only,
+     .help = "Room for each log unit's error-correcting code."},
+    COST(lsftl, "hit_time", lsftl.costs.hit_ns, HIT),
+    COST(lsftl, "miss_time", lsftl.costs.miss_ns, MISS),
+    COST(lsftl, "flush_time", lsftl.costs.flush_ns, FLUSH),
+    COST(lsftl, "scan_time", lsftl.costs.scan_ns, SCAN),
+
+    {KEY("fmmu.low_watermark", fmmu.low_watermark, SHARE, "50%"), RANGE(0, WHOLE),
+     .condition = &fmmu_only,
+     .help = "A level starts to flush when less than this share of its lines is clean."},
+    {KEY("fmmu.high_watermark", fmmu.high_watermark, SHARE, "62.5%"), RANGE(0, WHOLE),
+     .condition = &fmmu_only, .help = "It stops when this share is clean."},
+    COST(fmmu, "hit_time", fmmu.costs.hit_ns, HIT),
+    COST(fmmu, "second_hit_time", fmmu.costs.second_hit_ns, SECOND_HIT),
+    COST(fmmu, "miss_time", fmmu.costs.miss_ns, MISS),
+    COST(fmmu, "flush_time", fmmu.costs.flush_ns, FLUSH),
+
     {KEY("buffer.size", buffer.bytes, BYTES, "0"), RANGE(0, 64 * KIB * KIB * KIB),
      .help = "The volatile write buffer. With 0, writes and trims complete from flash."},
     {KEY("buffer.hold", buffer.hold, SHARE, "25%"), RANGE(0, WHOLE), .condition = &buffered,
@@ -156,7 +234,7 @@ const struct option option_table[] = {
      .help = "Whether contents are kept. With none, reads return zeroes."},
 
     {KEY("fault.wrong_map_entry", fault.wrong_map_entry, COUNT, "0"), RANGE(0, INT64_MAX),
-     .condition = &page_scheme,
+     .condition = &page_only,
      .help = "Swaps the map entry of the Nth unit that the host writes with the one before, to "
              "prove that a data check can fail; 0 is never."},
 };

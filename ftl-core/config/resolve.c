@@ -29,23 +29,32 @@ static bool derive_units(struct settings *s, ftl_error *error)
                       "ftl.map_unit (%s) must divide nand.page_size (%s) and be a multiple of "
                       "host.lba_size (%s). Setting it to auto works.",
                       SIZE(s->ftl.unit_bytes), SIZE(s->nand.page_bytes), SIZE(s->host.lba_bytes));
-    if (s->buffer.bytes && s->buffer.bytes < s->nand.page_bytes)
+    if (s->nand.pages % s->nand.one_shot_pages || s->nand.pages == s->nand.one_shot_pages)
+        return refuse(error, "nand.pages must be a multiple of nand.one_shot_pages, and larger.");
+    if (s->nand.one_shot_pages > 1 &&
+        (s->nand.copy_back || s->nand.partial_programs || !(scheme_of(s)->keys & KEYS_PAGE_LEVEL)))
+        return refuse(error, "nand.one_shot_pages above 1 needs a page-level scheme, "
+                             "nand.copy_back=off and nand.partial_programs=0.");
+    uint64_t shot_bytes = s->nand.page_bytes * s->nand.one_shot_pages;
+    if (s->buffer.bytes && s->buffer.bytes < shot_bytes)
         return refuse(error, "buffer.size (%s) must be 0 or hold at least a page (%s).",
-                      SIZE(s->buffer.bytes), SIZE(s->nand.page_bytes));
+                      SIZE(s->buffer.bytes), SIZE(shot_bytes));
     uint64_t planes = s->nand.channels * s->nand.ways * s->nand.dies * s->nand.planes;
     if (planes > MAX_PLANES)
         return refuse(error,
                       "nand.channels, nand.ways, nand.dies and nand.planes make %" PRIu64
                       " planes; use at most %d.",
                       planes, MAX_PLANES);
-    s->units_per_page = (uint32_t)(s->nand.page_bytes / s->ftl.unit_bytes);
-    s->units_per_block = (uint32_t)(s->units_per_page * s->nand.pages);
+    s->pages_per_block = (uint32_t)(s->nand.pages / s->nand.one_shot_pages);
+    s->units_per_page = (uint32_t)(shot_bytes / s->ftl.unit_bytes);
+    s->units_per_block = s->units_per_page * s->pages_per_block;
     return true;
 }
 
 static bool derive_capacity(struct settings *s, ftl_error *error)
 {
     uint64_t row_pages = nand_plane_count(&s->nand) * s->nand.pages;
+    uint64_t page_units = s->nand.page_bytes / s->ftl.unit_bytes;
     uint64_t shown = WHOLE - s->ftl.spare;
     uint128 blocks = s->nand.blocks;
     uint128 host_pages = blocks * row_pages * shown / WHOLE;
@@ -55,7 +64,7 @@ static bool derive_capacity(struct settings *s, ftl_error *error)
         host_pages = divide_up(s->ftl.capacity_bytes, s->nand.page_bytes);
         blocks = (host_pages * WHOLE + shown_per_row - 1) / shown_per_row;
     }
-    if (blocks * row_pages * s->units_per_page > MAX_UNITS)
+    if (blocks * row_pages * page_units > MAX_UNITS)
         return refuse(error,
                       "the flash would be %.0f GB, and map units of %s address at most %.0f GB. "
                       "Lower %s, or raise ftl.map_unit and nand.page_size.",
@@ -67,8 +76,8 @@ static bool derive_capacity(struct settings *s, ftl_error *error)
 
     s->nand.blocks = (uint64_t)blocks;
     s->ftl.capacity_bytes = (uint64_t)host_pages * s->nand.page_bytes;
-    s->physical_units = (uint32_t)(blocks * row_pages * s->units_per_page);
-    s->host_units = (uint32_t)(host_pages * s->units_per_page);
+    s->physical_units = (uint32_t)(blocks * row_pages * page_units);
+    s->host_units = (uint32_t)(host_pages * page_units);
     s->logical_units = (uint32_t)min_u64(
         s->host_units + divide_up(s->host_units, trim_region_units(s)), MAX_UNITS);
     return true;

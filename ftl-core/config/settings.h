@@ -20,6 +20,11 @@ struct gc_settings {
     uint64_t foreground_blocks, background_blocks, idle_blocks, idle_ns;
 };
 
+/* What each step of a cached map costs the firmware. */
+struct firmware_costs {
+    uint64_t hit_ns, second_hit_ns, miss_ns, flush_ns, scan_ns;
+};
+
 struct settings {
     struct nand_part nand;
     uint64_t rated_erases;
@@ -27,6 +32,18 @@ struct settings {
         uint64_t scheme, spare, capacity_bytes, unit_bytes, allocation, block_choice;
     } ftl;
     struct gc_settings gc;
+    struct {
+        uint64_t cache_bytes, first_level_bytes, line_entries, ways, page_bytes, blocks;
+    } map;
+    struct firmware_costs dftl, cdftl;
+    struct {
+        struct firmware_costs costs;
+        uint64_t log_share, appends, ecc_bytes;
+    } lsftl;
+    struct {
+        struct firmware_costs costs;
+        uint64_t low_watermark, high_watermark;
+    } fmmu;
     struct {
         uint64_t bytes, hold, idle_ns;
     } buffer;
@@ -43,7 +60,8 @@ struct settings {
         uint64_t wrong_map_entry;
     } fault;
 
-    /* Derived. */
+    /* Derived. A page here is what one program writes: a whole shot, on one-shot NAND. */
+    uint32_t pages_per_block;
     uint32_t units_per_page, units_per_block;
     uint32_t physical_units;
     uint32_t host_units;

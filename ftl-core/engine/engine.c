@@ -64,6 +64,8 @@ void task_release(struct engine *engine, struct task *task, const struct ledger 
 void task_wake_all(struct engine *engine, struct task_queue *queue, ftl_cause cause)
 {
     for (struct task *task; (task = task_queue_take(queue));) {
+        if (--task->waits > 0)
+            continue;
         if (task->ledger)
             ledger_charge(task->ledger, cause, engine_now(engine));
         task_schedule(engine, task);

@@ -39,6 +39,7 @@ struct server {
 struct actor {
     enum nand_class traffic;
     uint64_t owner;
+    uint64_t *meter_ns; /* gains its cell and bus time, if not NULL */
 };
 
 struct edge {
@@ -59,9 +60,12 @@ struct op {
             struct timer timer;
             struct server *server;
             uint64_t duration_ns;
+            struct arbiter *arbiter;
+            uint32_t input;
         };
         struct {
             struct flash *flash;
+            uint64_t *meter_ns;
             struct nand_op nand;
         };
     };
@@ -127,7 +131,13 @@ bool task_wait(struct task *task, struct op *op);
 void task_release(struct engine *engine, struct task *task, const struct ledger *source,
                   bool is_own_work);
 
-/* Schedules every task that was put in `queue`, and charges their waits to `cause`. */
+/* Makes the task wait until task_wake_all(), which charges that wait to `cause`. */
+static inline void task_park(struct task_queue *queue, struct task *task)
+{
+    task->waits++;
+    task_queue_append(queue, task);
+}
+
 void task_wake_all(struct engine *engine, struct task_queue *queue, ftl_cause cause);
 
 /* Operations */

@@ -77,7 +77,7 @@ static struct op *read_flash(struct request *request, physical_address address, 
     if (!is_mapped(address))
         return after;
     return flash_read(&request->drive->flash, address, units,
-                      (struct actor){NAND_HOST, request->task.owner}, after);
+                      (struct actor){NAND_HOST, request->task.owner, NULL}, after);
 }
 
 static void emit_fetch(struct request *request, struct fetch *fetch)
@@ -93,7 +93,7 @@ static bool share_a_fetch(const struct flash *flash, physical_address a, physica
 {
     if (!is_mapped(a) || !is_mapped(b))
         return a.unit == b.unit;
-    return a.unit / flash->units_per_page == b.unit / flash->units_per_page;
+    return a.unit / flash->units_per_read == b.unit / flash->units_per_read;
 }
 
 static bool read_units(struct request *request)

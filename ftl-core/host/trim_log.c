@@ -90,10 +90,8 @@ void trim_log_sync(struct trim_log *log, struct task *task)
 {
     bool has_changes = log->first_changed != NO_UNIT;
     bool is_writing = log->step == ROUND_WRITE || log->step == ROUND_WRITTEN;
-    if (task && (has_changes || is_writing)) {
-        task->waits++;
-        task_queue_append(has_changes ? &log->await_next_round : &log->await_this_round, task);
-    }
+    if (task && (has_changes || is_writing))
+        task_park(has_changes ? &log->await_next_round : &log->await_this_round, task);
     log->is_wanted |= has_changes;
     if (log->is_wanted && log->step == ROUND_NONE) {
         log->step = ROUND_SNAPSHOT;

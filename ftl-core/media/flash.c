@@ -67,6 +67,8 @@ static void on_nand_done(void *context, struct nand_op *nand)
         drop_hold(flash, nand->source.block);
     if (op->task.ledger)
         charge(op);
+    if (op->meter_ns)
+        *op->meter_ns += nand->spent.cell_ns + nand->spent.bus_ns;
     op_finish(op);
 }
 
@@ -80,8 +82,10 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
         .blocks = table_create(nand_block_count(part), sizeof *flash->blocks),
         .units_per_page = settings->units_per_page,
         .units_per_block = settings->units_per_block,
-        .unit_transfer_bytes = (uint32_t)(settings->ftl.unit_bytes +
-                                          divide_up(part->oob_bytes, settings->units_per_page)),
+        .units_per_read = settings->units_per_page / nand_shot_pages(part),
+        .unit_transfer_bytes =
+            (uint32_t)(settings->ftl.unit_bytes + divide_up(part->oob_bytes * nand_shot_pages(part),
+                                                            settings->units_per_page)),
         .logicals = table_create(units, sizeof *flash->logicals),
         .handles = table_create(units, sizeof *flash->handles),
     };
@@ -112,7 +116,8 @@ void flash_cut_power(struct flash *flash)
             *state = (struct flash_block){.has_contents = state->has_contents};
         if (!state->has_contents)
             continue;
-        uint32_t kept_pages = flash->cells.blocks[block].finished_pages;
+        uint32_t kept_pages =
+            flash->cells.blocks[block].finished_pages / nand_shot_pages(flash->cells.part);
         release_contents(flash, flash_page(flash, block, kept_pages),
                          flash->units_per_block - kept_pages * flash->units_per_page);
     }
@@ -129,6 +134,7 @@ static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_a
 {
     struct op *op = op_create(flash->engine, start, actor.owner, cause_of_class[actor.traffic]);
     op->flash = flash;
+    op->meter_ns = actor.meter_ns;
     op->nand.kind = kind;
     op->nand.traffic = actor.traffic;
     op->nand.address = address;
@@ -143,7 +149,8 @@ static void follow_program_of(struct flash *flash, struct op *op, struct nand_ad
 {
     struct flash_block *block = &flash->blocks[source.block];
     block->holds++;
-    if (block->last_write && source.page >= flash->cells.blocks[source.block].finished_pages)
+    if (block->last_write && (source.page >= flash->cells.blocks[source.block].finished_pages ||
+                              block->last_write->nand.kind == NAND_PARTIAL_PROGRAM))
         task_wait(&op->task, block->last_write);
 }
 
@@ -198,7 +205,27 @@ struct op *flash_program(struct flash *flash, physical_address page, uint32_t un
     if (!flash->engine->is_timed)
         return apply(flash, NAND_PROGRAM, address, address);
     struct op *op =
-        create(flash, NAND_PROGRAM, address, (uint32_t)(part->page_bytes + part->oob_bytes), actor);
+        create(flash, NAND_PROGRAM, address,
+               (uint32_t)(part->page_bytes + part->oob_bytes) * nand_shot_pages(part), actor);
+    become_last_write(flash, op);
+    return op_launch(op, after);
+}
+
+void flash_amend(struct flash *flash, physical_address address, contents_handle contents)
+{
+    struct record record = flash_record(flash, address);
+    release_contents(flash, address, 1);
+    record.contents = contents;
+    flash_put(flash, address, record);
+}
+
+struct op *flash_program_partly(struct flash *flash, physical_address page, uint32_t bytes,
+                                struct actor actor, struct op *after)
+{
+    struct nand_address address = flash_locate(flash, page);
+    if (!flash->engine->is_timed)
+        return apply(flash, NAND_PARTIAL_PROGRAM, address, address);
+    struct op *op = create(flash, NAND_PARTIAL_PROGRAM, address, bytes, actor);
     become_last_write(flash, op);
     return op_launch(op, after);
 }
@@ -233,7 +260,8 @@ struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, 
         finish_erase(flash, block);
         return apply(flash, NAND_ERASE, address, address);
     }
-    struct op *op = create(flash, NAND_ERASE, address, 0, (struct actor){actor.traffic, 0});
+    struct op *op =
+        create(flash, NAND_ERASE, address, 0, (struct actor){actor.traffic, 0, actor.meter_ns});
     op->task.waits = flash->blocks[block].holds > 0;
     flash->blocks[block].last_write = op;
     return op_launch(op, after);

@@ -35,7 +35,9 @@ struct flash {
     struct nand_array array;
     struct contents contents;
     struct flash_block *blocks;
+    /* Above this layer a page is what one program writes: a whole shot, on one-shot NAND. */
     uint32_t units_per_page, units_per_block;
+    uint32_t units_per_read; /* in one NAND page */
     uint32_t unit_transfer_bytes;
 
     /* One array for each field of the records, so that a run pays only for those it needs. */
@@ -52,7 +54,7 @@ void flash_destroy(struct flash *flash);
 /* A power cut: programs and erases in progress are torn, and those still waiting never happen. */
 void flash_cut_power(struct flash *flash);
 
-/* Reads `units` units of the page that holds `address`. Only they cross the bus. */
+/* Reads `units` units of the NAND page that holds `address`. Only they cross the bus. */
 struct op *flash_read(struct flash *flash, physical_address address, uint32_t units,
                       struct actor actor, struct op *after);
 
@@ -62,6 +64,12 @@ void flash_put(struct flash *flash, physical_address address, struct record reco
 /* Programs the page that starts at `page`, whose first `units` were put. The rest is padding. */
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
                          struct actor actor, struct op *after);
+
+/* Gives a programmed unit new contents, which only add to the old. Follow it with a partial
+ * program. */
+void flash_amend(struct flash *flash, physical_address address, contents_handle contents);
+struct op *flash_program_partly(struct flash *flash, physical_address page, uint32_t bytes,
+                                struct actor actor, struct op *after);
 
 /* Moves a whole page inside its plane. */
 bool flash_can_copy_back(const struct flash *flash, physical_address from, physical_address to);
@@ -82,7 +90,12 @@ static inline uint32_t flash_block_of(const struct flash *flash, physical_addres
 static inline struct nand_address flash_locate(const struct flash *flash, physical_address address)
 {
     return (struct nand_address){address.unit / flash->units_per_block,
-                                 address.unit % flash->units_per_block / flash->units_per_page};
+                                 address.unit % flash->units_per_block / flash->units_per_read};
+}
+
+static inline bool flash_is_readable(const struct flash *flash, physical_address address)
+{
+    return cells_are_readable(&flash->cells, flash_locate(flash, address));
 }
 
 static inline physical_address flash_page(const struct flash *flash, uint32_t block, uint32_t page)

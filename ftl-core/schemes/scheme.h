@@ -13,7 +13,8 @@
 /* The groups of keys that a scheme obeys. */
 enum {
     KEYS_PAGE_LEVEL = 1 << 0,
-    KEYS_FLAT_MAP = 1 << 1,
+    KEYS_CACHED_MAP = 1 << 1,
+    KEYS_TWO_LEVELS = 1 << 2,
 };
 
 /*
@@ -36,7 +37,8 @@ struct scheme {
     const struct scheme_type *type;
     struct ftl_drive *drive;
     uint32_t lanes;
-    uint64_t idle_ns; /* without requests before set_idle() is called; 0 for never */
+    uint64_t idle_ns;              /* without requests before set_idle() is called; 0 for never */
+    const struct server *hardware; /* a unit of its own that does firmware's work, or NULL */
 };
 
 struct scheme_type {

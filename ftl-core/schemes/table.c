@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "schemes/scheme.h"
 
-#define SCHEMES(ROW) ROW(page_scheme)
+#define SCHEMES(ROW)                                                                               \
+    ROW(page_scheme) ROW(dftl_scheme) ROW(cdftl_scheme) ROW(lsftl_scheme) ROW(fmmu_scheme)
 
 #define DECLARE(name) extern const struct scheme_type name;
 #define ADDRESS(name) &(name),

@@ -20,6 +20,8 @@ struct allocation {
     uint32_t lanes;
 };
 
+#define ALLOCATION_F 64
+
 /* NULL past the last. */
 const char *allocation_name(uint64_t index);
 

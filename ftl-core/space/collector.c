@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "space/collector.h"
 
+#include "support/fatal.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -13,20 +14,20 @@ struct gc_job {
     struct task task;
     struct collector *collector;
     struct group *group;
-    enum { CHOOSE, READ, PROGRAM, COMMIT, ERASE, FREE } step;
+    enum { CHOOSE, READ, CHECK, PROGRAM, COMMIT, ERASE, FREE } step;
     uint32_t first_plane, next_member;
 
     uint32_t victim;
     uint32_t next_page;        /* of the victim, counted across its planes first */
     physical_address *fetched; /* read, and not yet programmed */
-    uint32_t fetched_count;
+    uint32_t fetched_count, checked_count;
     struct move *moves; /* programmed, and not yet committed */
     uint32_t move_count;
 };
 
 static struct actor actor_of(const struct gc_job *job)
 {
-    return (struct actor){job->collector->client.traffic, 0};
+    return job->collector->client.actor;
 }
 
 static void add_move(struct gc_job *job, logical_address logical, physical_address from,
@@ -39,7 +40,9 @@ static bool try_copy_back(struct gc_job *job, physical_address page, uint32_t pl
 {
     struct space *space = job->collector->space;
     struct flash *flash = space->flash;
-    if (!flash->settings->nand.copy_back || !space_has_page(space, plane, STREAM_GC) ||
+    const struct collector_map *map = &job->collector->client.map;
+    if (!flash->settings->nand.copy_back || map->lookup || map->put_page ||
+        !space_has_page(space, plane, STREAM_GC) ||
         !flash_can_copy_back(flash, page, space_next_page(space, plane, STREAM_GC)))
         return false;
     physical_address to = space_take_page(space, plane, STREAM_GC);
@@ -65,11 +68,26 @@ static bool has_read_all(const struct gc_job *job)
     return job->next_page == job->collector->space->rules.pages;
 }
 
+/* Notes the units of one NAND page that may have to move, and returns how many. */
+static uint32_t gather(struct gc_job *job, physical_address page)
+{
+    const struct space *space = job->collector->space;
+    const struct flash *flash = space->flash;
+    bool takes_all = job->collector->client.map.lookup && flash_is_readable(flash, page);
+    uint32_t count = 0;
+    for (physical_address unit = page; unit.unit < page.unit + flash->units_per_read; unit.unit++) {
+        job->fetched[job->fetched_count + count] = unit;
+        count +=
+            takes_all ? flash_logical(flash, unit).unit != NO_UNIT : space_is_valid(space, unit);
+    }
+    return count;
+}
+
 static void read_some(struct gc_job *job)
 {
     struct space *space = job->collector->space;
     struct flash *flash = space->flash;
-    uint32_t wanted = step_units(job);
+    uint32_t wanted = step_units(job) + job->move_count;
     if (space->superblocks[job->victim].valid == 0)
         job->next_page = space->rules.pages;
 
@@ -77,18 +95,36 @@ static void read_some(struct gc_job *job)
         uint32_t member = job->next_page % space->group_planes;
         physical_address page = flash_page(flash, job->victim * space->group_planes + member,
                                            job->next_page++ / space->group_planes);
-        uint32_t valid = 0;
-        for (physical_address unit = page; unit.unit < page.unit + flash->units_per_page;
-             unit.unit++) {
-            job->fetched[job->fetched_count + valid] = unit;
-            valid += space_is_valid(space, unit);
+        for (uint32_t end = page.unit + flash->units_per_page; page.unit < end;
+             page.unit += flash->units_per_read) {
+            uint32_t count = gather(job, page);
+            if (count == 0 || (count == flash->units_per_page &&
+                               try_copy_back(job, page, job->first_plane + member)))
+                continue;
+            task_wait(&job->task, flash_read(flash, page, count, actor_of(job), NULL));
+            job->fetched_count += count;
         }
-        if (valid == 0 ||
-            (valid == flash->units_per_page && try_copy_back(job, page, job->first_plane + member)))
-            continue;
-        task_wait(&job->task, flash_read(flash, page, valid, actor_of(job), NULL));
-        job->fetched_count += valid;
     }
+}
+
+/* Drops the fetched units that the map no longer points to. */
+static bool check_fetched(struct gc_job *job)
+{
+    const struct collector_client *client = &job->collector->client;
+    while (client->map.lookup && job->checked_count < job->fetched_count) {
+        physical_address *unit = &job->fetched[job->checked_count];
+        struct access access = {.retry = &job->task};
+        physical_address found;
+        if (!client->map.lookup(client->context, flash_logical(job->collector->space->flash, *unit),
+                                &access, &found))
+            return false;
+        task_wait(&job->task, access.after);
+        if (found.unit == unit->unit)
+            job->checked_count++;
+        else
+            *unit = job->fetched[--job->fetched_count];
+    }
+    return true;
 }
 
 static uint32_t choose_plane(struct gc_job *job, physical_address source)
@@ -108,27 +144,34 @@ static void program_fetched(struct gc_job *job)
 {
     struct space *space = job->collector->space;
     struct flash *flash = space->flash;
+    const struct collector_client *client = &job->collector->client;
     const physical_address *from = job->fetched;
     while (job->fetched_count >= (has_read_all(job) ? 1 : flash->units_per_page)) {
         uint32_t units = (uint32_t)min_u64(job->fetched_count, flash->units_per_page);
         physical_address page = space_take_page(space, choose_plane(job, *from), STREAM_GC);
+        if (client->map.put_page)
+            client->map.put_page(client->context, *from, page);
         for (physical_address to = page; to.unit < page.unit + units; to.unit++, from++) {
             struct record record = flash_record(flash, *from);
-            flash_put(flash, to, record);
+            if (!client->map.put_page)
+                flash_put(flash, to, record);
             add_move(job, record.logical, *from, to);
         }
         task_wait(&job->task, flash_program(flash, page, units, actor_of(job), NULL));
         job->fetched_count -= units;
     }
     memmove(job->fetched, from, job->fetched_count * sizeof *from);
+    job->checked_count = job->fetched_count;
 }
 
 static bool commit(struct gc_job *job)
 {
     const struct collector_client *client = &job->collector->client;
     struct space *space = job->collector->space;
+    if (client->map.when == COMMIT_EACH_VICTIM && !has_read_all(job))
+        return true;
     struct access access = {.retry = &job->task};
-    bool is_committed = client->commit(client->context, job->moves, job->move_count, &access);
+    bool is_committed = client->map.commit(client->context, job->moves, job->move_count, &access);
     task_wait(&job->task, access.after);
     if (!is_committed)
         return false;
@@ -145,6 +188,7 @@ static bool commit(struct gc_job *job)
 static bool take_step(struct gc_job *job)
 {
     struct space *space = job->collector->space;
+    const struct collector_client *client = &job->collector->client;
     struct group *group = job->group;
     if ((job->step == CHOOSE && group->victims.gainful == 0) ||
         (job->step <= READ && !space_is_short(space, group))) {
@@ -155,14 +199,24 @@ static bool take_step(struct gc_job *job)
     case CHOOSE:
         job->victim = victims_take(&group->victims);
         job->next_page = 0;
+        if (client->map.on_victim)
+            client->map.on_victim(client->context, space->superblocks[job->victim].valid,
+                                  space->superblock_units);
         job->step = READ;
         break;
     case READ:
         read_some(job);
+        job->step = CHECK;
+        break;
+    case CHECK:
+        if (!check_fetched(job))
+            return false;
         job->step = PROGRAM;
         break;
     case PROGRAM:
         program_fetched(job);
+        if (client->map.when == COMMIT_AT_ONCE)
+            ENSURE(commit(job));
         job->step = COMMIT;
         break;
     case COMMIT:
@@ -171,12 +225,12 @@ static bool take_step(struct gc_job *job)
         job->step = has_read_all(job) ? ERASE : READ;
         break;
     case ERASE:
-        space_erase(space, job->victim, job->collector->client.traffic, &job->task);
+        space_erase(space, job->victim, client->actor, &job->task);
         job->step = FREE;
         break;
     case FREE:
         space_free(space, job->victim);
-        ++*job->collector->client.runs;
+        ++*client->runs;
         job->step = CHOOSE;
     }
     return true;
@@ -209,7 +263,9 @@ void collector_init(struct collector *collector, struct space *space,
             .group = &space->groups[index],
             .first_plane = index * space->group_planes,
             .fetched = allocate(room, sizeof *job->fetched),
-            .moves = allocate(room, sizeof *job->moves),
+            .moves =
+                allocate(client->map.when == COMMIT_EACH_VICTIM ? space->superblock_units : room,
+                         sizeof *job->moves),
         };
         job->group->sleeping_collector = &job->task;
     }

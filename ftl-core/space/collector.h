@@ -18,11 +18,27 @@ struct move {
     bool is_done; /* for the map's use; starts false */
 };
 
-struct collector_client {
+/* How a map takes part in GC. All but `commit` are optional. */
+struct collector_map {
     /* For each unit that the map still has at `from`: maps it to `to`, and calls space_move(). */
     bool (*commit)(void *context, struct move *moves, uint32_t count, struct access *access);
+    enum {
+        COMMIT_EACH_STEP,
+        COMMIT_EACH_VICTIM, /* so that the map can batch its updates */
+        COMMIT_AT_ONCE,     /* before the program is done, for data that recovery does not need */
+    } when;
+    /* If set, GC reads all of a victim and asks where each unit is, not trusting its valid bits. */
+    bool (*lookup)(void *context, logical_address logical, struct access *access,
+                   physical_address *found);
+    /* If set, it puts each moved page itself, and may change its contents. */
+    void (*put_page)(void *context, physical_address from, physical_address to);
+    void (*on_victim)(void *context, uint32_t valid_units, uint32_t units);
+};
+
+struct collector_client {
+    struct collector_map map;
     void *context;
-    enum nand_class traffic;
+    struct actor actor;
     bool keeps_plane; /* a unit should stay in its plane, as a static level demands */
     uint64_t *runs, *moved_units;
 };

@@ -61,7 +61,7 @@ static void program(struct placement *placement, struct host_page *page, uint32_
     for (uint32_t slot = 0; slot < page->count; slot++)
         flash_put(flash, (physical_address){page->address.unit + slot}, page->units[slot]->record);
     struct op *op = flash_program(flash, page->address, page->count,
-                                  (struct actor){NAND_HOST, page->task.owner}, NULL);
+                                  (struct actor){NAND_HOST, page->task.owner, NULL}, NULL);
     chooser_note_program(&placement->chooser, plane, op);
     placement->lanes[placement->plane_lanes[plane]].programs++;
     placement->drive->counters.spills += placement->plane_lanes[plane] != page->lane;

@@ -59,7 +59,7 @@ void space_init(struct space *space, struct flash *flash, const struct space_lay
         .policy = (enum gc_policy)layout->gc.policy,
         .choices = (uint32_t)layout->gc.choices,
         .units_per_page = settings->units_per_page,
-        .pages = planes * (uint32_t)settings->nand.pages,
+        .pages = planes * settings->pages_per_block,
         .random = seed,
     };
     uint64_t index_size = victims_index_size(&space->rules, layout->rows);
@@ -139,8 +139,8 @@ static void lose_live_units(struct space *space, struct group *group, uint32_t u
 bool space_has_page(const struct space *space, uint32_t plane, enum stream stream)
 {
     const struct frontier *frontier = &space_group_of(space, plane)->frontiers[stream];
-    return frontier->pages_left == 0 ||
-           frontier->next_page[plane % space->group_planes] < space->flash->settings->nand.pages;
+    return frontier->pages_left == 0 || frontier->next_page[plane % space->group_planes] <
+                                            space->flash->settings->pages_per_block;
 }
 
 enum room space_room(struct space *space, uint32_t plane)
@@ -234,15 +234,14 @@ void space_invalidate(struct space *space, physical_address address)
     lose_live_units(space, group, 1);
 }
 
-void space_erase(struct space *space, uint32_t superblock, enum nand_class traffic,
-                 struct task *task)
+void space_erase(struct space *space, uint32_t superblock, struct actor actor, struct task *task)
 {
     ENSURE(space->superblocks[superblock].valid == 0);
     for (uint32_t member = 0; member < space->group_planes; member++) {
         uint32_t block = superblock * space->group_planes + member;
         if (space->flash->cells.blocks[block].started_pages == 0)
             continue;
-        struct op *erase = flash_erase(space->flash, block, (struct actor){traffic, 0}, NULL);
+        struct op *erase = flash_erase(space->flash, block, actor, NULL);
         if (task)
             task_wait(task, erase);
     }

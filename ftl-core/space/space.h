@@ -111,8 +111,7 @@ void space_wake_collectors(struct space *space);
 void space_set_idle(struct space *space, bool is_idle);
 
 /* Erases those blocks of a superblock that need it. `task`, if any, waits for that. */
-void space_erase(struct space *space, uint32_t superblock, enum nand_class traffic,
-                 struct task *task);
+void space_erase(struct space *space, uint32_t superblock, struct actor actor, struct task *task);
 void space_free(struct space *space, uint32_t superblock);
 
 uint64_t space_free_blocks(const struct space *space);

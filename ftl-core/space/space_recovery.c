@@ -28,7 +28,7 @@ static physical_address twin_of(const struct survey *survey, physical_address ad
 {
     const struct space *space = survey->space;
     const struct flash *flash = space->flash;
-    if (!cells_are_readable(&flash->cells, flash_locate(flash, address)))
+    if (!flash_is_readable(flash, address))
         return NOWHERE;
     uint32_t index = flash_logical(flash, address).unit - survey->first_logical;
     physical_address twin = {index < survey->count ? unit_unpack(survey->newest[index]) : NO_UNIT};
@@ -101,7 +101,7 @@ void space_recover(struct space *space, uint32_t *newest, uint32_t first_logical
                 victims_add(&space->groups[group].victims, id);
                 continue;
             }
-            space_erase(space, id, NAND_GC, NULL);
+            space_erase(space, id, (struct actor){.traffic = NAND_GC}, NULL);
             space_free(space, id);
         }
     }
@@ -129,9 +129,9 @@ static void check_group(const struct space *space, uint32_t index)
     ENSURE(live == group->live_units && live <= space->live_limit);
     ENSURE(candidates == group->victims.count);
     ENSURE(free_blocks_count(&group->free) > 0);
-    /* One more may be a victim that idle GC left half done. */
+    /* Idle GC may have stopped halfway, with a victim, and a block of copies not yet committed. */
     ENSURE(space->layout.rows - (candidates + open + free_blocks_count(&group->free)) <=
-           (space->layout.gc.idle_blocks > 0));
+           (space->layout.gc.idle_blocks > 0 ? 2 : 0));
 }
 
 void space_check(const struct space *space, uint64_t mapped_units)

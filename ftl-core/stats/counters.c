@@ -39,6 +39,7 @@ void counters_sample_usage(const ftl_drive *drive, struct usage *usage)
         usage->channels_ns += busy_ns(&drive->flash.array.all_channels, traffic, now_ns);
     for (uint64_t core = 0; core < drive->settings->controller.cores; core++)
         usage->cores_ns += served_ns(&drive->front.cores[core], now_ns);
+    usage->hardware_ns = drive->scheme->hardware ? served_ns(drive->scheme->hardware, now_ns) : 0;
     usage->link_ns[TO_HOST] = served_ns(&drive->front.link[TO_HOST], now_ns);
     usage->link_ns[FROM_HOST] = served_ns(&drive->front.link[FROM_HOST], now_ns);
 }
@@ -80,7 +81,8 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
         [FTL_HEALTH_HOST_BYTES_READ] = health->bytes[FTL_READ],
         [FTL_HEALTH_HOST_BYTES_WRITTEN] = health->bytes[FTL_WRITE],
         [FTL_HEALTH_MEDIA_BYTES_READ] = flash->read_bytes,
-        [FTL_HEALTH_MEDIA_BYTES_WRITTEN] = flash->programmed_pages * settings->nand.page_bytes,
+        [FTL_HEALTH_MEDIA_BYTES_WRITTEN] =
+            flash->programmed_pages * flash->units_per_page * settings->ftl.unit_bytes,
         [FTL_HEALTH_UNALIGNED_WRITES] = health->unaligned_writes,
         [FTL_HEALTH_BUSY_NS] = health->busy_ns + busy_now_ns,
         [FTL_HEALTH_USED_BYTES] =

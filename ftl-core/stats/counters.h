@@ -18,7 +18,7 @@ struct host_counters {
 /* Busy time so far, summed over the resources of each kind. */
 struct usage {
     uint64_t dies_ns[NAND_CLASSES];
-    uint64_t channels_ns, cores_ns, link_ns[2];
+    uint64_t channels_ns, cores_ns, hardware_ns, link_ns[2];
 };
 
 struct counters {
@@ -32,6 +32,10 @@ struct counters {
     uint64_t spills;
     uint64_t gc_runs, gc_moved_units;
     uint64_t map_hits, map_misses, map_loads, map_updates;
+    uint64_t map_second_hits, map_merged_misses, map_stalls, map_appends;
+    uint64_t map_gc_runs, map_gc_moved_units;
+    uint64_t map_load_ns, map_update_ns, map_gc_ns;
+    struct histogram map_update_entries;
     uint64_t switch_merges, partial_merges, full_merges;
 };
 

@@ -112,7 +112,8 @@ static void put_parallelism(struct writer *out, const struct nand_array *array, 
 static void put_flash(struct writer *out, const struct ftl_drive *drive)
 {
     const struct nand_counters *nand = &drive->flash.array.counters;
-    uint64_t programs = pages_of(nand->operations, NAND_PROGRAM);
+    uint64_t programs =
+        pages_of(nand->operations, NAND_PROGRAM) * drive->settings->nand.one_shot_pages;
     enter(out, "flash", "");
     put_count(out, "reads", pages_of(nand->operations, NAND_READ));
     put_count(out, "programs", programs);
@@ -121,6 +122,8 @@ static void put_flash(struct writer *out, const struct ftl_drive *drive)
     put_ratio(out, "write_amplification", (uint128)programs * drive->settings->nand.page_bytes,
               drive->counters.host[FTL_WRITE].bytes);
     put_count(out, "copy_backs", nand->operations[NAND_COPY_BACK]);
+    put_count(out, "partial_programs", nand->operations[NAND_PARTIAL_PROGRAM]);
+    put_count(out, "work_ns", nand->work_ns);
     put_count(out, "read_modify_writes", drive->counters.read_modify_writes);
     put_count(out, "spills", drive->counters.spills);
 }
@@ -145,6 +148,7 @@ static void put_utilisation(struct writer *out, const struct ftl_drive *drive)
               window_ns);
     put_ratio(out, "controller", end.cores_ns - start->cores_ns,
               window_ns * settings->controller.cores);
+    put_ratio(out, "map_unit", end.hardware_ns - start->hardware_ns, window_ns);
     put_ratio(out, "channels", end.channels_ns - start->channels_ns,
               window_ns * settings->nand.channels);
     put_ratio(out, "dies", dies_ns, window_ns * nand_die_count(&settings->nand));
@@ -166,6 +170,29 @@ static void put_translation(struct writer *out, const struct ftl_drive *drive)
     put_count(out, "updates", counters->map_updates);
     put_count(out, "ram_bytes", status.ram_bytes);
     put_count(out, "entry_bits", status.entry_bits);
+    put_ratio(out, "hit_ratio", counters->map_hits, counters->map_hits + counters->map_misses);
+    put_count(out, "second_level_hits", counters->map_second_hits);
+    put_count(out, "merged_misses", counters->map_merged_misses);
+    put_count(out, "stalls", counters->map_stalls);
+    put_count(out, "appends", counters->map_appends);
+    put_count(out, "gc_runs", counters->map_gc_runs);
+    put_count(out, "gc_moved_pages", counters->map_gc_moved_units / drive->flash.units_per_page);
+
+    uint64_t map_ns = counters->map_load_ns + counters->map_update_ns + counters->map_gc_ns;
+    put_ratio(out, "time_share", map_ns, drive->flash.array.counters.work_ns);
+    enter(out, "map", ".time_ns");
+    put_count(out, "load", counters->map_load_ns);
+    put_count(out, "update", counters->map_update_ns);
+    put_count(out, "gc", counters->map_gc_ns);
+    put_count(out, "total", map_ns);
+
+    const struct histogram *entries = &counters->map_update_entries;
+    enter(out, "map", ".entries_per_update");
+    put_ratio(out, "mean", entries->total, entries->count);
+    put_count(out, "p50", histogram_percentile(entries, 500000));
+    put_count(out, "p90", histogram_percentile(entries, 900000));
+    put_count(out, "p99", histogram_percentile(entries, 990000));
+    put_count(out, "max", entries->max);
 
     enter(out, "merges", "");
     put_count(out, "switch", counters->switch_merges);

@@ -7,6 +7,7 @@ suites = [
   'nand/commands.c',
   'nand/event_order.c',
   'nand/sparse.c',
+  'schemes/cached_maps.c',
   'space/collection.c',
   'space/strategies.c',
 ]

@@ -162,7 +162,8 @@ void rig_precondition(ftl_drive *drive, const char *mode)
 
 physical_address rig_locate(ftl_drive *drive, uint64_t unit)
 {
-    struct access access = {0};
+    struct task never = {0};
+    struct access access = {.retry = &never};
     physical_address found;
     rig_drain(drive);
     ENSURE(drive->scheme->type->lookup(drive->scheme, (logical_address){(uint32_t)unit}, &access,

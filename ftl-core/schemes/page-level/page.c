@@ -96,7 +96,7 @@ static uint64_t host_bytes(const struct settings *settings)
 
 static struct scheme *create(struct ftl_drive *drive)
 {
-    static const struct page_map map = {update, commit_moves};
+    static const struct page_map map = {.update = update, .gc = {.commit = commit_moves}};
     const struct settings *settings = drive->settings;
     struct page_ftl *ftl = allocate(1, sizeof *ftl);
     page_level_init(&ftl->level, drive, &map, (uint32_t)settings->nand.blocks);
@@ -155,7 +155,7 @@ static void check(struct scheme *scheme)
 
 const struct scheme_type page_scheme = {
     .name = "page",
-    .keys = KEYS_PAGE_LEVEL | KEYS_FLAT_MAP,
+    .keys = KEYS_PAGE_LEVEL,
     PAGE_LEVEL_STEPS,
     .configure = page_level_configure,
     .max_logical_units = max_logical_units,

@@ -100,9 +100,9 @@ void page_level_init(struct page_level *level, struct ftl_drive *drive, const st
 
     const struct allocation *allocation = &level->placement.chooser.allocation;
     struct collector_client client = {
-        .commit = map->commit_moves,
+        .map = map->gc,
         .context = level,
-        .traffic = NAND_GC,
+        .actor = {.traffic = NAND_GC},
         .keeps_plane = has_static_level_in_span(allocation, settings->gc.span),
         .runs = &drive->counters.gc_runs,
         .moved_units = &drive->counters.gc_moved_units,
@@ -151,7 +151,7 @@ struct scheme_status page_level_status(const struct page_level *level)
         .mapped_units = space_live_units(&level->space),
         .free_blocks = space_free_blocks(&level->space),
         .entry_bits = allocation_entry_bits(&level->placement.chooser.allocation, &settings->nand) +
-                      bits_to_count(settings->units_per_page),
+                      bits_to_count(level->space.flash->units_per_read),
     };
 }
 
@@ -160,6 +160,6 @@ void page_level_check_unit(const struct page_level *level, logical_address logic
 {
     const struct flash *flash = level->space.flash;
     ENSURE(space_is_valid(&level->space, address));
-    ENSURE(cells_are_readable(&flash->cells, flash_locate(flash, address)));
+    ENSURE(flash_is_readable(flash, address));
     ENSURE(flash_logical(flash, address).unit == logical.unit);
 }

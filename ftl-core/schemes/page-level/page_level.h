@@ -17,8 +17,7 @@ struct page_map {
     /* Maps the unit to `address`, which may be NOWHERE, and says where it was. */
     bool (*update)(struct scheme *scheme, logical_address logical, physical_address address,
                    struct access *access, physical_address *old);
-    /* As in collector.h. The context is the scheme. */
-    bool (*commit_moves)(void *scheme, struct move *moves, uint32_t count, struct access *access);
+    struct collector_map gc; /* its context is the scheme */
 };
 
 struct page_level {

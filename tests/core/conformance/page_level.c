@@ -62,6 +62,72 @@ TEST(page_conforms_under_static_and_dynamic_allocation)
     }
 }
 
+/* Small translation pages, so that these drives have many. Each first cache is the least legal. */
+static void try_caches(const char *scheme, const char *const caches[3])
+{
+    for (uint64_t seed = 0; seed < effort(30, 450); seed++) {
+        char settings[300];
+        snprintf(settings, sizeof settings, "nand.blocks=15 ftl.scheme=%s %s", scheme,
+                 caches[seed % 3]);
+        try_a_drive(settings, seed % 2 ? "CWDP" : "F", seed);
+    }
+}
+
+TEST(dftl_conforms)
+{
+    static const char *const caches[] = {
+        "map.page_size=64B map.cache_size=8B",
+        "map.page_size=100B map.cache_size=300B map.line_entries=7",
+        "map.cache_size=1KiB map.ways=2 dftl.hit_time=1us dftl.miss_time=3us dftl.scan_time=5ns",
+    };
+    try_caches("dftl", caches);
+}
+
+TEST(cdftl_conforms)
+{
+    static const char *const caches[] = {
+        "map.page_size=64B map.cache_size=72B",
+        "map.page_size=100B map.cache_size=900B map.line_entries=7 map.first_level_size=200B",
+        "map.page_size=256B map.ways=2 cdftl.second_hit_time=4us cdftl.miss_time=7us "
+        "cdftl.flush_time=1us",
+    };
+    try_caches("cdftl", caches);
+}
+
+TEST(lsftl_conforms)
+{
+    static const char *const caches[] = {
+        "nand.partial_programs=3 lsftl.log_share=2.1% map.page_size=1000B map.cache_size=40B",
+        "nand.partial_programs=7 lsftl.appends=7 lsftl.log_share=70% lsftl.ecc_size=0 "
+        "map.page_size=200B map.cache_size=1KiB map.line_entries=4",
+        "nand.partial_programs=3 map.cache_size=512B lsftl.miss_time=2us",
+    };
+    try_caches("lsftl", caches);
+}
+
+TEST(fmmu_conforms)
+{
+    static const char *const caches[] = {
+        "map.page_size=64B map.ways=1 map.line_entries=1 map.cache_size=72B",
+        "map.page_size=128B map.cache_size=2KiB map.first_level_size=600B fmmu.low_watermark=0%",
+        "map.page_size=256B fmmu.hit_time=1us fmmu.second_hit_time=2us fmmu.miss_time=3us "
+        "fmmu.flush_time=9us",
+    };
+    try_caches("fmmu", caches);
+}
+
+TEST(one_shot_programs_conform)
+{
+    static const char *const schemes[] = {"page", "dftl", "fmmu"};
+    for (uint64_t seed = 0; seed < effort(12, 120); seed++)
+        check_conformance(
+            seed, 3, 12,
+            "nand.planes=2 nand.pages=12 nand.blocks=11 nand.page_size=1KiB ftl.map_unit=512B "
+            "nand.one_shot_pages=3 %s ftl.allocation=%s ftl.scheme=%s ftl.spare=least",
+            seed % 4 ? "buffer.size=24KiB nand.multi_plane=on" : "", seed % 2 ? "F" : "CWDP",
+            schemes[seed % 3]);
+}
+
 TEST(all_65_allocations_conform)
 {
     uint64_t index = 0;

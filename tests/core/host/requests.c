@@ -149,7 +149,8 @@ TEST(every_scheme_reaches_steady_and_one_seed_gives_one_state)
 {
     for (uint64_t scheme = 0; scheme_name(scheme); scheme++) {
         char settings[100];
-        snprintf(settings, sizeof settings, "nand.pages=16 ftl.scheme=%s", scheme_name(scheme));
+        snprintf(settings, sizeof settings, "nand.pages=16 nand.partial_programs=3 ftl.scheme=%s",
+                 scheme_name(scheme));
         char *results[] = {result_after_ageing(1, settings), result_after_ageing(1, settings),
                            result_after_ageing(2, settings)};
         CHECK(strcmp(results[0], results[1]) == 0);

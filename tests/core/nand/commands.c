@@ -272,6 +272,22 @@ static void copy_back_odd_to_even(void)
     submit_as(NAND_GC, NAND_COPY_BACK, at(0, 1, 0), at(0, 0, 1));
 }
 
+static void program_partly_too_often(void)
+{
+    set_up()->partial_programs = 2;
+    cells_init(&bench.cells, &bench.part);
+    submit(NAND_PROGRAM, at(0, 1, 0));
+    for (int count = 0; count < 3; count++)
+        submit(NAND_PARTIAL_PROGRAM, at(0, 1, 0));
+    run();
+}
+
+static void split_a_one_shot_program(void)
+{
+    set_up()->one_shot_pages = 2;
+    submit(NAND_PROGRAM, at(0, 1, 3));
+}
+
 TEST(a_broken_rule_stops_with_the_address_and_the_rule)
 {
     CHECK_CONTAINS(abort_message(program_twice),
@@ -279,6 +295,8 @@ TEST(a_broken_rule_stops_with_the_address_and_the_rule)
     CHECK_CONTAINS(abort_message(program_backwards), "block 1 page 4: pages are programmed once");
     CHECK_CONTAINS(abort_message(read_a_skipped_page), "page 4: an erased page");
     CHECK_CONTAINS(abort_message(read_after_erase), "an erased page");
+    CHECK_CONTAINS(abort_message(program_partly_too_often), "all the partial programs");
+    CHECK_CONTAINS(abort_message(split_a_one_shot_program), "first page of its group");
     CHECK_CONTAINS(abort_message(copy_back_across_planes), "copy-back needs");
     CHECK_CONTAINS(abort_message(copy_back_odd_to_even), "copy-back needs");
 }

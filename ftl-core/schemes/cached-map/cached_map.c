@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: MIT */
+#include "schemes/cached-map/cached_map.h"
+
+#include "support/memory.h"
+
+#include <stdlib.h>
+
+void cached_map_init(struct cached_map *map, struct ftl_drive *drive, const struct page_map *steps,
+                     const struct firmware_costs *costs)
+{
+    const struct settings *settings = drive->settings;
+    struct map_shape shape = cached_map_shape(settings);
+    page_level_init(&map->level, drive, steps, store_layout(settings).first_row);
+    store_init(&map->store, drive, shape.store);
+    cache_init(&map->lines, shape.lines);
+    cache_init(&map->pages, shape.pages);
+    map->counters = &drive->counters;
+    map->costs = costs;
+}
+
+void cached_map_destroy(struct scheme *scheme)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    cache_destroy(&map->pages);
+    cache_destroy(&map->lines);
+    store_destroy(&map->store);
+    page_level_release(&map->level);
+    free(map);
+}
+
+struct op *cached_map_work(struct cached_map *map, enum work work, uint32_t page,
+                           uint64_t duration_ns, uint64_t owner, struct op *after)
+{
+    struct ftl_drive *drive = map->store.drive;
+    if (duration_ns == 0)
+        return after;
+    if (map->unit)
+        return op_arbitrate(&drive->engine, map->unit, work == HOST_WORK && !owner ? GC_WORK : work,
+                            duration_ns, owner, after);
+    struct server *core = &drive->front.cores[page % drive->settings->controller.cores];
+    return op_serve(&drive->engine, core, duration_ns, FTL_CAUSE_CONTROLLER, owner, after);
+}
+
+struct op *cached_map_flush_work(struct cached_map *map, uint32_t page, uint64_t owner,
+                                 struct op *after)
+{
+    uint64_t scanned =
+        divide_up(map->lines.shape.lines, map->store.drive->settings->controller.cores);
+    return cached_map_work(map, FLUSH_WORK, page,
+                           map->costs->flush_ns + scanned * map->costs->scan_ns, owner, after);
+}
+
+struct line *cached_map_hit(struct cached_map *map, struct line *line, struct access *access)
+{
+    struct op *filling = op_recall(line->filled);
+    map->counters->map_hits += !filling;
+    map->counters->map_misses += filling != NULL;
+    map->counters->map_merged_misses += filling != NULL;
+    cache_touch(&map->lines, line);
+    struct op *work =
+        cached_map_work(map, HOST_WORK, line->page, map->costs->hit_ns, access->owner, NULL);
+    access->after = op_join(work, filling, access->owner);
+    return line;
+}
+
+struct line *cached_map_victim(struct cached_map *map, struct line_cache *cache, struct slot slot,
+                               struct task *retry)
+{
+    struct line *victim = cache_victim(cache, slot.page, slot.offset, map->unit != NULL);
+    struct op *filling = op_recall(victim->filled);
+    if (!filling)
+        return victim;
+    map->counters->map_stalls++;
+    task_wait(retry, filling);
+    return NULL;
+}
+
+struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, struct line *line,
+                           struct slot slot, uint64_t owner, struct op *after)
+{
+    cache_reuse(cache, line, slot.page, slot.offset);
+    store_decode(&map->store, slot.page, line->first, line->count, line->entries);
+    map->counters->map_loads += map->store.directory[slot.page].address != 0;
+    struct op *read =
+        store_read(&map->store, slot.page,
+                   (struct actor){NAND_MAP, owner, &map->counters->map_load_ns}, after);
+    line->filled = op_remember(read);
+    return read;
+}
+
+struct actor cached_map_start_update(struct cached_map *map, uint32_t entries, uint64_t owner)
+{
+    map->counters->map_updates++;
+    histogram_add(&map->counters->map_update_entries, entries);
+    return (struct actor){NAND_MAP, owner, &map->counters->map_update_ns};
+}
+
+bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
+                       physical_address *found)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    struct slot slot = slot_of(map, logical);
+    const struct line *line = map->fetch(map, slot, access);
+    if (line)
+        found->unit = unit_unpack(line_get(line, slot.offset));
+    return line != NULL;
+}
+
+bool cached_map_update(struct scheme *scheme, logical_address logical, physical_address address,
+                       struct access *access, physical_address *old)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    struct slot slot = slot_of(map, logical);
+    struct line *line = map->fetch(map, slot, access);
+    if (!line)
+        return false;
+    old->unit = unit_unpack(line_get(line, slot.offset));
+    cache_set(&map->lines, line, slot.offset, unit_pack(address.unit));
+    return true;
+}
+
+static int by_logical(const void *left, const void *right)
+{
+    uint32_t a = ((const struct move *)left)->logical.unit;
+    uint32_t b = ((const struct move *)right)->logical.unit;
+    return (a > b) - (a < b);
+}
+
+void cached_map_commit_cached(struct cached_map *map, struct move *moves, uint32_t count,
+                              struct access *access)
+{
+    for (uint32_t index = 1; index < count; index++) {
+        if (by_logical(&moves[index - 1], &moves[index]) > 0)
+            qsort(moves, count, sizeof *moves, by_logical);
+    }
+    for (struct move *move = moves; move < moves + count; move++) {
+        move->is_done |= !space_is_valid(&map->level.space, move->from);
+        struct slot slot = slot_of(map, move->logical);
+        struct line *line = move->is_done ? NULL : cache_find(&map->lines, slot.page, slot.offset);
+        if (!line)
+            continue;
+        cache_set(&map->lines, line, slot.offset, unit_pack(move->to.unit));
+        space_move(&map->level.space, move->from, move->to);
+        move->is_done = true;
+        task_wait(access->retry, cached_map_work(map, GC_WORK, slot.page, map->costs->hit_ns, 0,
+                                                 op_recall(line->filled)));
+    }
+}
+
+void cached_map_recover(struct scheme *scheme, uint32_t *newest)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    uint32_t units = scheme->drive->settings->logical_units;
+    space_recover(&map->level.space, newest, 0, units);
+    store_rebuild(&map->store, newest, units);
+}
+
+struct scheme_status cached_map_status(const struct scheme *scheme)
+{
+    const struct cached_map *map = (const struct cached_map *)scheme;
+    const struct settings *settings = scheme->drive->settings;
+    struct scheme_status status = page_level_status(&map->level);
+    status.free_blocks += space_free_blocks(&map->store.space);
+    status.ram_bytes = settings->map.cache_bytes + cached_map_shape(settings).directory_bytes;
+    status.entry_bits = (uint64_t)ENTRY_BYTES * 8;
+    return status;
+}
+
+void cached_map_check(struct scheme *scheme)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    uint32_t *stored = allocate(map->store.shape.page_entries, sizeof *stored);
+    uint64_t mapped = 0;
+    for (logical_address logical = {0}; logical.unit < scheme->drive->settings->logical_units;
+         logical.unit++) {
+        struct slot slot = slot_of(map, logical);
+        if (slot.offset == 0)
+            store_decode(&map->store, slot.page, 0, map->store.shape.page_entries, stored);
+        const struct line *line = cache_find(&map->lines, slot.page, slot.offset);
+        if (!line && map->pages.shape.lines)
+            line = cache_find(&map->pages, slot.page, 0);
+        physical_address address = {
+            unit_unpack(line ? line_get(line, slot.offset) : stored[slot.offset])};
+        if (is_mapped(address))
+            page_level_check_unit(&map->level, logical, address);
+        mapped += is_mapped(address);
+    }
+    free(stored);
+    space_check(&map->level.space, mapped);
+    store_check(&map->store);
+}

@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * `fmmu`: the Flash Map Management Unit (Woo and Min), a two-level cache in hardware.
+ *
+ * Only clean lines are replaced, and a flusher at each level keeps enough of them. Misses queue
+ * inside the line that they wait for (its in-cache MSHRs), so they block nobody. GC trusts no valid
+ * bits: it checks each unit by Lookup, and commits it by CondUpdate.
+ */
+#include "schemes/cached-map/cached_map.h"
+
+#include "config/messages.h"
+#include "support/memory.h"
+
+#define AUTO_LINE_ENTRIES 16
+#define AUTO_WAYS 4
+#define QUEUED_MISS_BYTES 8
+#define FLUSH_CANDIDATES 16 /* from the old end of the dirty list */
+#define REQUEST_WEIGHTS 16  /* shared between the host and GC */
+
+struct flusher {
+    struct task task;
+    struct fmmu *fmmu;
+    struct line_cache *cache;
+    uint32_t start_above, stop_at; /* dirty lines */
+    bool is_active;
+};
+
+struct fmmu {
+    struct cached_map map;
+    struct arbiter arbiter;
+    struct flusher line_flusher, page_flusher;
+};
+
+static void watch(struct flusher *flusher)
+{
+    if (flusher->is_active || flusher->cache->dirty_lines <= flusher->start_above)
+        return;
+    flusher->is_active = true;
+    task_schedule(&flusher->fmmu->map.store.drive->engine, &flusher->task);
+}
+
+/* Many dirty lines, a long time in the list, and no update since the last look all score. */
+static uint32_t choose_page_to_flush(struct line_cache *cache)
+{
+    struct dirty_page *best = NULL;
+    uint64_t best_score = 0;
+    struct list *link = cache->dirty_pages.next;
+    for (int left = FLUSH_CANDIDATES; left > 0 && link != &cache->dirty_pages;
+         left--, link = link->next) {
+        struct dirty_page *page = CONTAINER_OF(link, struct dirty_page, link);
+        uint64_t score =
+            page->line_count * (cache->listings - page->listed_at) * (page->was_updated ? 1 : 2);
+        page->was_updated = false;
+        if (score > best_score) {
+            best = page;
+            best_score = score;
+        }
+    }
+    return (uint32_t)(best - cache->pages);
+}
+
+/* It waits for its turn in the unit after each page, and so alternates with requests. */
+static void flush_lines(struct task *task)
+{
+    struct flusher *flusher = CONTAINER_OF(task, struct flusher, task);
+    struct cached_map *map = &flusher->fmmu->map;
+    while (map->lines.dirty_lines > flusher->stop_at) {
+        uint32_t page = choose_page_to_flush(&map->lines);
+        if (!two_level_flush_lines(map, page, &(struct access){.retry = task}))
+            return;
+        watch(&flusher->fmmu->page_flusher);
+        if (task_wait(task, cached_map_flush_work(map, page, 0, NULL)))
+            return;
+    }
+    flusher->is_active = false;
+}
+
+/* First in, first out. */
+static void flush_pages(struct task *task)
+{
+    struct flusher *flusher = CONTAINER_OF(task, struct flusher, task);
+    struct cached_map *map = &flusher->fmmu->map;
+    while (map->pages.dirty_lines > flusher->stop_at) {
+        const struct dirty_page *oldest =
+            CONTAINER_OF(map->pages.dirty_pages.next, struct dirty_page, link);
+        struct line *page = cache_first_dirty(&map->pages, (uint32_t)(oldest - map->pages.pages));
+        if (!two_level_write_page(map, page, &(struct access){.retry = task}))
+            return;
+    }
+    flusher->is_active = false;
+}
+
+/* The units of one request that fall in a line take one place in it. */
+static bool queue_miss(struct cached_map *map, struct line *line, struct access *access)
+{
+    struct op *filling = op_recall(line->filled);
+    if (!filling || (line->queued_misses > 0 && line->last_miss_owner == access->owner))
+        return true;
+    if (line->queued_misses >=
+        max_u64(map->lines.shape.line_entries * ENTRY_BYTES / QUEUED_MISS_BYTES, 1)) {
+        map->counters->map_stalls++;
+        task_wait(access->retry, filling);
+        return false;
+    }
+    line->queued_misses++;
+    line->last_miss_owner = access->owner;
+    return true;
+}
+
+/* The whole set is dirty: the request is held until a flush has made room. */
+static bool stall_for_flush(struct cached_map *map, uint32_t page, struct task *retry)
+{
+    struct access flush = {.retry = retry};
+    if (!two_level_flush_lines(map, page, &flush))
+        return false;
+    map->counters->map_stalls++;
+    struct op *flushed = cached_map_flush_work(map, page, 0, flush.after);
+    task_wait(retry, flushed);
+    return !flushed;
+}
+
+static struct line *fetch(struct cached_map *map, struct slot slot, struct access *access)
+{
+    struct line *line = cache_find(&map->lines, slot.page, slot.offset);
+    if (line)
+        return queue_miss(map, line, access) ? cached_map_hit(map, line, access) : NULL;
+    line = cached_map_victim(map, &map->lines, slot, access->retry);
+    if (!line || (line->dirty_entries && !stall_for_flush(map, line->page, access->retry)) ||
+        !two_level_fill(map, line, slot, access))
+        return NULL;
+    queue_miss(map, line, access);
+    return line;
+}
+
+static bool update(struct scheme *scheme, logical_address logical, physical_address address,
+                   struct access *access, physical_address *old)
+{
+    struct fmmu *fmmu = (struct fmmu *)scheme;
+    bool is_done = cached_map_update(scheme, logical, address, access, old);
+    watch(&fmmu->line_flusher);
+    watch(&fmmu->page_flusher);
+    return is_done;
+}
+
+/* CondUpdate. */
+static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struct access *access)
+{
+    struct fmmu *fmmu = scheme;
+    struct cached_map *map = &fmmu->map;
+    for (struct move *move = moves; move < moves + count; move++) {
+        if (move->is_done)
+            continue;
+        struct slot slot = slot_of(map, move->logical);
+        struct access own = {.retry = access->retry};
+        struct line *line = fetch(map, slot, &own);
+        if (!line)
+            return false;
+        if (line_get(line, slot.offset) == unit_pack(move->from.unit)) {
+            cache_set(&map->lines, line, slot.offset, unit_pack(move->to.unit));
+            space_move(&map->level.space, move->from, move->to);
+            watch(&fmmu->line_flusher);
+        }
+        move->is_done = true;
+        access->after = op_join(access->after, own.after, 0);
+    }
+    return true;
+}
+
+static bool gc_lookup(void *scheme, logical_address logical, struct access *access,
+                      physical_address *found)
+{
+    return cached_map_lookup(scheme, logical, access, found);
+}
+
+/* A fuller victim needs more of the unit for each page that it frees. */
+static void reweigh(void *scheme, uint32_t valid_units, uint32_t units)
+{
+    uint32_t *weights = ((struct fmmu *)scheme)->arbiter.weights;
+    weights[GC_WORK] = 1 + (uint32_t)((uint64_t)(REQUEST_WEIGHTS - 2) * valid_units / units);
+    weights[HOST_WORK] = REQUEST_WEIGHTS - weights[GC_WORK];
+}
+
+static bool configure(struct settings *settings, ftl_error *error)
+{
+    if (settings->map.line_entries == AUTO)
+        settings->map.line_entries =
+            min_u64(AUTO_LINE_ENTRIES, settings->map.page_bytes / ENTRY_BYTES);
+    if (settings->map.ways == AUTO)
+        settings->map.ways = AUTO_WAYS;
+    if (settings->map.ways == 0)
+        return refuse(error, "fmmu is set-associative. Set map.ways to at least 1.");
+    if (settings->fmmu.high_watermark < settings->fmmu.low_watermark)
+        return refuse(error, "fmmu.high_watermark must be at least fmmu.low_watermark.");
+    return cached_map_configure(settings, error);
+}
+
+static struct flusher flusher_of(struct fmmu *fmmu, struct line_cache *cache,
+                                 void (*run)(struct task *))
+{
+    const struct settings *settings = fmmu->map.store.drive->settings;
+    return (struct flusher){
+        .task = {.run = run},
+        .fmmu = fmmu,
+        .cache = cache,
+        .start_above =
+            (uint32_t)(cache->shape.lines * (WHOLE - settings->fmmu.low_watermark) / WHOLE),
+        .stop_at = (uint32_t)(cache->shape.lines * (WHOLE - settings->fmmu.high_watermark) / WHOLE),
+    };
+}
+
+static struct scheme *create(struct ftl_drive *drive)
+{
+    static const struct page_map steps = {
+        update, {.commit = commit_moves, .lookup = gc_lookup, .on_victim = reweigh}};
+    struct fmmu *fmmu = allocate(1, sizeof *fmmu);
+    cached_map_init(&fmmu->map, drive, &steps, &drive->settings->fmmu.costs);
+    fmmu->map.fetch = fetch;
+    fmmu->map.unit = &fmmu->arbiter;
+    fmmu->map.level.scheme.hardware = &fmmu->arbiter.server;
+    fmmu->arbiter.weights[RESPONSE_WORK] = REQUEST_WEIGHTS;
+    fmmu->arbiter.weights[FLUSH_WORK] = 1;
+    reweigh(fmmu, 0, 1);
+    fmmu->line_flusher = flusher_of(fmmu, &fmmu->map.lines, flush_lines);
+    fmmu->page_flusher = flusher_of(fmmu, &fmmu->map.pages, flush_pages);
+    return &fmmu->map.level.scheme;
+}
+
+const struct scheme_type fmmu_scheme = {
+    .name = "fmmu",
+    .keys = KEYS_PAGE_LEVEL | KEYS_CACHED_MAP | KEYS_TWO_LEVELS,
+    CACHED_MAP_STEPS,
+    .configure = configure,
+    .create = create,
+};

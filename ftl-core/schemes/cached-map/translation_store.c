@@ -1,0 +1,296 @@
+/* SPDX-License-Identifier: MIT */
+#include "schemes/cached-map/translation_store.h"
+
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PROGRAM_SLOTS_PER_DIE 4
+
+static physical_address address_of(const struct translation_store *store, uint32_t page)
+{
+    return (physical_address){unit_unpack(store->directory[page].address)};
+}
+
+static size_t unit_bytes(const struct translation_store *store)
+{
+    return store->drive->settings->ftl.unit_bytes;
+}
+
+static size_t log_start(const struct translation_store *store)
+{
+    return (size_t)store->shape.page_entries * ENTRY_BYTES;
+}
+
+static void copy_out(struct translation_store *store, physical_address page, size_t offset,
+                     size_t bytes, void *into)
+{
+    struct flash *flash = &store->drive->flash;
+    for (uint8_t *out = into; bytes > 0;) {
+        physical_address unit = {page.unit + (uint32_t)(offset / unit_bytes(store))};
+        size_t within = offset % unit_bytes(store);
+        size_t piece = min_u64(bytes, unit_bytes(store) - within);
+        contents_copy(&flash->contents, flash_contents(flash, unit), within, piece, out);
+        out += piece;
+        offset += piece;
+        bytes -= piece;
+    }
+}
+
+static void decode_at(struct translation_store *store, physical_address page, uint32_t first,
+                      uint32_t count, uint32_t *entries)
+{
+    copy_out(store, page, (size_t)first * ENTRY_BYTES, (size_t)count * ENTRY_BYTES, entries);
+    uint8_t *log = (uint8_t *)store->image + log_start(store);
+    uint32_t log_bytes = store->shape.log_bytes;
+    copy_out(store, page, log_start(store), log_bytes, log);
+
+    uint16_t pairs;
+    for (uint32_t at = 0; at + LOG_HEADER_BYTES <= log_bytes;
+         at += store_log_unit_bytes(&store->shape, pairs)) {
+        memcpy(&pairs, log + at, sizeof pairs);
+        if (pairs == 0)
+            break;
+        ENSURE(at + store_log_unit_bytes(&store->shape, pairs) <= log_bytes);
+        const uint8_t *pair = log + at + LOG_HEADER_BYTES;
+        for (uint32_t left = pairs; left > 0; left--, pair += LOG_PAIR_BYTES) {
+            uint16_t offset;
+            memcpy(&offset, pair, sizeof offset);
+            if (offset - first < count)
+                memcpy(&entries[offset - first], pair + sizeof offset, ENTRY_BYTES);
+        }
+    }
+}
+
+void store_decode(struct translation_store *store, uint32_t page, uint32_t first, uint32_t count,
+                  uint32_t *entries)
+{
+    if (is_mapped(address_of(store, page)))
+        decode_at(store, address_of(store, page), first, count, entries);
+    else
+        memset(entries, 0, count * sizeof *entries);
+}
+
+struct op *store_read(struct translation_store *store, uint32_t page, struct actor actor,
+                      struct op *after)
+{
+    if (!is_mapped(address_of(store, page)))
+        return after;
+    return flash_read(&store->drive->flash, address_of(store, page), store->page_units, actor,
+                      after);
+}
+
+static contents_handle store_image_unit(struct translation_store *store, uint32_t slot)
+{
+    return contents_store(&store->drive->flash.contents,
+                          (uint8_t *)store->image + slot * unit_bytes(store));
+}
+
+/* Every unit of the NAND page carries the translation page's number, so GC moves them as one. */
+static void put_image(struct translation_store *store, uint32_t page, physical_address to)
+{
+    struct flash *flash = &store->drive->flash;
+    memset((uint8_t *)store->image + log_start(store), 0,
+           store->page_units * unit_bytes(store) - log_start(store));
+    for (uint32_t slot = 0; slot < flash->units_per_page; slot++, to.unit++) {
+        struct record record = {
+            .logical = {store->drive->settings->logical_units + page},
+            .contents = slot < store->page_units ? store_image_unit(store, slot) : ZEROES,
+        };
+        flash_put(flash, to, record);
+        contents_release(&flash->contents, record.contents);
+    }
+}
+
+bool store_reserve(struct translation_store *store, struct task *retry)
+{
+    struct op *oldest = op_recall(store->programs[store->next_program]);
+    if (oldest) {
+        task_wait(retry, oldest);
+        return false;
+    }
+    const struct allocation *stripe = &store->stripe;
+    uint32_t planes = store->space.group_count;
+    for (uint32_t left = planes; left > 0; left--) {
+        store->next_plane = plane_in_lane(stripe, 0, store->turn);
+        if (space_room(&store->space, store->next_plane) == ROOM_NOW)
+            return true;
+        store->turn = ring_next(store->turn, planes);
+    }
+    task_park(&store->awaiting_room, retry);
+    return false;
+}
+
+static struct op *note_program(struct translation_store *store, struct op *program)
+{
+    store->programs[store->next_program] = op_remember(program);
+    store->next_program = ring_next(store->next_program, store->program_slots);
+    return program;
+}
+
+struct op *store_write(struct translation_store *store, uint32_t page, const uint32_t *entries,
+                       struct actor actor, struct op *after)
+{
+    struct flash *flash = &store->drive->flash;
+    physical_address old = address_of(store, page);
+    physical_address to = space_take_page(&store->space, store->next_plane, STREAM_NEW);
+    store->turn = ring_next(store->turn, store->space.group_count);
+    if (entries != store->image)
+        memcpy(store->image, entries, log_start(store));
+    put_image(store, page, to);
+    struct op *program = flash_program(flash, to, flash->units_per_page, actor, after);
+
+    store->directory[page] = (struct directory_entry){.address = unit_pack(to.unit)};
+    for (uint32_t slot = 0; slot < flash->units_per_page; slot++) {
+        space_validate(&store->space, (physical_address){to.unit + slot});
+        if (is_mapped(old))
+            space_invalidate(&store->space, (physical_address){old.unit + slot});
+    }
+    space_settle_page(&store->space, to, STREAM_NEW);
+    return note_program(store, program);
+}
+
+struct op *store_append(struct translation_store *store, uint32_t page,
+                        const struct change *changes, uint32_t count, struct actor actor,
+                        struct op *after)
+{
+    struct flash *flash = &store->drive->flash;
+    struct directory_entry *entry = &store->directory[page];
+    physical_address address = address_of(store, page);
+    uint32_t bytes = store_log_unit_bytes(&store->shape, count);
+    size_t start = log_start(store) + entry->log_bytes;
+    ENSURE(count > 0 && entry->log_bytes + bytes <= store->shape.log_bytes);
+
+    copy_out(store, address, 0, store->page_units * unit_bytes(store), store->image);
+    uint8_t *out = (uint8_t *)store->image + start;
+    memcpy(out, &(uint16_t){(uint16_t)count}, LOG_HEADER_BYTES);
+    for (out += LOG_HEADER_BYTES; count > 0; count--, changes++, out += LOG_PAIR_BYTES) {
+        memcpy(out, &(uint16_t){(uint16_t)changes->offset}, sizeof(uint16_t));
+        memcpy(out + sizeof(uint16_t), &changes->entry, ENTRY_BYTES);
+    }
+    for (uint32_t slot = (uint32_t)(start / unit_bytes(store));
+         slot * unit_bytes(store) < start + bytes; slot++) {
+        contents_handle amended = store_image_unit(store, slot);
+        flash_amend(flash, (physical_address){address.unit + slot}, amended);
+        contents_release(&flash->contents, amended);
+    }
+    entry->log_bytes += bytes;
+    entry->log_units++;
+    return note_program(store, flash_program_partly(flash, address, bytes, actor, after));
+}
+
+static void put_replayed(void *context, physical_address from, physical_address to)
+{
+    struct translation_store *store = context;
+    decode_at(store, from, 0, store->shape.page_entries, store->image);
+    put_image(
+        store,
+        flash_logical(&store->drive->flash, from).unit - store->drive->settings->logical_units, to);
+}
+
+static bool commit_moves(void *context, struct move *moves, uint32_t count, struct access *access)
+{
+    (void)access;
+    struct translation_store *store = context;
+    uint32_t units = store->drive->flash.units_per_page;
+    for (const struct move *first = moves; first < moves + count; first += units) {
+        uint32_t page = first->logical.unit - store->drive->settings->logical_units;
+        if (address_of(store, page).unit != first->from.unit)
+            continue;
+        store->directory[page] = (struct directory_entry){.address = unit_pack(first->to.unit)};
+        for (const struct move *move = first; move < first + units; move++)
+            space_move(&store->space, move->from, move->to);
+    }
+    return true;
+}
+
+static void on_room(void *context, uint32_t group)
+{
+    (void)group;
+    struct translation_store *store = context;
+    task_wake_all(&store->drive->engine, &store->awaiting_room, FTL_CAUSE_MAP);
+}
+
+struct space_layout store_layout(const struct settings *settings)
+{
+    struct gc_settings gc = settings->gc;
+    gc.span = SPAN_PLANE;
+    gc.foreground_blocks = gc.background_blocks = 1;
+    gc.idle_blocks = 0;
+    return (struct space_layout){(uint32_t)(settings->nand.blocks - settings->map.blocks),
+                                 (uint32_t)settings->map.blocks, gc};
+}
+
+void store_init(struct translation_store *store, struct ftl_drive *drive, struct store_shape shape)
+{
+    const struct settings *settings = drive->settings;
+    uint32_t page_units = (uint32_t)divide_up(settings->map.page_bytes, settings->ftl.unit_bytes);
+    uint32_t slots = PROGRAM_SLOTS_PER_DIE * nand_die_count(&settings->nand);
+    *store = (struct translation_store){
+        .drive = drive,
+        .shape = shape,
+        .page_units = page_units,
+        .directory = table_create(shape.pages, sizeof *store->directory),
+        .stripe = allocation_of(&settings->nand, ALLOCATION_F),
+        .programs = allocate(slots, sizeof *store->programs),
+        .program_slots = slots,
+        .image = allocate(page_units, settings->ftl.unit_bytes),
+    };
+    struct space_layout layout = store_layout(settings);
+    space_init(&store->space, &drive->flash, &layout, random_next(&drive->random));
+    store->space.on_room = on_room;
+    store->space.context = store;
+    struct collector_client client = {
+        .map = {.commit = commit_moves,
+                .when = COMMIT_AT_ONCE,
+                .put_page = shape.log_bytes ? put_replayed : NULL},
+        .context = store,
+        .actor = {NAND_MAP, 0, &drive->counters.map_gc_ns},
+        .runs = &drive->counters.map_gc_runs,
+        .moved_units = &drive->counters.map_gc_moved_units,
+    };
+    collector_init(&store->collector, &store->space, &client);
+}
+
+void store_destroy(struct translation_store *store)
+{
+    collector_destroy(&store->collector);
+    space_destroy(&store->space);
+    table_destroy(store->directory);
+    free(store->programs);
+    free(store->image);
+}
+
+void store_rebuild(struct translation_store *store, const uint32_t *entries, uint32_t count)
+{
+    space_recover(&store->space, NULL, 0, 0);
+    uint32_t page_entries = store->shape.page_entries;
+    for (uint32_t page = 0; page < store->shape.pages; page++) {
+        uint32_t any = 0;
+        for (uint32_t offset = 0, unit = page * page_entries; offset < page_entries;
+             offset++, unit++)
+            any |= store->image[offset] = unit < count ? entries[unit] : 0;
+        if (!any)
+            continue;
+        struct task never = {0};
+        ENSURE(store_reserve(store, &never)); /* the pool is empty, and holds every page */
+        store_write(store, page, store->image, (struct actor){.traffic = NAND_MAP}, NULL);
+    }
+}
+
+void store_check(const struct translation_store *store)
+{
+    const struct flash *flash = &store->drive->flash;
+    uint64_t stored = 0;
+    for (uint32_t page = 0; page < store->shape.pages; page++) {
+        physical_address address = address_of(store, page);
+        if (!is_mapped(address))
+            continue;
+        ENSURE(space_is_valid(&store->space, address) && flash_is_readable(flash, address));
+        ENSURE(flash_logical(flash, address).unit == flash->settings->logical_units + page);
+        stored++;
+    }
+    space_check(&store->space, stored * flash->units_per_page);
+}

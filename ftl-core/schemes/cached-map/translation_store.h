@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The map on flash: translation pages, the directory that finds them, and their pool of blocks.
+ *
+ * A translation page is an array of 4-byte addresses, then perhaps a log area. A log unit is a
+ * 2-byte count, that many pairs of a 2-byte offset and a 4-byte address, and room for its ECC.
+ * Loading a page replays its log, and so does moving it.
+ *
+ * The pool has a fixed quota, and collecting it changes only the directory, which is in RAM. So it
+ * cannot run dry, whatever the data blocks' GC asks of it. The directory changes as soon as a write
+ * is emitted: recovery rebuilds the pool from the data's own records, and never needs an old page.
+ */
+#ifndef FTL_TRANSLATION_STORE_H
+#define FTL_TRANSLATION_STORE_H
+
+#include "drive.h"
+#include "space/allocation.h"
+#include "space/collector.h"
+
+#define ENTRY_BYTES 4
+#define LOG_HEADER_BYTES 2
+#define LOG_PAIR_BYTES 6
+
+/* Entries are packed addresses, so that a page never written is all zeroes. */
+struct change {
+    uint32_t offset, entry;
+};
+
+struct directory_entry {
+    uint32_t address; /* packed */
+    uint32_t log_bytes : 24;
+    uint32_t log_units : 8;
+};
+
+struct store_shape {
+    uint32_t page_entries, log_bytes, ecc_bytes;
+    uint32_t pages;
+};
+
+struct translation_store {
+    struct ftl_drive *drive;
+    struct store_shape shape;
+    uint32_t page_units; /* that hold any of a translation page */
+    struct directory_entry *directory;
+    struct space space;
+    struct collector collector;
+    struct allocation stripe;
+    uint32_t turn, next_plane;
+    struct task_queue awaiting_room;
+    /* The controller has room for only so many pages on their way to flash. */
+    struct op_ref *programs;
+    uint32_t program_slots, next_program;
+    uint32_t *image; /* one page */
+};
+
+struct space_layout store_layout(const struct settings *settings);
+
+void store_init(struct translation_store *store, struct ftl_drive *drive, struct store_shape shape);
+void store_destroy(struct translation_store *store);
+
+static inline uint32_t store_log_unit_bytes(const struct store_shape *shape, uint32_t changes)
+{
+    return LOG_HEADER_BYTES + changes * LOG_PAIR_BYTES + shape->ecc_bytes;
+}
+
+/* Decodes entries from what flash holds. Their use must wait for store_read() of the page. */
+void store_decode(struct translation_store *store, uint32_t page, uint32_t first, uint32_t count,
+                  uint32_t *entries);
+struct op *store_read(struct translation_store *store, uint32_t page, struct actor actor,
+                      struct op *after);
+
+/* Must succeed before each write or append. If not, `retry` has been made to wait. */
+bool store_reserve(struct translation_store *store, struct task *retry);
+
+struct op *store_write(struct translation_store *store, uint32_t page, const uint32_t *entries,
+                       struct actor actor, struct op *after);
+
+/* The unit must fit in the page's log area. */
+struct op *store_append(struct translation_store *store, uint32_t page,
+                        const struct change *changes, uint32_t count, struct actor actor,
+                        struct op *after);
+
+/* With timing off: erases the pool, and writes the `count` entries anew. */
+void store_rebuild(struct translation_store *store, const uint32_t *entries, uint32_t count);
+
+void store_check(const struct translation_store *store);
+
+#endif
