@@ -4,7 +4,7 @@
 import json
 
 import pytest
-from guest.support import FIO, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, run_script
+from guest.support import FIO, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, run_script, write
 
 WRITE_NS = 10_000 + 500_000  # bus, then cell
 READ_NS = 50_000 + 10_000
@@ -108,7 +108,17 @@ def test_a_recording_replays_to_the_same_latencies(tmp_path):
     replayed = nvme_ftl("replay", done.folder / "recording.txt", "--json")
     assert replayed.returncode == 0, replayed.stderr
     assert done.result["gc"]["runs"] > 0
-    assert json.loads(replayed.stdout)["host"] == done.result["host"]
+    assert json.loads(replayed.stdout) == done.result
+
+
+def test_compare_runs_a_fio_job_on_each_drive(tmp_path):
+    job = write(tmp_path, "job.fio", "[job]\ndirect=1\nrw=write\nsize=40k\n")
+    varied = ("--vary", "nand.program_time=500us,800us")
+    compared = nvme_ftl("compare", *SMALL, *varied, "--fio", job, "--out", tmp_path / "out")
+    assert compared.returncode == 0, compared.stderr
+    results = [json.loads(path.read_text()) for path in tmp_path.rglob("result.json")]
+    totals_ns = sorted(result["host"]["write"]["latency_ns"]["total"] for result in results)
+    assert totals_ns == [10 * 510_000, 10 * 810_000]
 
 
 def test_the_demo_shows_the_cliff(tmp_path):

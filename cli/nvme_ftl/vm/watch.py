@@ -14,7 +14,7 @@ from typing import NamedTuple, TextIO
 from ..progress import Progress
 from .building import tied_to_us
 
-_POLL_S = 0.1
+_POLL_S = 0.02
 _GRACE_S = 3
 # The lines of hw-nvme-ftl/progress.c.
 _PROGRESS = re.compile(r"nvme-ftl: (preconditioning|served): (\d+)(?: of (\d+))? \w+")
