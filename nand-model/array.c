@@ -6,9 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void issue_next(struct timer *timer);
+
 static void empty_queues(struct nand_array *array)
 {
     const struct nand_part *part = array->part;
+    list_init(&array->unissued);
+    array->unstarted = NULL;
+    array->issue_timer.fire = issue_next;
     for (uint32_t channel = 0; channel < part->channels; channel++) {
         array->channels[channel] = (struct nand_channel){0};
         list_init(&array->channels[channel].waiting);
@@ -122,21 +127,62 @@ void nand_apply(struct nand_array *array, enum nand_kind kind, struct nand_addre
     finish_in_cells(array, kind, address);
 }
 
-void nand_submit(struct nand_array *array, struct nand_op *op)
+/* Until an operation starts, `behind_ns` holds its waits so far, less its die's clock. */
+static void enqueue(struct nand_array *array, struct nand_op *op)
 {
-    uint64_t now_ns = array->events->now_ns;
-    op->plane = op->address.block % array->plane_count;
-    op->is_sealed = false;
-    op->ticket = array->tickets++;
-    op->queued_ns = now_ns;
-
-    /* Until the operation starts, `behind_ns` holds a snapshot of the die's clock. */
     struct nand_die *die = array->planes[op->plane].die;
-    op->spent.cell_ns = op->spent.bus_ns = 0;
+    op->queued_ns = array->events->now_ns;
+    op->ticket = array->tickets++;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-        op->spent.behind_ns[traffic] = busy_ns(&die->clock, traffic, now_ns);
+        op->spent.behind_ns[traffic] -= busy_ns(&die->clock, traffic, op->queued_ns);
     list_append(op->kind == NAND_READ ? &die->reads : &die->writes, &op->link);
     die_dispatch(die);
+}
+
+/* The wait to be issued goes to whatever held up the operations ahead. */
+static void issue_next(struct timer *timer)
+{
+    struct nand_array *array = CONTAINER_OF(timer, struct nand_array, issue_timer);
+    struct nand_op *op = array->unstarted =
+        CONTAINER_OF(array->unissued.next, struct nand_op, link);
+    list_remove(&op->link);
+    uint64_t left_ns = array->events->now_ns - op->submitted_ns;
+    for (enum nand_class traffic = NAND_CLASSES - 1; traffic > NAND_HOST; traffic--) {
+        uint64_t *behind_ns = &op->spent.behind_ns[traffic];
+        *behind_ns = min_u64(array->held_up_ns[traffic] - *behind_ns, left_ns);
+        array->inherited_ns[traffic] = *behind_ns;
+        left_ns -= *behind_ns;
+    }
+    op->spent.behind_ns[NAND_HOST] = left_ns;
+    enqueue(array, op);
+}
+
+void note_started(struct nand_array *array, const struct nand_op *op)
+{
+    if (op != array->unstarted)
+        return;
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        array->held_up_ns[traffic] += op->spent.behind_ns[traffic] - array->inherited_ns[traffic];
+    array->unstarted = NULL;
+    if (!list_is_empty(&array->unissued))
+        timer_arm(array->events, &array->issue_timer, 0);
+}
+
+void nand_submit(struct nand_array *array, struct nand_op *op)
+{
+    op->plane = op->address.block % array->plane_count;
+    op->is_sealed = false;
+    op->submitted_ns = array->events->now_ns;
+    op->spent = (struct nand_time){0};
+    if (!array->part->issues_in_order || op->traffic != NAND_HOST) {
+        enqueue(array, op);
+        return;
+    }
+    op->queued_ns = TIME_NEVER;
+    memcpy(op->spent.behind_ns, array->held_up_ns, sizeof array->held_up_ns);
+    if (!array->unstarted && list_is_empty(&array->unissued))
+        timer_arm(array->events, &array->issue_timer, 0);
+    list_append(&array->unissued, &op->link);
 }
 
 bool nand_plane_is_idle(const struct nand_array *array, uint32_t plane)

@@ -51,7 +51,8 @@ struct nand_op {
     /* Set by the array. */
     uint32_t plane;
     bool is_sealed; /* its command takes no more partners */
-    uint64_t ticket, queued_ns;
+    uint64_t ticket, submitted_ns;
+    uint64_t queued_ns; /* at its die; TIME_NEVER until then */
     struct nand_time spent;
     struct list link;
 };
@@ -72,6 +73,7 @@ struct nand_counters {
     uint64_t operations[NAND_KINDS];
     uint64_t work_ns; /* the cell and bus time of their commands */
     uint64_t multi_plane_commands;
+    uint64_t hidden_erases;              /* that began and ended while another chip worked */
     uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
     uint64_t interleaved[NAND_KINDS];    /* that started while another die of the chip worked */
     uint64_t both[NAND_KINDS];
@@ -101,6 +103,14 @@ struct nand_array {
     struct nand_channel *channels;
     uint32_t *working_dies; /* by chip */
     uint64_t tickets;
+
+    /* With in-order issue. */
+    struct list unissued;
+    struct nand_op *unstarted;
+    struct timer issue_timer;
+    uint64_t inherited_ns[NAND_CLASSES]; /* of its waits, those from before it was issued */
+    uint64_t held_up_ns[NAND_CLASSES]; /* the waits of all issued operations before they started */
+
     struct busy_clock all_dies, all_channels;
     struct nand_counters counters;
 };

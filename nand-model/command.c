@@ -48,9 +48,11 @@ static bool needs_channel(const struct command *command)
 
 static void start_transfer(struct command *command)
 {
-    const struct nand_array *array = command->die->array;
+    struct nand_array *array = command->die->array;
     const struct nand_part *part = array->part;
     uint64_t duration_ns = part->command_ns;
+    if (command->phase == PHASE_INPUT)
+        note_started(array, last_op(command));
     if (command->phase == PHASE_OUTPUT)
         duration_ns = transfer_ns(first_op(command)->bytes, part->bus_bytes_per_second);
     else if (command->phase == PHASE_REDIRECT)
@@ -131,8 +133,7 @@ static void add_op(struct command *command, struct nand_op *op)
     struct nand_time *spent = &op->spent;
     uint64_t now_ns = now_of(command);
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-        spent->behind_ns[traffic] =
-            busy_ns(&die->clock, traffic, now_ns) - spent->behind_ns[traffic];
+        spent->behind_ns[traffic] += busy_ns(&die->clock, traffic, now_ns);
     if (op->traffic == NAND_HOST) {
         uint64_t own_ns = run_own_wait(&die->run, op->owner, op->queued_ns, now_ns);
         own_ns = min_u64(own_ns, spent->behind_ns[NAND_HOST]);
@@ -140,19 +141,29 @@ static void add_op(struct command *command, struct nand_op *op)
         spent->cell_ns = min_u64(own_ns, die->run.cell_ns);
         spent->bus_ns = own_ns - spent->cell_ns;
         die->array->counters.host_operations[op->kind]++;
-        die->array->counters.host_queued_ns[op->kind] += now_ns - op->queued_ns;
+        die->array->counters.host_queued_ns[op->kind] += now_ns - op->submitted_ns;
     }
     list_append(&command->ops, &op->link);
     command->op_count++;
     start_in_cells(die->array, op->kind, op->address, &op->source);
 }
 
+static bool another_chip_works(const struct command *command)
+{
+    const uint64_t *working = command->die->array->all_dies.holders;
+    return command->kind == NAND_ERASE &&
+           working[NAND_HOST] + working[NAND_GC] + working[NAND_MAP] >
+               *command->die->working_in_chip;
+}
+
 static void seal(struct command *command)
 {
     struct nand_counters *counters = &command->die->array->counters;
     uint32_t count = command->op_count;
+    note_started(command->die->array, first_op(command));
     FOR_EACH_OP (op, &command->ops)
         op->is_sealed = true;
+    command->is_hidden = another_chip_works(command);
     if (count > 1) {
         counters->multi_plane_commands++;
         counters->in_multi_plane[command->kind] += count;
@@ -234,6 +245,8 @@ static void end_write(struct command *command)
     list_remove(&command->ops);
     FOR_EACH_OP (op, &done)
         finish_in_cells(array, op->kind, op->address);
+    if (command->is_hidden && another_chip_works(command))
+        array->counters.hidden_erases += command->op_count;
     retire(command);
     for (struct nand_op *op; (op = LIST_FIRST(&done, struct nand_op, link));) {
         list_remove(&op->link);

@@ -30,7 +30,7 @@ struct command {
     uint64_t owner;
     bool holds_channel;
     bool is_parked; /* its next phase needs the cells or the register of the command ahead */
-    bool is_interleaved, is_cached;
+    bool is_interleaved, is_cached, is_hidden;
     uint64_t since_ns;                 /* of the present phase or wait */
     uint64_t channel_ns[NAND_CLASSES]; /* the channel's clock when the wait began */
     struct list channel_link;
@@ -76,6 +76,9 @@ struct nand_op *scheduler_take_partner(struct command *command);
 bool scheduler_can_overlap(const struct nand_die *die, const struct nand_op *op);
 
 /* array.c */
+
+/* Says that `op` has its die, and its channel if it needs that first. */
+void note_started(struct nand_array *array, const struct nand_op *op);
 
 void start_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_address address,
                     const struct nand_address *source);

@@ -28,8 +28,9 @@ struct nand_part {
     uint64_t partial_programs; /* further programs that a programmed page can take */
     uint64_t one_shot_pages;   /* that a program must write together; 0 and 1 are the same */
 
-    uint64_t order;         /* enum nand_order */
-    uint64_t max_overtakes; /* reads served in a row while an older write waits */
+    uint64_t order;           /* enum nand_order */
+    uint64_t issues_in_order; /* a host operation is issued only once the one before has started */
+    uint64_t max_overtakes;   /* reads served in a row while an older write waits */
 };
 
 struct nand_address {

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define REAL_DIGITS 12
+#define LINUX_TIMEOUT_NS (30 * NS_PER_SECOND)
 
 char *json_to_text(json_t *json)
 {
@@ -67,6 +68,20 @@ static json_t *warnings_to_json(const struct settings *s)
                                    "about %.1f GB of non-zero data is written; media.data=none "
                                    "lifts that limit",
                                    (double)room / 1e9));
+    const struct scheme_type *scheme = scheme_of(s);
+    if (scheme->is_unphysical)
+        json_array_append_new(
+            warnings,
+            json_sprintf("%s is unphysical: its GC takes no time, so it is an upper bound",
+                         scheme->name));
+    uint64_t stall_ns = scheme->worst_stall_ns ? scheme->worst_stall_ns(s) : 0;
+    if (stall_ns > LINUX_TIMEOUT_NS)
+        json_array_append_new(
+            warnings,
+            json_sprintf(
+                "one write could wait %.0f s for merges, and Linux resets the drive after 30 s; "
+                "use fewer nand.pages, or boot the guest with a higher nvme_core.io_timeout",
+                (double)stall_ns / 1e9));
     return warnings;
 }
 

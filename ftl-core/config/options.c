@@ -24,6 +24,8 @@ CHOICES(orders, "arrival", "reads-first")
 CHOICES(block_choices, "first-fit", "wear-aware")
 CHOICES(policies, "greedy", "cost-benefit", "fifo", "d-choices")
 CHOICES(spans, "plane", "die", "drive")
+CHOICES(splits, "none", "WC", "CW", "HWC", "HCW")
+CHOICES(issues, "queued", "in-order")
 CHOICES(data_modes, "keep", "none")
 
 #define CONDITION(name, test, text)                                                                \
@@ -44,6 +46,12 @@ CONDITION(d_choices, USES(KEYS_PAGE_LEVEL) && s->gc.policy == GC_D_CHOICES,
 CONDITION(idle_gc, s->gc.idle_blocks > 0, "with gc.idle_blocks above 0");
 CONDITION(buffered, s->buffer.bytes > 0, "with buffer.size above 0");
 CONDITION(timed_link, s->host.link_bytes_per_second > 0, "with a limited host.link_rate");
+CONDITION(allocated, USES(KEYS_PAGE_LEVEL) && !scheme_of(s)->is_unphysical,
+          "to page-level schemes other than oracle");
+CONDITION(hybrid, USES(KEYS_HYBRID), "to bast, fast, kast, superblock and vbp-fast");
+CONDITION(buffered_hybrid, USES(KEYS_HYBRID) && s->buffer.bytes > 0,
+          "to hybrid schemes with buffer.size above 0");
+CONDITION(sequential_logs, USES(KEYS_SEQUENTIAL_LOGS), "to fast, kast and vbp-fast");
 CONDITION(cached_map, USES(KEYS_CACHED_MAP), "to dftl, cdftl, lsftl and fmmu");
 CONDITION(two_levels, USES(KEYS_TWO_LEVELS), "to cdftl and fmmu");
 
@@ -55,6 +63,9 @@ SCHEME_CONDITION(dftl, "dftl");
 SCHEME_CONDITION(cdftl, "cdftl");
 SCHEME_CONDITION(lsftl, "lsftl");
 SCHEME_CONDITION(fmmu, "fmmu");
+SCHEME_CONDITION(kast, "kast");
+SCHEME_CONDITION(superblock, "superblock");
+SCHEME_CONDITION(vbp, "vbp-fast");
 
 #define KEY(name, field, kind, initial)                                                            \
     .key = (name), .offset = offsetof(struct settings, field), .type = OPTION_##kind,              \
@@ -132,9 +143,12 @@ const struct option option_table[] = {
     {KEY("ftl.allocation", ftl.allocation, CHOICE, "CWDP"), .choice = allocation_name,
      .rule = "A name is F, or one to four different letters of C, W, D and P: the levels that "
              "follow from the address, in order of division",
-     .condition = &page_level,
+     .condition = &allocated,
      .help = "Which of channel, way, die and plane follow from the address. The rest are chosen "
              "by load."},
+    {KEY("ftl.split", ftl.split, CHOICE, "none"), .choice = splits, .condition = &hybrid,
+     .help = "Gives each chip an FTL of its own. The letters are address fields, high to low, so "
+             "WC stripes channels first; H puts them above the block number."},
     {KEY("ftl.block_choice", ftl.block_choice, CHOICE, "first-fit"), .choice = block_choices,
      .help = "The free block to open: the next one round the plane, or the least worn."},
 
@@ -209,6 +223,34 @@ const struct option option_table[] = {
     COST(fmmu, "miss_time", fmmu.costs.miss_ns, MISS),
     COST(fmmu, "flush_time", fmmu.costs.flush_ns, FLUSH),
 
+    {KEY("hybrid.log_blocks", hybrid.log_blocks, COUNT, "auto"), RANGE(1, MOST),
+     .condition = &hybrid,
+     .help = "Of the drive, or of each chip if it is split; auto is all of the spare, or half for "
+             "vbp-fast."},
+    {KEY("hybrid.sequential_logs", hybrid.sequential_logs, COUNT, "auto"), RANGE(1, MOST),
+     .condition = &sequential_logs,
+     .help = "Those of them that take sequential writes; auto is an eighth, from 1 to 4."},
+    {KEY("hybrid.flush_pages", hybrid.flush_pages, COUNT, "auto"), RANGE(1, 65536),
+     .condition = &buffered_hybrid,
+     .help = "Pages that the buffer lets go at once. Above 1, a logical block's pages go together. "
+             "Auto is a Big-page for vbp-fast, and otherwise 1."},
+    {KEY("kast.associativity", kast.associativity, COUNT, "8"), RANGE(1, 256),
+     .condition = &kast_only,
+     .help = "Logical blocks that one random log may serve: the K of its name."},
+    {KEY("superblock.blocks", superblock.blocks, COUNT, "4"), RANGE(1, 256),
+     .condition = &superblock_only, .help = "Adjacent logical blocks in a group."},
+    {KEY("superblock.log_blocks", superblock.log_blocks, COUNT, "4"), RANGE(1, 256),
+     .condition = &superblock_only, .help = "Further blocks that a group may hold."},
+    {KEY("vbp-fast.channels", vbp.channels, COUNT, "auto"), RANGE(1, 1024), .condition = &vbp_only,
+     .help = "That a VBlock spans; auto is the most that fit, up to 4."},
+    {KEY("vbp-fast.gc_threshold", vbp.gc_threshold, SHARE, "20%"), RANGE(0, WHOLE * 9 / 10),
+     .condition = &vbp_only,
+     .help = "GC runs while less than this share of the room beyond live blocks is erased."},
+    {KEY("vbp-fast.idle_time", vbp.idle_ns, TIME, "10ms"), RANGE(0, 360 * LONGEST_NS),
+     .condition = &vbp_only,
+     .help = "Time without a request before GC takes every set that is at least half dead; 0 is "
+             "never."},
+
     {KEY("buffer.size", buffer.bytes, BYTES, "0"), RANGE(0, 64 * KIB * KIB * KIB),
      .help = "The volatile write buffer. With 0, writes and trims complete from flash."},
     {KEY("buffer.hold", buffer.hold, SHARE, "25%"), RANGE(0, WHOLE), .condition = &buffered,
@@ -220,6 +262,10 @@ const struct option option_table[] = {
      .help = "Cores that run the firmware."},
     {KEY("controller.command_time", controller.command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
      .help = "Time on one core for each request."},
+
+    {KEY("controller.issue", nand.issues_in_order, CHOICE, "queued"), .choice = issues,
+     .help = "With in-order, a host operation is issued to flash only once the one before has "
+             "started."},
 
     {KEY("host.lba_size", host.lba_bytes, BYTES, "512"), RANGE(512, 4096), .unit_is_optional = true,
      .help = "The sector size: 512 or 4096."},

@@ -13,6 +13,7 @@
 enum block_choice { FIRST_FIT, WEAR_AWARE };
 enum gc_policy { GC_GREEDY, GC_COST_BENEFIT, GC_FIFO, GC_D_CHOICES };
 enum gc_span { SPAN_PLANE, SPAN_DIE, SPAN_DRIVE };
+enum split { SPLIT_NONE, SPLIT_WC, SPLIT_CW, SPLIT_HWC, SPLIT_HCW };
 enum media_data { DATA_KEEP, DATA_NONE };
 
 struct gc_settings {
@@ -29,7 +30,7 @@ struct settings {
     struct nand_part nand;
     uint64_t rated_erases;
     struct {
-        uint64_t scheme, spare, capacity_bytes, unit_bytes, allocation, block_choice;
+        uint64_t scheme, spare, capacity_bytes, unit_bytes, allocation, block_choice, split;
     } ftl;
     struct gc_settings gc;
     struct {
@@ -44,6 +45,18 @@ struct settings {
         struct firmware_costs costs;
         uint64_t low_watermark, high_watermark;
     } fmmu;
+    struct {
+        uint64_t log_blocks, sequential_logs, flush_pages;
+    } hybrid;
+    struct {
+        uint64_t associativity;
+    } kast;
+    struct {
+        uint64_t blocks, log_blocks;
+    } superblock;
+    struct {
+        uint64_t channels, gc_threshold, idle_ns;
+    } vbp;
     struct {
         uint64_t bytes, hold, idle_ns;
     } buffer;

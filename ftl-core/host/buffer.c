@@ -41,7 +41,7 @@ static void hand_over(struct task *task)
     page->drive->scheme->type->write(page->drive->scheme, page);
 }
 
-static void seal(struct buffer *buffer, struct host_page *page)
+void buffer_seal(struct buffer *buffer, struct host_page *page)
 {
     struct engine *engine = &buffer->drive->engine;
     const struct task *waiter = page->units[0]->waiter;
@@ -61,13 +61,27 @@ static bool seal_first(struct buffer *buffer, struct list *pages)
 {
     struct host_page *page = LIST_FIRST(pages, struct host_page, link);
     if (page)
-        seal(buffer, page);
+        buffer_seal(buffer, page);
     return page != NULL;
+}
+
+struct host_page *buffer_oldest(const struct buffer *buffer)
+{
+    return LIST_FIRST(&buffer->full, struct host_page, link);
+}
+
+static bool seal_oldest(struct buffer *buffer)
+{
+    struct scheme *scheme = buffer->drive->scheme;
+    if (!scheme->type->seal_with || !buffer_oldest(buffer))
+        return seal_first(buffer, &buffer->full);
+    scheme->type->seal_with(scheme, buffer_oldest(buffer));
+    return true;
 }
 
 static bool seal_any(struct buffer *buffer)
 {
-    return seal_first(buffer, &buffer->full) || seal_first(buffer, &buffer->urgent) ||
+    return seal_oldest(buffer) || seal_first(buffer, &buffer->urgent) ||
            seal_first(buffer, &buffer->partial);
 }
 
@@ -147,7 +161,7 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
         if (page->is_urgent)
             move_to(&buffer->urgent, page);
     } else if (page->is_urgent) {
-        seal(buffer, page);
+        buffer_seal(buffer, page);
     } else {
         move_to(&buffer->full, page);
     }
@@ -155,7 +169,7 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
 
 void buffer_end_batch(struct buffer *buffer)
 {
-    while (buffer->unsealed_units > buffer->hold_units && seal_first(buffer, &buffer->full))
+    while (buffer->unsealed_units > buffer->hold_units && seal_oldest(buffer))
         continue;
     serve_claims(buffer);
 }

@@ -70,6 +70,11 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit);
 /* Seals what the buffer may no longer hold back. Call it after staging the units of a claim. */
 void buffer_end_batch(struct buffer *buffer);
 
+/* For a scheme's seal_with(): the full page that has been held longest, or NULL; and sealing one.
+ */
+struct host_page *buffer_oldest(const struct buffer *buffer);
+void buffer_seal(struct buffer *buffer, struct host_page *page);
+
 /* Seals the partial pages that someone waits for. Call it after a writer's last unit. */
 void buffer_seal_urgent(struct buffer *buffer);
 void buffer_seal_all(struct buffer *buffer);

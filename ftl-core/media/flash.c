@@ -112,8 +112,10 @@ void flash_cut_power(struct flash *flash)
     nand_array_halt(&flash->array);
     for (uint32_t block = 0; block < nand_block_count(&flash->settings->nand); block++) {
         struct flash_block *state = &flash->blocks[block];
-        if (state->holds || state->last_write)
-            *state = (struct flash_block){.has_contents = state->has_contents};
+        if (state->holds || state->last_write) {
+            state->holds = 0;
+            state->last_write = NULL;
+        }
         if (!state->has_contents)
             continue;
         uint32_t kept_pages =
@@ -163,10 +165,19 @@ static void become_last_write(struct flash *flash, struct op *op)
     block->last_write = op;
 }
 
+static bool takes_no_time(const struct flash *flash, struct actor actor)
+{
+    return !flash->engine->is_timed || (actor.traffic == NAND_GC && flash->gc_is_instant);
+}
+
 static struct op *apply(struct flash *flash, enum nand_kind kind, struct nand_address address,
                         struct nand_address source)
 {
     nand_apply(&flash->array, kind, address, source);
+    if (flash->engine->is_timed) {
+        flash->array.counters.operations[kind]++;
+        flash->array.planes[address.block % flash->array.plane_count].operations[kind]++;
+    }
     return NULL;
 }
 
@@ -175,7 +186,7 @@ struct op *flash_read(struct flash *flash, physical_address address, uint32_t un
 {
     struct nand_address page = flash_locate(flash, address);
     flash->read_bytes += units * flash->settings->ftl.unit_bytes;
-    if (!flash->engine->is_timed)
+    if (takes_no_time(flash, actor))
         return apply(flash, NAND_READ, page, page);
     struct op *op = create(flash, NAND_READ, page, units * flash->unit_transfer_bytes, actor);
     follow_program_of(flash, op, page);
@@ -202,7 +213,7 @@ struct op *flash_program(struct flash *flash, physical_address page, uint32_t un
     for (uint32_t slot = units; slot < flash->units_per_page; slot++)
         flash->logicals[page.unit + slot] = unit_pack(NO_UNIT);
     flash->programmed_pages++;
-    if (!flash->engine->is_timed)
+    if (takes_no_time(flash, actor))
         return apply(flash, NAND_PROGRAM, address, address);
     struct op *op =
         create(flash, NAND_PROGRAM, address,
@@ -223,7 +234,7 @@ struct op *flash_program_partly(struct flash *flash, physical_address page, uint
                                 struct actor actor, struct op *after)
 {
     struct nand_address address = flash_locate(flash, page);
-    if (!flash->engine->is_timed)
+    if (takes_no_time(flash, actor))
         return apply(flash, NAND_PARTIAL_PROGRAM, address, address);
     struct op *op = create(flash, NAND_PARTIAL_PROGRAM, address, bytes, actor);
     become_last_write(flash, op);
@@ -244,7 +255,7 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
                   flash_record(flash, (physical_address){from.unit + slot}));
     flash->programmed_pages++;
     flash->read_bytes += flash->settings->nand.page_bytes;
-    if (!flash->engine->is_timed)
+    if (takes_no_time(flash, actor))
         return apply(flash, NAND_COPY_BACK, flash_locate(flash, to), flash_locate(flash, from));
     struct op *op = create(flash, NAND_COPY_BACK, flash_locate(flash, to), 0, actor);
     op->nand.source = flash_locate(flash, from);
@@ -253,34 +264,27 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
     return op_launch(op, after);
 }
 
+static void erase_at_once(struct task *task)
+{
+    struct op *op = CONTAINER_OF(task, struct op, task);
+    op->flash->blocks[op->nand.address.block].last_write = NULL;
+    finish_erase(op->flash, op->nand.address.block);
+    apply(op->flash, NAND_ERASE, op->nand.address, op->nand.address);
+    op_finish(op);
+}
+
 struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after)
 {
     struct nand_address address = {block, 0};
-    if (!flash->engine->is_timed) {
+    if (takes_no_time(flash, actor) && flash->blocks[block].holds == 0) {
         finish_erase(flash, block);
         return apply(flash, NAND_ERASE, address, address);
     }
     struct op *op =
         create(flash, NAND_ERASE, address, 0, (struct actor){actor.traffic, 0, actor.meter_ns});
     op->task.waits = flash->blocks[block].holds > 0;
+    if (takes_no_time(flash, actor))
+        op->task.run = erase_at_once;
     flash->blocks[block].last_write = op;
     return op_launch(op, after);
-}
-
-static void end_hold(struct task *task)
-{
-    struct op *hold = CONTAINER_OF(task, struct op, task);
-    drop_hold(hold->flash, hold->nand.address.block);
-    op_finish(hold);
-}
-
-void flash_hold(struct flash *flash, uint32_t block, struct op *op)
-{
-    if (!op)
-        return;
-    struct op *hold = op_create(flash->engine, end_hold, 0, op->cause);
-    hold->flash = flash;
-    hold->nand.address.block = block;
-    flash->blocks[block].holds++;
-    op_launch(hold, op);
 }

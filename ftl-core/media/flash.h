@@ -5,7 +5,7 @@
  * A unit's record is written when its program is emitted, and counts only once the cells say that
  * the program finished. Three orderings are enforced here, so that no scheme can forget them:
  * programs of a block reach the die in order; a read waits for the program of its page; and an
- * erase waits for every operation on its block, and for every hold.
+ * erase waits for every operation on its block.
  */
 #ifndef FTL_FLASH_H
 #define FTL_FLASH_H
@@ -26,6 +26,7 @@ struct flash_block {
     struct op *last_write; /* the newest unfinished program, or the erase */
     uint32_t holds;
     bool has_contents;
+    uint8_t label; /* a scheme's word for the block's use, which its pages carry out of band */
 };
 
 struct flash {
@@ -39,6 +40,7 @@ struct flash {
     uint32_t units_per_page, units_per_block;
     uint32_t units_per_read; /* in one NAND page */
     uint32_t unit_transfer_bytes;
+    bool gc_is_instant; /* for the oracle */
 
     /* One array for each field of the records, so that a run pays only for those it needs. */
     uint32_t *logicals;
@@ -78,9 +80,6 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
 
 /* The block may be used again, and its contents are released, when the operation is done. */
 struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after);
-
-/* Keeps the block from being erased until `op`, which supersedes data in it, is done. */
-void flash_hold(struct flash *flash, uint32_t block, struct op *op);
 
 static inline uint32_t flash_block_of(const struct flash *flash, physical_address address)
 {

@@ -15,6 +15,8 @@ enum {
     KEYS_PAGE_LEVEL = 1 << 0,
     KEYS_CACHED_MAP = 1 << 1,
     KEYS_TWO_LEVELS = 1 << 2,
+    KEYS_HYBRID = 1 << 3,
+    KEYS_SEQUENTIAL_LOGS = 1 << 4,
 };
 
 /*
@@ -44,6 +46,7 @@ struct scheme {
 struct scheme_type {
     const char *name;
     unsigned keys;
+    bool is_unphysical; /* a bound, which no real drive could reach */
 
     /* Derives the scheme's own keys, and refuses what it cannot do. Spare is checked apart. */
     bool (*configure)(struct settings *settings, ftl_error *error);
@@ -73,6 +76,11 @@ struct scheme_type {
     struct scheme_status (*status)(const struct scheme *scheme);
     /* Stops the program if an invariant is broken. Called when nothing is in flight. */
     void (*check)(struct scheme *scheme);
+
+    /* Optional. The longest that it could hold up one write. */
+    uint64_t (*worst_stall_ns)(const struct settings *settings);
+    /* Optional. The buffer must let go of `oldest`: seals that, and whatever should go with it. */
+    void (*seal_with)(struct scheme *scheme, struct host_page *oldest);
 
     /* Optional hints, for speed alone: a unit is about to be used; all of them are. */
     void (*prefetch)(const struct scheme *scheme, logical_address logical);

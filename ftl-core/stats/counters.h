@@ -37,6 +37,7 @@ struct counters {
     uint64_t map_load_ns, map_update_ns, map_gc_ns;
     struct histogram map_update_entries;
     uint64_t switch_merges, partial_merges, full_merges;
+    uint64_t merge_copies, longest_merge_ns, longest_stall_ns;
 };
 
 /* Totals that a reset of the counters leaves alone. */

@@ -109,6 +109,25 @@ static void put_parallelism(struct writer *out, const struct nand_array *array, 
     put_ratio(out, "mean_wait_ns", counters->host_queued_ns[kind], counters->host_operations[kind]);
 }
 
+static void put_erases_per_chip(struct writer *out, const struct nand_array *array)
+{
+    uint64_t chip_planes = array->part->dies * array->part->planes;
+    uint64_t least = UINT64_MAX;
+    uint64_t most = 0;
+    for (uint64_t first = 0; first < array->plane_count; first += chip_planes) {
+        uint64_t erases = 0;
+        for (uint64_t plane = first; plane < first + chip_planes; plane++)
+            erases += array->planes[plane].operations[NAND_ERASE];
+        least = min_u64(least, erases);
+        most = max_u64(most, erases);
+    }
+    enter(out, "flash", ".erases_per_chip");
+    put_count(out, "min", least);
+    put_ratio(out, "mean", array->counters.operations[NAND_ERASE],
+              array->plane_count / chip_planes);
+    put_count(out, "max", most);
+}
+
 static void put_flash(struct writer *out, const struct ftl_drive *drive)
 {
     const struct nand_counters *nand = &drive->flash.array.counters;
@@ -126,6 +145,8 @@ static void put_flash(struct writer *out, const struct ftl_drive *drive)
     put_count(out, "work_ns", nand->work_ns);
     put_count(out, "read_modify_writes", drive->counters.read_modify_writes);
     put_count(out, "spills", drive->counters.spills);
+    put_count(out, "hidden_erases", nand->hidden_erases);
+    put_erases_per_chip(out, &drive->flash.array);
 }
 
 static void put_utilisation(struct writer *out, const struct ftl_drive *drive)
@@ -151,6 +172,11 @@ static void put_utilisation(struct writer *out, const struct ftl_drive *drive)
     put_ratio(out, "map_unit", end.hardware_ns - start->hardware_ns, window_ns);
     put_ratio(out, "channels", end.channels_ns - start->channels_ns,
               window_ns * settings->nand.channels);
+    /* FTL-MM's CU: the host's bytes as a share of what the channels could have carried. */
+    const struct host_counters *host = drive->counters.host;
+    put_ratio(out, "channel_goodput",
+              (uint128)(host[FTL_READ].bytes + host[FTL_WRITE].bytes) * NS_PER_SECOND,
+              window_ns * settings->nand.channels * settings->nand.bus_bytes_per_second);
     put_ratio(out, "dies", dies_ns, window_ns * nand_die_count(&settings->nand));
 }
 
@@ -198,6 +224,9 @@ static void put_translation(struct writer *out, const struct ftl_drive *drive)
     put_count(out, "switch", counters->switch_merges);
     put_count(out, "partial", counters->partial_merges);
     put_count(out, "full", counters->full_merges);
+    put_count(out, "copied_pages", counters->merge_copies);
+    put_count(out, "longest_ns", counters->longest_merge_ns);
+    put_count(out, "longest_stall_ns", counters->longest_stall_ns);
 }
 
 void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *context)

@@ -40,6 +40,7 @@ char *ftl_result(ftl_drive *drive)
     json_t *root = json_pack("{si so so so}", "format", RESULT_FORMAT, "drive",
                              config_to_json(drive->settings), "seed", seed_to_json(drive->seed),
                              "precondition", precondition);
+    json_object_set_new(root, "unphysical", json_boolean(drive->scheme->type->is_unphysical));
     ftl_visit_counters(drive, add_counter, root);
     return json_to_text(root);
 }

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 suites = [
   'config/keys.c',
+  'conformance/hybrids.c',
   'conformance/page_level.c',
   'host/causes.c',
   'host/requests.c',
@@ -17,6 +18,7 @@ core_tests = executable(
   'harness.c',
   'rig.c',
   'conformance/model.c',
+  'conformance/variety.c',
   suites,
   objects: libnvme_ftl.extract_all_objects(recursive: false),
   dependencies: [core_internals_dep, dependency('cunit')],

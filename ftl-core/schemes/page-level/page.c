@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* `page`: one map entry for each unit, all of them in RAM. */
+/*
+ * `page`: one map entry for each unit, all of them in RAM.
+ * `oracle`: the same with ideal striping and GC that takes no time, as an upper bound.
+ */
 #include "schemes/page-level/page_level.h"
 
 #include "support/memory.h"
@@ -101,6 +104,7 @@ static struct scheme *create(struct ftl_drive *drive)
     struct page_ftl *ftl = allocate(1, sizeof *ftl);
     page_level_init(&ftl->level, drive, &map, (uint32_t)settings->nand.blocks);
     sparse_table_init(&ftl->map, settings->logical_units);
+    drive->flash.gc_is_instant = scheme_of(settings)->is_unphysical;
     ftl->writes_until_fault = settings->fault.wrong_map_entry;
     ftl->last_written.unit = NO_UNIT;
     return &ftl->level.scheme;
@@ -153,19 +157,27 @@ static void check(struct scheme *scheme)
     space_check(&ftl->level.space, mapped);
 }
 
+static bool configure_oracle(struct settings *settings, ftl_error *error)
+{
+    settings->ftl.allocation = ALLOCATION_F;
+    return page_level_configure(settings, error);
+}
+
+#define FLAT_MAP_STEPS                                                                             \
+    .keys = KEYS_PAGE_LEVEL, PAGE_LEVEL_STEPS, .max_logical_units = max_logical_units,             \
+    .host_bytes = host_bytes, .create = create, .destroy = destroy, .lookup = lookup,              \
+    .recover = recover, .status = status, .check = check, .prefetch = prefetch,                    \
+    .expect_full = expect_full
+
 const struct scheme_type page_scheme = {
     .name = "page",
-    .keys = KEYS_PAGE_LEVEL,
-    PAGE_LEVEL_STEPS,
+    FLAT_MAP_STEPS,
     .configure = page_level_configure,
-    .max_logical_units = max_logical_units,
-    .host_bytes = host_bytes,
-    .create = create,
-    .destroy = destroy,
-    .lookup = lookup,
-    .recover = recover,
-    .status = status,
-    .check = check,
-    .prefetch = prefetch,
-    .expect_full = expect_full,
+};
+
+const struct scheme_type oracle_scheme = {
+    .name = "oracle",
+    FLAT_MAP_STEPS,
+    .is_unphysical = true,
+    .configure = configure_oracle,
 };

@@ -4,8 +4,6 @@
 #include "conformance/model.h"
 #include "space/allocation.h"
 
-#define PICK(random, choices) (choices)[random_below(random, COUNT_OF(choices))]
-
 static const char *const geometries[] = {
     "nand.channels=3 nand.ways=1 nand.planes=5 nand.pages=7 nand.blocks=9 nand.page_size=1KiB",
     "nand.channels=2 nand.ways=3 nand.dies=2 nand.planes=2 nand.pages=4 nand.blocks=9 "
@@ -14,24 +12,6 @@ static const char *const geometries[] = {
     /* Large enough for two regions of the trim log. */
     "nand.channels=3 nand.ways=1 nand.planes=2 nand.pages=11 nand.blocks=31 nand.page_size=2KiB "
     "ftl.map_unit=512B",
-};
-
-static const char *const fronts[] = {
-    "",
-    "buffer.size=3KiB",
-    "buffer.size=40KiB buffer.hold=90% buffer.idle_time=5ms host.queue_depth=5",
-    "buffer.size=24KiB host.link_rate=50MB/s controller.cores=3 controller.command_time=7us",
-    "host.link_rate=20MB/s host.link_duplex=off controller.command_time=1us",
-};
-
-static const char *const parts[] = {
-    "",
-    "nand.multi_plane=on nand.command_time=300ns nand.scheduler=reads-first",
-    "nand.multi_plane=on nand.multi_plane_same_block=off nand.copy_back=on nand.cache_read=on "
-    "nand.cache_program=on",
-    "nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
-    "nand.cache_program=on",
-    "nand.read_time=0 nand.program_time=0 nand.erase_time=0 nand.bus_rate=unlimited",
 };
 
 static const char *const collectors[] = {
@@ -47,8 +27,8 @@ static void try_a_drive(const char *scheme, const char *allocation, uint64_t see
 {
     uint64_t random = seed;
     const char *geometry = PICK(&random, geometries);
-    const char *front = PICK(&random, fronts);
-    const char *part = PICK(&random, parts);
+    const char *front = any_front(&random);
+    const char *part = any_part(&random);
     check_conformance(seed, 3, seed % 4 ? 12 : 0,
                       "%s %s %s %s %s ftl.allocation=%s ftl.spare=least", geometry, front, part,
                       PICK(&random, collectors), scheme, allocation);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * `bast`: block-associative sector translation (Kim et al. 2002). An updated logical block gets a
+ * log of its own, which is merged when it is full, or least recently written and needed by another.
+ */
+#include "schemes/hybrid/log_blocks.h"
+
+static bool write_page(struct chip *chip, uint32_t logical, struct host_page *page)
+{
+    struct log_ftl *ftl = (struct log_ftl *)chip;
+    struct log *log = own_log_of(ftl, logical / chip->shape.block_pages);
+    if (log) {
+        log_append(ftl, log, logical, page);
+        return true;
+    }
+    return fits_in_place(ftl, logical) ? write_in_place(ftl, logical, page)
+                                       : write_to_new_own_log(ftl, logical, page);
+}
+
+static void init(struct chip *chip)
+{
+    log_ftl_init((struct log_ftl *)chip, (uint32_t)chip->flash->settings->hybrid.log_blocks);
+}
+
+static bool configure(struct settings *settings, ftl_error *error)
+{
+    return hybrid_configure(settings, hybrid_spare_blocks(settings, RESERVED_BLOCKS), 1, error);
+}
+
+static struct scheme *create(struct ftl_drive *drive)
+{
+    static const struct hybrid_steps steps = {
+        sizeof(struct log_ftl),           init, log_ftl_release, write_page, LOG_FTL_STEPS,
+        .add_status = log_ftl_add_status,
+    };
+    return hybrid_create(drive, &steps);
+}
+
+const struct scheme_type bast_scheme = {
+    .name = "bast",
+    .keys = KEYS_HYBRID,
+    HYBRID_STEPS,
+    .configure = configure,
+    .max_logical_units = hybrid_max_units,
+    .worst_stall_ns = hybrid_merge_ns,
+    .create = create,
+};

@@ -1,0 +1,348 @@
+/* SPDX-License-Identifier: MIT */
+#include "schemes/hybrid/block_sets.h"
+
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <stdlib.h>
+
+#define RESERVED_SETS 2       /* one for GC, and one for recovery */
+#define SHARED (NO_BLOCK - 1) /* the owner of a random log */
+
+/* The reserve, the open sets of VBlocks and PBlocks, and part-filled sets at both ends of the logs.
+ */
+uint32_t block_sets_overhead(uint32_t groups)
+{
+    return RESERVED_SETS + groups + 1 + 2 + 1;
+}
+
+static struct block_set *set_of(const struct block_sets *sets, uint32_t extent)
+{
+    return &sets->sets[(extent & ~VIRTUAL) / sets->ftl.stripe];
+}
+
+static uint32_t first_extent(const struct block_sets *sets, const struct block_set *set)
+{
+    return (uint32_t)(set - sets->sets) * sets->ftl.stripe;
+}
+
+/* GC */
+
+/* The fewest live extents, if that frees any. */
+static struct block_set *emptiest_set(const struct block_sets *sets)
+{
+    for (uint32_t live = 0; live < sets->ftl.stripe; live++) {
+        if (!list_is_empty(&sets->victims[live]))
+            return CONTAINER_OF(sets->victims[live].next, struct block_set, link);
+    }
+    return NULL;
+}
+
+static bool wants_collection(const struct block_sets *sets)
+{
+    const struct block_set *victim = emptiest_set(sets);
+    if (!victim || sets->free_sets < RESERVED_SETS)
+        return false;
+    uint64_t stripe = sets->ftl.stripe;
+    uint64_t room = sets->set_count * stripe - sets->live_extents;
+    uint64_t threshold = sets->ftl.chip.flash->settings->vbp.gc_threshold;
+    return (sets->is_awaited && sets->free_sets == RESERVED_SETS) ||
+           sets->free_sets * stripe * WHOLE < room * threshold ||
+           (sets->is_idle && victim->kind == SET_VBLOCKS && 2 * victim->live <= stripe);
+}
+
+static void wake_collector(struct block_sets *sets)
+{
+    if (sets->is_collecting || sets->ftl.survey || !wants_collection(sets))
+        return;
+    sets->is_collecting = true;
+    task_schedule(sets->ftl.chip.flash->engine, &sets->collector);
+}
+
+static void on_set_erased(struct chip *chip, uint32_t first)
+{
+    struct block_sets *sets = (struct block_sets *)chip;
+    uint32_t number = first / sets->ftl.stripe;
+    free_blocks_add(&sets->free[number % sets->group_count], number / sets->group_count,
+                    chip->flash->cells.blocks[chip_block(chip, first)].erases);
+    sets->free_sets++;
+    sets->is_awaited = false;
+    if (sets->victim == &sets->sets[number]) {
+        sets->victim = NULL;
+        task_wake_all(chip->flash->engine, &sets->awaiting_victim, FTL_CAUSE_GC);
+    }
+    wake_collector(sets);
+}
+
+static void withdraw_spare_pblocks(struct block_sets *sets, struct block_set *set)
+{
+    if (set->spare > 0)
+        list_remove(&set->spare_link);
+    for (uint32_t slot = 0; slot < sets->ftl.stripe; slot++)
+        sets->is_spare[first_extent(sets, set) + slot] = false;
+    sets->spare_pblocks -= set->spare;
+    set->spare = 0;
+}
+
+/* Files the set by its live extents, or erases it if it has none and will get none. */
+static void review(struct block_sets *sets, struct block_set *set)
+{
+    if (set->is_listed)
+        list_remove(&set->link);
+    set->is_listed = false;
+    if (set->is_open)
+        return;
+    if (set->live == 0 && set->erasing == 0) {
+        withdraw_spare_pblocks(sets, set);
+        chip_erase(&sets->ftl.chip, first_extent(sets, set), sets->ftl.stripe, on_set_erased);
+    } else if (set->kind != SET_LOGS && set != sets->victim && set->live > 0) {
+        list_append(&sets->victims[set->live], &set->link);
+        set->is_listed = true;
+        wake_collector(sets);
+    }
+}
+
+/* Taking extents */
+
+static struct block_set *open_set(struct block_sets *sets, enum set_kind kind, uint32_t group,
+                                  uint32_t keep)
+{
+    struct chip *chip = &sets->ftl.chip;
+    if (sets->free_sets <= keep)
+        return NULL;
+    while (free_blocks_count(&sets->free[group]) == 0)
+        group = ring_next(group, sets->group_count);
+    struct block_set *set =
+        &sets->sets[free_blocks_take(&sets->free[group]) * sets->group_count + group];
+    *set = (struct block_set){.kind = kind, .is_open = true};
+    sets->free_sets--;
+    for (uint32_t slot = 0; slot < sets->ftl.stripe; slot++)
+        chip->flash->blocks[chip_block(chip, first_extent(sets, set) + slot)].label = (uint8_t)kind;
+    return set;
+}
+
+static uint32_t claim(struct block_sets *sets, uint32_t index, uint32_t owner)
+{
+    struct block_set *set = set_of(sets, index);
+    sets->owners[index] = unit_pack(owner);
+    set->live++;
+    sets->live_extents++;
+    review(sets, set);
+    wake_collector(sets);
+    return set->kind == SET_PBLOCKS ? index : index | VIRTUAL;
+}
+
+static uint32_t take_vblock(struct block_sets *sets, enum set_kind kind, uint32_t group,
+                            uint32_t keep, uint32_t owner)
+{
+    struct set_frontier *frontier =
+        kind == SET_LOGS ? &sets->log_frontier : &sets->data_frontiers[group];
+    if (frontier->left == 0) {
+        frontier->set = open_set(sets, kind, group, keep);
+        if (!frontier->set)
+            return NO_BLOCK;
+        frontier->left = sets->ftl.stripe;
+    }
+    uint32_t index = first_extent(sets, frontier->set) + sets->ftl.stripe - frontier->left--;
+    frontier->set->is_open = frontier->left > 0;
+    return claim(sets, index, owner);
+}
+
+static void add_spare_pblock(struct block_sets *sets, uint32_t block)
+{
+    struct block_set *set = set_of(sets, block);
+    sets->is_spare[block] = true;
+    sets->spare_pblocks++;
+    if (set->spare++ == 0)
+        list_append(&sets->with_spare, &set->spare_link);
+}
+
+static uint32_t take_pblock(struct block_sets *sets, uint32_t group, uint32_t owner)
+{
+    if (list_is_empty(&sets->with_spare)) {
+        struct block_set *fresh = open_set(sets, SET_PBLOCKS, group, RESERVED_SETS);
+        if (!fresh)
+            return NO_BLOCK;
+        for (uint32_t slot = 0; slot < sets->ftl.stripe; slot++)
+            add_spare_pblock(sets, first_extent(sets, fresh) + slot);
+    }
+    struct block_set *set = CONTAINER_OF(sets->with_spare.next, struct block_set, spare_link);
+    uint32_t block = first_extent(sets, set);
+    while (!sets->is_spare[block])
+        block++;
+    sets->is_spare[block] = false;
+    sets->spare_pblocks--;
+    if (--set->spare == 0) {
+        list_remove(&set->spare_link);
+        set->is_open = false;
+    }
+    return claim(sets, block, owner);
+}
+
+/* An extent that is a block's own log cannot be moved as it is, so that block is merged. */
+static void collect(struct block_sets *sets, struct block_set *victim, uint32_t keep)
+{
+    struct log_ftl *ftl = &sets->ftl;
+    uint32_t first = first_extent(sets, victim);
+    uint32_t group = (uint32_t)(victim - sets->sets) % sets->group_count;
+    sets->victim = victim;
+    withdraw_spare_pblocks(sets, victim);
+    review(sets, victim);
+    for (uint32_t index = first; index < first + ftl->stripe && sets->victim; index++) {
+        uint32_t block = unit_unpack(sets->owners[index]);
+        if (block == NO_BLOCK)
+            continue;
+        const struct log *log = own_log_of(ftl, block);
+        uint32_t extent = take_vblock(sets, SET_VBLOCKS, group, keep, block);
+        ENSURE(extent != NO_BLOCK);
+        move_logical_block(ftl, block, extent, log && log->extent == index);
+    }
+    ftl->chip.counters->gc_runs++;
+}
+
+static void run_collector(struct task *task)
+{
+    struct block_sets *sets = CONTAINER_OF(task, struct block_sets, collector);
+    while (!sets->victim && wants_collection(sets))
+        collect(sets, emptiest_set(sets), RESERVED_SETS - 1);
+    if (sets->victim)
+        task_park(&sets->awaiting_victim, task);
+    else
+        sets->is_collecting = false;
+}
+
+/* Recovery has no collector running, and may use the reserve. */
+static uint32_t take_in_recovery(struct block_sets *sets, uint32_t owner)
+{
+    while (sets->free_sets < RESERVED_SETS + 1 && sets->data_frontiers[0].left == 0 &&
+           emptiest_set(sets))
+        collect(sets, emptiest_set(sets), 0);
+    return take_vblock(sets, SET_VBLOCKS, 0, 0, owner);
+}
+
+static uint32_t take(struct log_ftl *ftl, enum extent_use use, uint32_t logical_block)
+{
+    struct block_sets *sets = (struct block_sets *)ftl;
+    if (ftl->survey)
+        return take_in_recovery(sets, logical_block);
+
+    /* Keep off the channels that GC is using. */
+    uint32_t group = sets->next_group = ring_next(sets->next_group, sets->group_count);
+    if (sets->victim && (uint32_t)(sets->victim - sets->sets) % sets->group_count == group)
+        group = ring_next(group, sets->group_count);
+    uint32_t extent;
+    if (use == FOR_MERGE)
+        extent = take_vblock(sets, SET_VBLOCKS, group, RESERVED_SETS, logical_block);
+    else if (use == FOR_SHARED_LOG)
+        extent = take_vblock(sets, SET_LOGS, group, RESERVED_SETS, SHARED);
+    else
+        extent = take_pblock(sets, group, logical_block);
+    if (extent == NO_BLOCK) {
+        sets->is_awaited = true;
+        task_park(&ftl->chip.awaiting_blocks, &ftl->chip.task);
+        wake_collector(sets);
+    }
+    return extent;
+}
+
+/* Giving them back */
+
+static void on_pblock_erased(struct chip *chip, uint32_t block)
+{
+    struct block_sets *sets = (struct block_sets *)chip;
+    struct block_set *set = set_of(sets, block);
+    set->erasing--;
+    if (set != sets->victim)
+        add_spare_pblock(sets, block);
+    review(sets, set);
+}
+
+static void retire(struct log_ftl *ftl, uint32_t extent)
+{
+    struct block_sets *sets = (struct block_sets *)ftl;
+    struct block_set *set = set_of(sets, extent);
+    sets->owners[extent & ~VIRTUAL] = unit_pack(NO_BLOCK);
+    set->live--;
+    sets->live_extents--;
+    set->erasing += set->kind == SET_PBLOCKS;
+    review(sets, set);
+    if (!(extent & VIRTUAL))
+        chip_erase(&ftl->chip, extent, 1, on_pblock_erased);
+}
+
+/* Recovery */
+
+static enum set_kind kind_on_flash(const struct log_ftl *ftl, uint32_t index)
+{
+    return (enum set_kind)ftl->chip.flash->blocks[chip_block(&ftl->chip, index)].label;
+}
+
+static uint32_t extent_at(const struct log_ftl *ftl, uint32_t index)
+{
+    return kind_on_flash(ftl, index) == SET_PBLOCKS ? index : index | VIRTUAL;
+}
+
+static void take_stock(struct log_ftl *ftl)
+{
+    struct block_sets *sets = (struct block_sets *)ftl;
+    sets->free_sets = 0;
+    for (uint32_t group = 0; group < sets->group_count; group++)
+        free_blocks_forget_all(&sets->free[group]);
+    for (struct block_set *set = sets->sets; set < sets->sets + sets->set_count; set++) {
+        uint32_t first = first_extent(sets, set);
+        *set = (struct block_set){.kind = kind_on_flash(ftl, first), .is_open = true};
+        for (uint32_t index = first; index < first + ftl->stripe; index++) {
+            uint32_t owner = ftl->survey->owners[index];
+            if (ftl->survey->live_pages[index] > 0) {
+                claim(sets, index, owner == NO_BLOCK ? SHARED : owner);
+            } else if (set->kind == SET_PBLOCKS) {
+                set->erasing++;
+                chip_erase(&ftl->chip, index, 1, on_pblock_erased);
+            }
+        }
+        set->is_open = false;
+        review(sets, set);
+    }
+}
+
+void block_sets_set_idle(struct block_sets *sets, bool is_idle)
+{
+    sets->is_idle = is_idle;
+    wake_collector(sets);
+}
+
+void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
+{
+    static const struct extent_source source = {take, retire, extent_at, take_stock};
+    struct chip *chip = &sets->ftl.chip;
+    uint32_t rows = chip->shape.blocks / chip->shape.planes;
+    chip_stripe(chip, width);
+    free_blocks_forget_all(&chip->free);
+    sets->ftl.source = &source;
+    sets->ftl.stripe = stripe;
+    sets->group_count = chip->shape.planes / stripe;
+    sets->set_count = sets->free_sets = chip->shape.blocks / stripe;
+    sets->sets = table_create(sets->set_count, sizeof *sets->sets);
+    sets->owners = table_create(chip->shape.blocks, sizeof *sets->owners);
+    sets->is_spare = table_create(chip->shape.blocks, sizeof *sets->is_spare);
+    sets->free = allocate(sets->group_count, sizeof *sets->free);
+    sets->data_frontiers = allocate(sets->group_count, sizeof *sets->data_frontiers);
+    sets->victims = allocate((size_t)stripe + 1, sizeof *sets->victims);
+    sets->collector.run = run_collector;
+    list_init(&sets->with_spare);
+    for (uint32_t live = 0; live <= stripe; live++)
+        list_init(&sets->victims[live]);
+    for (size_t group = 0; group < sets->group_count; group++)
+        free_blocks_init(&sets->free[group], chip->free_storage + group * rows, 0, rows,
+                         chip->free.choice);
+}
+
+void block_sets_release(struct block_sets *sets)
+{
+    table_destroy(sets->sets);
+    table_destroy(sets->owners);
+    table_destroy(sets->is_spare);
+    free(sets->free);
+    free(sets->data_frontiers);
+    free(sets->victims);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * VBP-FAST's space. A block set is one row of blocks across a Big-page's planes, and holds that
+ * many extents: plain blocks (PBlocks), which are erased one by one, or VBlocks, which are striped
+ * across the set, written in order and erased together. A free set can become either, so the two
+ * areas grow and shrink with the load.
+ *
+ * GC moves the live extents of the emptiest set to VBlocks on that set's own channels, beside the
+ * host. Sets of random logs need none: their logs die oldest first.
+ */
+#ifndef FTL_BLOCK_SETS_H
+#define FTL_BLOCK_SETS_H
+
+#include "schemes/hybrid/log_blocks.h"
+
+enum set_kind { SET_PBLOCKS, SET_VBLOCKS, SET_LOGS };
+
+struct block_set {
+    struct list link;       /* among the victims with as many live extents, unless it is open */
+    struct list spare_link; /* among the sets that have a free PBlock */
+    enum set_kind kind;
+    uint32_t live, erasing, spare; /* extents; the last two only of PBlocks */
+    bool is_listed, is_open;
+};
+
+/* Where VBlocks are being taken from. */
+struct set_frontier {
+    struct block_set *set;
+    uint32_t left;
+};
+
+struct block_sets {
+    struct log_ftl ftl;
+    uint32_t group_count, set_count;
+    struct block_set *sets;
+    uint32_t *owners;         /* by extent, packed: its logical block; or 0 if it is not live */
+    bool *is_spare;           /* by PBlock */
+    struct free_blocks *free; /* sets, for each group of channels */
+    uint32_t free_sets, live_extents, spare_pblocks, next_group;
+    struct list *victims, with_spare;
+    struct set_frontier *data_frontiers, log_frontier;
+
+    struct task collector;
+    struct block_set *victim; /* until it is erased */
+    struct task_queue awaiting_victim;
+    bool is_collecting, is_idle, is_awaited;
+};
+
+/* Whole sets that it needs beyond those for its data and logs. */
+uint32_t block_sets_overhead(uint32_t groups);
+
+/* `stripe` blocks, on `width` channels, make a set. */
+void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe);
+void block_sets_release(struct block_sets *sets);
+void block_sets_set_idle(struct block_sets *sets, bool is_idle);
+
+#endif

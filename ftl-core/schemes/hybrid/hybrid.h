@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The hybrid schemes, and FTL-MM (Park et al. 2009), which runs any of them on each chip.
+ *
+ * A `struct chip` is one instance of a scheme: the whole drive, or under ftl.split one chip, with
+ * its own blocks and its own share of the logical pages. It takes pages in order, and stands still
+ * while it merges. Its maps change as soon as work is emitted, so an erase waits for every program
+ * that the instance emitted before it: one of those may supersede what the block holds.
+ */
+#ifndef FTL_HYBRID_H
+#define FTL_HYBRID_H
+
+#include "drive.h"
+#include "space/free_blocks.h"
+
+#define NO_BLOCK UINT32_MAX
+
+/* Free blocks that a log or data block may not take: one for merges, and one for recovery. */
+#define RESERVED_BLOCKS 2
+
+enum merge_kind { MERGE_SWITCH, MERGE_PARTIAL, MERGE_FULL };
+
+/* Sizes of one instance. Its blocks are numbered row by row, striped over its planes. */
+struct chip_shape {
+    uint32_t instances;
+    uint32_t channels, planes, blocks, block_pages;
+    uint32_t logical_blocks;
+};
+
+struct chip {
+    struct hybrid *hybrid;
+    struct flash *flash;
+    struct counters *counters;
+    struct chip_shape shape;
+    uint32_t number;
+    uint32_t *planes; /* the drive's number for each of its own */
+    uint64_t mapped_pages;
+
+    struct task task;
+    bool is_running;
+    struct list waiting;                     /* host pages */
+    struct op_ref emitted;                   /* done once all its programs so far are */
+    uint64_t merge_start_ns, stall_start_ns; /* or TIME_NEVER */
+
+    struct free_blocks free;
+    uint64_t *free_storage;
+    struct pool erasures;
+    struct task_queue awaiting_blocks;
+};
+
+/* Pages are numbered within the instance. */
+struct hybrid_steps {
+    size_t size; /* of its own struct, which starts with a `struct chip` */
+    void (*init)(struct chip *chip);
+    void (*release)(struct chip *chip);
+    /* Either programs the page and returns true, or takes one step towards making room for it. */
+    bool (*write)(struct chip *chip, uint32_t logical, struct host_page *page);
+    /* Optional: takes one step that is due without a write, and returns whether there was one. */
+    bool (*tidy)(struct chip *chip);
+    physical_address (*locate)(const struct chip *chip, uint32_t logical);
+    void (*unmap)(struct chip *chip, uint32_t logical);
+    void (*set_idle)(struct chip *chip, bool is_idle); /* optional */
+    /* `newest` is by the drive's logical units. */
+    void (*recover)(struct chip *chip, uint32_t *newest);
+    void (*add_status)(const struct chip *chip, struct scheme_status *status);
+    void (*check)(const struct chip *chip);
+};
+
+struct hybrid {
+    struct scheme scheme;
+    const struct hybrid_steps *steps;
+    struct chip_shape shape;
+    struct chip **chips;
+    uint64_t *valid; /* a bit for each page of the drive */
+};
+
+/* hybrid_keys.c */
+
+struct chip_shape hybrid_shape(const struct settings *settings);
+
+/* Derives hybrid.*, with `room` blocks to spare for logs, and refuses fewer than `least_logs`. */
+bool hybrid_configure(struct settings *settings, uint64_t room, uint64_t least_logs,
+                      ftl_error *error);
+
+/* Blocks of an instance beyond its data and `reserved`. */
+uint64_t hybrid_spare_blocks(const struct settings *settings, uint64_t reserved);
+uint64_t hybrid_units_beside(const struct settings *settings, uint64_t reserved);
+uint64_t hybrid_max_units(const struct settings *settings);
+uint64_t hybrid_host_bytes(const struct settings *settings);
+
+/* An estimate of one full merge, with the erase that follows it. */
+uint64_t hybrid_merge_ns(const struct settings *settings);
+
+/* hybrid.c */
+
+struct scheme *hybrid_create(struct ftl_drive *drive, const struct hybrid_steps *steps);
+
+/* The drive's number for an instance's logical page, which may lie beyond the drive's last. */
+logical_address chip_logical(const struct chip *chip, uint32_t logical);
+
+/* The instance's number for the page that `address` holds, or NO_UNIT if it holds none. */
+uint32_t chip_logical_at(const struct chip *chip, physical_address address);
+
+/* Where the scan at power-on found the page. */
+physical_address chip_newest(const struct chip *chip, const uint32_t *newest, uint32_t logical);
+
+void hybrid_destroy(struct scheme *scheme);
+uint32_t hybrid_lane_of(const struct scheme *scheme, logical_address logical);
+void hybrid_write(struct scheme *scheme, struct host_page *page);
+bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access *access,
+                   physical_address *found);
+bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access *access);
+void hybrid_set_idle(struct scheme *scheme, bool is_idle);
+void hybrid_seal_with(struct scheme *scheme, struct host_page *oldest);
+void hybrid_recover(struct scheme *scheme, uint32_t *newest);
+struct scheme_status hybrid_status(const struct scheme *scheme);
+void hybrid_check(struct scheme *scheme);
+
+#define HYBRID_STEPS                                                                               \
+    .host_bytes = hybrid_host_bytes, .destroy = hybrid_destroy, .lane_of = hybrid_lane_of,         \
+    .write = hybrid_write, .lookup = hybrid_lookup, .unmap = hybrid_unmap,                         \
+    .set_idle = hybrid_set_idle, .seal_with = hybrid_seal_with, .recover = hybrid_recover,         \
+    .status = hybrid_status, .check = hybrid_check
+
+/* chip.c */
+
+void chip_init(struct chip *chip, struct hybrid *hybrid, uint32_t number);
+void chip_release(struct chip *chip);
+void chip_add_page(struct chip *chip, struct host_page *page);
+
+/* Orders the planes so that those of each `width` channels are adjacent. */
+void chip_stripe(struct chip *chip, uint32_t width);
+
+static inline uint32_t chip_block(const struct chip *chip, uint32_t block)
+{
+    return block / chip->shape.planes * chip->flash->array.plane_count +
+           chip->planes[block % chip->shape.planes];
+}
+
+static inline physical_address chip_page(const struct chip *chip, uint32_t block, uint32_t page)
+{
+    return flash_page(chip->flash, chip_block(chip, block), page);
+}
+
+static inline bool chip_is_valid(const struct chip *chip, physical_address address)
+{
+    return bit_test(chip->hybrid->valid, address.unit);
+}
+
+void chip_validate(struct chip *chip, physical_address address);
+void chip_invalidate(struct chip *chip, physical_address address);
+
+/* Each makes `to` valid. The caller has invalidated the old version, or `from`. */
+void chip_program(struct chip *chip, struct host_page *page, physical_address to);
+struct op *chip_copy(struct chip *chip, physical_address from, physical_address to);
+
+/* Counts a merge, and holds the instance until its `copies` are done. */
+void chip_finish_merge(struct chip *chip, enum merge_kind kind, struct op *copies);
+
+/* Later erases wait for `programs`. */
+void chip_note_programs(struct chip *chip, struct op *programs);
+
+/* Erases `count` adjacent blocks, and calls `on_erased` when that is done. */
+void chip_erase(struct chip *chip, uint32_t first, uint32_t count,
+                void (*on_erased)(struct chip *chip, uint32_t first));
+
+/* block_pool.c */
+
+/* An erased block, if more than `keep` are free. Otherwise NO_BLOCK, and the instance waits. */
+uint32_t pool_take_block(struct chip *chip, uint32_t keep);
+void pool_retire_block(struct chip *chip, uint32_t block);
+
+#endif

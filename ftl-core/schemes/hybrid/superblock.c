@@ -1,0 +1,288 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * `superblock` (Kang et al. 2006). N adjacent logical blocks share N blocks and up to M more, and
+ * are page-mapped among them. When a group may have no more, or the drive's log blocks are used up,
+ * a group gives a block back: a dead one if it can, which is a switch. Otherwise its emptiest block
+ * is copied out: into the open block, a partial merge, or on into a fresh one, a full merge.
+ */
+#include "schemes/hybrid/hybrid.h"
+
+#include "support/fatal.h"
+#include "support/memory.h"
+
+struct member {
+    uint32_t next; /* in its group, packed */
+    uint32_t live_pages;
+};
+
+struct block_group {
+    struct list link; /* among those with more than N blocks, from least recently written */
+    uint32_t first;   /* packed; its newest block */
+    uint32_t blocks, pages_left;
+};
+
+struct superblock_ftl {
+    struct chip chip;
+    uint32_t base_blocks, most_blocks, log_blocks, log_limit;
+    uint32_t *pages; /* block * block_pages + page, packed, by logical page */
+    struct member *members;
+    struct block_group *groups;
+    struct list with_logs;
+};
+
+static struct block_group *group_of(const struct superblock_ftl *ftl, uint32_t logical)
+{
+    return &ftl->groups[logical / ftl->chip.shape.block_pages / ftl->base_blocks];
+}
+
+static physical_address locate(const struct chip *chip, uint32_t logical)
+{
+    uint32_t page = unit_unpack(((const struct superblock_ftl *)chip)->pages[logical]);
+    return page == NO_UNIT
+               ? NOWHERE
+               : chip_page(chip, page / chip->shape.block_pages, page % chip->shape.block_pages);
+}
+
+static void unmap(struct chip *chip, uint32_t logical)
+{
+    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    if (!ftl->pages[logical])
+        return;
+    chip_invalidate(chip, locate(chip, logical));
+    ftl->members[unit_unpack(ftl->pages[logical]) / chip->shape.block_pages].live_pages--;
+    ftl->pages[logical] = unit_pack(NO_UNIT);
+}
+
+static void map(struct superblock_ftl *ftl, uint32_t logical, uint32_t block, uint32_t page)
+{
+    ftl->pages[logical] = unit_pack(block * ftl->chip.shape.block_pages + page);
+    ftl->members[block].live_pages++;
+}
+
+static void add_block(struct superblock_ftl *ftl, struct block_group *group, uint32_t block,
+                      uint32_t pages_left)
+{
+    ftl->members[block].next = group->first;
+    group->first = unit_pack(block);
+    group->pages_left = pages_left;
+    if (++group->blocks == ftl->base_blocks + 1)
+        list_append(&ftl->with_logs, &group->link);
+    ftl->log_blocks += group->blocks > ftl->base_blocks;
+}
+
+static void drop_block(struct superblock_ftl *ftl, struct block_group *group, uint32_t block)
+{
+    uint32_t *link = &group->first;
+    if (*link == unit_pack(block))
+        group->pages_left = 0;
+    while (*link != unit_pack(block))
+        link = &ftl->members[unit_unpack(*link)].next;
+    *link = ftl->members[block].next;
+    ftl->log_blocks -= group->blocks > ftl->base_blocks;
+    if (group->blocks-- == ftl->base_blocks + 1)
+        list_remove(&group->link);
+    pool_retire_block(&ftl->chip, block);
+}
+
+/* Maps the logical page to the group's next page. */
+static physical_address append(struct superblock_ftl *ftl, struct block_group *group,
+                               uint32_t logical)
+{
+    unmap(&ftl->chip, logical);
+    map(ftl, logical, unit_unpack(group->first), ftl->chip.shape.block_pages - group->pages_left--);
+    return locate(&ftl->chip, logical);
+}
+
+/* The open block counts only if it is dead. */
+static uint32_t emptiest_block(const struct superblock_ftl *ftl, const struct block_group *group)
+{
+    uint32_t best = NO_BLOCK;
+    for (uint32_t block = unit_unpack(group->first); block != NO_BLOCK;
+         block = unit_unpack(ftl->members[block].next)) {
+        uint32_t live = ftl->members[block].live_pages;
+        bool is_open = group->pages_left > 0 && group->first == unit_pack(block);
+        if ((!is_open || live == 0) && (best == NO_BLOCK || live <= ftl->members[best].live_pages))
+            best = block;
+    }
+    return best;
+}
+
+static void merge(struct superblock_ftl *ftl, struct block_group *group, uint32_t keep)
+{
+    struct chip *chip = &ftl->chip;
+    uint32_t victim = emptiest_block(ftl, group);
+    uint32_t live = ftl->members[victim].live_pages;
+    enum merge_kind kind = live == 0                   ? MERGE_SWITCH
+                           : live <= group->pages_left ? MERGE_PARTIAL
+                                                       : MERGE_FULL;
+    uint32_t fresh = kind == MERGE_FULL ? pool_take_block(chip, keep) : NO_BLOCK;
+    if (kind == MERGE_FULL && fresh == NO_BLOCK)
+        return;
+
+    struct op *copies = NULL;
+    for (uint32_t page = 0; ftl->members[victim].live_pages > 0; page++) {
+        physical_address from = chip_page(chip, victim, page);
+        if (!chip_is_valid(chip, from))
+            continue;
+        if (group->pages_left == 0)
+            add_block(ftl, group, fresh, chip->shape.block_pages);
+        uint32_t logical = chip_logical_at(chip, from);
+        struct op *copy = chip_copy(chip, from, append(ftl, group, logical));
+        if (group->pages_left == 0 || ftl->members[victim].live_pages == 0)
+            copies = op_join(copies, copy, 0); /* a block's last program stands for all */
+    }
+    chip->counters->merge_copies += live;
+    chip_note_programs(chip, copies);
+    drop_block(ftl, group, victim);
+    chip_finish_merge(chip, kind, copies);
+}
+
+static bool write_page(struct chip *chip, uint32_t logical, struct host_page *page)
+{
+    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    struct block_group *group = group_of(ftl, logical);
+    if (group->pages_left > 0) {
+        if (group->blocks > ftl->base_blocks) {
+            list_remove(&group->link);
+            list_append(&ftl->with_logs, &group->link);
+        }
+        chip_program(chip, page, append(ftl, group, logical));
+        return true;
+    }
+    bool has_dead_block =
+        group->blocks > 0 && ftl->members[emptiest_block(ftl, group)].live_pages == 0;
+    if (has_dead_block || group->blocks >= ftl->most_blocks) {
+        merge(ftl, group, RESERVED_BLOCKS - 1);
+    } else if (group->blocks >= ftl->base_blocks && ftl->log_blocks >= ftl->log_limit) {
+        merge(ftl, CONTAINER_OF(ftl->with_logs.next, struct block_group, link),
+              RESERVED_BLOCKS - 1);
+    } else {
+        uint32_t block = pool_take_block(chip, RESERVED_BLOCKS);
+        if (block != NO_BLOCK)
+            add_block(ftl, group, block, chip->shape.block_pages);
+    }
+    return false;
+}
+
+/* Blocks whose erase the cut prevented may be live again, and merges then restore the limits. */
+static void recover(struct chip *chip, uint32_t *newest)
+{
+    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    for (uint32_t block = 0; block < chip->shape.blocks; block++) {
+        struct block_group *group = NULL;
+        for (uint32_t page = 0; page < chip->shape.block_pages; page++) {
+            physical_address address = chip_page(chip, block, page);
+            uint32_t logical = chip_logical_at(chip, address);
+            if (logical == NO_UNIT || chip_newest(chip, newest, logical).unit != address.unit)
+                continue;
+            chip_validate(chip, address);
+            map(ftl, logical, block, page);
+            group = group_of(ftl, logical);
+        }
+        if (group)
+            add_block(ftl, group, block, 0);
+        else
+            pool_retire_block(chip, block);
+    }
+    for (uint32_t first = 0; first < chip->shape.logical_blocks; first += ftl->base_blocks) {
+        struct block_group *group = &ftl->groups[first / ftl->base_blocks];
+        while (group->blocks >
+               (ftl->log_blocks > ftl->log_limit ? ftl->base_blocks : ftl->most_blocks))
+            merge(ftl, group, 0);
+    }
+}
+
+/* A page's entry names one of its group's blocks, and each block has a number. */
+static void add_status(const struct chip *chip, struct scheme_status *status)
+{
+    const struct superblock_ftl *ftl = (const struct superblock_ftl *)chip;
+    const struct chip_shape *shape = &chip->shape;
+    status->entry_bits = bits_to_count((uint64_t)ftl->most_blocks * shape->block_pages);
+    status->ram_bytes +=
+        (uint64_t)shape->logical_blocks * shape->block_pages * divide_up(status->entry_bits, 8) +
+        shape->blocks * divide_up(bits_to_count(shape->blocks), 8);
+    status->free_blocks += free_blocks_count(&chip->free);
+}
+
+static void check(const struct chip *chip)
+{
+    const struct superblock_ftl *ftl = (const struct superblock_ftl *)chip;
+    uint32_t blocks = 0;
+    for (uint32_t first = 0; first < chip->shape.logical_blocks; first += ftl->base_blocks) {
+        ENSURE(ftl->groups[first / ftl->base_blocks].blocks <= ftl->most_blocks);
+        blocks += ftl->groups[first / ftl->base_blocks].blocks;
+    }
+    ENSURE(ftl->log_blocks <= ftl->log_limit &&
+           blocks + free_blocks_count(&chip->free) == chip->shape.blocks);
+}
+
+static void init(struct chip *chip)
+{
+    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    const struct settings *settings = chip->flash->settings;
+    ftl->base_blocks = (uint32_t)settings->superblock.blocks;
+    ftl->most_blocks = ftl->base_blocks + (uint32_t)settings->superblock.log_blocks;
+    ftl->log_limit = (uint32_t)settings->hybrid.log_blocks;
+    ftl->pages = table_create((size_t)chip->shape.logical_blocks * chip->shape.block_pages,
+                              sizeof *ftl->pages);
+    ftl->members = table_create(chip->shape.blocks, sizeof *ftl->members);
+    ftl->groups =
+        table_create(divide_up(chip->shape.logical_blocks, ftl->base_blocks), sizeof *ftl->groups);
+    list_init(&ftl->with_logs);
+}
+
+static void release(struct chip *chip)
+{
+    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    table_destroy(ftl->pages);
+    table_destroy(ftl->members);
+    table_destroy(ftl->groups);
+}
+
+/* The last group may take N blocks, however few logical blocks it has. */
+static uint64_t reserved_blocks(const struct settings *settings)
+{
+    return RESERVED_BLOCKS + settings->superblock.blocks - 1;
+}
+
+static bool configure(struct settings *settings, ftl_error *error)
+{
+    return hybrid_configure(settings, hybrid_spare_blocks(settings, reserved_blocks(settings)), 1,
+                            error);
+}
+
+static uint64_t max_logical_units(const struct settings *settings)
+{
+    return hybrid_units_beside(settings, reserved_blocks(settings));
+}
+
+static uint64_t worst_stall_ns(const struct settings *settings)
+{
+    return (settings->superblock.blocks + 1) * hybrid_merge_ns(settings);
+}
+
+static struct scheme *create(struct ftl_drive *drive)
+{
+    static const struct hybrid_steps steps = {
+        sizeof(struct superblock_ftl),
+        init,
+        release,
+        write_page,
+        .locate = locate,
+        .unmap = unmap,
+        .recover = recover,
+        .add_status = add_status,
+        .check = check,
+    };
+    return hybrid_create(drive, &steps);
+}
+
+const struct scheme_type superblock_scheme = {
+    .name = "superblock",
+    .keys = KEYS_HYBRID,
+    HYBRID_STEPS,
+    .configure = configure,
+    .max_logical_units = max_logical_units,
+    .worst_stall_ns = worst_stall_ns,
+    .create = create,
+};

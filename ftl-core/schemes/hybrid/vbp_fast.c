@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * `vbp-fast` (He et al. 2014): FAST whose random logs and fully merged blocks are VBlocks, striped
+ * across channels, dies and planes, so that a full merge reads and programs in parallel. First
+ * writes and sequential logs use plain blocks, which keeps switches and partial merges.
+ */
+#include "schemes/hybrid/block_sets.h"
+
+#include "config/messages.h"
+
+#include <inttypes.h>
+
+#define AUTO_MOST_CHANNELS 4
+
+static uint32_t stripe_of(const struct chip_shape *shape, uint64_t width)
+{
+    return (uint32_t)(shape->planes / shape->channels * width);
+}
+
+static bool fits(const struct chip_shape *shape, uint64_t width)
+{
+    return shape->channels % width == 0 && shape->block_pages % stripe_of(shape, width) == 0;
+}
+
+static uint64_t reserved_blocks(const struct settings *settings)
+{
+    struct chip_shape shape = hybrid_shape(settings);
+    uint64_t width = settings->vbp.channels;
+    return (uint64_t)block_sets_overhead((uint32_t)(shape.channels / width)) *
+           stripe_of(&shape, width);
+}
+
+static bool configure(struct settings *settings, ftl_error *error)
+{
+    struct chip_shape shape = hybrid_shape(settings);
+    uint64_t best = AUTO_MOST_CHANNELS;
+    while (best > 1 && !fits(&shape, best))
+        best--;
+    uint64_t *width = &settings->vbp.channels;
+    if (*width == AUTO)
+        *width = best;
+    if (!fits(&shape, *width)) {
+        refuse(error,
+               "vbp-fast.channels (%" PRIu64
+               ") must divide the %u channels%s, and a Big-page, which is their %u planes, must "
+               "divide nand.pages (%u). ",
+               *width, shape.channels, settings->ftl.split == SPLIT_NONE ? "" : " of a split chip",
+               stripe_of(&shape, *width), shape.block_pages);
+        if (fits(&shape, best))
+            message_append(error, "Setting it to %" PRIu64 " works.", best);
+        else
+            message_append(error, "Make nand.pages a multiple of %u.", stripe_of(&shape, 1));
+        return false;
+    }
+    if (shape.blocks >= VIRTUAL)
+        return refuse(error, "the drive has too many blocks for vbp-fast. Raise nand.pages.");
+    if (settings->hybrid.flush_pages == AUTO)
+        settings->hybrid.flush_pages = stripe_of(&shape, *width);
+    return hybrid_configure(settings, hybrid_spare_blocks(settings, reserved_blocks(settings)) / 2,
+                            2, error);
+}
+
+static uint64_t max_logical_units(const struct settings *settings)
+{
+    return hybrid_units_beside(settings, reserved_blocks(settings));
+}
+
+/* A block in a PBlock is still read page by page. */
+static uint64_t worst_stall_ns(const struct settings *settings)
+{
+    struct chip_shape shape = hybrid_shape(settings);
+    uint64_t reading_ns = settings->nand.pages * settings->nand.read_ns;
+    return settings->nand.pages *
+           (reading_ns + hybrid_merge_ns(settings) / stripe_of(&shape, settings->vbp.channels));
+}
+
+static void init(struct chip *chip)
+{
+    const struct settings *settings = chip->flash->settings;
+    log_ftl_init((struct log_ftl *)chip, (uint32_t)settings->hybrid.sequential_logs);
+    block_sets_init((struct block_sets *)chip, (uint32_t)settings->vbp.channels,
+                    stripe_of(&chip->shape, settings->vbp.channels));
+    chip->hybrid->scheme.idle_ns = settings->vbp.idle_ns;
+}
+
+static void release(struct chip *chip)
+{
+    block_sets_release((struct block_sets *)chip);
+    log_ftl_release(chip);
+}
+
+static void set_idle(struct chip *chip, bool is_idle)
+{
+    block_sets_set_idle((struct block_sets *)chip, is_idle);
+}
+
+static void add_status(const struct chip *chip, struct scheme_status *status)
+{
+    const struct block_sets *sets = (const struct block_sets *)chip;
+    log_ftl_add_status(chip, status);
+    status->free_blocks += sets->free_sets * sets->ftl.stripe + sets->spare_pblocks;
+}
+
+static struct scheme *create(struct ftl_drive *drive)
+{
+    static const struct hybrid_steps steps = {
+        sizeof(struct block_sets), init, release, fast_write, LOG_FTL_STEPS, .set_idle = set_idle,
+        .add_status = add_status,
+    };
+    return hybrid_create(drive, &steps);
+}
+
+const struct scheme_type vbp_fast_scheme = {
+    .name = "vbp-fast",
+    .keys = KEYS_HYBRID | KEYS_SEQUENTIAL_LOGS,
+    HYBRID_STEPS,
+    .configure = configure,
+    .max_logical_units = max_logical_units,
+    .worst_stall_ns = worst_stall_ns,
+    .create = create,
+};

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* Front ends and NAND parts that every scheme is tried with. */
+#include "conformance/model.h"
+
+static const char *const fronts[] = {
+    "",
+    "buffer.size=3KiB",
+    "buffer.size=40KiB buffer.hold=90% buffer.idle_time=5ms host.queue_depth=5",
+    "buffer.size=24KiB host.link_rate=50MB/s controller.cores=3 controller.command_time=7us",
+    "host.link_rate=20MB/s host.link_duplex=off controller.command_time=1us "
+    "controller.issue=in-order",
+};
+
+static const char *const parts[] = {
+    "",
+    "nand.multi_plane=on nand.command_time=300ns nand.scheduler=reads-first",
+    "nand.multi_plane=on nand.multi_plane_same_block=off nand.copy_back=on nand.cache_read=on "
+    "nand.cache_program=on",
+    "nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
+    "nand.cache_program=on",
+    "nand.read_time=0 nand.program_time=0 nand.erase_time=0 nand.bus_rate=unlimited",
+};
+
+const char *any_front(uint64_t *random)
+{
+    return PICK(random, fronts);
+}
+
+const char *any_part(uint64_t *random)
+{
+    return PICK(random, parts);
+}
