@@ -139,14 +139,18 @@ static void write_snapshots(struct trim_log *log)
     buffer_seal_urgent(&log->drive->buffer);
 }
 
-/* Returns false if the scheme has to wait. A unit that was written again since is left alone. */
+/*
+ * Returns false if the scheme has to wait. A unit that was written again since is left alone, even
+ * if it has been trimmed once more: that trim is not on flash yet.
+ */
 static bool unmap_region(struct trim_log *log, uint32_t index)
 {
     struct scheme *scheme = log->drive->scheme;
     struct trim_region *region = &log->regions[index];
     for (; log->unmap_word < region_words(log); log->unmap_word++) {
         uint64_t *word = &region->to_unmap[log->unmap_word];
-        for (*word &= region->trimmed[log->unmap_word]; *word; *word &= *word - 1) {
+        *word &= region->trimmed[log->unmap_word] & ~region->unlogged[log->unmap_word];
+        for (; *word; *word &= *word - 1) {
             logical_address logical = {index * log->region_units + log->unmap_word * 64 +
                                        (uint32_t)__builtin_ctzll(*word)};
             struct access access = {.retry = &log->task};

@@ -186,3 +186,19 @@ TEST(percentiles_are_within_1_percent_at_every_scale)
     }
     free(histogram);
 }
+
+/* Or GC could erase the flushed write, and a power cut would bring the one before it back. */
+TEST(a_unit_stays_mapped_until_its_latest_trim_is_on_flash)
+{
+    ftl_drive *drive = rig_drive("buffer.size=64KiB");
+    rig_write_byte(drive, 0, 1);
+    rig_do(drive, FTL_TRIM, 0, 1);
+    rig_write_byte(drive, 0, 2);
+    struct outcome flush;
+    rig_submit(drive, FTL_FLUSH, 0, 0, rig_now(drive), &flush);
+    rig_submit(drive, FTL_TRIM, 0, 1, rig_now(drive) + US, NULL);
+    ftl_run_until(drive, rig_now(drive) + 10 * MS);
+    CHECK(flush.is_done);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_USED_BYTES), 4 * KIB);
+    ftl_drive_free(drive);
+}
