@@ -9,4 +9,6 @@ profile_files = files(
   'ssd-slc.ini',
   'lsftl.ini',
   'fmmu.ini',
+  'vbp-fast.ini',
+  'ftl-mm.ini',
 )

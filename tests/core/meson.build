@@ -9,6 +9,7 @@ suites = [
   'nand/event_order.c',
   'nand/sparse.c',
   'schemes/cached_maps.c',
+  'schemes/merges.c',
   'space/collection.c',
   'space/strategies.c',
 ]
