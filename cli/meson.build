@@ -8,6 +8,7 @@ executable(
     'replayer/play/place.c',
     'replayer/play/player.c',
     'replayer/play/replay.c',
+    'replayer/play/rounds.c',
     'replayer/play/settle.c',
     'replayer/play/verify.c',
     'replayer/report.c',

@@ -67,6 +67,7 @@ libnvme_ftl = shared_library(
   'space/space_recovery.c',
   'space/victims.c',
   'stats/counters.c',
+  'stats/details.c',
   'stats/figures.c',
   'stats/histogram.c',
   'stats/recorder.c',

@@ -83,8 +83,21 @@ void nand_array_halt(struct nand_array *array)
 void nand_array_reset_counters(struct nand_array *array)
 {
     array->counters = (struct nand_counters){0};
-    for (uint32_t plane = 0; plane < array->plane_count; plane++)
-        memset(array->planes[plane].operations, 0, sizeof array->planes[plane].operations);
+    for (struct nand_plane *plane = array->planes; plane < array->planes + array->plane_count;
+         plane++) {
+        memset(plane->operations, 0, sizeof plane->operations);
+        for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+            plane->uncounted_ns[traffic] =
+                busy_ns(&plane->die->clock, traffic, array->events->now_ns);
+    }
+}
+
+uint64_t nand_die_busy_ns(const struct nand_array *array, uint32_t die, enum nand_class traffic)
+{
+    const struct nand_plane *plane = &array->planes[die * array->part->planes];
+    uint64_t total_ns = busy_ns(&plane->die->clock, traffic, array->events->now_ns);
+    /* A power cut sets the clock back. */
+    return total_ns - min_u64(plane->uncounted_ns[traffic], total_ns);
 }
 
 void start_in_cells(struct nand_array *array, enum nand_kind kind, struct nand_address address,

@@ -86,6 +86,7 @@ struct nand_plane {
     struct nand_die *die; /* where its operations queue: its chip, if dies do not interleave */
     uint32_t die_number;
     uint64_t operations[NAND_KINDS];
+    uint64_t uncounted_ns[NAND_CLASSES]; /* its die's busy time when the counters were reset */
 };
 
 typedef void nand_done_fn(void *context, struct nand_op *op);
@@ -130,6 +131,9 @@ void nand_apply(struct nand_array *array, enum nand_kind kind, struct nand_addre
 void nand_array_halt(struct nand_array *array);
 
 void nand_array_reset_counters(struct nand_array *array);
+
+/* Since the counters were reset. If dies do not interleave, it is that of the die's chip. */
+uint64_t nand_die_busy_ns(const struct nand_array *array, uint32_t die, enum nand_class traffic);
 
 bool nand_plane_is_idle(const struct nand_array *array, uint32_t plane);
 bool nand_channel_is_idle(const struct nand_array *array, uint32_t channel);

@@ -29,6 +29,7 @@ static void apply(options *chosen, const char *word)
         {"--trace-name=", .text = &chosen->trace_name},
         {"--format=", .text = &chosen->format},
         {"--device=", .text = &chosen->device},
+        {"--details=", .text = &chosen->details},
         {"--time-unit-ns=", .number = &chosen->time_unit_ns},
         {"--time-scale=", .real = &chosen->time_scale},
         {"--queue-depth=", .number = &chosen->queue_depth},

@@ -24,6 +24,7 @@ typedef struct options {
     const char *trace_name; /* for messages */
     const char *format;
     const char *device;
+    const char *details;   /* where to save details.json */
     uint64_t time_unit_ns; /* 0: the format's own */
     double time_scale;
     uint64_t queue_depth; /* 0: keep arrival times */

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "setup.h"
 
+#include <errno.h>
 #include <jansson.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -86,4 +88,18 @@ ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, vo
     if (!ftl_precondition(drive, chosen->precondition, show_ageing, NULL, &error))
         refuse("%s", error.message);
     return drive;
+}
+
+char *setup_finish(ftl_drive *drive, const options *chosen)
+{
+    if (chosen->details) {
+        char *text = ftl_details(drive);
+        FILE *file = fopen(chosen->details, "w");
+        if (!file || fputs(text, file) < 0 || fclose(file))
+            fail("cannot write %s: %s", chosen->details, strerror(errno));
+        free(text);
+    }
+    char *result = ftl_result(drive);
+    ftl_drive_free(drive);
+    return result;
 }

@@ -19,4 +19,7 @@ setup setup_resolve(const drive_options *given, const drive_options *recorded);
 /* Makes the drive and preconditions it. */
 ftl_drive *setup_drive(const setup *, ftl_completion_fn *on_completion, void *owner);
 
+/* Saves the details if the flags ask for them, frees the drive, and returns its result. */
+char *setup_finish(ftl_drive *, const options *);
+
 #endif

@@ -179,6 +179,9 @@ FTL_API void ftl_reset_counters(ftl_drive *drive);
 /* The text of result.json, for the caller to free(). */
 FTL_API char *ftl_result(ftl_drive *drive);
 
+/* The text of details.json, for the caller to free(): the same run over time, by die and so on. */
+FTL_API char *ftl_details(ftl_drive *drive);
+
 /* What SMART reports: totals since the drive was made or aged, and its present state. */
 typedef enum ftl_health_item {
     FTL_HEALTH_HOST_READS,

@@ -5,6 +5,20 @@
 
 #include <string.h>
 
+const char *counted_op_name(ftl_op op)
+{
+    static const char *const names[COUNTED_OPS] = {"read", "write", "trim", "flush",
+                                                   "write_zeroes"};
+    return names[op];
+}
+
+const char *cause_name(ftl_cause cause)
+{
+    static const char *const names[CAUSES] = {"cell", "bus",    "host_io",    "gc",
+                                              "map",  "buffer", "controller", "link"};
+    return names[cause];
+}
+
 void counters_add_request(ftl_drive *drive, const ftl_request *request,
                           const ftl_completion *completion)
 {
@@ -18,6 +32,7 @@ void counters_add_request(ftl_drive *drive, const ftl_request *request,
         host->causes_ns[cause] += completion->causes_ns[cause];
     counters->first_arrival_ns = min_u64(counters->first_arrival_ns, completion->arrival_ns);
     counters->last_completion_ns = completion->completion_ns;
+    details_add_request(drive, request, completion);
 
     drive->health.requests[request->op]++;
     drive->health.bytes[request->op] += request->size_bytes;
@@ -51,6 +66,7 @@ void counters_start(ftl_drive *drive)
     counters->first_arrival_ns = TIME_NEVER;
     counters_sample_usage(drive, &counters->usage_at_start);
     counters->usage_at_end = counters->usage_at_start;
+    details_start(drive);
 }
 
 void ftl_reset_counters(ftl_drive *drive)

@@ -5,6 +5,7 @@
 
 #include "array.h"
 #include "engine/ledger.h"
+#include "stats/details.h"
 #include "stats/histogram.h"
 
 #define COUNTED_OPS FTL_FORMAT /* those before it */
@@ -38,6 +39,7 @@ struct counters {
     struct histogram map_update_entries;
     uint64_t switch_merges, partial_merges, full_merges;
     uint64_t merge_copies, longest_merge_ns, longest_stall_ns;
+    struct details details;
 };
 
 /* Totals that a reset of the counters leaves alone. */
@@ -49,6 +51,10 @@ struct health {
 void counters_add_request(ftl_drive *drive, const ftl_request *request,
                           const ftl_completion *completion);
 void counters_sample_usage(const ftl_drive *drive, struct usage *usage);
+
+/* As a result spells them. */
+const char *counted_op_name(ftl_op op);
+const char *cause_name(ftl_cause cause);
 
 /* Opens the window that the figures cover. */
 void counters_start(ftl_drive *drive);

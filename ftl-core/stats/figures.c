@@ -51,10 +51,6 @@ static uint64_t virtual_ns(const struct counters *counters)
 
 static void put_host(struct writer *out, const struct counters *counters, ftl_op op)
 {
-    static const char *const sections[COUNTED_OPS] = {"host.read", "host.write", "host.trim",
-                                                      "host.flush", "host.write_zeroes"};
-    static const char *const causes[CAUSES] = {"cell", "bus",    "host_io",    "gc",
-                                               "map",  "buffer", "controller", "link"};
     static const struct {
         const char *name;
         uint64_t per_million;
@@ -62,7 +58,9 @@ static void put_host(struct writer *out, const struct counters *counters, ftl_op
 
     const struct host_counters *host = &counters->host[op];
     const struct histogram *latency = &host->latency_ns;
-    enter(out, sections[op], "");
+    char section[24];
+    snprintf(section, sizeof section, "host.%s", counted_op_name(op));
+    enter(out, section, "");
     put_count(out, "requests", latency->count);
     put_count(out, "bytes", host->bytes);
     put_ratio(out, "iops", (uint128)latency->count * NS_PER_SECOND, virtual_ns(counters));
@@ -70,7 +68,7 @@ static void put_host(struct writer *out, const struct counters *counters, ftl_op
     if (op == FTL_READ)
         put_count(out, "unmapped", counters->unmapped_reads);
 
-    enter(out, sections[op], ".latency_ns");
+    enter(out, section, ".latency_ns");
     put_count(out, "min", latency->min);
     put_ratio(out, "mean", latency->total, latency->count);
     for (size_t index = 0; index < COUNT_OF(percentiles); index++)
@@ -79,9 +77,9 @@ static void put_host(struct writer *out, const struct counters *counters, ftl_op
     put_count(out, "max", latency->max);
     put_count(out, "total", latency->total);
 
-    enter(out, sections[op], ".causes_ns");
+    enter(out, section, ".causes_ns");
     for (int cause = 0; cause < CAUSES; cause++)
-        put_count(out, causes[cause], host->causes_ns[cause]);
+        put_count(out, cause_name(cause), host->causes_ns[cause]);
 }
 
 /* A copy-back is both a read and a program. */

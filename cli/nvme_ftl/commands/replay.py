@@ -20,6 +20,7 @@ def run(args: argparse.Namespace) -> int:
     gates = checks.Checks(args, lambda: json.loads(replayer.call("blank", arguments)))
     if args.out:
         output.prepare_folder(args.out)
+        arguments.append(replayer.details_flag(args.out))
     try:
         result_text = replayer.call("replay", arguments)
     except Failure as failure:

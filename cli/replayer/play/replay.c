@@ -11,7 +11,7 @@
 #include "workload/generator.h"
 
 /* Spliced in as text, so that the library's figures keep their exact spelling. */
-static char *add_trace_figures(char *result, const trace_figures *figures)
+static char *add_trace_figures(char *result, const trace_figures *figures, const rounds *played)
 {
 #define FIGURE(name)                                                                               \
     {                                                                                              \
@@ -34,18 +34,18 @@ static char *add_trace_figures(char *result, const trace_figures *figures)
         end--;
     fprintf(out, "%.*s,\n  \"trace\": {", (int)(end - result), result);
     for (size_t i = 0; i < COUNT_OF(fields); i++)
-        fprintf(out, "%s\n    \"%s\": %" PRIu64, i ? "," : "", fields[i].name, fields[i].value);
+        fprintf(out, "\n    \"%s\": %" PRIu64 ",", fields[i].name, fields[i].value);
+    fputs("\n    \"by_round\": ", out);
+    rounds_print(played, out);
     fputs("\n  }\n}\n", out);
     free(result);
     return fclose(out) ? NULL : text;
 }
 
-static char *finish(player *through)
+static char *finish(player *through, const options *chosen)
 {
     player_drain(through);
-    char *result = ftl_result(through->drive);
-    ftl_drive_free(through->drive);
-    return result;
+    return setup_finish(through->drive, chosen);
 }
 
 static char *play_trace(trace *from, const setup *drive)
@@ -65,16 +65,17 @@ static char *play_trace(trace *from, const setup *drive)
     else if (!chosen->no_place && !strcmp(drive->precondition, "none"))
         place_unwritten_reads(&on_drive.source, through.drive, drive->config);
 
+    rounds played = {.through = &through, .on_drive = &on_drive};
     if (chosen->until_settled) {
-        play_until_settled(&through, &on_drive, chosen->loops);
+        play_until_settled(&played, chosen->loops);
     } else {
-        do {
-            layout_start_round(&on_drive, from->figures.rounds);
-            player_play(&through, &on_drive.source);
-        } while (++from->figures.rounds < chosen->loops);
+        do
+            rounds_play(&played);
+        while (from->figures.rounds < chosen->loops);
         from->figures.measured_rounds = from->figures.rounds;
     }
-    return add_trace_figures(finish(&through), &from->figures);
+    rounds_finish(&played);
+    return add_trace_figures(finish(&through, chosen), &from->figures, &played);
 }
 
 static char *replay_trace(const options *chosen)
@@ -102,7 +103,7 @@ static char *replay_workload(const options *chosen)
         through.stop_ns = spec.runtime_ns;
     player_play(&through, &load.source);
     ftl_config_free(drive.config);
-    return finish(&through);
+    return finish(&through, chosen);
 }
 
 char *replay(const options *chosen)
@@ -127,8 +128,8 @@ char *replay_nothing(const options *chosen)
     if (!idle.drive)
         refuse("%s", error.message);
     ftl_config_free(drive.config);
-    char *result = finish(&idle);
-    return chosen->trace ? add_trace_figures(result, &(trace_figures){0}) : result;
+    char *result = finish(&idle, chosen);
+    return chosen->trace ? add_trace_figures(result, &(trace_figures){0}, &(rounds){0}) : result;
 }
 
 char *replay_check(const options *chosen)

@@ -7,10 +7,9 @@
 #ifndef PLAY_SETTLE_H
 #define PLAY_SETTLE_H
 
-#include "player.h"
-#include "trace/layout.h"
+#include "rounds.h"
 
 /* Fails if `most_rounds` (0: no limit) are not enough. Sets the trace's counts of rounds. */
-void play_until_settled(player *, layout *, uint64_t most_rounds);
+void play_until_settled(rounds *, uint64_t most_rounds);
 
 #endif

@@ -92,8 +92,6 @@ char *verify_recording(const trace *recording, const setup *drive)
              self.name, self.queue[self.head].index);
     report_note("all %" PRIu64 " latencies match the recording", self.verified);
 
-    char *result = ftl_result(self.drive);
-    ftl_drive_free(self.drive);
     free(self.queue);
-    return result;
+    return setup_finish(self.drive, recording->chosen);
 }

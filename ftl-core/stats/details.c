@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: MIT */
+#include "stats/details.h"
+
+#include "drive.h"
+#include "support/memory.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define DETAILS_FORMAT 1
+#define FIRST_STEP_NS 10000
+#define BANDS_AN_OCTAVE (UINT64_C(1) << LATENCY_BAND_BITS)
+#define PERCENTILES_A_DECADE 10
+#define MILLION 1000000
+
+static void sample(const ftl_drive *drive, double levels[LEVEL_KINDS])
+{
+    const uint64_t *operations = drive->flash.array.counters.operations;
+    uint64_t dies_ns[NAND_CLASSES];
+    drive_sample_dies(drive, dies_ns);
+    levels[LEVEL_PROGRAMS] = (double)((operations[NAND_PROGRAM] + operations[NAND_COPY_BACK]) *
+                                      drive->settings->nand.one_shot_pages);
+    levels[LEVEL_GC_BUSY_NS] =
+        (double)(dies_ns[NAND_GC] - drive->counters.usage_at_start.dies_ns[NAND_GC]);
+    levels[LEVEL_FREE_BLOCKS] = (double)drive->scheme->type->status(drive->scheme).free_blocks;
+}
+
+void details_start(ftl_drive *drive)
+{
+    struct details *details = &drive->counters.details;
+    details->start_ns = details->sampled_ns = engine_now(&drive->engine);
+    details->step_ns = FIRST_STEP_NS;
+    details->step_end_ns = details->start_ns + FIRST_STEP_NS;
+    sample(drive, details->sampled);
+}
+
+static void halve(struct details *details)
+{
+    for (size_t index = 0; index < SERIES_STEPS / 2; index++) {
+        struct step both = details->steps[2 * index + 1];
+        for (int op = 0; op < DETAILED_OPS; op++) {
+            const struct step_traffic *first = &details->steps[2 * index].traffic[op];
+            struct step_traffic *sum = &both.traffic[op];
+            sum->requests += first->requests;
+            sum->bytes += first->bytes;
+            sum->latency_ns += first->latency_ns;
+            sum->max_latency_ns = max_u64(sum->max_latency_ns, first->max_latency_ns);
+        }
+        details->steps[index] = both;
+    }
+    details->step = SERIES_STEPS / 2;
+    details->step_ns *= 2;
+    memset(&details->steps[details->step], 0, sizeof details->steps / 2);
+}
+
+/* The drive is looked at only when a request completes, so levels in between are interpolated. */
+static void advance(ftl_drive *drive, uint64_t now_ns)
+{
+    struct details *details = &drive->counters.details;
+    double levels[LEVEL_KINDS];
+    sample(drive, levels);
+    while (now_ns > details->step_end_ns) {
+        double share = (double)(details->step_end_ns - details->sampled_ns) /
+                       (double)(now_ns - details->sampled_ns);
+        for (int kind = 0; kind < LEVEL_KINDS; kind++)
+            details->steps[details->step].levels[kind] =
+                details->sampled[kind] + share * (levels[kind] - details->sampled[kind]);
+        if (++details->step == SERIES_STEPS)
+            halve(details);
+        details->step_end_ns += details->step_ns;
+    }
+    details->sampled_ns = now_ns;
+    memcpy(details->sampled, levels, sizeof levels);
+}
+
+void details_add_request(ftl_drive *drive, const ftl_request *request,
+                         const ftl_completion *completion)
+{
+    if (request->op >= DETAILED_OPS)
+        return;
+    struct details *details = &drive->counters.details;
+    if (completion->completion_ns > details->step_end_ns)
+        advance(drive, completion->completion_ns);
+    uint64_t latency_ns = completion->completion_ns - completion->arrival_ns;
+    struct step_traffic *traffic = &details->steps[details->step].traffic[request->op];
+    traffic->requests++;
+    traffic->bytes += request->size_bytes;
+    traffic->latency_ns += (double)(int64_t)latency_ns;
+    traffic->max_latency_ns = max_u64(traffic->max_latency_ns, latency_ns);
+
+    int shift = 63 - LATENCY_BAND_BITS - __builtin_clzll(latency_ns | BANDS_AN_OCTAVE);
+    struct latency_band *band =
+        &details->bands[request->op][(uint64_t)shift * BANDS_AN_OCTAVE + (latency_ns >> shift)];
+    band->requests++;
+    for (int cause = 0; cause < CAUSES; cause++)
+        band->causes_ns[cause] += (double)(int64_t)completion->causes_ns[cause];
+}
+
+static json_t *series_to_json(const ftl_drive *drive)
+{
+    const struct details *details = &drive->counters.details;
+    json_t *steps = json_array();
+    double before[LEVEL_KINDS] = {0}, now[LEVEL_KINDS];
+    sample(drive, now);
+    for (uint32_t index = 0; drive->counters.has_started && index <= details->step; index++) {
+        const struct step *step = &details->steps[index];
+        const double *levels = index < details->step ? step->levels : now;
+        json_t *row =
+            json_pack("{sf sf sf}", "programs", levels[LEVEL_PROGRAMS] - before[LEVEL_PROGRAMS],
+                      "gc_busy_ns", levels[LEVEL_GC_BUSY_NS] - before[LEVEL_GC_BUSY_NS],
+                      "free_blocks", levels[LEVEL_FREE_BLOCKS]);
+        for (int op = 0; op < DETAILED_OPS; op++) {
+            const struct step_traffic *traffic = &step->traffic[op];
+            json_object_set_new(
+                row, counted_op_name(op),
+                json_pack("{sI sI sf sI}", "requests", (json_int_t)traffic->requests, "bytes",
+                          (json_int_t)traffic->bytes, "latency_ns", traffic->latency_ns,
+                          "max_latency_ns", (json_int_t)traffic->max_latency_ns));
+        }
+        json_array_append_new(steps, row);
+        memcpy(before, levels, sizeof before);
+    }
+    uint64_t end_ns = max_u64(drive->counters.last_completion_ns, details->start_ns);
+    return json_pack("{sI sI sI so}", "start_ns", (json_int_t)details->start_ns, "step_ns",
+                     (json_int_t)details->step_ns, "length_ns",
+                     (json_int_t)(end_ns - details->start_ns), "steps", steps);
+}
+
+static json_t *bands_to_json(const struct latency_band *bands)
+{
+    json_t *rows = json_array();
+    for (uint64_t index = 0; index < LATENCY_BANDS; index++) {
+        if (bands[index].requests == 0)
+            continue;
+        uint64_t shift = index < BANDS_AN_OCTAVE ? 0 : index / BANDS_AN_OCTAVE - 1;
+        json_t *causes = json_object();
+        for (int cause = 0; cause < CAUSES; cause++)
+            json_object_set_new(causes, cause_name(cause),
+                                json_real(bands[index].causes_ns[cause]));
+        json_array_append_new(
+            rows, json_pack("{sI sI so}", "from_ns",
+                            (json_int_t)((index - shift * BANDS_AN_OCTAVE) << shift), "requests",
+                            (json_int_t)bands[index].requests, "causes_ns", causes));
+    }
+    return rows;
+}
+
+/* Evenly spaced in the logarithm of the share that is slower, for as long as one request is. */
+static json_t *percentiles_to_json(const struct histogram *latency)
+{
+    json_t *rows = json_array();
+    for (int point = 0;; point++) {
+        uint64_t slower = (uint64_t)round(MILLION * pow(10, -(double)point / PERCENTILES_A_DECADE));
+        if ((uint128)slower * latency->count < MILLION)
+            return rows;
+        uint64_t value_ns = point ? histogram_percentile(latency, MILLION - slower) : latency->min;
+        json_array_append_new(
+            rows, json_pack("[fI]", (double)(MILLION - slower) / MILLION, (json_int_t)value_ns));
+        if (slower == 1)
+            return rows;
+    }
+}
+
+static json_t *dies_to_json(const ftl_drive *drive)
+{
+    const struct nand_part *part = &drive->settings->nand;
+    json_t *rows = json_array();
+    for (uint32_t die = 0; die < nand_die_count(part); die++) {
+        json_int_t ns[NAND_CLASSES];
+        for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+            ns[traffic] = (json_int_t)nand_die_busy_ns(&drive->flash.array, die, traffic);
+        json_array_append_new(rows,
+                              json_pack("{sI sI sI s{sI sI sI}}", "channel",
+                                        (json_int_t)(die / part->dies / part->ways), "way",
+                                        (json_int_t)(die / part->dies % part->ways), "die",
+                                        (json_int_t)(die % part->dies), "busy_ns", "host",
+                                        ns[NAND_HOST], "gc", ns[NAND_GC], "map", ns[NAND_MAP]));
+    }
+    return rows;
+}
+
+static json_t *wear_to_json(const struct nand_cells *cells)
+{
+    uint64_t *blocks = allocate((size_t)cells->max_erases + 1, sizeof *blocks);
+    for (uint64_t block = 0; block < nand_block_count(cells->part); block++)
+        blocks[cells->blocks[block].erases]++;
+    json_t *rows = json_array();
+    for (uint32_t erases = 0; erases <= cells->max_erases; erases++) {
+        if (blocks[erases])
+            json_array_append_new(
+                rows, json_pack("[II]", (json_int_t)erases, (json_int_t)blocks[erases]));
+    }
+    free(blocks);
+    return rows;
+}
+
+char *ftl_details(ftl_drive *drive)
+{
+    drive_finish_ageing(drive);
+    const struct counters *counters = &drive->counters;
+    json_t *latency = json_object();
+    for (int op = 0; op < DETAILED_OPS; op++)
+        json_object_set_new(latency, counted_op_name(op),
+                            json_pack("{so so}", "percentiles",
+                                      percentiles_to_json(&counters->host[op].latency_ns), "bands",
+                                      bands_to_json(counters->details.bands[op])));
+    return json_to_text(json_pack("{si so so so so}", "format", DETAILS_FORMAT, "series",
+                                  series_to_json(drive), "latency", latency, "dies",
+                                  dies_to_json(drive), "wear", wear_to_json(&drive->flash.cells)));
+}
