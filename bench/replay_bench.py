@@ -10,6 +10,7 @@ from pathlib import Path
 
 import mqsim
 import scaling
+import schemes
 from measure import Target
 
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = {
@@ -17,6 +18,9 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = 
     "growth": lambda args, _: scaling.growth(args.repeat),
     "size": lambda _args, _: scaling.size(),
     "ageing": lambda _args, _: scaling.ageing(),
+    "strategies": lambda args, _: schemes.strategies(args.repeat),
+    "maps": lambda args, _: schemes.cached_maps(args.repeat),
+    "hybrids": lambda args, _: schemes.hybrids(args.repeat),
 }
 
 

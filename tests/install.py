@@ -9,7 +9,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
-from nvme_ftl import core, packages  # noqa: E402
+from nvme_ftl import charts, core, packages  # noqa: E402
 from nvme_ftl.errors import Failure  # noqa: E402
 
 PACKAGES = {
@@ -37,7 +37,7 @@ def install_python_tools() -> None:
 
 
 try:
-    packages.ensure(core.BUILD_PACKAGES | PACKAGES)
+    packages.ensure(core.BUILD_PACKAGES | charts.PACKAGES | PACKAGES)
     install_python_tools()
 except (Failure, subprocess.CalledProcessError) as failure:
     sys.exit(f"tests/run: {failure}")

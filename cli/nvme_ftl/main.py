@@ -16,6 +16,7 @@ COMMANDS = {
     "shell": "open a shell in a guest",
     "replay": "replay a block trace or a generated load, with no guest",
     "compare": "run every combination of some settings, and print one table",
+    "reproduce": "run a paper's experiments, and print its figures beside ours",
     "describe": "show a drive's keys, capacity, limits and host memory",
     "profiles": "list the built-in profiles, or every key",
     "qemu": "build the patched QEMU, for your own command line",

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Aligned columns for a terminal."""
+"""Rows as aligned columns for a terminal, or as CSV."""
 
-from collections.abc import Sequence
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def render(rows: Sequence[Sequence[str]], text_columns: int = 1, indent: str = "") -> str:
@@ -15,3 +19,14 @@ def render(rows: Sequence[Sequence[str]], text_columns: int = 1, indent: str = "
         ]
         lines.append((indent + "  ".join(cells)).rstrip())
     return "\n".join(lines)
+
+
+def _inert(cell: object) -> object:
+    """Keeps a spreadsheet from running a user's text as a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return text.getvalue()

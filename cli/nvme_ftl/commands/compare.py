@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from .. import cache, drive, fields, load, output, replayer, summary
 from ..errors import BadInput
 from ..progress import note
-from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, run_all
+from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
 from ..sweep.comparison import Comparison
 
 _GUEST_FLAGS = ("timeout", "guest_speed", "kernel", "copy")
@@ -26,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         required=True,
         metavar="KEY=A,B,...",
-        help=f"a drive's SECTION.KEY, or one of {axes.OTHER_KEYS}; may be repeated",
+        help=f"a drive's SECTION.KEY, or one of {axes.OTHER_KEYS}; KEY=all takes every choice; "
+        "may be repeated",
     )
     add("--relative-to", metavar="KEY=VALUE,...", help="the baseline row (default: the first)")
     add(
@@ -35,6 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         metavar="FIELD",
         help="show this field of the result instead of the usual ones; may be repeated",
+    )
+    add(
+        "--pareto",
+        type=pareto.parse_goals,
+        default=[],
+        metavar="max:FIELD,min:FIELD",
+        help="rank the rows by these goals; no row beats one of rank 0 in all of them",
     )
     add("--jobs", type=load.parse_count, metavar="N", help="runs at once (default: one a core)")
     load.add_arguments(parser)
@@ -61,9 +69,9 @@ def _job(args: argparse.Namespace) -> Iterator[Job]:
         with open(source, "rb") as pipe, tempfile.NamedTemporaryFile(dir=cache.folder()) as copy:
             shutil.copyfileobj(pipe, copy)
             copy.flush()
-            yield ReplayJob(chosen._replace(trace=copy.name, trace_name=name))
+            yield ReplayJob(chosen._replace(trace=copy.name, trace_name=name), bool(args.out))
     else:
-        yield ReplayJob(chosen)
+        yield ReplayJob(chosen, bool(args.out))
 
 
 def _is_pipe(path: str) -> bool:
@@ -74,12 +82,14 @@ def _is_pipe(path: str) -> bool:
     return os.path.exists(path) and (own or not (os.path.isfile(path) or os.path.isdir(path)))
 
 
-def _check_columns(columns: Sequence[str], run: Run) -> None:
+def _check_fields(names: Sequence[str], flag: str, run: Run) -> None:
     job = run.job
     arguments = job.load.replayer_arguments() if isinstance(job, ReplayJob) else []
     known = fields.flatten(json.loads(replayer.call("blank", arguments)))
-    for name in columns:
-        fields.require(name, known, "--column")
+    for name in names:
+        fields.require(name, known, flag)
+        if flag == "--pareto" and isinstance(known[name], str):
+            raise BadInput(f"--pareto: {name} is not a number")
 
 
 def _report(outcomes: Sequence[Outcome]) -> None:
@@ -103,7 +113,9 @@ def run(args: argparse.Namespace) -> int:
     with _job(args) as job:
         runs = [axes.apply(Run(drive.from_args(args), job), row) for row in rows]
         if args.column:
-            _check_columns(args.column, runs[0])
+            _check_fields(args.column, "--column", runs[0])
+        if args.pareto:
+            _check_fields([goal.field for goal in args.pareto], "--pareto", runs[0])
         try:
             outcomes = run_all(runs, args.out and args.out / "runs", args.jobs)
         except KeyboardInterrupt:
@@ -113,7 +125,7 @@ def run(args: argparse.Namespace) -> int:
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
     if len(failures) == len(outcomes) and all(isinstance(each, BadInput) for each in failures):
         raise failures[0]
-    comparison = Comparison(rows, outcomes, baseline, args.column)
+    comparison = Comparison(rows, outcomes, baseline, args.column, args.pareto)
     if args.out:
         output.write_atomically(args.out / "compare.csv", comparison.as_csv())
         output.write_atomically(args.out / "compare.json", comparison.as_json())

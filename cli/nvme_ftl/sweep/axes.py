@@ -2,12 +2,14 @@
 """--vary: the settings that a comparison varies, and the run for each combination."""
 
 import argparse
+import functools
 import itertools
+import json
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import load
+from .. import load, replayer
 from ..drive import SINGLE_FLAGS, parse_seed
 from ..errors import BadInput
 from .engine import Run
@@ -21,9 +23,19 @@ _LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
     "trace": str,
     "device": str,
     "queue-depth": load.parse_queue_depth,
+    "loop": load.parse_count,
     "time-scale": load.parse_time_scale,
 }
 OTHER_KEYS = ", ".join([*SINGLE_FLAGS, *_LOAD_FLAGS, f"{_WORKLOAD_PREFIX}WORD"])
+
+
+@functools.cache
+def every_value(key: str) -> list[str]:
+    """What "all" stands for."""
+    for option in json.loads(replayer.call("catalog"))["options"]:
+        if option["key"] == key.lower() and "min" not in option:
+            return list(option.get("choices", ("off", "on")))
+    raise BadInput(f"{key}=all needs a key with a list of choices, such as ftl.allocation")
 
 
 def combinations(specs: Sequence[str]) -> list[Combination]:
@@ -36,7 +48,7 @@ def combinations(specs: Sequence[str]) -> list[Combination]:
             raise BadInput(f"--vary '{spec}': write KEY=A,B, as in gc.policy=greedy,fifo")
         if key in axes:
             raise BadInput(f"--vary names {key} twice; list all its values in one")
-        axes[key] = values
+        axes[key] = every_value(key) if listed == "all" else values
     if (count := math.prod(map(len, axes.values()))) > _MOST_RUNS:
         raise BadInput(f"--vary makes {count:,} combinations, and the limit is {_MOST_RUNS:,}")
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
@@ -52,11 +64,11 @@ def _vary_load(run: Run, key: str, value: str) -> Run:
     chosen = run.job.load
     if key in _LOAD_FLAGS:
         change = {key.replace("-", "_"): _LOAD_FLAGS[key](value)}
-        return run._replace(job=ReplayJob(chosen._replace(**change)))
+        return run._replace(job=run.job._replace(load=chosen._replace(**change)))
     if chosen.workload is None:
         raise BadInput(f"--vary {key} needs --workload")
     workload = f"{chosen.workload},{key.removeprefix(_WORKLOAD_PREFIX)}={value}"
-    return run._replace(job=ReplayJob(chosen._replace(workload=workload)))
+    return run._replace(job=run.job._replace(load=chosen._replace(workload=workload)))
 
 
 def _vary(run: Run, key: str, value: str) -> Run:

@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: MIT
 """The outcomes of a sweep as a table, CSV and JSON, relative to one row."""
 
-import csv
-import io
 import json
 from collections.abc import Sequence
 from typing import Any
 
 from .. import fields, table, units
+from . import pareto
 from .axes import Combination
 from .engine import Outcome
 
 _FORMAT = 1
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 # The default columns: a field, its heading, and the field that must be above 0 in some row.
 _COLUMNS = [
@@ -29,11 +27,6 @@ _COLUMNS = [
 ]
 
 
-def _inert(cell: object) -> object:
-    """Keeps a spreadsheet from running a user's text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
-
-
 class Comparison:
     def __init__(
         self,
@@ -41,6 +34,7 @@ class Comparison:
         outcomes: Sequence[Outcome],
         baseline: int,
         columns: Sequence[str] = (),
+        goals: Sequence[pareto.Goal] = (),
     ) -> None:
         self._rows = rows
         self._outcomes = outcomes
@@ -55,6 +49,13 @@ class Comparison:
             }
             or {"virtual_ns": "virtual time"}
         )
+        self._columns |= {
+            goal.field: goal.field for goal in goals if goal.field not in self._columns
+        }
+        self._ranks = pareto.rank_results(self._figures, goals) if goals else None
+
+    def _rank(self, index: int) -> dict[str, int | None]:
+        return {"pareto_rank": self._ranks[index]} if self._ranks else {}
 
     def _ratio(self, figures: dict[str, Any], name: str) -> float | None:
         value, base = figures.get(name), self._figures[self._baseline].get(name)
@@ -75,8 +76,10 @@ class Comparison:
     def as_table(self) -> str:
         keys = list(self._rows[0])
         lines = [["", *keys, *(heading + " " * 8 for heading in self._columns.values())]]
+        lines[0] += ["Pareto rank"] if self._ranks else []
         for index, row in enumerate(self._rows):
             cells = [self._cell(index, name) for name in self._columns]
+            cells += ["-" if rank is None else str(rank) for rank in self._rank(index).values()]
             lines.append(["*" if index == self._baseline else "", *row.values(), *cells])
         return table.render(lines, text_columns=1 + len(keys)) + "\n\n* the baseline row"
 
@@ -85,28 +88,32 @@ class Comparison:
         keys = list(self._rows[0])
         every = list({name: None for figures in self._figures for name in figures})
         every = [name for name in every if name not in keys]
-        text = io.StringIO()
-        writer = csv.writer(text, lineterminator="\n")
         relative = [f"relative.{name}" for name in self._columns]
-        writer.writerow(map(_inert, [*keys, "status", "error", *relative, *every]))
-        for row, outcome, figures in zip(self._rows, self._outcomes, self._figures, strict=True):
-            cells: list[object] = [*row.values()]
+        lines: list[Sequence[object]] = [
+            [*keys, "status", "error", *self._rank(0), *relative, *every]
+        ]
+        for index, (outcome, figures) in enumerate(zip(self._outcomes, self._figures, strict=True)):
+            cells: list[object] = [*self._rows[index].values()]
             cells += ["failed", str(outcome.failure)] if outcome.failure else ["ok", ""]
+            cells += self._rank(index).values()
             cells += [self._ratio(figures, name) for name in self._columns]
-            writer.writerow(map(_inert, cells + [figures.get(name) for name in every]))
-        return text.getvalue()
+            lines.append(cells + [figures.get(name) for name in every])
+        return table.as_csv(lines)
 
     def as_json(self) -> str:
         runs = [
             {
-                "settings": row,
+                "settings": self._rows[index],
                 "status": "failed" if outcome.failure else "ok",
                 "error": outcome.failure and str(outcome.failure),
                 "folder": outcome.folder and "/".join(outcome.folder.parts[-2:]),
+                **self._rank(index),
                 "relative": {name: self._ratio(figures, name) for name in self._columns},
                 "result": outcome.result,
             }
-            for row, outcome, figures in zip(self._rows, self._outcomes, self._figures, strict=True)
+            for index, (outcome, figures) in enumerate(
+                zip(self._outcomes, self._figures, strict=True)
+            )
         ]
         whole = {"format": _FORMAT, "baseline": self._baseline, "runs": runs}
         return json.dumps(whole, indent=2) + "\n"

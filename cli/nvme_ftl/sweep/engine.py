@@ -10,6 +10,7 @@ import hashlib
 import json
 import shutil
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,15 +64,26 @@ def _plan(outcome: Outcome) -> _Plan:
     )
 
 
-def _plan_all(outcomes: Sequence[Outcome]) -> list[_Plan]:
+def _try_plan(outcome: Outcome) -> _Plan | None:
+    try:
+        return _plan(outcome)
+    except Failure as failure:
+        outcome.failure = failure
+        return None
+
+
+def _plan_all(outcomes: Sequence[Outcome], cores: int) -> list[_Plan]:
     plans = []
-    with Progress("checking", "runs") as progress:
-        for done, outcome in enumerate(outcomes):
-            progress.update(done, len(outcomes))
-            try:
-                plans.append(_plan(outcome))
-            except Failure as failure:
-                outcome.failure = failure
+    with (
+        Progress("checking", "runs") as progress,
+        ThreadPoolExecutor(cores) as threads,
+    ):
+        try:
+            for done, plan in enumerate(threads.map(_try_plan, outcomes)):
+                progress.update(done, len(outcomes))
+                plans += [plan] if plan else []
+        finally:
+            threads.shutdown(cancel_futures=True)
     given = {key_of(setting) for plan in plans for setting in plan.outcome.run.drive.settings}
     if unused := given.difference(*(plan.used_keys for plan in plans)):
         raise BadInput(f"no run uses {', '.join(sorted(unused))}; drop it, or change the scheme")
@@ -148,7 +160,7 @@ def run_all(
     """
     core.build()
     outcomes = [Outcome(run._replace(drive=run.drive._replace(allow_unused=True))) for run in runs]
-    plans = _plan_all(outcomes)
+    plans = _plan_all(outcomes, cores or host.cores())
     if not plans:
         return outcomes
     root = folder or cache.root() / "sweeps" / _short_hash([plan.name for plan in plans])

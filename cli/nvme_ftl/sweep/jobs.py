@@ -52,6 +52,7 @@ def digest(path: str | Path) -> str:
 
 class ReplayJob(NamedTuple):
     load: Load  # its trace must be a file, since every run reads it
+    details: bool = False  # whether to keep what `report` and `explain` need
 
     def _arguments(self, drive: Drive) -> list[str]:
         return drive.replayer_arguments() + self.load.replayer_arguments()
@@ -63,14 +64,15 @@ class ReplayJob(NamedTuple):
         return description
 
     def identity(self) -> object:
-        return self.load._replace(trace=self.load.trace and digest(self.load.trace))
+        return self.load._replace(trace=self.load.trace and digest(self.load.trace)), self.details
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
         # A replay writes zeroes, which take no room.
         return _REPLAYER_BYTES + int(description["memory"]["tables_bytes"])
 
     def command(self, drive: Drive, folder: Path) -> list[str]:
-        return replayer.command("replay", self._arguments(drive))
+        kept = [replayer.details_flag(folder)] if self.details else []
+        return replayer.command("replay", self._arguments(drive) + kept)
 
 
 class FioJob(NamedTuple):

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+"""The host's CPU time for each allocation strategy and scheme, beside that of the plainest."""
+
+import json
+from collections.abc import Iterator, Sequence
+
+from measure import LAUNCHER, Cost, Target, measure, replay
+
+
+def _cost(profile: str, settings: str, load: str, requests: int, repeat: int) -> Cost:
+    """Of the requests alone, on a filled drive."""
+
+    def run(count: int) -> Cost:
+        workload = f"--workload={load},number_ios={count}"
+        return replay(profile, settings, workload, "--precondition=fill", repeat=repeat)
+
+    whole = run(requests)
+    return whole._replace(cpu_s=whole.cpu_s - run(1).cpu_s)
+
+
+def strategies(repeat: int) -> Iterator[Target]:
+    """With more requests than dies, so that placement has to search and to wait, and through GC."""
+    options = json.loads(measure([LAUNCHER, "profiles", "--json"]).output)["options"]
+    names = next(option["choices"] for option in options if option["key"] == "ftl.allocation")
+    load, requests = "rw=randrw,rwmixread=30,bs=8k,iodepth=512", 500_000
+    times_s = {
+        name: _cost(
+            "ssd-slc", f"nand.blocks=24 nand.pages=32 ftl.allocation={name}", load, requests, repeat
+        ).cpu_s
+        for name in names
+    }
+    yield Target("CWDP: requests a second", requests / times_s["CWDP"] / 1e6, "M")
+    for letters in (4, 3, 2, 1):
+        slowest = max((name for name in names if len(name) == letters), key=times_s.__getitem__)
+        ratio = times_s[slowest] / times_s["CWDP"]
+        yield Target(f"slowest {letters}-letter strategy", ratio, "x CWDP", 2, slowest)
+
+
+def _beside_page(
+    profile: str, drive: str, variants: Sequence[str], requests: int, limit: float, repeat: int
+) -> Iterator[Target]:
+    page_ns = 0.0
+    for variant in ("page", *variants):
+        count = requests if page_ns else 1_000_000
+        load = "rw=randrw,rwmixread=30,iodepth=32"
+        cost = _cost(profile, f"{drive} ftl.scheme={variant}", load, count, repeat)
+        flash = cost.result()["flash"]
+        kinds = ("reads", "programs", "erases", "partial_programs")
+        each_ns = cost.cpu_s * 1e9 / (sum(flash[kind] for kind in kinds) - flash["copy_backs"])
+        detail = f"{each_ns:.0f} ns an operation, {count / cost.cpu_s:,.0f} requests a second"
+        if page_ns:
+            yield Target(variant.replace("ftl.", ""), each_ns / page_ns, "x page", limit, detail)
+        else:
+            page_ns = each_ns
+            yield Target(variant, 1, "x page", None, detail)
+
+
+def cached_maps(repeat: int) -> Iterator[Target]:
+    """Random requests over 1 GiB, so that nearly all miss the cache."""
+    drive = "ftl.capacity=1GiB nand.partial_programs=3"
+    yield from _beside_page(
+        "textbook", drive, ("dftl", "cdftl", "lsftl", "fmmu"), 400_000, 3, repeat
+    )
+
+
+def hybrids(repeat: int) -> Iterator[Target]:
+    schemes = ("bast", "fast", "kast", "superblock", "vbp-fast", "fast ftl.split=WC")
+    yield from _beside_page("textbook", "ftl.capacity=1GiB", schemes, 100_000, 2, repeat)

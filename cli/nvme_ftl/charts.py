@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+"""One look for every plot, and its files: SVG, PNG and the data as CSV."""
+
+import functools
+import importlib.util
+import io
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from . import output, packages, table
+from .errors import RunFailed
+
+PACKAGES = {"python3-matplotlib": "draws plots"}
+
+# Okabe and Ito's colours, which people with colour blindness can tell apart.
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555", "#c9bd2a")
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e6e6e6",
+    "legend.frameon": False,
+    "lines.linewidth": 1.3,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "nvme-ftl",  # the same data gives the same file
+}
+
+
+class Chart(NamedTuple):
+    name: str
+    figure: Any
+    rows: Sequence[Sequence[object]]  # a heading, then the data
+
+
+@functools.cache
+def prepare() -> Any:
+    """Installs matplotlib if need be. Call it before anything slow."""
+    if not importlib.util.find_spec("matplotlib"):
+        packages.ensure(PACKAGES)
+        importlib.invalidate_caches()
+    try:
+        import matplotlib.figure
+    except ImportError as error:
+        raise RunFailed("plots need matplotlib. Install your system's package of it.") from error
+    matplotlib.rcParams.update({**_STYLE, "axes.prop_cycle": matplotlib.cycler(color=COLOURS)})
+    warnings.filterwarnings("ignore", "Glyph .* missing")
+    return matplotlib.figure.Figure
+
+
+def plain(text: str) -> str:
+    """Keeps a user's text from being read as mathematics."""
+    return "".join(c if c.isprintable() else " " for c in text).replace("$", r"\$")
+
+
+def panels(count: int, columns: int, title: str = "") -> tuple[Any, list[Any]]:
+    rows = math.ceil(count / columns)
+    figure = prepare()(figsize=(max(7.5, 3.2 * columns), 0.5 + 2.6 * rows), layout="constrained")
+    if title:
+        figure.suptitle(plain(title))
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def legend(axes: Any) -> None:
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def svg(figure: Any) -> str:
+    text = io.StringIO()
+    figure.savefig(text, format="svg", metadata={"Date": None, "Creator": None})
+    return text.getvalue()
+
+
+def save(chart: Chart, folder: Path) -> str:
+    """Returns the SVG."""
+    drawing = svg(chart.figure)
+    output.write_atomically(folder / f"{chart.name}.svg", drawing)
+    output.write_atomically(folder / f"{chart.name}.csv", table.as_csv(chart.rows))
+    chart.figure.savefig(folder / f"{chart.name}.png", dpi=130)
+    return drawing

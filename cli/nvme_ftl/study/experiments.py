@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: MIT
+"""Turns a study's experiments into runs, and their outcomes into grids."""
+
+import itertools
+from collections.abc import Mapping
+from typing import Any
+
+from ..drive import Drive
+from ..errors import BadInput
+from ..load import Load
+from ..sweep import ReplayJob, Run, axes
+from .file import Experiment, Study
+from .grid import Grid
+from .traces import Traces
+
+
+def _axis(key: str, values: Any, study: Study) -> dict[str, str]:
+    """Each label with its KEY=VALUE words."""
+    if values == "all":
+        values = list(study.traces) if key == "trace" else axes.every_value(key)
+    if isinstance(values, list) and values:
+        return {str(value): f"{key}={value}" for value in values}
+    if isinstance(values, Mapping) and values and all(isinstance(v, str) for v in values.values()):
+        return dict(values)
+    raise BadInput(f'vary {key} must be a list, "all", or a table of "KEY=VALUE ..." by label')
+
+
+def _run(words: str, traces: Traces, label: str) -> Run:
+    settings: dict[str, str] = {}
+    for word in words.split():
+        key, equals, value = word.partition("=")
+        if not equals:
+            raise BadInput(f"'{word}' is not KEY=VALUE")
+        settings.pop(key, None)  # of two keys that derive each other, the one set last wins
+        settings[key] = value
+    if ("trace" in settings) == ("workload" in settings):
+        raise BadInput(f"{label} needs either trace= or workload=")
+    if "trace" in settings:
+        changes = [key for key in settings if key.startswith("trace.")]
+        shape = {key.removeprefix("trace."): settings.pop(key) for key in changes}
+        load = traces.load(settings.pop("trace"), shape)
+    else:
+        load = Load(workload=settings.pop("workload"))
+    if settings.get("loop") == "settled":
+        load = load._replace(until_settled=True)
+        del settings["loop"]
+    return axes.apply(Run(Drive(), ReplayJob(load)), settings)._replace(label=label)
+
+
+def _plan(name: str, experiment: Experiment, study: Study, traces: Traces) -> Grid:
+    varied = {
+        key.rpartition(".")[2].replace("-", "_"): _axis(key, values, study)
+        for key, values in experiment.vary.items()
+    }
+    grouped = "trace" in varied and all(trace.group for trace in study.traces.values())
+    cells = {}
+    for labels in itertools.product(*varied.values()):
+        chosen = dict(zip(varied, labels, strict=True))
+        words = " ".join([experiment.set, *(varied[axis][chosen[axis]] for axis in varied)])
+        run = _run(words, traces, " ".join([name, *labels]))
+        cells[(*labels, study.traces[chosen["trace"]].group) if grouped else labels] = run
+    return Grid((*varied, "group") if grouped else tuple(varied), cells)
+
+
+def plan(study: Study, traces: Traces) -> dict[str, Grid]:
+    """A grid of runs for each experiment."""
+    planned = {}
+    for name, experiment in study.experiments.items():
+        try:
+            planned[name] = _plan(name, experiment, study, traces)
+        except BadInput as error:
+            raise BadInput(f"[experiments.{name}]: {error}") from error
+    return planned

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: MIT
+"""A study's plots. The axes that a plot does not name become its panels."""
+
+from pathlib import Path
+from typing import Any
+
+from .. import charts
+from .file import Plot
+from .formula import Formulas
+from .grid import Grid
+
+
+def data(plot: Plot, formulas: Formulas) -> Grid:
+    """Raises BadInput for a plot that cannot be drawn."""
+    grid = formulas.evaluate(plot.value)
+    if plot.against:
+        grid = formulas.evaluate(plot.against).combine(grid, lambda x, y: (x, y))
+    _panels(plot, grid)
+    return grid
+
+
+def _panels(plot: Plot, grid: Grid) -> Grid:
+    """Each cell maps a series' name to its values by label."""
+    along = grid.groups(plot.x)
+    return along.groups(plot.series) if plot.series else along.apply(lambda values: {"": values})
+
+
+def _scatter(axes: Any, name: str, points: dict[str, tuple[float, float]]) -> None:
+    """Names the first point and the outermost ones."""
+    axes.scatter(*zip(*points.values(), strict=True), s=14, label=name, alpha=0.7)
+    extremes = [
+        pick(points, key=lambda label: points[label][side])
+        for pick in (min, max)
+        for side in (0, 1)
+    ]
+    for label in {next(iter(points)), *extremes}:
+        axes.annotate(label, points[label], xytext=(3, 3), textcoords="offset points", fontsize=7)
+
+
+def _draw(axes: Any, plot: Plot, series: dict[str, dict[str, Any]]) -> None:
+    labels = list({label: None for values in series.values() for label in values})
+    for index, (name, values) in enumerate(series.items()):
+        places = [labels.index(label) for label in values]
+        if plot.against:
+            _scatter(axes, name, values)
+        elif plot.x == "round":
+            axes.plot(list(map(int, values)), list(values.values()), label=name)
+        elif plot.lines:
+            axes.plot(places, list(values.values()), marker="o", markersize=4, label=name)
+        else:
+            width = 0.8 / len(series)
+            shifted = [place - 0.4 + width * (index + 0.5) for place in places]
+            axes.bar(shifted, list(values.values()), width, label=name)
+    if not plot.against and plot.x != "round":
+        axes.set_xticks(range(len(labels)), list(map(charts.plain, labels)))
+        axes.tick_params("x", labelrotation=30 if sum(map(len, labels)) > 36 else 0)
+        axes.grid(False, axis="x")
+    axes.set_xlabel(charts.plain(plot.x_label or plot.x.replace("_", " ")))
+    axes.set_yscale("log" if plot.log else "linear")
+
+
+def save(plot: Plot, grid: Grid, folder: Path, footnote: str) -> None:
+    panels = _panels(plot, grid).cells
+    columns = 3 if len(panels) in (3, 6) else 2 if len(panels) == 4 else min(len(panels), 4)
+    figure, all_axes = charts.panels(len(panels), columns, plot.title)
+    for index, (axes, (labels, series)) in enumerate(zip(all_axes, panels.items(), strict=True)):
+        _draw(axes, plot, series)
+        axes.set_title(charts.plain(" ".join(labels)))
+        if index % columns == 0:
+            axes.set_ylabel(charts.plain(plot.y))
+    if plot.series:
+        charts.legend(all_axes[-1])
+    if footnote:
+        figure.supxlabel(footnote, fontsize=8, color="dimgray")
+    heading = [*grid.axes, *(["x", "y"] if plot.against else ["value"])]
+    rows = [[*labels, *(v if plot.against else [v])] for labels, v in grid.cells.items()]
+    charts.save(charts.Chart(plot.name, figure, [heading, *rows]), folder)

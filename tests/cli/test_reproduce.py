@@ -1,0 +1,203 @@
+# SPDX-License-Identifier: MIT
+"""Studies, and what they are made of."""
+
+import csv
+import json
+import random
+import statistics
+
+import pytest
+from cli_support import TEXTBOOK, ascii_trace, refusal, replay_text, succeed
+
+from nvme_ftl.study import file, generator
+from nvme_ftl.sweep import pareto
+
+# A lone write takes 10 us on the bus and then its program time: 100, 200 and 400 us.
+STUDY = """
+title = "A $tudy"
+scaled = "tiny"
+[sizes]
+slowest = { quick = "390us", full = "790us" }
+[traces]
+web = { requests = 50, span_mib = 1, files = "websearch*" }
+[formulas]
+us = "host.write.latency_ns.mean / 1000"
+[experiments.lone]
+set = "profile=textbook workload=rw=write,number_ios=1"
+vary."nand.program_time" = ["90us", "190us", "{slowest}"]
+[experiments.traced]
+set = "profile=textbook trace=web"
+[[figure]]
+name = "=time"
+value = "lone.us"
+paper = { 90us = 110, 190us = [50, 100] }
+[[figure]]
+name = "slowdown"
+value = "lone.us.over(program_time='90us').max('program_time')"
+neutral = 1
+paper = 0.5
+[[figure]]
+name = "fastest"
+value = "lone.us.lowest('program_time')"
+paper = "90us"
+[[figure]]
+name = "requests"
+value = "traced.trace.requests"
+"""
+PLOT = '[[plot]]\nname = "time"\ntitle = "$^$"\nvalue = "lone.us"\nx = "program_time"\n'
+
+
+@pytest.fixture
+def study(tmp_path):
+    def write(text=STUDY):
+        (tmp_path / "study.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return ["reproduce", tmp_path / "study.toml", "--out", tmp_path / "out"]
+
+    return write
+
+
+def figures(arguments):
+    rows = json.loads(succeed(*arguments, "--json").stdout)["figures"]
+    return [(row["ours"], row["difference"], row["verdict"]) for row in rows]
+
+
+def test_figures_are_set_beside_the_papers(study):
+    assert figures(study()) == [
+        (100, pytest.approx(-1 / 11), "close"),
+        (200, 1, "off"),
+        (400, None, ""),
+        (4, 7, "opposite"),
+        ("90us", None, "same"),
+        (50, None, ""),
+    ]
+
+
+def test_the_full_form_takes_the_other_sizes(study):
+    done = succeed(*study(), "--full")
+    assert "800" in done.stdout and "Scaled" not in done.stdout
+
+
+def test_a_study_leaves_its_table_and_plots(study, tmp_path):
+    shown = succeed(*study(STUDY + PLOT)).stdout
+    assert "Scaled: tiny" in shown and "not the paper's traces: web" in shown
+    out = tmp_path / "out"
+    assert (out / "time.png").read_bytes().startswith(b"\x89PNG")
+    assert "$^$" in (out / "time.svg").read_text()
+    assert (out / "time.csv").read_text().splitlines()[1:] == [
+        "90us,100.0",
+        "190us,200.0",
+        "390us,400.0",
+    ]
+    with (out / "figures.csv").open() as table:
+        assert next(csv.DictReader(table))["figure"] == "'=time"
+
+
+def test_the_users_trace_replaces_the_generated_one(study, tmp_path):
+    folder = tmp_path / "traces"
+    folder.mkdir()
+    assert "holds none of the study's traces" in refusal(*study(), "--traces", folder)
+    (folder / "WebSearch1.txt").write_text(ascii_trace([(0, "w", 0), (10**6, "w", 10**7)]))
+    assert figures([*study(), "--traces", folder])[-1][0] == 2
+    assert "web is WebSearch1.txt" in succeed(*study(), "--traces", folder).stdout
+    (folder / "WebSearch2.txt").write_text("")
+    assert "keep one" in refusal(*study(), "--traces", folder)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_study_saved_on_windows_reads_the_same(study, encoding):
+    assert figures(study(STUDY.replace("\n", "\r\n").encode(encoding)))[0][0] == 100
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("neutral", "nuetral", "Did you mean neutral"),
+        ("requests = 50", 'requests = "many"', "requests cannot be 'many'"),
+        ("requests = 50", "requests = 50, reads = 70", "shares run from 0 to 1"),
+        ("latency_ns.mean", "latency_ns.maen", "Did you mean host.write.latency_ns.mean"),
+        ("lowest('program_time')", "lowest('time')", "no axis 'time'"),
+        ("program_time='90us'", "program_time='91us'", "no label 91us"),
+        ("90us = 110", "91us = 110", "the case '91us'"),
+        ("traced.trace.requests", "__import__('os').getpid()", "is not a number, a name"),
+        ("/ 1000", "/ us", "refers to itself"),
+        ("{slowest}", "{slow}", "[sizes] has no 'slow'"),
+        ("trace=web", "trace=mail", "has no 'mail'"),
+        ("trace=web", "trace=web nand.wais=2", "nand.ways"),
+        ("[formulas]", "[formulas", "line 8"),
+    ],
+)
+def test_a_faulty_study_is_refused(study, old, new, cause):
+    assert cause in refusal(*study(STUDY.replace(old, new)))
+
+
+def test_an_unknown_paper_is_refused_with_the_list():
+    assert "dynamic-allocation, fmmu, ftl-mm, lsftl, vbp-fast" in refusal("reproduce", "dftl")
+
+
+@pytest.mark.parametrize("full", [False, True])
+@pytest.mark.parametrize("name", file.built_in())
+def test_the_built_in_studies_read(name, full):
+    assert file.read(name, full).figures
+
+
+@pytest.mark.full
+def test_the_oracle_bounds_every_hybrid(tmp_path):
+    rows = json.loads(succeed("reproduce", "ftl-mm", "--json", "--out", tmp_path).stdout)["figures"]
+    shares = [row["ours"] for row in rows if row["figure"].startswith("OCU")]
+    assert len(shares) == 6 and all(0 < share <= 100 for share in shares)
+
+
+def test_a_generated_trace_has_the_statistics_asked_for():
+    shape = generator.Shape(
+        40_000, 64, reads=0.3, read_kib=2.5, write_kib=20, gap_ms=3, sequential=0
+    )
+    rows = [list(map(int, line.split())) for line in generator.lines(shape, seed=1)]
+    sizes = [[row[3] / 2 for row in rows if row[4] == reads] for reads in (0, 1)]
+    assert len(sizes[1]) / len(rows) == pytest.approx(0.3, abs=0.01)
+    assert list(map(statistics.fmean, sizes)) == pytest.approx([20, 2.5], rel=0.03)
+    assert rows[-1][0] / len(rows) == pytest.approx(3e6, rel=0.05)
+    assert len(rows) / len({row[0] for row in rows}) == pytest.approx(8, rel=0.05)
+    assert max(row[2] + row[3] for row in rows) <= 64 * 2048
+    lower = sum(row[2] < 32 * 2048 for row in rows) / len(rows)
+    assert max(lower, 1 - lower) == pytest.approx(0.8, abs=0.01)
+
+
+def test_pareto_ranks_match_peeling_off_fronts():
+    draw = random.Random(1)
+    points = [tuple(draw.randrange(6) for _ in range(3)) for _ in range(150)]
+    left, expected = set(points), {}
+    for rank in range(len(points)):
+        beaten = {p for p in left for q in left if p != q and all(map(int.__le__, q, p))}
+        expected |= dict.fromkeys(left - beaten, rank)
+        left = beaten
+    assert pareto.ranks(points) == [expected[point] for point in points]
+
+
+def test_compare_ranks_rows_and_takes_every_choice():
+    load = ["compare", *TEXTBOOK, "--workload=rw=write,number_ios=4", "--json"]
+    # Two writes at once double the IOPS at the same latency, and four share the two channels.
+    goals = "--pareto=max:host.write.iops,min:host.write.latency_ns.mean"
+    runs = json.loads(succeed(*load, "--vary=workload.iodepth=1,2,4", goals).stdout)["runs"]
+    assert [run["pareto_rank"] for run in runs] == [1, 0, 0]
+    runs = json.loads(succeed(*load, "--vary=ftl.allocation=all").stdout)["runs"]
+    assert len({run["result"]["drive"]["ftl.allocation"] for run in runs}) == 65
+    assert "list of choices" in refusal(*load, "--vary=nand.channels=all")
+    assert "no field 'iops'" in refusal(*load, "--vary=seed=1,2", "--pareto=max:iops")
+    assert "not a number" in refusal(*load, "--vary=seed=1,2", "--pareto=max:drive.ftl.scheme")
+
+
+def test_rounds_are_reported_in_bounded_rows():
+    text = ascii_trace([(0, "w", 0), (10**7, "w", 1)])
+    assert replay_text(text)["trace"]["by_round"] == []
+    # A round's last request completes in the next one.
+    rows = replay_text(text, "--loop=3")["trace"]["by_round"]
+    assert [(row["round"], row["requests"], row["mean_latency_ns"]) for row in rows] == [
+        (1, 1, 510e3),
+        (2, 2, 510e3),
+        (3, 3, 510e3),
+    ]
+    result = replay_text(text, "--loop=20000")
+    rows = result["trace"]["by_round"]
+    assert [row["round"] for row in rows] == [*range(128, 20000, 128), 20000]
+    assert sum(row["requests"] for row in rows) == 40000
+    assert sum(row["erases"] for row in rows) == result["flash"]["erases"] > 0
