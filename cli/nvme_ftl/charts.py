@@ -10,13 +10,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import output, packages, table
+from . import output, packages, table, units
 from .errors import RunFailed
 
 PACKAGES = {"python3-matplotlib": "draws plots"}
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#555555", "#c9bd2a")
+KIND_COLOURS = {"read": COLOURS[0], "write": COLOURS[3]}
+_MOST_TICKS = 10
 _STYLE = {
     "font.size": 9,
     "axes.titlesize": 10,
@@ -69,6 +71,29 @@ def panels(count: int, columns: int, title: str = "") -> tuple[Any, list[Any]]:
 
 def legend(axes: Any) -> None:
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def legend_above(axes: Any) -> None:
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, borderaxespad=0.2)
+
+
+def label_counts(axis: Any) -> None:
+    axis.set_major_formatter(lambda value, _: units.number(value))
+
+
+def label_durations(axes: Any, side: str) -> None:
+    """Makes an axis of nanoseconds logarithmic, from one round time to another."""
+    low, high = getattr(axes.dataLim, f"interval{side}")
+    ticks = [digit * 10**power for power in range(20) for digit in (1, 2, 5)]
+    first = max((tick for tick in ticks if tick < low), default=1)
+    last = min((tick for tick in ticks if tick > max(high, first)), default=ticks[-1])
+    ticks = [tick for tick in ticks if first <= tick <= last]
+    if len(ticks) > _MOST_TICKS:
+        ticks = [tick for tick in ticks if str(tick)[0] == "1"]
+    axes.set(**{f"{side}lim": (first, last)})
+    axes.set(**{f"{side}scale": "log"})
+    getattr(axes, f"set_{side}ticks")(ticks, list(map(units.duration, ticks)))
+    axes.minorticks_off()
 
 
 def svg(figure: Any) -> str:

@@ -16,6 +16,8 @@ COMMANDS = {
     "shell": "open a shell in a guest",
     "replay": "replay a block trace or a generated load, with no guest",
     "compare": "run every combination of some settings, and print one table",
+    "report": "make one page of plots from a run's or a comparison's folder",
+    "explain": "say what a run's slowest requests waited for",
     "reproduce": "run a paper's experiments, and print its figures beside ours",
     "describe": "show a drive's keys, capacity, limits and host memory",
     "profiles": "list the built-in profiles, or every key",

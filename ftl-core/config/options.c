@@ -191,6 +191,8 @@ const struct option option_table[] = {
      .help =
          "Blocks of each plane for translation pages; auto is 3 more than twice what they fill."},
 
+    {KEY("dftl.batch", dftl_batches, SWITCH, "on"), .condition = &dftl_only,
+     .help = "Rewriting a translation page cleans all of its dirty lines, not only the victim."},
     COST(dftl, "hit_time", dftl.hit_ns, HIT),
     COST(dftl, "miss_time", dftl.miss_ns, MISS),
     COST(dftl, "flush_time", dftl.flush_ns, FLUSH),

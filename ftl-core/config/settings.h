@@ -37,6 +37,7 @@ struct settings {
         uint64_t cache_bytes, first_level_bytes, line_entries, ways, page_bytes, blocks;
     } map;
     struct firmware_costs dftl, cdftl;
+    uint64_t dftl_batches;
     struct {
         struct firmware_costs costs;
         uint64_t log_share, appends, ecc_bytes;

@@ -7,7 +7,7 @@ import random
 import statistics
 
 import pytest
-from cli_support import TEXTBOOK, ascii_trace, refusal, replay_text, succeed
+from cli_support import TEXTBOOK, ascii_trace, refusal, replay_text, sets, succeed
 
 from nvme_ftl.study import file, generator
 from nvme_ftl.sweep import pareto
@@ -201,3 +201,11 @@ def test_rounds_are_reported_in_bounded_rows():
     assert [row["round"] for row in rows] == [*range(128, 20000, 128), 20000]
     assert sum(row["requests"] for row in rows) == 40000
     assert sum(row["erases"] for row in rows) == result["flash"]["erases"] > 0
+
+
+@pytest.mark.parametrize(("batch", "updates"), [("on", 1), ("off", 2)])
+def test_dftl_can_leave_a_pages_other_lines_dirty(batch, updates):
+    """A cache of two 8-byte lines: two reads evict two writes of one translation page."""
+    text = ascii_trace([(page * 10**7, kind, page) for page, kind in enumerate("wwrr")])
+    keys = sets("ftl.scheme=dftl", "map.cache_size=16B", f"dftl.batch={batch}")
+    assert replay_text(text, "--no-place", *keys)["map"]["updates"] == updates

@@ -45,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="rank the rows by these goals; no row beats one of rank 0 in all of them",
     )
     add("--jobs", type=load.parse_count, metavar="N", help="runs at once (default: one a core)")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not on this machine")
     load.add_arguments(parser)
     add = parser.add_argument_group("guest").add_argument
     add("--fio", metavar="JOB", help="run this fio job in a guest, instead of a replay")
@@ -106,6 +107,8 @@ def _report(outcomes: Sequence[Outcome]) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.jobs and args.scheduler is not None:
+        raise BadInput("--jobs does nothing with --scheduler: a worker takes one run a thread")
     rows = axes.combinations(args.vary)
     baseline = axes.find_row(rows, args.relative_to) if args.relative_to else 0
     if args.out:
@@ -117,7 +120,9 @@ def run(args: argparse.Namespace) -> int:
         if args.pareto:
             _check_fields([goal.field for goal in args.pareto], "--pareto", runs[0])
         try:
-            outcomes = run_all(runs, args.out and args.out / "runs", args.jobs)
+            outcomes = run_all(
+                runs, args.out and args.out / "runs", args.jobs, scheduler=args.scheduler
+            )
         except KeyboardInterrupt:
             note("finished runs are kept; the same command resumes the sweep")
             raise

@@ -43,21 +43,28 @@ def _judge(ours: float | str, paper: Any, neutral: float | None) -> tuple[float 
     return difference, "close" if close else "off"
 
 
+def _papers(figure: Figure, cases: Sequence[str]) -> dict[str, Any]:
+    """A key of the paper's table applies to each case that has all of its labels."""
+    papers: dict[str, Any] = {}
+    for key, value in (
+        figure.paper if isinstance(figure.paper, Mapping) else {"": figure.paper}
+    ).items():
+        matching = [case for case in cases if set(key.split()) <= set(case.split())]
+        if key and not matching:
+            raise BadInput(f"{figure.name}: the case '{key}' is not one of {', '.join(cases)}")
+        papers |= dict.fromkeys(matching, value)
+    return papers
+
+
 def rows(figure: Figure, formulas: Formulas) -> Iterator[Row]:
-    grid = formulas.evaluate(figure.value)
-    cases = {" ".join(labels): value for labels, value in grid.cells.items()}
-    papers = (
-        figure.paper if isinstance(figure.paper, Mapping) else dict.fromkeys(cases, figure.paper)
-    )
-    if stray := set(papers) - set(cases):
-        raise BadInput(f"{figure.name}: the case '{stray.pop()}' is not one of {', '.join(cases)}")
+    cells = formulas.evaluate(figure.value).cells
+    cases = {" ".join(labels): value for labels, value in cells.items()}
+    papers = _papers(figure, list(cases))
     for case, value in cases.items():
         ours = value * 100 if figure.unit == "%" and not isinstance(value, str) else value
         judgement = _judge(ours, papers.get(case), figure.neutral)
-        known = isinstance(ours, str) or math.isfinite(ours)
-        yield Row(
-            figure.name, case, figure.unit, papers.get(case), ours if known else None, *judgement
-        )
+        known = ours if isinstance(ours, str) or math.isfinite(ours) else None
+        yield Row(figure.name, case, figure.unit, papers.get(case), known, *judgement)
 
 
 def _spell(value: Any, unit: str) -> str:

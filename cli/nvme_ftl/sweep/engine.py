@@ -9,7 +9,7 @@ import contextlib
 import hashlib
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,8 +19,10 @@ from .. import cache, core, output, replayer
 from ..drive import Drive
 from ..errors import BadInput, Failure
 from ..progress import Progress, note
-from . import host, pool
+from . import cluster, host, pool
 from .jobs import Job, digest, key_of
+
+_Runner = Callable[[Sequence[pool.Task]], Generator[tuple[int, int], None, None]]
 
 
 class Run(NamedTuple):
@@ -120,7 +122,7 @@ def _collect(task: pool.Task, status: int) -> Failure | None:
     return failure
 
 
-def _execute(plans: Sequence[_Plan], root: Path, cores: int, memory_bytes: int) -> None:
+def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner) -> None:
     todo: dict[str, list[_Plan]] = {}  # rows with the same inputs share one run
     for plan in plans:
         if not _load(plan.outcome, root / plan.name):
@@ -136,7 +138,7 @@ def _execute(plans: Sequence[_Plan], root: Path, cores: int, memory_bytes: int) 
         tasks.append(pool.Task(command, plan.memory_bytes, folder / "stdout", folder / "stderr"))
     with (
         Progress("comparing", "runs") as progress,
-        contextlib.closing(pool.run(tasks, cores, memory_bytes)) as endings,
+        contextlib.closing(runner(tasks)) as endings,
     ):
         for done, (index, status) in enumerate(endings, start=1):
             folder = tasks[index].output.parent
@@ -153,11 +155,19 @@ def run_all(
     folder: Path | None = None,
     cores: int | None = None,
     memory_bytes: int | None = None,
+    scheduler: str | None = None,
 ) -> list[Outcome]:
     """One outcome a run, in order. A run that fails does not end the others.
 
     Results are kept under `folder`. Without one they wait in the cache until the sweep ends.
+    With the address of a Dask `scheduler`, its workers make the runs.
     """
+
+    def runner(tasks: Sequence[pool.Task]) -> Generator[tuple[int, int], None, None]:
+        if scheduler is not None:
+            return cluster.run(tasks, scheduler)
+        return pool.run(tasks, cores or host.cores(), memory_bytes or host.memory_bytes())
+
     core.build()
     outcomes = [Outcome(run._replace(drive=run.drive._replace(allow_unused=True))) for run in runs]
     plans = _plan_all(outcomes, cores or host.cores())
@@ -165,7 +175,7 @@ def run_all(
         return outcomes
     root = folder or cache.root() / "sweeps" / _short_hash([plan.name for plan in plans])
     with cache.lock(f"sweep-{_short_hash(str(root.resolve()))}", "running the same sweep"):
-        _execute(plans, root, cores or host.cores(), memory_bytes or host.memory_bytes())
+        _execute(plans, root, runner)
         if folder:
             for plan in plans:
                 plan.outcome.folder = folder / plan.name

@@ -105,6 +105,7 @@ void cached_map_check(struct scheme *scheme);
 
 struct dftl {
     struct cached_map map;
+    bool spares_other_lines; /* a rewritten page leaves them dirty */
 
     /* Optional: tries to save the first `count` changes without rewriting the page. */
     bool (*try_log)(struct dftl *dftl, uint32_t page, uint32_t count, uint64_t owner,

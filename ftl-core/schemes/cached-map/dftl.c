@@ -27,7 +27,8 @@ static struct op *write_back(struct dftl *dftl, uint32_t page, uint32_t count, u
     if (dftl->try_log && dftl->try_log(dftl, page, count, owner, &after))
         return after;
 
-    for (struct line *line; (line = cache_first_dirty(&map->lines, page));)
+    for (struct line *line;
+         !dftl->spares_other_lines && (line = cache_first_dirty(&map->lines, page));)
         count = dftl_take_changes(dftl, line, count);
     store_decode(store, page, 0, store->shape.page_entries, store->image);
     for (uint32_t index = 0; index < count; index++)
@@ -97,7 +98,9 @@ struct dftl *dftl_create(struct ftl_drive *drive, const struct firmware_costs *c
 
 static struct scheme *create(struct ftl_drive *drive)
 {
-    return &dftl_create(drive, &drive->settings->dftl)->map.level.scheme;
+    struct dftl *dftl = dftl_create(drive, &drive->settings->dftl);
+    dftl->spares_other_lines = !drive->settings->dftl_batches;
+    return &dftl->map.level.scheme;
 }
 
 const struct scheme_type dftl_scheme = {

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+"""`explain`: a run's slowest requests in words, and its timeline for Perfetto."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from .. import load, output, stored, units
+from ..errors import BadInput
+from ..explain import perfetto, story
+from ..progress import note, warn
+
+_MOST_KEPT = 10
+_MARGIN_NS = 10**6
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run or a replay")
+    parser.add_argument(
+        "--count",
+        type=lambda text: load.parse_count(text, _MOST_KEPT),
+        default=3,
+        metavar="N",
+        help=f"requests of each kind, up to {_MOST_KEPT} (default: 3)",
+    )
+
+
+def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
+    if timeline := details["timeline"]:
+        output.write_atomically(folder / "timeline.json", perfetto.render(details))
+        note(f"open {folder / 'timeline.json'} in Perfetto to see every channel and die")
+        if timeline["is_cut_short"]:
+            end = units.duration(timeline["commands"][-1]["end_ns"])
+            warn(f"the timeline filled up at {end}; choose a shorter window")
+    elif details["slowest"]:
+        slowest = max(details["slowest"], key=lambda request: request["latency_ns"])
+        from_us = max(slowest["arrival_ns"] - _MARGIN_NS, 0) // 1000
+        to_us = (slowest["arrival_ns"] + slowest["latency_ns"] + _MARGIN_NS) // 1000
+        note(
+            f"to see every die around the slowest, run again with --timeline {from_us}us,{to_us}us"
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    folder: Path = args.folder
+    if (folder / "compare.json").exists() and not (folder / "result.json").exists():
+        raise BadInput(
+            f"{folder} holds a comparison. Name one of its runs, under {folder / 'runs'}; "
+            "compare.json gives each row's folder."
+        )
+    _, details = stored.run_in(folder)
+    with stored.blame(folder):
+        print(story.render(details, args.count), flush=True)
+        _export_timeline(folder, details)
+    return 0

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: MIT
+"""`report`: one self-contained page for a run or a comparison."""
+
+import argparse
+from pathlib import Path
+
+from .. import output, stored
+from ..progress import note
+from ..report import of_comparison, of_run
+from ..report.page import Page
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run or comparison")
+
+
+def run(args: argparse.Namespace) -> int:
+    folder: Path = args.folder
+    page = Page(f"nvme-ftl: {folder.resolve().name}", folder / "plots")
+    comparison = stored.read(folder, "compare.json")
+    one_run = None if comparison else stored.run_in(folder)
+    output.prepare_folder(folder / "plots", "report")
+    with stored.blame(folder):
+        if comparison:
+            of_comparison.fill(page, folder, comparison)
+        elif one_run:
+            of_run.fill(page, *one_run)
+    output.write_atomically(folder / "report.html", page.html())
+    print(folder / "report.html")
+    note(f"each plot is also in {folder / 'plots'}, as SVG, PNG and CSV")
+    return 0

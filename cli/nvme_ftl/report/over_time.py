@@ -1,0 +1,150 @@
+# SPDX-License-Identifier: MIT
+"""The charts of a run's course."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from .. import charts, units
+
+_KINDS = ("read", "write")
+_AMPLIFICATION_POINTS = 64
+_GC_COLOUR = "#888888"
+
+
+class Series(NamedTuple):
+    steps: list[dict[str, Any]]
+    edges_ns: list[int]  # one more than the steps
+    kinds: list[str]
+    gc_shares: list[float]  # of the dies' time
+
+    @property
+    def lengths_ns(self) -> list[int]:
+        return [end - start for start, end in pairwise(self.edges_ns)]
+
+
+def series_of(details: dict[str, Any]) -> Series:
+    """The last step is cut short by the run's end. If it is a sliver, it joins the one before."""
+    stored = details["series"]
+    steps = stored["steps"]
+    edges_ns = [index * stored["step_ns"] for index in range(len(steps))]
+    edges_ns.append(max(stored["length_ns"], edges_ns[-1] + 1))
+    if len(steps) > 1 and edges_ns[-1] - edges_ns[-2] < stored["step_ns"] / 2:
+        steps = [*steps[:-2], _merged(steps[-2:])]
+        del edges_ns[-2]
+    kinds = [kind for kind in _KINDS if any(step[kind]["requests"] for step in steps)]
+    series = Series(steps, edges_ns, kinds, [])
+    for step, length_ns in zip(steps, series.lengths_ns, strict=True):
+        series.gc_shares.append(min(step["gc_busy_ns"] / length_ns / len(details["dies"]), 1))
+    return series
+
+
+def _merged(steps: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    whole: dict[str, Any] = {
+        name: sum(step[name] for step in steps) for name in ("programs", "gc_busy_ns")
+    }
+    for kind in _KINDS:
+        whole[kind] = {
+            name: (max if name.startswith("max") else sum)(step[kind][name] for step in steps)
+            for name in steps[0][kind]
+        }
+    return whole | {"free_blocks": steps[-1]["free_blocks"]}
+
+
+def _time_axis(axes: Any, series: Series, labelled: bool = True) -> list[float]:
+    """Returns the steps' edges in the axis's unit."""
+    fitting = [unit for unit, ns in units.TIME_UNITS_NS.items() if ns <= series.edges_ns[-1]]
+    edges = [edge / units.TIME_UNITS_NS[fitting[-1]] for edge in series.edges_ns]
+    axes.set_xlim(0, edges[-1])
+    if labelled:
+        axes.set_xlabel(f"virtual time ({fitting[-1]})")
+    return edges
+
+
+def _mark_gc(axes: Any, series: Series, edges: list[float]) -> None:
+    if any(series.gc_shares):
+        behind = axes.twinx()
+        shares = [100 * share for share in series.gc_shares]
+        behind.stairs(shares, edges, fill=True, color=_GC_COLOUR, alpha=0.25, linewidth=0)
+        behind.set(ylim=(0, 100), ylabel="shaded: dies' time in GC (%)")
+        behind.grid(False)
+        axes.set_zorder(behind.get_zorder() + 1)
+        axes.patch.set_visible(False)
+
+
+def _line(axes: Any, values: Sequence[float], edges: Sequence[float], **style: Any) -> None:
+    """Points too, where a value has no neighbour to be joined to."""
+    middles = [(start + end) / 2 for start, end in pairwise(edges)]
+    gaps = len(values) < 2 or any(map(math.isnan, values))
+    axes.plot(middles, values, marker="." if gaps else "", markersize=3, **style)
+
+
+def _rows(series: Series, columns: dict[str, Sequence[float]]) -> list[Sequence[object]]:
+    cells = zip(series.edges_ns, series.edges_ns[1:], *columns.values(), strict=False)
+    return [
+        ["start_ns", "end_ns", *columns],
+        *([None if math.isnan(cell) else cell for cell in row] for row in cells),
+    ]
+
+
+def iops(series: Series) -> charts.Chart:
+    figure, (axes,) = charts.panels(1, 1)
+    edges = _time_axis(axes, series)
+    columns: dict[str, Sequence[float]] = {}
+    for kind in series.kinds:
+        columns[f"{kind}_iops"] = rates = [
+            step[kind]["requests"] * 1e9 / length_ns
+            for step, length_ns in zip(series.steps, series.lengths_ns, strict=True)
+        ]
+        _line(axes, rates, edges, label=kind, color=charts.KIND_COLOURS[kind])
+    axes.set(ylabel="IOPS", ylim=(0, None))
+    charts.label_counts(axes.yaxis)
+    _mark_gc(axes, series, edges)
+    charts.legend_above(axes)
+    return charts.Chart("iops", figure, _rows(series, columns | {"gc_share": series.gc_shares}))
+
+
+def latency(series: Series) -> charts.Chart:
+    figure, (axes,) = charts.panels(1, 1)
+    edges = _time_axis(axes, series)
+    columns: dict[str, Sequence[float]] = {}
+    for kind in series.kinds:
+        traffic = [step[kind] for step in series.steps]
+        means = [t["latency_ns"] / t["requests"] if t["requests"] else math.nan for t in traffic]
+        worst = [t["max_latency_ns"] if t["requests"] else math.nan for t in traffic]
+        columns |= {f"{kind}_mean_ns": means, f"{kind}_max_ns": worst}
+        colour = charts.KIND_COLOURS[kind]
+        _line(axes, means, edges, label=f"{kind}, mean", color=colour)
+        _line(axes, worst, edges, label=f"{kind}, max", color=colour, linewidth=0.6, alpha=0.6)
+    charts.label_durations(axes, "y")
+    _mark_gc(axes, series, edges)
+    charts.legend_above(axes)
+    return charts.Chart("latency", figure, _rows(series, columns))
+
+
+def space(series: Series, page_bytes: int) -> charts.Chart:
+    """Amplification is over several steps, since a buffer moves programs from one to the next."""
+    figure, (left, right) = charts.panels(2, 2)
+    edges = _time_axis(left, series)
+    _time_axis(right, series)
+    stride = math.ceil(len(series.steps) / _AMPLIFICATION_POINTS)
+    amplification: list[float] = []
+    for first in range(0, len(series.steps), stride):
+        steps = series.steps[first : first + stride]
+        whole = _merged(steps)
+        written = whole["write"]["bytes"]
+        amplification += [whole["programs"] * page_bytes / written if written else math.nan] * len(
+            steps
+        )
+    free = [step["free_blocks"] for step in series.steps]
+    _line(left, amplification, edges)
+    _line(right, free, edges)
+    for axes, label, values in (
+        (left, "write amplification", amplification),
+        (right, "free blocks", free),
+    ):
+        top = max((value for value in values if value > 0), default=1)
+        axes.set(ylabel=label, ylim=(0, 1.08 * top))
+    columns = {"write_amplification": amplification, "free_blocks": free}
+    return charts.Chart("space", figure, _rows(series, dict(columns)))
