@@ -64,5 +64,8 @@ def cached_maps(repeat: int) -> Iterator[Target]:
 
 
 def hybrids(repeat: int) -> Iterator[Target]:
+    """The log blocks fill within the first half of the requests."""
     schemes = ("bast", "fast", "kast", "superblock", "vbp-fast", "fast ftl.split=WC")
-    yield from _beside_page("textbook", "ftl.capacity=1GiB", schemes, 100_000, 2, repeat)
+    yield from _beside_page(
+        "textbook", "ftl.capacity=1GiB ftl.spare=10%", schemes, 100_000, 2, repeat
+    )

@@ -11,6 +11,7 @@ sys.path.insert(0, str(CHECKOUT / "cli"))
 
 from nvme_ftl import charts, core, packages  # noqa: E402
 from nvme_ftl.errors import Failure  # noqa: E402
+from nvme_ftl.sweep import cluster  # noqa: E402
 
 PACKAGES = {
     "git": "lists the files to lint",
@@ -21,6 +22,7 @@ PACKAGES = {
     "clang-tidy": "lints C",
     "shellcheck": "lints shell scripts",
     "zstd": "packs test traces",
+    "chromium": "shows the report in a test",
 }
 
 
@@ -37,7 +39,7 @@ def install_python_tools() -> None:
 
 
 try:
-    packages.ensure(core.BUILD_PACKAGES | charts.PACKAGES | PACKAGES)
+    packages.ensure(core.BUILD_PACKAGES | charts.PACKAGES | cluster.PACKAGES | PACKAGES)
     install_python_tools()
 except (Failure, subprocess.CalledProcessError) as failure:
     sys.exit(f"tests/run: {failure}")

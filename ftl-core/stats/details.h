@@ -8,7 +8,7 @@
 
 #define SERIES_STEPS 512
 #define DETAILED_OPS (FTL_WRITE + 1)
-#define LATENCY_BAND_BITS 2 /* each power of two is cut into four bands */
+#define LATENCY_BAND_BITS 4 /* each power of two is cut into 16 bands */
 #define LATENCY_BANDS ((64 - LATENCY_BAND_BITS + 1) << LATENCY_BAND_BITS)
 
 /* Of the requests that completed in a step. Sums of latencies are real, as they can pass 2^64. */

@@ -25,6 +25,7 @@ if ! cd "$place" || [ ! -x "$1" ] || [ ! -d "${output%/*}" ]; then
     echo "the worker on $(uname -n) cannot see $place, $1 or ${output%/*}"; exit 0
 fi
 own=$(uname -n).$$
+rm -f "$output".* "$log".*
 setpriv --pdeathsig KILL "$@" >"$output.$own" 2>"$log.$own" </dev/null
 status=$?
 mv "$output.$own" "$output" && mv "$log.$own" "$log" && echo $status
