@@ -2,7 +2,7 @@
 project(
   'nvme-ftl',
   'c',
-  version: '0.1.0',
+  version: files('VERSION'),
   license: ['MIT', 'GPL-2.0-or-later'],
   meson_version: '>=1.0.0',
   default_options: ['c_std=c11', 'buildtype=release', 'b_lto=true', 'warning_level=2'],
@@ -29,6 +29,7 @@ subdir('nand-model')
 subdir('profiles')
 subdir('ftl-core')
 subdir('cli')
+subdir('packaging')
 if get_option('tests')
   subdir('tests/core')
 endif

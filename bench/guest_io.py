@@ -23,7 +23,12 @@ from nvme_ftl import table  # noqa: E402
 from nvme_ftl.vm import inputs, job  # noqa: E402
 from nvme_ftl.vm.options import GuestOptions  # noqa: E402
 
-LOADS = [("randread", 1), ("randwrite", 1), ("randread", 32), ("randwrite", 32)]
+DEPTHS = {
+    "depth 1": "iodepth=1",
+    "depth 32": "iodepth=32",
+    "depth 32 in batches of 16": "iodepth=32\niodepth_batch=16\niodepth_batch_complete_min=16",
+}
+LOADS = [(pattern, depth) for depth in DEPTHS for pattern in ("randread", "randwrite")]
 DEVICES = {"nvme-ftl": "/dev/nvme0n1", "stock": "/dev/nvme1n1"}
 QEMU_ARGUMENTS = [
     *("-device", "nvme-ftl,profile=instant,precondition=fill"),
@@ -54,17 +59,17 @@ class Stopwatch(io.StringIO):
         return written
 
 
-def _turn(device: str, pattern: str, depth: int, requests: int) -> str:
-    return f"[turn]\nfilename={device}\nio_size={4 * requests}k\nrw={pattern}\niodepth={depth}\n"
+def _turn(device: str, pattern: str, depth: str, requests: int) -> str:
+    return f"[turn]\nfilename={device}\nio_size={4 * requests}k\nrw={pattern}\n{DEPTHS[depth]}\n"
 
 
 def per_request(folder: Path, requests: int, rounds: int) -> str:
     turns = list(product(range(rounds), LOADS, DEVICES))
-    job_text = FIO_SETTINGS + _turn(DEVICES["stock"], "read", 1, 1) * 4
+    job_text = FIO_SETTINGS + _turn(DEVICES["stock"], "read", "depth 1", 1) * 4
     job_text += "".join(_turn(DEVICES[device], *load, requests) for _, load, device in turns)
     stopwatch = Stopwatch()
     work = inputs.Job("fio", job_text.encode())
-    if job.boot(work, QEMU_ARGUMENTS, GuestOptions(), folder, stopwatch):
+    if job.boot(work, QEMU_ARGUMENTS, GuestOptions(), folder, stopwatch).status:
         raise SystemExit(stopwatch.getvalue())
     spans_s = [end - start for start, end in pairwise(stopwatch.marks_s)]
     start_up_s = statistics.median(spans_s[:3])
@@ -81,7 +86,7 @@ def per_request(folder: Path, requests: int, rounds: int) -> str:
             / requests
             for device in DEVICES
         )
-        name = f"{load[0]}, depth {load[1]}"
+        name = ", ".join(load)
         rows.append([name, f"{ours_us:.0f}", f"{stock_us:.0f}", f"{ours_us / stock_us:.2f}"])
     return table.render(rows)
 

@@ -42,4 +42,7 @@ executable(
     dependency('zlib'),
     math,
   ],
+  install: true,
+  install_dir: get_option('libdir') / 'nvme-ftl',
+  install_rpath: '$ORIGIN/..',
 )

@@ -68,6 +68,10 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
 {
     NvmeFtl *device = nvme_ftl_of(controller);
 
+    if (device->is_cut_off) {
+        *status = NVME_NO_COMPLETE;
+        return true;
+    }
     *status = NVME_SUCCESS;
     ftl_run_until(device->drive, nvme_ftl_now_ns());
     switch (command->cmd.opcode) {
@@ -90,6 +94,12 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
         return true;
     case FTL_ADMIN_RESET_COUNTERS:
         ftl_reset_counters(device->drive);
+        device->lateness = (NvmeFtlLateness){0};
+        nvme_ftl_arm_cut(device);
+        return true;
+    case FTL_ADMIN_CUT_POWER:
+        nvme_ftl_cut_power(device);
+        *status = NVME_NO_COMPLETE;
         return true;
     default:
         return false;

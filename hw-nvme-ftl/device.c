@@ -31,15 +31,19 @@ static void on_timer(void *opaque)
     guard->engaged_in_io = true;
     device->in_timer = true;
     do {
-        if (!is_resting(device)) {
+        if (nvme_ftl_now_ns() >= nvme_ftl_cut_due_ns(device)) {
+            nvme_ftl_cut_power(device);
+        }
+        if (!is_resting(device) && !device->is_cut_off) {
             ftl_run_until(device->drive, nvme_ftl_now_ns());
         }
-    } while (nvme_run_kicked_queues(&device->controller));
+    } while (!device->is_cut_off && nvme_run_kicked_queues(&device->controller));
     device->in_timer = false;
+    device->kicked_ns = FTL_NEVER;
     guard->engaged_in_io = was_engaged;
 
-    uint64_t next_ns = ftl_next_event(device->drive);
-    if (next_ns != FTL_NEVER && !is_resting(device)) {
+    uint64_t next_ns = MIN(ftl_next_event(device->drive), nvme_ftl_cut_due_ns(device));
+    if (next_ns != FTL_NEVER && !is_resting(device) && !device->is_cut_off) {
         timer_mod_ns(device->timer, (int64_t)next_ns);
     }
 }
@@ -49,7 +53,8 @@ static void on_kick(NvmeCtrl *controller)
     NvmeFtl *device = nvme_ftl_of(controller);
 
     if (!device->in_timer) {
-        timer_mod_anticipate_ns(device->timer, (int64_t)nvme_ftl_now_ns());
+        device->kicked_ns = MIN(device->kicked_ns, nvme_ftl_now_ns());
+        timer_mod_anticipate_ns(device->timer, (int64_t)device->kicked_ns);
     }
 }
 
@@ -141,6 +146,7 @@ static bool start_drive(NvmeFtl *device, ftl_error *error)
     if (!load_config(device, error)) {
         return false;
     }
+    nvme_ftl_report_warnings(device);
     device->drive = ftl_drive_create(device->config, device->options.seed,
                                      nvme_ftl_request_completed, device, error);
     return device->drive &&
@@ -150,26 +156,9 @@ static bool start_drive(NvmeFtl *device, ftl_error *error)
             ftl_record_start(device->drive, device->options.record, error));
 }
 
-static void save_files(Notifier *notifier, void *unused)
+static void on_exit_notified(Notifier *notifier, void *unused)
 {
-    NvmeFtl *device = container_of(notifier, NvmeFtl, on_exit);
-    ftl_error error;
-
-    if (device->options.record && !ftl_record_finish(device->drive, &error)) {
-        error_report("nvme-ftl: error: %s", error.message);
-    }
-    if (device->result_fd >= 0) {
-        char *text = ftl_result(device->drive);
-        size_t size_bytes = strlen(text);
-
-        /* A pipe or a terminal cannot be truncated, and need not be. */
-        if ((ftruncate(device->result_fd, 0) < 0 && errno != EINVAL) ||
-            qemu_write_full(device->result_fd, text, size_bytes) != (ssize_t)size_bytes) {
-            error_report("nvme-ftl: error: cannot write %s: %s", device->options.result,
-                         strerror(errno));
-        }
-        free(text);
-    }
+    nvme_ftl_save_files(container_of(notifier, NvmeFtl, on_exit));
 }
 
 static void release(NvmeFtl *device)
@@ -180,10 +169,7 @@ static void release(NvmeFtl *device)
     g_clear_pointer(&device->timer, timer_free);
     g_clear_pointer(&device->counters_page, g_byte_array_unref);
     g_clear_pointer(&device->namespace.blkconf.blk, blk_unref);
-    if (device->result_fd >= 0) {
-        close(device->result_fd);
-        device->result_fd = -1;
-    }
+    nvme_ftl_close_files(device);
 }
 
 static PCIDeviceClass *stock_class(void)
@@ -212,14 +198,11 @@ static void realize(PCIDevice *pci, Error **errp)
     NvmeCtrl *controller = &device->controller;
     ftl_error error;
 
-    if (!check_inherited_properties(controller, errp)) {
+    if (!check_inherited_properties(controller, errp) ||
+        !nvme_ftl_parse_cut(&device->cut, device->options.power_cut, errp) ||
+        !nvme_ftl_open_files(device, errp)) {
+        release(device);
         return;
-    }
-    if (device->options.result) {
-        device->result_fd = qemu_create(device->options.result, O_WRONLY, 0666, errp);
-        if (device->result_fd < 0) {
-            return;
-        }
     }
     if (!controller->params.serial) {
         controller->params.serial = g_strdup_printf("FTL%04u", ++unnamed_drives);
@@ -238,7 +221,11 @@ static void realize(PCIDevice *pci, Error **errp)
     attach_namespace(device);
     nvme_ftl_init_identify(device);
     device->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, on_timer, device);
-    device->on_exit.notify = save_files;
+    if (!device->options.cut_from_reset) {
+        nvme_ftl_arm_cut(device);
+        on_kick(controller); /* sets the timer for the cut */
+    }
+    device->on_exit.notify = on_exit_notified;
     qemu_add_exit_notifier(&device->on_exit);
 }
 
@@ -248,7 +235,7 @@ static void unplug(PCIDevice *pci)
 
     stock_class()->exit(pci);
     qemu_remove_exit_notifier(&device->on_exit);
-    save_files(&device->on_exit, NULL);
+    nvme_ftl_save_files(device);
     release(device);
 }
 
@@ -257,8 +244,12 @@ static const Property properties[] = {
     DEFINE_PROP_STRING("set", NvmeFtl, options.set),
     DEFINE_PROP_UINT64("seed", NvmeFtl, options.seed, 1),
     DEFINE_PROP_STRING("precondition", NvmeFtl, options.precondition),
-    DEFINE_PROP_STRING("result", NvmeFtl, options.result),
+    DEFINE_PROP_STRING("result", NvmeFtl, result_file.path),
+    DEFINE_PROP_STRING("details", NvmeFtl, details_file.path),
+    DEFINE_PROP_STRING("lateness", NvmeFtl, lateness_file.path),
     DEFINE_PROP_STRING("record", NvmeFtl, options.record),
+    DEFINE_PROP_STRING("power-cut", NvmeFtl, options.power_cut),
+    DEFINE_PROP_BOOL("power-cut-from-reset", NvmeFtl, options.cut_from_reset, false),
     DEFINE_PROP_BOOL("x-progress", NvmeFtl, options.progress, false),
 };
 
@@ -266,7 +257,7 @@ static void instance_init(Object *object)
 {
     NvmeFtl *device = NVME_FTL(object);
 
-    device->result_fd = -1;
+    device->kicked_ns = FTL_NEVER;
     device->controller.params.dbcs = false; /* shadow doorbells hide when a command arrived */
     device->controller.params.msix_qsize = MAX_PIN_SAFE_VECTORS;
 }

@@ -27,8 +27,37 @@ typedef struct NvmeFtlRequest {
     uint16_t status;
     void *data;          /* freed with the request */
     uint32_t read_bytes; /* of `data`, for the host on completion */
+    uint64_t fetch_delay_ns;
     QLIST_ENTRY(NvmeFtlRequest) link;
 } NvmeFtlRequest;
+
+typedef enum NvmeFtlCutKind {
+    NVME_FTL_CUT_NEVER,
+    NVME_FTL_CUT_AT_TIME,
+    NVME_FTL_CUT_AT_WRITE,
+    NVME_FTL_CUT_AT_FLUSH,
+} NvmeFtlCutKind;
+
+typedef struct NvmeFtlCut {
+    NvmeFtlCutKind kind;
+    uint64_t left; /* commands, or nanoseconds from `armed_ns` */
+    bool is_armed;
+    uint64_t armed_ns;
+} NvmeFtlCut;
+
+typedef struct NvmeFtlLateness {
+    uint64_t requests;
+    uint64_t drive_ns;
+    uint64_t total_ns;
+    uint64_t max_ns;
+    uint64_t by_bit_length[64];
+} NvmeFtlLateness;
+
+typedef struct NvmeFtlFile {
+    char *path;
+    bool is_open;
+    int fd;
+} NvmeFtlFile;
 
 struct NvmeFtl {
     NvmeCtrl controller;
@@ -38,9 +67,10 @@ struct NvmeFtl {
         char *profile;
         char *set;
         char *precondition;
-        char *result;
         char *record;
+        char *power_cut;
         uint64_t seed;
+        bool cut_from_reset; /* the cut counts from the first reset of the counters */
         bool progress;
     } options;
 
@@ -48,13 +78,19 @@ struct NvmeFtl {
     ftl_drive *drive;
     QEMUTimer *timer;
     bool in_timer;
+    uint64_t kicked_ns; /* when the doorbell rang that the timer answers, or FTL_NEVER */
+    NvmeFtlCut cut;
+    bool is_cut_off;
     QLIST_HEAD(, NvmeFtlRequest) requests;
     bool write_through;        /* the host has turned the write cache off */
     GByteArray *counters_page; /* as of the last read at offset 0 */
 
     uint64_t completed_requests;
     int64_t next_report_wall_ms;
-    int result_fd;
+    NvmeFtlLateness lateness;
+    NvmeFtlFile result_file;
+    NvmeFtlFile details_file;
+    NvmeFtlFile lateness_file;
     Notifier on_exit;
 };
 
@@ -110,8 +146,27 @@ bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
 void nvme_ftl_init_identify(NvmeFtl *device);
 uint64_t nvme_ftl_used_lbas(NvmeFtl *device);
 
+/* power.c. Parsing NULL gives no cut. Counting may cut the power, so check `is_cut_off` after. */
+bool nvme_ftl_parse_cut(NvmeFtlCut *cut, const char *text, Error **errp);
+void nvme_ftl_arm_cut(NvmeFtl *device);
+uint64_t nvme_ftl_cut_due_ns(const NvmeFtl *device);
+void nvme_ftl_count_towards_cut(NvmeFtl *device, NvmeFtlCutKind kind);
+void nvme_ftl_cut_power(NvmeFtl *device);
+
+/* files.c */
+bool nvme_ftl_open_files(NvmeFtl *device, Error **errp);
+void nvme_ftl_save_files(NvmeFtl *device);
+void nvme_ftl_close_files(NvmeFtl *device);
+
+/* lateness.c */
+void nvme_ftl_lateness_add(NvmeFtlLateness *lateness, uint64_t fetch_delay_ns,
+                           const ftl_completion *completion);
+char *nvme_ftl_lateness_json(const NvmeFtlLateness *lateness);
+void nvme_ftl_lateness_warn(const NvmeFtlLateness *lateness, const char *serial);
+
 /* progress.c: lines on standard error, a few a second at most. */
 ftl_progress_fn nvme_ftl_report_preconditioning;
+void nvme_ftl_report_warnings(const NvmeFtl *device);
 void nvme_ftl_report_completion(NvmeFtl *device);
 
 #endif

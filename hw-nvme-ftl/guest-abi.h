@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What programs in a guest rely on: the counters log page, the command that resets it, and the
- * port to the host. Numbers are little-endian. docs/log-pages.md describes the page.
+ * What programs in a guest rely on: the counters log page, our admin commands, and the port to the
+ * host. Numbers are little-endian. docs/log-pages.md describes the page.
  */
 #ifndef NVME_FTL_GUEST_ABI_H
 #define NVME_FTL_GUEST_ABI_H
@@ -11,6 +11,7 @@
 enum {
     FTL_LOG_COUNTERS = 0xd9,
     FTL_ADMIN_RESET_COUNTERS = 0xc0,
+    FTL_ADMIN_CUT_POWER = 0xc4,
 };
 
 #define FTL_COUNTERS_MAGIC "NVME-FTL"

@@ -114,9 +114,10 @@ static uint16_t dataset_management_command(NvmeFtl *device, NvmeRequest *command
 static const struct {
     IoHandler *run;
     uint16_t optional_bit; /* in Identify's ONCS */
+    NvmeFtlCutKind counts_towards;
 } io_commands[UINT8_MAX + 1] = {
-    [NVME_CMD_FLUSH] = {flush_command},
-    [NVME_CMD_WRITE] = {write_command},
+    [NVME_CMD_FLUSH] = {flush_command, .counts_towards = NVME_FTL_CUT_AT_FLUSH},
+    [NVME_CMD_WRITE] = {write_command, .counts_towards = NVME_FTL_CUT_AT_WRITE},
     [NVME_CMD_READ] = {read_command},
     [NVME_CMD_WRITE_ZEROES] = {write_zeroes_command, NVME_ONCS_WRITE_ZEROES},
     [NVME_CMD_DSM] = {dataset_management_command, NVME_ONCS_DSM},
@@ -137,6 +138,7 @@ void nvme_ftl_advertise_io_commands(NvmeFtl *device)
 
 uint16_t nvme_ftl_io_command(NvmeCtrl *controller, NvmeRequest *command)
 {
+    NvmeFtl *device = nvme_ftl_of(controller);
     IoHandler *run = io_commands[command->cmd.opcode].run;
 
     if (!run) {
@@ -149,5 +151,6 @@ uint16_t nvme_ftl_io_command(NvmeCtrl *controller, NvmeRequest *command)
     if (NVME_CMD_FLAGS_FUSE(command->cmd.flags)) {
         return NVME_INVALID_FIELD | NVME_DNR;
     }
-    return run(nvme_ftl_of(controller), command);
+    nvme_ftl_count_towards_cut(device, io_commands[command->cmd.opcode].counts_towards);
+    return device->is_cut_off ? NVME_NO_COMPLETE : run(device, command);
 }

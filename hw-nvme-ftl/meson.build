@@ -2,6 +2,17 @@
 # Part of QEMU's build, which sees this folder as hw/nvme-ftl.
 system_ss.add(when: 'CONFIG_NVME_PCI', if_true: [
   dependency('nvme-ftl'),
-  files('admin.c', 'device.c', 'identify.c', 'io.c', 'logs.c', 'progress.c', 'request.c'),
+  files(
+    'admin.c',
+    'device.c',
+    'files.c',
+    'identify.c',
+    'io.c',
+    'lateness.c',
+    'logs.c',
+    'power.c',
+    'progress.c',
+    'request.c',
+  ),
 ])
 system_ss.add(when: 'CONFIG_ISA_BUS', if_true: files('port.c'))

@@ -3,6 +3,10 @@
 #include "qemu/osdep.h"
 
 #include "qemu/error-report.h"
+#include "qobject/qdict.h"
+#include "qobject/qjson.h"
+#include "qobject/qlist.h"
+#include "qobject/qstring.h"
 
 #include "device.h"
 
@@ -17,6 +21,21 @@ static bool is_report_due(NvmeFtl *device)
     }
     device->next_report_wall_ms = wall_ms + REPORT_INTERVAL_MS;
     return true;
+}
+
+void nvme_ftl_report_warnings(const NvmeFtl *device)
+{
+    if (device->options.progress) {
+        return; /* the command line has shown them already */
+    }
+    g_autofree char *text = ftl_config_describe(device->config);
+    g_autoptr(QDict) description = qobject_to(QDict, qobject_from_json(text, NULL));
+    const QListEntry *warning;
+
+    QLIST_FOREACH_ENTRY(qdict_get_qlist(description, "warnings"), warning)
+    {
+        warn_report("%s", qstring_get_str(qobject_to(QString, qlist_entry_obj(warning))));
+    }
 }
 
 void nvme_ftl_report_preconditioning(void *device, uint64_t written_bytes, uint64_t expected_bytes)

@@ -77,6 +77,9 @@ NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command)
     NvmeFtlRequest *request = g_new(NvmeFtlRequest, 1);
 
     *request = (NvmeFtlRequest){.device = device, .command = command, .unfinished = 1};
+    if (device->kicked_ns != FTL_NEVER) {
+        request->fetch_delay_ns = nvme_ftl_now_ns() - device->kicked_ns;
+    }
     QLIST_INSERT_HEAD(&device->requests, request, link);
     command->aiocb = qemu_aio_get(&aiocb_info, NULL, NULL, request);
     command->opaque = request;
@@ -110,9 +113,13 @@ uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl
 
 void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
 {
-    note_status(completion->context, completion->status);
-    finish_one(completion->context);
-    nvme_ftl_report_completion(owner);
+    NvmeFtl *device = owner;
+    NvmeFtlRequest *request = completion->context;
+
+    nvme_ftl_lateness_add(&device->lateness, request->fetch_delay_ns, completion);
+    note_status(request, completion->status);
+    finish_one(request);
+    nvme_ftl_report_completion(device);
 }
 
 void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status)

@@ -17,6 +17,7 @@ PACKAGES = {
     "git": "lists the files to lint",
     "libcunit1-dev": "runs the C tests",
     "python3-pytest": "runs the other tests",
+    "python3-pytest-xdist": "runs them on every core",
     "python3-venv": "holds ruff and mypy",
     "clang-format": "checks the layout of C",
     "clang-tidy": "lints C",

@@ -15,7 +15,7 @@ from . import cache
 from .errors import BadInput, RunFailed
 from .progress import note
 
-CHECKOUT = Path(__file__).resolve().parents[2]
+CHECKOUT = Path(__file__).resolve().parents[2]  # or, once installed, PREFIX/share/nvme-ftl
 
 BUILD_PACKAGES = {
     "gcc": "compiles the drive model",
@@ -31,6 +31,7 @@ BUILD_PACKAGES = {
 }
 
 _SOURCES = (
+    "VERSION",
     "meson.build",
     "meson_options.txt",
     "nand-model",
@@ -38,16 +39,26 @@ _SOURCES = (
     "profiles",
     "cli/meson.build",
     "cli/replayer",
+    "packaging/meson.build",
 )
 _REPLAYER = "cli/nvme-ftl-replayer"
 
 
 class Build:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, is_installed: bool = False) -> None:
         self.folder = folder
-        self.library_dir = folder / "ftl-core"  # holds libnvme-ftl.so
-        self.pkg_config_path = folder / "meson-uninstalled"
-        self.replayer = folder / _REPLAYER
+        self.library_dir = folder.parent if is_installed else folder / "ftl-core"
+        self.replayer = folder / (os.path.basename(_REPLAYER) if is_installed else _REPLAYER)
+
+
+def version() -> str:
+    return (CHECKOUT / "VERSION").read_text().strip()
+
+
+def installed_programs() -> Path | None:
+    """LIBDIR/nvme-ftl, which has the replayer, and maybe QEMU and a guest. None in a checkout."""
+    link = CHECKOUT / "programs"
+    return link.resolve() if link.is_symlink() else None
 
 
 def _files(path: str) -> Iterator[str]:
@@ -108,6 +119,8 @@ def build() -> Build:
         if not ready.replayer.exists():
             raise BadInput(f"NVME_FTL_BUILD is {given}, which holds no {_REPLAYER}")
         return ready
+    if installed := installed_programs():
+        return Build(installed, is_installed=True)
 
     name = f"core-{zlib.crc32(bytes(CHECKOUT)):08x}"
     ours = Build(cache.root() / name)

@@ -49,7 +49,17 @@ def parse_seed(text: str) -> int:
     return int(text)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+class _NextDrive(argparse.Action):
+    """Sets the drive flags so far aside, so that those that follow start afresh."""
+
+    def __call__(self, _parser: object, args: argparse.Namespace, *_: object) -> None:
+        args.earlier_drives = [*args.earlier_drives, from_args(args)]
+        args.set = []
+        for name in SINGLE_FLAGS:
+            setattr(args, name, None)
+
+
+def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
     group = parser.add_argument_group("drive")
     group.add_argument(
         "--profile",
@@ -71,9 +81,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--seed", type=parse_seed, metavar="N", help="of every random choice (default: 1)"
     )
+    if several:
+        group.add_argument(
+            "--next-drive",
+            action=_NextDrive,
+            nargs=0,
+            dest="earlier_drives",
+            default=[],
+            help="the drive flags after this describe another drive: /dev/nvme1n1, and so on",
+        )
 
 
 def from_args(args: argparse.Namespace) -> Drive:
     """Call describe() on it before anything slow, to have it checked."""
     given = {name: value for name in SINGLE_FLAGS if (value := getattr(args, name)) is not None}
     return Drive(settings=tuple(args.set), explicit=tuple(given), **given)
+
+
+def all_from_args(args: argparse.Namespace) -> list[Drive]:
+    """For a command that takes --next-drive."""
+    return [*args.earlier_drives, from_args(args)]

@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 
+from . import core
 from .errors import Failure
 from .progress import note
 
@@ -22,21 +23,27 @@ COMMANDS = {
     "describe": "show a drive's keys, capacity, limits and host memory",
     "profiles": "list the built-in profiles, or every key",
     "qemu": "build the patched QEMU, for your own command line",
+    "doctor": "say what this machine lacks, and how to get it",
 }
+
+
+def add_command(name: str, parser: argparse.ArgumentParser) -> None:
+    module = importlib.import_module(f".commands.{name.replace('-', '_')}", __package__)
+    module.add_arguments(parser)
+    parser.set_defaults(run_command=module.run)
 
 
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nvme-ftl", description="An NVMe SSD for QEMU with a real FTL inside."
     )
+    parser.add_argument("--version", action="version", version=f"nvme-ftl {core.version()}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         # An abbreviated flag would stop working once a longer one shared its prefix.
         command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if name == chosen:
-            module = importlib.import_module(f".commands.{name}", __package__)
-            module.add_arguments(command)
-            command.set_defaults(run_command=module.run)
+            add_command(name, command)
     return parser
 
 

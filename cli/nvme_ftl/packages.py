@@ -6,16 +6,16 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
 
-from . import cache
+from . import cache, requirements
 from .errors import RunFailed
 from .progress import note
 
 
 def missing(names: Iterable[str]) -> list[str]:
-    """Those not installed. Without dpkg nothing is known to be missing."""
+    """Those not installed."""
     wanted = list(names)
     if not wanted or not shutil.which("dpkg-query"):
-        return []
+        return list(filter(requirements.is_absent, wanted))
     listing = subprocess.run(
         ["dpkg-query", "--show", "--showformat=${Package} ${db:Status-Status}\n", *wanted],
         capture_output=True,
@@ -27,8 +27,11 @@ def missing(names: Iterable[str]) -> list[str]:
 
 def ensure(reasons: Mapping[str, str]) -> None:
     """Installs whichever of {package: why it is needed} is missing."""
-    if not missing(reasons):
+    if not (names := missing(reasons)):
         return
+    if not shutil.which("apt-get"):
+        needs = "".join(f"\n  {name}: {reasons[name]}" for name in names)
+        raise RunFailed(f"this step needs, by Debian's names:{needs}\n{requirements.remedy(names)}")
     with cache.lock("apt", "installing packages"):
         if names := missing(reasons):
             note("installing" + "".join(f"\n  {name}: {reasons[name]}" for name in names))
@@ -36,7 +39,7 @@ def ensure(reasons: Mapping[str, str]) -> None:
 
 
 def _install(names: list[str]) -> None:
-    remedy = f"As root, run: apt-get install {' '.join(names)}"
+    remedy = requirements.remedy(names)
     sudo = [] if os.geteuid() == 0 else ["sudo"]
     if sudo and not shutil.which("sudo"):
         raise RunFailed(f"installing packages needs root, and there is no sudo. {remedy}")

@@ -89,6 +89,12 @@ def render(result: dict[str, Any]) -> str:
     return "\n\n".join([heading, _requests(result), table.render(facts, text_columns=2)])
 
 
+def lateness(figures: dict[str, int]) -> str:
+    """From the lateness.json of a run in real time."""
+    mean, p99, most = (units.duration(figures[f"{n}_ns"]) for n in ("mean", "p99_at_most", "max"))
+    return f"completions were late by {mean} on average, 99% by at most {p99}, and at worst {most}"
+
+
 def warnings(result: dict[str, Any]) -> list[str]:
     """Reasons not to take the figures at face value."""
     found = []

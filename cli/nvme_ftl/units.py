@@ -28,6 +28,8 @@ def size(value_bytes: float) -> str:
 
 def dimension(field: str) -> str | None:
     """Whether a result's field holds a "time" or a "size", going by its name."""
+    if field.startswith("utilisation."):
+        return None
     for part in field.split("."):
         if part.endswith(("_ns", "_time")):
             return "time"

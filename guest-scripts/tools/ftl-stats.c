@@ -17,10 +17,11 @@
 enum { ADMIN_GET_LOG_PAGE = 0x02, ADMIN_IDENTIFY = 0x06, CHUNK_BYTES = 4096 };
 enum { IDENTIFY_CONTROLLER = 1, MODEL_OFFSET = 24, MAX_PAGE_BYTES = 1 << 24 };
 
-static const char usage[] = "usage: ftl-stats [--json | --reset] [DEVICE]\n"
+static const char usage[] = "usage: ftl-stats [--json | --reset | --power-cut] [DEVICE]\n"
                             "Prints the counters of an nvme-ftl drive (default: /dev/nvme0).\n"
-                            "  --json   nested as in result.json\n"
-                            "  --reset  starts them afresh; SMART and wear are not affected\n";
+                            "  --json       nested as in result.json\n"
+                            "  --reset      starts them afresh; SMART and wear are not affected\n"
+                            "  --power-cut  cuts the machine's power instead, at once\n";
 
 typedef struct Device {
     const char *path;
@@ -185,6 +186,7 @@ int main(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"reset", no_argument, NULL, 'r'},
+                                            {"power-cut", no_argument, NULL, 'p'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     int action = 0;
@@ -210,6 +212,8 @@ int main(int argc, char **argv)
     require_our_model(&device);
     if (action == 'r') {
         send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_RESET_COUNTERS});
+    } else if (action == 'p') {
+        send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_CUT_POWER});
     } else {
         print_counters(&device, action == 'j');
     }

@@ -12,7 +12,10 @@ LAUNCHER = CHECKOUT / "nvme-ftl"
 TEXTBOOK = ("--profile", "textbook")
 TEXTBOOK_PAGES = 2 * 2 * 256 * 64 * 3 // 4
 SMALL = (*TEXTBOOK, "--set", "nand.blocks=32")  # 24 MiB
-FIO = "fio --name=job --filename=/dev/nvme0n1 --direct=1 --ioengine=io_uring --output-format=json"
+FIO = (
+    "fio --name=job --filename=${DRIVE:-/dev/nvme0n1} --direct=1 --ioengine=io_uring "
+    "--output-format=json"
+)
 
 
 def nvme_ftl(*arguments, **options):
@@ -57,6 +60,42 @@ def run_script(folder, text, *arguments, status=0):
     """The script starts in $OUT, and stops at the first command that fails."""
     script = write(folder, "script.sh", f'set -e\ncd "$OUT"\n{text}\n')
     return run(folder, "--script", script, *arguments, status=status)
+
+
+def sets(*settings):
+    return tuple(f"--set={setting}" for setting in settings)
+
+
+class DriveRun(Run):
+    """One drive's part of run_on_each()."""
+
+    def __init__(self, whole, index):
+        super().__init__(whole.process, whole.folder / f"nvme{index}" if index else whole.folder)
+        self._out = whole.folder / "guest" / str(index)
+        assert self.text("status") == "0\n", self.text("said")
+
+    def text(self, name):
+        return (self._out / name).read_text()
+
+
+def run_on_each(folder, drives, text, *arguments):
+    """One guest runs the script on each of {name: flags} in turn, which saves a boot for each.
+
+    The script finds the device in $DRIVE, and the name in $NAME. Returns a function of the name.
+    """
+    each = write(folder, "each.sh", text)
+    script = "".join(
+        f"""
+        mkdir {index}; status=0
+        (cd {index}; DRIVE=/dev/nvme{index}n1 NAME={name} bash -e /root/each.sh >said 2>&1) ||
+            status=$?
+        echo $status > {index}/status; umount /mnt 2>/dev/null || :
+        """
+        for index, name in enumerate(drives)
+    )
+    flags = [flag for drive in drives.values() for flag in ("--next-drive", *drive)][1:]
+    whole = run_script(folder, script, "--copy", each, *flags, *arguments)
+    return lambda name: DriveRun(whole, list(drives).index(name))
 
 
 def run_fio(folder, text, *arguments, status=0):

@@ -11,6 +11,7 @@ import pytest
 from guest.support import CHECKOUT, LAUNCHER, SMALL, nvme_ftl, wait_until, write
 
 from nvme_ftl import core
+from nvme_ftl.vm import qemu_build
 
 # Builds a product in two halves. With "die" it is killed between them.
 BUILDER = f"""
@@ -48,6 +49,21 @@ def test_an_edit_to_the_library_keeps_the_same_qemu(tmp_path, paths):
     assert subprocess.check_output(command, env=env, text=True).strip() == paths["qemu"]
 
 
+def test_a_changed_patch_touches_only_its_own_files(tmp_path):
+    def patch(name, line):
+        return write(
+            tmp_path, f"{name}{line}", f"--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n-0\n+{line}\n"
+        )
+
+    files = [write(tmp_path / "source", name, "0\n") for name in "abc"]
+    qemu_build.apply_patches([patch("a", 1), patch("b", 1), patch("c", 1)], tmp_path)
+    for file in files:
+        os.utime(file, (0, 0))
+    qemu_build.apply_patches([patch("a", 1), patch("b", 2)], tmp_path)
+    assert [file.read_text() for file in files] == ["1\n", "2\n", "0\n"]
+    assert [file.stat().st_mtime == 0 for file in files] == [True, False, False]
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [
@@ -66,7 +82,7 @@ def test_a_wrong_source_is_refused(tmp_path, name, message):
     assert message in done.stderr
 
 
-@pytest.mark.full
+@pytest.mark.builds
 def test_an_interrupted_first_build_resumes_for_two_runs_at_once(tmp_path):
     env = with_cache(tmp_path / "cache")
     command = [LAUNCHER, "run", *SMALL, "--script", write(tmp_path, "script", "true")]
@@ -84,7 +100,7 @@ def test_an_interrupted_first_build_resumes_for_two_runs_at_once(tmp_path):
     assert oldest.stat().st_mtime_ns == made_ns
 
 
-@pytest.mark.full
+@pytest.mark.builds
 def test_the_full_build_has_networking_and_the_drive():
     devices = ("-nic", "user,model=virtio-net-pci,restrict=on", "-device", "nvme-ftl")
     machine = ("-M", "q35", "-display", "none", "-S", "-monitor", "stdio")

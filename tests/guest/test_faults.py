@@ -22,6 +22,17 @@ REFUSED = [
     ("--copy /dev/null", "neither a file nor a folder"),
     ("--kernel missing", "cannot read missing"),
     ("--kernel script", "neither an x86 bzImage"),
+    ("--package no_such", "not the name of a Debian package"),
+    ("--module xsf", "has no module xsf"),
+    ("--module missing.ko", "cannot read missing.ko"),
+    ("--cpus 2", "needs --clock real"),
+    ("--kvm", "needs --clock real"),
+    ("--clock real --guest-speed 4", "needs --clock exact"),
+    ("--next-drive --set nand.chanels=4", "/dev/nvme1n1: "),
+    ("--next-drive " * 30, "at most 30 drives"),
+    ("--power-cut 5", "not a time"),
+    ("--power-cut 0.5ns", "not a time"),
+    ("--power-cut write:0", "N from 1"),
     ("--guest-speed 0", "from 1 to 1024"),
     ("--timeout soon", "not a time"),
     ("--memory 512", "not a size"),
@@ -68,7 +79,9 @@ def test_a_panic_fails_the_run_and_shows_the_console(tmp_path):
     assert os.listdir(done.folder) == ["console.log"]
 
 
-@pytest.mark.parametrize("hang", ["while :; do :; done", "kill -STOP $$"], ids=["busy", "idle"])
+@pytest.mark.parametrize(
+    "hang", ["kill -STOP $$", pytest.param("while :; do :; done", marks=pytest.mark.full)]
+)
 def test_a_hang_fails_at_the_timeout_and_shows_the_console(tmp_path, hang):
     done = run_script(tmp_path, f"echo last words; {hang}", *SMALL, "--timeout=12", status=1)
     assert "still running after 12 s" in done.process.stderr
@@ -94,7 +107,9 @@ def is_running(pid):
         return False
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "number", [signal.SIGINT, signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.full)]
+)
 def test_a_signal_leaves_no_qemu_behind(tmp_path, number):
     script = write(tmp_path, "script", "echo up; while :; do :; done")
     command = [LAUNCHER, "run", *SMALL, "--script", script, "--out", tmp_path / "out"]

@@ -1,54 +1,123 @@
 # SPDX-License-Identifier: MIT
-"""Data comes back through the map, GC or not."""
+"""Data comes back through each scheme's map, GC or not."""
+
+import os
 
 import pytest
-from guest.support import SMALL, TEXTBOOK, run, run_script
+from guest.support import SMALL, TEXTBOOK, run, run_on_each, run_script, sets
+
+HYBRIDS = ("bast", "fast", "kast", "superblock", "vbp-fast")
+SPLITS = ("WC", "CW", "HWC", "HCW")
+TINY = (*TEXTBOOK, *sets("nand.blocks=48", "nand.pages=16"))  # 9 MiB
+
+
+def hybrid(scheme, split):
+    return (*TINY, *sets(f"ftl.scheme={scheme}", f"ftl.split={split}"))
+
+
+def cached_map(scheme, *more):
+    """The cache holds a fraction of the map's 24 translation pages."""
+    small_cache = ("map.page_size=256B", "map.cache_size=2KiB")
+    return (*SMALL, *sets(f"ftl.scheme={scheme}", *small_cache, *more))
+
 
 # One row for each way of mapping or placing data.
-VERIFIED = [
-    pytest.param(SMALL, ["ftl.allocation=CWDP"], id="page-CWDP"),
-    pytest.param(SMALL, ["ftl.allocation=D"], id="page-D"),
-    pytest.param(SMALL, ["ftl.allocation=F"], id="page-F"),
-    pytest.param(
-        SMALL,
-        ["nand.page_size=16KiB", "nand.pages=16", "ftl.map_unit=4KiB", "buffer.size=256KiB"],
-        id="page-buffered-small-units",
+PAGE_LEVEL = {
+    **{name: (*SMALL, *sets(f"ftl.allocation={name}")) for name in ("CWDP", "D", "F")},
+    "small-units": (
+        *SMALL,
+        *sets("nand.page_size=16KiB", "nand.pages=16", "ftl.map_unit=4KiB", "buffer.size=256KiB"),
     ),
-    pytest.param(TEXTBOOK, [], id="textbook", marks=pytest.mark.full),
-    pytest.param((), [], id="default", marks=pytest.mark.full),
-]
+    **{scheme: cached_map(scheme) for scheme in ("dftl", "cdftl", "fmmu")},
+    "lsftl": cached_map("lsftl", "nand.partial_programs=4"),
+    "oracle": (*TINY, *sets("ftl.scheme=oracle")),
+}
+# Each scheme alone and under one split; with --full, under all.
+HYBRID = {
+    f"{scheme}-{split}": hybrid(scheme, split)
+    for index, scheme in enumerate(HYBRIDS)
+    for split in ("none", *(SPLITS if os.environ.get("NVME_FTL_FULL") else [SPLITS[index % 4]]))
+}
+
+VERIFY = """
+    sed "s,/dev/nvme0n1,$DRIVE," /usr/share/nvme-ftl/jobs/verify.fio > /tmp/verify.fio
+    fio --output-format=json --output=fio.json /tmp/verify.fio
+    ftl-stats --json $DRIVE > verified.json
+"""
 
 EXT4 = """
-    mkfs.ext4 -q /dev/nvme0n1
-    mount /dev/nvme0n1 /mnt
+    DRIVE=${DRIVE:-/dev/nvme0n1}
+    mkfs.ext4 -qF $DRIVE
+    mount $DRIVE /mnt
+    [ -e /tmp/random ] || head -c 700000 /dev/urandom > /tmp/random
     for round in 1 2; do
         rm -f /mnt/*[02468]
         count=0
-        while dd if=/dev/urandom of=/mnt/$round-$count bs=70001 count=9 2>/dev/null; do
+        while { echo $round-$count; cat /tmp/random; } > /mnt/$round-$count 2>/dev/null; do
             count=$((count + 1))
         done
+        rm /mnt/$round-$count
         sync
     done
     df -k /mnt | awk 'NR == 2 { print $4 }' > free-kib
     rm /mnt/*[13579]
-    md5sum /mnt/?-* > written
     sync
     fstrim /mnt
     umount /mnt
-    e2fsck -fn /dev/nvme0n1
+    e2fsck -fn $DRIVE
     echo 3 > /proc/sys/vm/drop_caches
-    mount /dev/nvme0n1 /mnt
-    md5sum /mnt/?-* > read
+    mount $DRIVE /mnt
+    for file in /mnt/?-*; do
+        { echo ${file#/mnt/}; cat /tmp/random; } > /tmp/expected
+        [ "$(md5sum < /tmp/expected)" = "$(md5sum < $file)" ]
+        echo $file >> checked
+    done
     umount /mnt
 """
 
 
-@pytest.mark.parametrize(("drive", "settings"), VERIFIED)
-def test_fio_verifies_three_drive_fulls_of_mixed_writes(tmp_path, drive, settings):
-    done = run(tmp_path, *drive, *(f"--set={setting}" for setting in settings), "--fio", "verify")
-    host, capacity_bytes = done.result["host"], done.result["drive"]["capacity_bytes"]
-    assert [job["error"] for job in done.fio_jobs] == [0, 0, 0]
+@pytest.fixture(scope="module")
+def page_level(tmp_path_factory):
+    return run_on_each(tmp_path_factory.mktemp("page-level"), PAGE_LEVEL, VERIFY)
+
+
+@pytest.fixture(scope="module")
+def hybrids(tmp_path_factory):
+    return run_on_each(tmp_path_factory.mktemp("hybrids"), HYBRID, VERIFY + EXT4)
+
+
+def verified_figures(done):
+    figures = done.json("verified.json")
+    host, capacity_bytes = figures["host"], done.result["drive"]["capacity_bytes"]
+    assert [job["error"] for job in done.json("fio.json")["jobs"]] == [0, 0, 0]
     assert host["read"]["bytes"] == host["write"]["bytes"] >= 3 * capacity_bytes
+    return figures
+
+
+def assert_ext4_was_filled_and_checked(done):
+    assert int(done.text("free-kib")) < 1400  # two files
+    assert len(done.text("checked").split()) >= 3
+    assert done.result["host"]["trim"]["requests"] > 1
+
+
+@pytest.mark.parametrize("name", PAGE_LEVEL)
+def test_fio_verifies_three_drive_fulls_through_gc(page_level, name):
+    figures = verified_figures(page_level(name))
+    assert figures["gc"]["runs"] > 0
+    if name in ("dftl", "cdftl", "lsftl", "fmmu"):
+        assert min(figures["map"][count] for count in ("loads", "updates", "gc_runs")) > 0
+
+
+@pytest.mark.parametrize("name", HYBRID)
+def test_a_hybrid_passes_fios_verify_and_an_ext4_check(hybrids, name):
+    assert verified_figures(hybrids(name))["merges"]["copied_pages"] > 0
+    assert_ext4_was_filled_and_checked(hybrids(name))
+
+
+@pytest.mark.full
+def test_fio_verifies_the_default_profile(tmp_path):
+    done = run(tmp_path, "--set=ftl.capacity=512MiB", "--fio", "verify")
+    assert [job["error"] for job in done.fio_jobs] == [0, 0, 0]
     assert done.result["gc"]["moved_units"] > 0
 
 
@@ -60,9 +129,6 @@ def test_a_wrong_map_entry_fails_verification(tmp_path):
 
 def test_ext4_is_made_filled_trimmed_and_clean(tmp_path):
     done = run_script(tmp_path, EXT4, *SMALL, "--set=buffer.size=256KiB")
-    assert int(done.text("free-kib")) < 700
-    assert done.text("read") == done.text("written") != ""
-    host = done.result["host"]
-    assert host["write"]["bytes"] > done.result["drive"]["capacity_bytes"]
-    assert host["trim"]["requests"] > 1
-    assert host["flush"]["requests"] > 0
+    assert_ext4_was_filled_and_checked(done)
+    assert done.result["host"]["write"]["bytes"] > done.result["drive"]["capacity_bytes"]
+    assert done.result["host"]["flush"]["requests"] > 0

@@ -6,9 +6,6 @@ import json
 import pytest
 from guest.support import nvme_ftl
 
-from nvme_ftl.vm import inputs, job
-from nvme_ftl.vm.options import GuestOptions
-
 MACHINE = ("qemu", "--", "-M", "q35", "-nodefaults", "-display", "none", "-S", "-monitor", "stdio")
 
 
@@ -31,6 +28,8 @@ def test_the_properties_do_what_the_flags_do(tmp_path):
         ("precondition=ful", "ful"),
         ("result=missing/result.json", "missing/result.json"),
         ("record=missing/recording", "missing/recording"),
+        ("power-cut=soon", "none of write:N"),
+        ("power-cut=write:0", "none of write:N"),
         ("logical_block_size=4096", "logical_block_size"),
         ("atomic.awun=3", "atomic.awun"),
     ],
@@ -41,13 +40,8 @@ def test_a_bad_property_stops_qemu_with_its_cause(tmp_path, properties, message)
     assert message in done.stderr.rpartition(f"{properties}: ")[2]
 
 
-def test_two_drives_keep_their_own_data_and_results(tmp_path):
-    script = b"""set -e
-        yes | dd of=/dev/nvme1n1 bs=4k count=3 iflag=fullblock oflag=direct
-        cmp -n 4096 /dev/nvme0n1 /dev/zero
-    """
-    devices = [f"nvme-ftl,profile=textbook,result={tmp_path}/{index}" for index in range(2)]
-    arguments = [word for device in devices for word in ("-device", device)]
-    assert job.boot(inputs.Job("script", script), arguments, GuestOptions(), tmp_path) == 0
-    results = [json.loads((tmp_path / str(index)).read_text()) for index in range(2)]
-    assert [result["host"]["write"]["requests"] for result in results] == [0, 3]
+def test_a_drive_whose_merges_could_time_out_gets_a_warning():
+    device = "nvme-ftl,profile=textbook,set=ftl.scheme=fast;nand.pages=512;nand.blocks=32"
+    done = nvme_ftl(*MACHINE, "-device", device, input="quit\n")
+    assert done.returncode == 0, done.stderr
+    assert "Linux resets the drive after 30 s" in done.stderr

@@ -69,7 +69,12 @@ def test_files_and_folders_arrive_where_they_were_sent(awkward):
 
 def test_output_comes_back_whole_and_alone(awkward):
     assert awkward.text("a folder/large") == "".join(f"{n}\n" for n in range(1, 300001))
-    assert sorted(os.listdir(awkward.folder)) == ["console.log", "guest", "result.json"]
+    assert sorted(os.listdir(awkward.folder)) == [
+        "console.log",
+        "details.json",
+        "guest",
+        "result.json",
+    ]
     assert sorted(os.listdir(awkward.folder / "guest")) == ["a folder", "copied", "greeting"]
     assert "left link in the guest" in awkward.process.stderr
 

@@ -2,7 +2,6 @@
 """`demo`: fio falls off the write cliff in a guest, and nvme-cli shows why."""
 
 import argparse
-import json
 import re
 import sys
 from pathlib import Path
@@ -69,17 +68,17 @@ def run(args: argparse.Namespace) -> int:
     folder = args.out or results.unnamed_folder()
     work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
-    outcome = job.run(work, drive.from_args(args), options.from_args(args), folder, sys.stderr)
+    outcome = job.run(work, [drive.from_args(args)], options.from_args(args), folder, sys.stderr)
     if outcome.status:
         raise RunFailed(f"the demo's script exited with status {outcome.status}")
 
     if not args.json:
-        capacity_bytes = json.loads(outcome.result_text)["drive"]["capacity_bytes"]
+        capacity_bytes = outcome.result()["drive"]["capacity_bytes"]
         log = (folder / "guest/write-cliff_iops.1.log").read_text()
         print("fio's IOPS, which fall once the drive must collect garbage to make room:\n")
         print(_chart(log, capacity_bytes), end="\n\n")
         for command in _NVME_VIEWS:
             print(_nvme_view(command, folder / "guest"), end="\n\n")
-    output.show(outcome.result_text, args.json)
+    job.show(outcome, 1, args.json)
     note(f"the run's files are in {folder}")
     return 0

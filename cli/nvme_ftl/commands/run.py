@@ -2,16 +2,14 @@
 """`run`: a fio job or a script in a headless guest."""
 
 import argparse
-import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 from .. import checks, drive, output
 from ..errors import BadInput, Failure
 from ..progress import note
-from ..vm import inputs, job, options, results
+from ..vm import inputs, job, options, power, results
 
 _RECORDING_NAME = "recording.txt"
 
@@ -30,7 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=f"save every request for `replay` (default: {_RECORDING_NAME} in the run's folder)",
     )
-    drive.add_arguments(parser)
+    parser.add_argument(
+        "--power-cut",
+        type=power.parse_cut,
+        metavar="TIME|write:N|flush:N",
+        help="cut the power this far into the job, or as that command reaches the drive",
+    )
+    drive.add_arguments(parser, several=True)
     options.add_arguments(parser)
     output.add_arguments(parser)
     checks.add_arguments(parser)
@@ -46,10 +50,19 @@ def _recording(chosen: str | None, folder: Path) -> Path | None:
     return path
 
 
-def _fault(work: inputs.Job, status: int, result: dict[str, Any]) -> str | None:
-    if status:
-        return f"{'fio' if work.kind == 'fio' else 'the script'} exited with status {status}"
-    if work.kind == "fio" and not any(kind["requests"] for kind in result["host"].values()):
+def _fault(work: inputs.Job, outcome: job.Outcome, drive_count: int, cut: str | None) -> str | None:
+    if outcome.status:
+        return (
+            f"{'fio' if work.kind == 'fio' else 'the script'} exited with status {outcome.status}"
+        )
+    if outcome.cut_ns is not None:
+        return None
+    if cut:
+        return f"the job ended before the power cut at {cut}"
+    kinds = [
+        kind for index in range(drive_count) for kind in outcome.result(index)["host"].values()
+    ]
+    if work.kind == "fio" and not any(kind["requests"] for kind in kinds):
         return "fio never used the drive. Leave `filename` out, or make it /dev/nvme0n1."
     return None
 
@@ -57,22 +70,21 @@ def _fault(work: inputs.Job, status: int, result: dict[str, Any]) -> str | None:
 def run(args: argparse.Namespace) -> int:
     work = inputs.script(args.script) if args.fio is None else inputs.fio(args.fio)
     guest_options = options.from_args(args)
-    chosen_drive = drive.from_args(args)
-    gates = checks.Checks(args, chosen_drive.blank_result)
+    drives = drive.all_from_args(args)
+    gates = checks.Checks(args, drives[0].blank_result)
     folder = args.out or results.unnamed_folder()
-    record = _recording(args.record, folder)
+    properties = {"record": _recording(args.record, folder), "power-cut": args.power_cut}
     echo = sys.stderr if args.json else sys.stdout
     try:
-        outcome = job.run(work, chosen_drive, guest_options, folder, echo, record)
+        outcome = job.run(work, drives, guest_options, folder, echo, properties)
     except Failure as failure:
         gates.run_failed(str(failure))
         raise
 
-    output.show(outcome.result_text, args.json)
+    result = job.show(outcome, len(drives), args.json)
     if not args.out:
         note(f"the run's files are in {folder}")
-    result = json.loads(outcome.result_text)
-    if fault := _fault(work, outcome.status, result):
+    if fault := _fault(work, outcome, len(drives), args.power_cut):
         note(f"error: {fault}")
     status = gates.apply(result, fault)
     return outcome.status if work.kind == "script" and outcome.status else status

@@ -5,7 +5,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from .. import drive, output
+from .. import drive
 from ..progress import note
 from ..vm import inputs, job, options, results
 
@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the folder for the result, and for $OUT"
     )
-    drive.add_arguments(parser)
+    drive.add_arguments(parser, several=True)
     options.add_arguments(parser, timeout=False)
 
 
@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> int:
     work = inputs.shell() if sys.stdin.isatty() else inputs.script(Path("/dev/stdin"))
     guest_options = options.from_args(args)
     folder = args.out or results.unnamed_folder()
-    outcome = job.run(work, drive.from_args(args), guest_options, folder, sys.stdout)
-    output.show(outcome.result_text, as_json=False)
+    drives = drive.all_from_args(args)
+    outcome = job.run(work, drives, guest_options, folder, sys.stdout)
+    job.show(outcome, len(drives), as_json=False)
     note(f"the run's files are in {folder}")
     return outcome.status

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from .. import cache
+from .. import cache, core
 from ..errors import RunFailed
 
 _LINES_OF_FAILURE = 30
@@ -32,17 +32,29 @@ def make_whole(folder: Path, fill: Callable[[Path], None]) -> None:
     draft = folder.with_name(folder.name + ".draft")
     shutil.rmtree(draft, ignore_errors=True)
     draft.mkdir(parents=True)
-    fill(draft)
+    try:
+        fill(draft)
+    except BaseException:
+        shutil.rmtree(draft, ignore_errors=True)
+        raise
     draft.rename(folder)
+
+
+def existing(kind: str, inputs_key: str) -> Path | None:
+    """The product, if it was installed with the program or is in the cache."""
+    installed = core.installed_programs()
+    places = [*([installed / kind] if installed else []), cache.root() / kind / inputs_key]
+    return next(filter(Path.exists, places), None)
 
 
 def product(kind: str, inputs_key: str, activity: str, fill: Callable[[Path], None]) -> Path:
     """A folder of the cache, made once however many runs ask. It never changes afterwards."""
-    folder = cache.root() / kind / inputs_key
-    if not folder.exists():
-        with cache.lock(kind, activity):
-            if not folder.exists():
-                make_whole(cache.folder(kind) / inputs_key, fill)
+    if folder := existing(kind, inputs_key):
+        return folder
+    with cache.lock(kind, activity):
+        folder = cache.folder(kind) / inputs_key
+        if not folder.exists():
+            make_whole(folder, fill)
     return folder
 
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from ..errors import BadInput
 from . import cpio, elf
-from .guest_build import LIBRARY_FOLDER, LINKS
+from .guest_build import LIBRARY_FOLDER, without_links
 
 _HOME = PurePosixPath("/root")
 _RESERVED = ("/init", "/job", "/results", "/proc", "/sys", "/dev")
 # An initramfs must fit below the PCI hole, which starts at 2 GiB.
-_MAX_TOTAL_BYTES = 1800 * 2**20
+MAX_TOTAL_BYTES = 1800 * 2**20
 
 
 class Copy(NamedTuple):
@@ -26,10 +26,7 @@ class Copy(NamedTuple):
 def _destination(text: str, origin: Path) -> PurePosixPath:
     if not text or text.endswith("/"):
         text += Path(os.path.abspath(origin)).name
-    path = PurePosixPath("/", posixpath.normpath(_HOME / text).lstrip("/"))
-    for link, target in LINKS.items():
-        if path.is_relative_to(link):  # an archive's folder would replace the link
-            path = PurePosixPath(link).parent / target / path.relative_to(link)
+    path = without_links(PurePosixPath("/", posixpath.normpath(_HOME / text).lstrip("/")))
     if any(path.is_relative_to(reserved) for reserved in _RESERVED):
         raise BadInput(f"--copy: the guest needs {path} for itself; choose another destination")
     return path
@@ -74,10 +71,10 @@ def plan(specifications: Iterable[str]) -> list[Copy]:
         except OSError as error:
             raise BadInput(f"--copy: cannot read {error.filename}: {error.strerror}") from error
     total_bytes = sum(file.stat().st_size for file in _files(planned.values()))
-    if total_bytes > _MAX_TOTAL_BYTES:
+    if total_bytes > MAX_TOTAL_BYTES:
         raise BadInput(
             f"--copy: {total_bytes >> 20} MiB is more than a guest can be given "
-            f"({_MAX_TOTAL_BYTES >> 20} MiB)"
+            f"({MAX_TOTAL_BYTES >> 20} MiB)"
         )
     return list(planned.values())
 

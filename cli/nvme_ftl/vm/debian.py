@@ -20,7 +20,7 @@ from .building import call
 RELEASE = "trixie"  # Debian 13, which keeps to QEMU 10.0.x and Linux 6.12.x
 
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-_HOST_PACKAGES = {"debian-archive-keyring": "verifies the packages of QEMU and the guest"}
+HOST_PACKAGES = {"debian-archive-keyring": "verifies the packages of QEMU and the guest"}
 _HOST_SUITES = ("bullseye", "bookworm", "trixie", "forky", "oldstable", "stable", "testing", "sid")
 
 # The machine's proxies and certificates apply, but not its hooks, pins and extra indexes.
@@ -90,9 +90,39 @@ class Archive:
             for package in sorted(Path(downloads).iterdir()):
                 call("dpkg-deb", "--extract", package, destination)
 
+    def has(self, name: str) -> bool:
+        try:
+            return f"Package: {name}" in self._apt("apt-cache", "show", name).splitlines()
+        except RunFailed:
+            return False
+
+    def unpack_with_dependencies(self, names: list[str], present: str, destination: Path) -> None:
+        """Leaves out the package `present`, and all that only it needs."""
+        with tempfile.TemporaryDirectory(dir=self._state) as scratch:
+            status = Path(scratch, "status")
+            status.touch()
+            if self.has(present):
+                listing = self._apt("apt-cache", "show", present)
+                version = re.findall(r"^Version: .*", listing, re.MULTILINE)[0]
+                status.write_text(
+                    f"Package: {present}\nStatus: hold ok installed\nArchitecture: amd64\n"
+                    f"{version}\n"
+                )
+            plan = self._apt(
+                "apt-get",
+                f"--option=Dir::State::status={status}",
+                f"--option=Dir::Cache={scratch}",
+                *("install", "--simulate", "--no-install-recommends", *names),
+            )
+        self.unpack(re.findall(r"^Inst (\S+)", plan, re.MULTILINE), destination)
+
     def upstream_tarball(self, source_package: str, destination: Path) -> Path:
         self._apt("apt-get", "source", "--download-only", source_package, cwd=destination)
         return next(destination.glob("*.orig.tar.xz"))
+
+
+def is_reachable() -> bool:
+    return shutil.which("apt-get") is not None
 
 
 @functools.cache
@@ -105,8 +135,11 @@ def _updated_archive() -> Archive:
 @contextmanager
 def archive() -> Iterator[Archive]:
     """The release as it is today."""
-    if not shutil.which("apt-get"):
-        raise RunFailed("QEMU and the guest are built from Debian's packages, which needs apt-get")
-    packages.ensure(_HOST_PACKAGES)
+    if not is_reachable():
+        raise RunFailed(
+            "this needs Debian's packages, and there is no apt-get. "
+            "`nvme-ftl doctor` says how to supply QEMU's source and a guest."
+        )
+    packages.ensure(HOST_PACKAGES)
     with cache.lock("debian", "downloading from Debian"):
         yield _updated_archive()

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Builds the guest, a kernel and an initramfs, from one Debian release's packages."""
 
+import os
 import platform
 import struct
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from .. import core, packages
-from ..errors import RunFailed
+from ..errors import BadInput, RunFailed
 from ..progress import note
 from . import building, cpio, debian, elf
 from .building import call
@@ -20,7 +21,7 @@ LIBRARY_FOLDER = PurePosixPath("/usr/lib/x86_64-linux-gnu")
 LINKS = {"/bin": "usr/bin", "/sbin": "usr/bin", "/usr/sbin": "bin", "/lib": "usr/lib"}
 
 _ABI = core.CHECKOUT / "hw-nvme-ftl/guest-abi.h"
-_HOST_PACKAGES = {"binutils": "finds the guest's libraries", "zstd": "unpacks the guest's kernel"}
+HOST_PACKAGES = {"binutils": "finds the guest's libraries", "zstd": "unpacks the guest's kernel"}
 _KERNEL_PACKAGE = "linux-image-cloud-amd64"
 
 # The files that the guest takes from each package. Programs bring the libraries that they need.
@@ -62,6 +63,16 @@ class Guest(NamedTuple):
     kernel: Path
     initramfs: Path
     libraries: frozenset[str]  # the real ones, by name
+    modules: Path  # a folder of the kernel's
+    kernel_package: str
+
+
+def without_links(name: PurePosixPath) -> PurePosixPath:
+    """Where a path of the guest leads. In an archive, a folder would replace the link."""
+    for link, target in LINKS.items():
+        if name.is_relative_to(link):
+            name = PurePosixPath(link).parent / target / name.relative_to(link)
+    return name
 
 
 def _compile_tools(folder: Path) -> None:
@@ -127,7 +138,7 @@ def _write_system(archive: cpio.Writer, root: Path) -> set[str]:
 
 
 def _build_system(folder: Path) -> None:
-    packages.ensure(_HOST_PACKAGES)
+    packages.ensure(HOST_PACKAGES)
     note("building the guest from Debian's packages")
     with tempfile.TemporaryDirectory(dir=folder) as unpacked:
         root = Path(unpacked)
@@ -135,20 +146,48 @@ def _build_system(folder: Path) -> None:
             kernel_package = archive.first_dependency(_KERNEL_PACKAGE)
             archive.unpack([kernel_package, *_CONTENTS, *_LIBRARY_PACKAGES.split()], root)
         _extract_kernel(next(root.glob("boot/vmlinuz-*")), folder / "vmlinux")
+        (folder / "modules").mkdir()
+        for pattern in ("**/*.ko*", "*/modules.builtin"):
+            for module in list((root / "usr/lib/modules").glob(pattern)):
+                module.rename(folder / "modules" / module.name)
         with (folder / "system.cpio").open("wb") as stream:
             writer = cpio.Writer(stream)
             libraries = _write_system(writer, root)
             writer.finish()
     (folder / "libraries.txt").write_text("\n".join(sorted(libraries)))
+    (folder / "kernel-package.txt").write_text(kernel_package)
+
+
+def _inputs_key() -> str:
+    recipe = [Path(module.__file__ or "") for module in (cpio, elf)]
+    return building.key(debian.RELEASE, Path(__file__), *recipe)
+
+
+def existing() -> Path | None:
+    """The guest's folder, if nothing needs building."""
+    if not (named := os.environ.get("NVME_FTL_GUEST")):
+        return building.existing("guest", _inputs_key())
+    for name in ("vmlinux", "system.cpio", "libraries.txt", "kernel-package.txt", "modules"):
+        if not Path(named, name).exists():
+            raise BadInput(
+                f"NVME_FTL_GUEST: {named} holds no {name}. "
+                "It must be a copy of the folder that `nvme-ftl qemu --path guest` prints."
+            )
+    return Path(named).absolute()
 
 
 def ensure() -> Guest:
     """Builds Debian's part of the guest if the cache lacks it."""
-    recipe = [Path(module.__file__ or "") for module in (cpio, elf)]
-    inputs_key = building.key(debian.RELEASE, Path(__file__), *recipe)
-    folder = building.product("guest", inputs_key, "building the guest", _build_system)
-    libraries = frozenset((folder / "libraries.txt").read_text().split())
-    return Guest(folder / "vmlinux", folder / "system.cpio", libraries)
+    folder = existing() or building.product(
+        "guest", _inputs_key(), "building the guest", _build_system
+    )
+    return Guest(
+        kernel=folder / "vmlinux",
+        initramfs=folder / "system.cpio",
+        libraries=frozenset((folder / "libraries.txt").read_text().split()),
+        modules=folder / "modules",
+        kernel_package=(folder / "kernel-package.txt").read_text(),
+    )
 
 
 def add_our_files(archive: cpio.Writer) -> None:

@@ -18,6 +18,7 @@ _NAMES_FILES = re.compile(rb"\s*(filename|filename_format|opendir)\s*=")
 class Job(NamedTuple):
     kind: str  # guest-scripts/start-KIND runs it
     input: bytes
+    files: tuple[tuple[str, bytes], ...] = ()  # more for the guest's /job, by name
 
 
 def _read_text(path: Path, flag: str) -> bytes:
@@ -38,8 +39,8 @@ def _read_text(path: Path, flag: str) -> bytes:
     return data.rstrip(b"\n") + b"\n"
 
 
-def script(path: Path) -> Job:
-    return Job("script", _read_text(path, "--script"))
+def script(path: Path, flag: str = "--script") -> Job:
+    return Job("script", _read_text(path, flag))
 
 
 def shell() -> Job:

@@ -1,21 +1,22 @@
 # SPDX-License-Identifier: MIT
 """One job in one guest, from the inputs to the files in the run's folder.
 
-outcome = job.run(inputs.fio("randwrite"), Drive("textbook"), GuestOptions(), folder)
+outcome = job.run(inputs.fio("randwrite"), [Drive("textbook")], GuestOptions(), folder)
 """
 
+import json
 import re
 import shutil
 import signal
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
-from .. import output
+from .. import output, summary
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
-from ..progress import note
-from . import copies, cpio, guest_build, machine, qemu_build, results, watch
+from ..progress import note, warn
+from . import copies, cpio, extras, guest_build, machine, qemu_build, results, watch
 from .inputs import Job
 from .options import GuestOptions
 
@@ -23,23 +24,44 @@ _CONSOLE_LINES_SHOWN = 40
 
 
 class Outcome(NamedTuple):
-    status: int  # the job's
-    result_text: str
+    status: int  # the job's, or 0 after a power cut
+    cut_ns: int | None  # how far into the job the power was cut
+    folder: Path
+
+    def result(self, index: int = 0) -> dict[str, Any]:
+        path = results.drive_folder(self.folder, index) / "result.json"
+        result: dict[str, Any] = json.loads(path.read_text())
+        return result
 
 
 def _write_initramfs(path: Path, job: Job, options: GuestOptions) -> guest_build.Guest:
     planned = copies.plan(options.copies)
     libraries = copies.libraries(planned)
     guest = guest_build.ensure()
+    modules = extras.modules(options.modules, guest, own_kernel=options.kernel is not None)
     shutil.copyfile(guest.initramfs, path)
     with path.open("ab") as stream:
+        if options.packages:
+            with extras.packages(options.packages, guest).open("rb") as packages:
+                shutil.copyfileobj(packages, stream)
         archive = cpio.Writer(stream)
         guest_build.add_our_files(archive)
         archive.add_file(PurePosixPath("/job/start"), guest_build.SCRIPTS / f"start-{job.kind}")
         archive.add_bytes(PurePosixPath("/job/input"), job.input)
+        for index, (name, module) in enumerate(modules.items()):
+            archive.add_bytes(PurePosixPath(f"/job/modules/{index:03}-{name}.ko"), module)
+        for name, contents in job.files:
+            archive.add_bytes(PurePosixPath("/job", name), contents)
         missing = {name: file for name, file in libraries.items() if name not in guest.libraries}
         copies.add(archive, planned, missing)
         archive.finish()
+    if (
+        size_bytes := path.stat().st_size
+    ) > copies.MAX_TOTAL_BYTES + guest.initramfs.stat().st_size:
+        raise BadInput(
+            f"--package and --copy: {size_bytes >> 20} MiB is more than a guest can be given "
+            f"({copies.MAX_TOTAL_BYTES >> 20} MiB)"
+        )
     return guest
 
 
@@ -87,8 +109,9 @@ def boot(
     options: GuestOptions,
     folder: Path,
     echo: TextIO | None = None,
-) -> int:
-    """Runs the job beside any devices, and returns its status. The console is copied to `echo`."""
+    drive_count: int = 1,
+) -> Outcome:
+    """Runs the job beside any devices, `drive_count` of them ours. `echo` gets the console."""
     results.check_folder(folder)
     console = folder / "console.log"
     with results.scratch_folder() as scratch:
@@ -98,39 +121,93 @@ def boot(
         files = machine.Files(
             kernel, initramfs, None if job.kind == "shell" else console, sent_archive
         )
-        arguments = [*machine.arguments(files, options), *device_arguments]
+        arguments = [*machine.arguments(files, options, drive_count), *device_arguments]
         qemu = qemu_build.ensure()
         results.clear_folder(folder)
         command = [str(qemu.program), *arguments]
         ending = watch.run(command, qemu.environment(), files.console, echo, options.timeout_s)
         sent = results.unpack(sent_archive, folder / "guest")
 
-    if sent is None or ending.status or _could_not_save(ending):
+    if (sent is None and ending.cut_ns is None) or ending.status or _could_not_save(ending):
         raise _failure(ending, console, options.timeout_s)
     for complaint in ending.complaints:
-        note(complaint)
+        note(complaint.removeprefix("nvme-ftl: "))
+    if sent is None:
+        return Outcome(0, ending.cut_ns, folder)
     if sent.bad_input is not None:
         raise BadInput(f"fio refuses the job:\n{sent.bad_input.strip()}")
     if sent.fio_output is not None:
         _save_fio_output(sent.fio_output, folder / "fio.json")
-    return sent.status
+    return Outcome(sent.status, None, folder)
+
+
+def _check_drives(drives: Sequence[Drive]) -> None:
+    """Refuses a drive that cannot work, and warns of one that may surprise."""
+    if len(drives) > machine.MAX_DRIVES:
+        raise BadInput(f"--next-drive: a guest takes at most {machine.MAX_DRIVES} drives")
+    for index, drive in enumerate(drives):
+        which = f"/dev/nvme{index}n1: " if len(drives) > 1 else ""
+        try:
+            warnings = drive.describe()["warnings"]
+        except BadInput as error:
+            raise BadInput(f"{which}{error}") from error
+        for warning in warnings:
+            ours = " (this guest waits an hour)" if "io_timeout" in warning else ""
+            warn(f"{which}{warning}{ours}")
 
 
 def run(
     job: Job,
-    drive: Drive,
+    drives: Sequence[Drive],
     options: GuestOptions,
     folder: Path,
     echo: TextIO | None = None,
-    record: Path | None = None,
+    first_drive: Mapping[str, object] | None = None,
 ) -> Outcome:
-    """Raises BadInput or RunFailed unless the job got to its end, whatever its status."""
-    drive.describe()
+    """Raises BadInput or RunFailed unless the job got to its end or to a power cut.
+
+    `first_drive` holds more properties for that device, such as `record`.
+    """
+    _check_drives(drives)
     output.prepare_folder(folder)
-    draft = folder / ".result.json.draft"
+    arguments: list[str] = []
+    drafts: dict[Path, Path] = {}  # a failed run must leave no result
+    for index, drive in enumerate(drives):
+        place = results.drive_folder(folder, index)
+        output.prepare_folder(place)
+        files = {
+            device_property: place / f".{name}.draft"
+            for device_property, name in results.DRIVE_FILES.items()
+            if device_property != "lateness" or options.real_clock
+        }
+        drafts |= {draft: place / results.DRIVE_FILES[key] for key, draft in files.items()}
+        more = first_drive if first_drive and index == 0 else {}
+        arguments += machine.drive_arguments(drive, {**files, **more})
     try:
-        status = boot(job, machine.drive_arguments(drive, draft, record), options, folder, echo)
-        draft.replace(folder / "result.json")
+        outcome = boot(job, arguments, options, folder, echo, len(drives))
+        for draft, path in drafts.items():
+            draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
-    return Outcome(status, (folder / "result.json").read_text())
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+    return outcome
+
+
+def show(outcome: Outcome, drive_count: int, as_json: bool) -> dict[str, Any]:
+    """Prints each drive's summary, or the first one's JSON. Returns the first one's result."""
+    for index in range(drive_count):
+        place = results.drive_folder(outcome.folder, index)
+        text = (place / "result.json").read_text()
+        if drive_count > 1 and not as_json:
+            print(("\n" if index else "") + f"/dev/nvme{index}n1: ", end="")
+        if index and as_json:
+            summary.warn(json.loads(text))
+        else:
+            output.show(text, as_json)
+        if (place / "lateness.json").exists():
+            lateness = json.loads((place / "lateness.json").read_text())
+            if lateness["requests"]:
+                note(f"/dev/nvme{index}n1: {summary.lateness(lateness)}")
+    if outcome.cut_ns is not None:
+        note(f"the power was cut {outcome.cut_ns:,} ns into the job")
+    return outcome.result()

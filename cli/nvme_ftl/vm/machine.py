@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""QEMU's command line, for a guest whose every run is the same."""
+"""QEMU's command line, for a guest whose every run is the same, or that runs in real time."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +9,8 @@ from ..drive import Drive
 from ..errors import BadInput
 from .options import GuestOptions
 
+MAX_DRIVES = 30  # the free slots of the PCI bus
+
 _DEFAULT_MEMORY_MIB = 1024
 _KERNEL_MEMORY_MIB = 128
 
@@ -16,7 +18,7 @@ _KERNEL_MEMORY_MIB = 128
 _CPU = "max,erms=off,fsrm=off,la57=off"
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 oops=panic",
-    "nokaslr mitigations=off tsc=reliable tsc_early_khz=1000000 no_timer_check",
+    "nokaslr mitigations=off tsc=reliable no_timer_check",
     "cryptomgr.notests initcall_blacklist=jent_mod_init init_on_alloc=0 nowatchdog",
     # Virtual time is cheap, so a slow profile may hold a command for longer than Linux expects.
     "nvme_core.io_timeout=3600 nvme_core.admin_timeout=3600",
@@ -36,15 +38,16 @@ def option(kind: str, properties: Mapping[str, object]) -> str:
     return ",".join([kind, *(pair.replace(",", ",,") for pair in pairs)])
 
 
-def drive_arguments(drive: Drive, result: Path, record: Path | None = None) -> list[str]:
+def drive_arguments(drive: Drive, more: Mapping[str, object]) -> list[str]:
+    """`more` holds further properties of the device."""
     properties = {
         "profile": drive.profile,
         "set": ";".join(drive.settings),
         "seed": drive.seed,
         "precondition": drive.precondition,
-        "result": result,
-        "record": record,
+        "power-cut-from-reset": "on",  # which init does as the job starts
         "x-progress": "on",
+        **more,
     }
     return ["-device", option("nvme-ftl", properties)]
 
@@ -60,27 +63,44 @@ def _memory_mib(options: GuestOptions, initramfs: Path) -> int:
     return options.memory_mib
 
 
-def arguments(files: Files, options: GuestOptions) -> list[str]:
+def _processor(options: GuestOptions, is_interactive: bool) -> list[tuple[str, str]]:
+    if not options.real_clock:
+        return [
+            ("-accel", "tcg"),
+            ("-cpu", _CPU),
+            ("-icount", f"shift=0,sleep=off,idle={'pace' if is_interactive else 'skip'}"),
+        ]
+    return [
+        ("-accel", "kvm" if options.kvm else "tcg,thread=multi"),
+        ("-cpu", "host" if options.kvm else _CPU),
+        ("-smp", str(options.cpus)),
+    ]
+
+
+def arguments(files: Files, options: GuestOptions, drive_count: int) -> list[str]:
     """Everything but the drives."""
     if files.console:
         console = option("file", {"id": "console", "path": files.console})
     else:
         console = "stdio,id=console,mux=on,signal=off"
+    kernel_arguments = [*_KERNEL_ARGUMENTS, f"DRIVES={drive_count}"]  # the last is for init
+    if not options.real_clock:
+        kernel_arguments.append("tsc_early_khz=1000000")
+    speed = 1 if options.real_clock else options.speed
     settings = [
-        ("-machine", "q35,accel=tcg,sata=off,smbus=off,i8042=off,smm=off"),
-        ("-cpu", _CPU),
+        ("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off"),
+        *_processor(options, is_interactive=not files.console),
         ("-bios", "qboot.rom"),  # two seconds quicker than SeaBIOS
         ("-m", f"{_memory_mib(options, files.initramfs)}M"),
         ("-display", "none"),
-        ("-icount", f"shift=0,sleep=off,idle={'skip' if files.console else 'pace'}"),
         ("-rtc", "base=2020-01-01,clock=vm"),
         ("-seed", "1"),
         ("-kernel", str(files.kernel)),
         ("-initrd", str(files.initramfs)),
-        ("-append", " ".join(_KERNEL_ARGUMENTS)),
+        ("-append", " ".join(kernel_arguments)),
         ("-chardev", console),
         ("-serial", "chardev:console"),
         ("-chardev", option("file", {"id": "output", "path": files.output})),
-        ("-device", f"nvme-ftl-port,chardev=output,speed={options.speed}"),
+        ("-device", f"nvme-ftl-port,chardev=output,speed={speed}"),
     ]
     return ["-nodefaults", "-no-user-config", "-no-reboot", *(w for s in settings for w in s)]

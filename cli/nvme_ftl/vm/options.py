@@ -2,15 +2,18 @@
 """The flags that shape a guest."""
 
 import argparse
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import BadInput
+from . import extras
 
 DEFAULT_SPEED = 32
 _MAX_SPEED = 1024
+_MAX_CPUS = 64
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 _MEBIBYTES = {"M": 1, "G": 1024}
 
@@ -21,12 +24,20 @@ class GuestOptions(NamedTuple):
     speed: int = DEFAULT_SPEED  # instructions a nanosecond
     memory_mib: int | None = None
     timeout_s: float | None = None
+    packages: Sequence[str] = ()
+    modules: Sequence[str] = ()  # each a name or a file
+    real_clock: bool = False
+    cpus: int = 1
+    kvm: bool = False
 
 
-def _speed(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and 1 <= int(text) <= _MAX_SPEED):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {_MAX_SPEED}")
-    return int(text)
+def count_up_to(most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {most}")
+        return int(text)
+
+    return parse
 
 
 def _seconds(text: str) -> float:
@@ -42,7 +53,9 @@ def _mebibytes(text: str) -> int:
     return int(parts[1]) * _MEBIBYTES[parts[2]]
 
 
-def add_arguments(parser: argparse.ArgumentParser, timeout: bool = True) -> None:
+def add_arguments(
+    parser: argparse.ArgumentParser, timeout: bool = True, clock: bool = True
+) -> None:
     group = parser.add_argument_group("guest")
     group.add_argument(
         "--copy",
@@ -51,13 +64,26 @@ def add_arguments(parser: argparse.ArgumentParser, timeout: bool = True) -> None
         metavar="PATH[:DESTINATION]",
         help="bring a file, a folder, or a program with its libraries (default: into /root)",
     )
+    group.add_argument(
+        "--package",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="add a Debian package, with what it depends on",
+    )
+    group.add_argument(
+        "--module",
+        action="append",
+        default=[],
+        metavar="NAME|FILE",
+        help="load one of the kernel's modules, such as xfs, or your own .ko",
+    )
     group.add_argument("--kernel", type=Path, metavar="FILE", help="boot this bzImage or vmlinux")
     group.add_argument(
         "--guest-speed",
-        type=_speed,
-        default=DEFAULT_SPEED,
+        type=count_up_to(_MAX_SPEED),
         metavar="N",
-        help="the guest's instructions per nanosecond (default: %(default)s)",
+        help=f"the guest's instructions per nanosecond (default: {DEFAULT_SPEED})",
     )
     group.add_argument(
         "--memory",
@@ -65,6 +91,17 @@ def add_arguments(parser: argparse.ArgumentParser, timeout: bool = True) -> None
         metavar="SIZE",
         help="the guest's memory (default: 1GiB, plus room for what is copied)",
     )
+    parser.set_defaults(timeout=None, clock="exact", cpus=1, kvm=False)
+    if clock:
+        group.add_argument(
+            "--clock",
+            choices=("exact", "real"),
+            help="count instructions, so that runs repeat, or follow the host (default: exact)",
+        )
+        group.add_argument(
+            "--cpus", type=count_up_to(_MAX_CPUS), metavar="N", help="needs --clock real"
+        )
+        group.add_argument("--kvm", action="store_true", help="use KVM; needs --clock real")
     if timeout:
         group.add_argument(
             "--timeout",
@@ -84,8 +121,33 @@ def _check_kernel(path: Path) -> None:
         raise BadInput(f"--kernel: {path} is neither an x86 bzImage nor a vmlinux")
 
 
+def _module_list(text: str) -> list[str]:
+    return [text] if ".ko" in text else text.split(",")
+
+
+def _check_clock(args: argparse.Namespace) -> None:
+    if args.clock == "real" and args.guest_speed:
+        raise BadInput("--guest-speed needs --clock exact: in real time the host sets the speed")
+    if args.clock == "exact" and (args.kvm or args.cpus > 1):
+        flag = "--kvm" if args.kvm else f"--cpus {args.cpus}"
+        raise BadInput(f"{flag} needs --clock real: exact time is that of one emulated CPU")
+    if args.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        raise BadInput("--kvm: /dev/kvm is missing, or not yours to use. Leave the flag out.")
+
+
 def from_args(args: argparse.Namespace) -> GuestOptions:
+    _check_clock(args)
     if args.kernel:
         _check_kernel(args.kernel)
-    timeout_s = getattr(args, "timeout", None)
-    return GuestOptions(tuple(args.copy), args.kernel, args.guest_speed, args.memory, timeout_s)
+    return GuestOptions(
+        copies=tuple(args.copy),
+        kernel=args.kernel,
+        speed=args.guest_speed or DEFAULT_SPEED,
+        memory_mib=args.memory,
+        timeout_s=args.timeout,
+        packages=extras.package_names(args.package),
+        modules=tuple(name for text in args.module for name in _module_list(text)),
+        real_clock=args.clock == "real",
+        cpus=args.cpus,
+        kvm=args.kvm,
+    )

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Obtains QEMU, patches it, and builds it with the device.
 
-The work tree is keyed by the source, the patches and the options; the program by those and the
-device's files. So an edit to the device recompiles only the device. The library is found when
-QEMU starts, and is no input at all.
+The work tree is keyed by the source and the options; the program by those, the patches and the
+device's files. An edit to either recompiles only the files that it changes. The library is found
+when QEMU starts, and is no input at all.
 """
 
 import os
@@ -11,6 +11,7 @@ import re
 import shutil
 import stat
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +26,7 @@ _DEVICE = core.CHECKOUT / "hw-nvme-ftl"
 _HEADER = core.CHECKOUT / "ftl-core/include/nvme-ftl.h"
 _PROGRAM = "qemu-system-x86_64"
 
-_HOST_PACKAGES = {
+HOST_PACKAGES = {
     "libglib2.0-dev": "QEMU's base library",
     "zlib1g-dev": "QEMU needs it",
     "make": "QEMU's configure script needs it",
@@ -87,7 +88,7 @@ class Qemu(NamedTuple):
         return {**os.environ, "LD_LIBRARY_PATH": ":".join(search)}
 
 
-def _named_source() -> Path | None:
+def named_source() -> Path | None:
     if not (named := os.environ.get("NVME_FTL_QEMU_SOURCE")):
         return None
     if not os.path.exists(named):
@@ -131,28 +132,47 @@ def _unpack_source(origin: Path, source: Path) -> None:
 
 
 def _prepare_tree(tree: Path, flavour: _Flavour) -> None:
-    source, named_source = tree / "source", _named_source()
-    if named_source:
-        _unpack_source(named_source, source)
+    source, named = tree / "source", named_source()
+    if named:
+        _unpack_source(named, source)
+        if (source / "pc-bios/qboot.rom").exists():
+            return  # upstream's release, which has its firmware and its build tools
     note("fetching QEMU's source, build tools and firmware from Debian")
     with debian.archive() as archive:
         archive.unpack([*_BUILD_TOOLS, *flavour.firmware_packages], tree / "debian")
-        if not named_source:
+        if not named:
             _unpack_source(archive.upstream_tarball("qemu", tree), source)
-    for patch in sorted(_PATCHES.glob("*.patch")):
-        call("patch", "--strip=1", "--batch", "--forward", "--input", patch, cwd=source)
-    devices = source / "configs/devices/x86_64-softmmu/minimal.mak"
-    shutil.copyfile(_PATCHES / "minimal-devices.mak", devices)
 
 
 def _copy_if_changed(origin: Path, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
+    """Atomic, and leaves an equal copy's age alone, so that Ninja does not compile it again."""
+    folder.mkdir(parents=True, exist_ok=True)
     copy = folder / origin.name
     if not copy.exists() or copy.read_bytes() != origin.read_bytes():
-        shutil.copyfile(origin, copy)
+        Path(shutil.copyfile(origin, folder / ".draft")).replace(copy)
+
+
+def apply_patches(patches: list[Path], tree: Path) -> None:
+    """Makes tree/source the original with just these patches, whatever it had before."""
+    source, originals = tree / "source", tree / "originals"
+    originals.mkdir(exist_ok=True)
+    for patch in patches:
+        for name in re.findall(r"^--- a/(\S+)", patch.read_text(), re.MULTILINE):
+            if not (originals / name).exists() and (source / name).exists():
+                _copy_if_changed(source / name, (originals / name).parent)
+    with tempfile.TemporaryDirectory(dir=tree) as patched:
+        shutil.copytree(originals, patched, dirs_exist_ok=True)
+        for patch in patches:
+            flags = ("--strip=1", "--batch", "--forward", "--no-backup-if-mismatch")
+            call("patch", *flags, "--input", patch, cwd=Path(patched))
+        for file in filter(Path.is_file, Path(patched).rglob("*")):
+            _copy_if_changed(file, source / file.parent.relative_to(patched))
 
 
 def _compile(tree: Path, flavour: _Flavour) -> Path:
+    apply_patches(sorted(_PATCHES.glob("*.patch")), tree)
+    _copy_if_changed(_PATCHES / "minimal.mak", tree / "source/configs/devices/x86_64-softmmu")
+
     # The tree links to a copy of the library, and so does not depend on which checkout asked.
     library, build = tree / "library", tree / "build"
     for origin in (_HEADER, *core.build().library_dir.glob("libnvme-ftl.so")):
@@ -195,21 +215,29 @@ def _compile(tree: Path, flavour: _Flavour) -> Path:
 def _install(program: Path, tree: Path, prefix: Path) -> None:
     """QEMU finds its firmware in ../share/qemu."""
     firmware = prefix / "share/qemu"
-    shutil.copytree(tree / "debian/usr/share/qemu/keymaps", firmware / "keymaps")
-    for pattern in (
-        "share/seabios/*.bin",
-        "share/qemu/*.bin",
-        "share/qemu/*.rom",
-        "lib/ipxe/qemu/*",
-    ):
-        for blob in filter(Path.is_file, (tree / "debian/usr").glob(pattern)):
-            shutil.copy(blob, firmware)
+    folders = ["debian/usr/share/qemu", "debian/usr/share/seabios", "debian/usr/lib/ipxe/qemu"]
+    if not (tree / "debian").exists():
+        folders = ["source/pc-bios"]
+    shutil.copytree(tree / folders[0] / "keymaps", firmware / "keymaps")
+    for folder in folders:
+        for blob in (tree / folder).glob("*"):
+            if blob.suffix in (".bin", ".rom") and blob.is_file():
+                shutil.copy(blob, firmware)
     (prefix / "bin").mkdir()
     shutil.copy(program, prefix / "bin")
 
 
 def _tree_key(flavour: _Flavour) -> str:
-    return building.key(_source_key(_named_source()), _PATCHES, *_OPTIONS, *flavour.options)
+    return building.key(_source_key(named_source()), *_OPTIONS, *flavour.options)
+
+
+def _program_key(flavour: _Flavour) -> str:
+    return building.key(_tree_key(flavour), _PATCHES, _DEVICE, _HEADER)
+
+
+def existing() -> Path | None:
+    """The quick build's folder, if nothing needs building."""
+    return building.existing(_QUICK.name, _program_key(_QUICK))
 
 
 def work_tree(full: bool = False) -> Path:
@@ -224,14 +252,13 @@ def ensure(full: bool = False) -> Qemu:
     library_dir = core.build().library_dir
 
     def build(prefix: Path) -> None:
-        packages.ensure({**_HOST_PACKAGES, **flavour.host_packages})
+        packages.ensure({**HOST_PACKAGES, **flavour.host_packages})
         tree = work_tree(full)
         if not tree.exists():
             building.make_whole(tree, lambda draft: _prepare_tree(draft, flavour))
         _install(_compile(tree, flavour), tree, prefix)
         for outdated in set(tree.parent.iterdir()) - {tree}:
-            shutil.rmtree(outdated)
+            shutil.rmtree(outdated, ignore_errors=True)
 
-    program_key = building.key(_tree_key(flavour), _DEVICE, _HEADER)
-    prefix = building.product(flavour.name, program_key, "building QEMU", build)
+    prefix = building.product(flavour.name, _program_key(flavour), "building QEMU", build)
     return Qemu(prefix / "bin" / _PROGRAM, library_dir)

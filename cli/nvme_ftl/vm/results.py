@@ -15,6 +15,9 @@ from .. import cache, output
 from ..errors import BadInput
 from ..progress import warn
 
+# What each drive leaves, by the device's property.
+DRIVE_FILES = {"result": "result.json", "details": "details.json", "lateness": "lateness.json"}
+
 _UNNAMED_RUNS_KEPT_S = 7 * 24 * 3600
 
 
@@ -45,6 +48,11 @@ def scratch_folder() -> Iterator[Path]:
         shutil.rmtree(folder)
 
 
+def drive_folder(folder: Path, index: int) -> Path:
+    """The first drive's files are the run's own. Each other's folder is named as in the guest."""
+    return folder / f"nvme{index}" if index else folder
+
+
 def check_folder(folder: Path) -> None:
     output.prepare_folder(folder)
     if os.path.lexists(folder / "guest") and not (folder / "console.log").exists():
@@ -53,8 +61,9 @@ def check_folder(folder: Path) -> None:
 
 def clear_folder(folder: Path) -> None:
     """So that an earlier run's files cannot pass for this one's."""
-    for name in ("result.json", "fio.json"):
-        (folder / name).unlink(missing_ok=True)
+    for name in ("fio.json", *DRIVE_FILES.values()):
+        for path in (folder / name, *folder.glob(f"nvme[1-9]*/{name}")):
+            path.unlink(missing_ok=True)
     if (folder / "guest").exists():
         shutil.rmtree(folder / "guest")
     (folder / "console.log").write_bytes(b"")

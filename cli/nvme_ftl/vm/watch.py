@@ -18,17 +18,20 @@ _POLL_S = 0.02
 _GRACE_S = 3
 # The lines of hw-nvme-ftl/progress.c.
 _PROGRESS = re.compile(r"nvme-ftl: (preconditioning|served): (\d+)(?: of (\d+))? \w+")
+_POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")  # of power.c
 
 
 class Ending(NamedTuple):
     status: int  # QEMU's; negative for a signal
     timed_out: bool
     complaints: list[str]  # what QEMU printed
+    cut_ns: int | None  # how far into the job the power was cut
 
 
 class _Relay:
     def __init__(self, console: Path | None, echo: TextIO | None) -> None:
         self.complaints: list[str] = []
+        self.cut_ns: int | None = None
         self.guest_started = time.monotonic()
         self._console = console
         self._echo = echo
@@ -43,7 +46,9 @@ class _Relay:
     def qemu_said(self, data: bytes) -> None:
         *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
         for line in (line.decode(errors="replace") for line in lines):
-            if not (progress := _PROGRESS.fullmatch(line)):
+            if cut := _POWER_CUT.fullmatch(line):
+                self.cut_ns = int(cut[1])
+            elif not (progress := _PROGRESS.fullmatch(line)):
                 self.complaints.append(line)
             elif progress[1] == "preconditioning":
                 self.guest_started = time.monotonic()
@@ -115,4 +120,4 @@ def run(
             _stop(process)
             relay.close()
     relay.echo_console()
-    return Ending(process.returncode, timed_out, relay.complaints)
+    return Ending(process.returncode, timed_out, relay.complaints, relay.cut_ns)

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Power cuts. One stops the whole machine: every drive and every CPU, at the same instant. */
+#include "qemu/osdep.h"
+
+#include "hw/core/cpu.h"
+#include "qapi/error.h"
+#include "qemu/cutils.h"
+#include "qemu/error-report.h"
+#include "system/runstate.h"
+
+#include "device.h"
+
+static const struct {
+    const char *prefix;
+    const char *suffix;
+    NvmeFtlCutKind kind;
+    uint64_t scale;
+} forms[] = {
+    {"write:", "", NVME_FTL_CUT_AT_WRITE, 1},
+    {"flush:", "", NVME_FTL_CUT_AT_FLUSH, 1},
+    {"", "ns", NVME_FTL_CUT_AT_TIME, SCALE_NS},
+    {"", "us", NVME_FTL_CUT_AT_TIME, SCALE_US},
+    {"", "ms", NVME_FTL_CUT_AT_TIME, SCALE_MS},
+    {"", "s", NVME_FTL_CUT_AT_TIME, NANOSECONDS_PER_SECOND},
+};
+
+bool nvme_ftl_parse_cut(NvmeFtlCut *cut, const char *text, Error **errp)
+{
+    for (size_t i = 0; text && i < ARRAY_SIZE(forms); i++) {
+        const char *rest;
+        uint64_t number;
+
+        if (strstart(text, forms[i].prefix, &rest) && parse_uint(rest, &rest, 10, &number) == 0 &&
+            strcmp(rest, forms[i].suffix) == 0 && number > 0 &&
+            number < FTL_MAX_TIME_NS / forms[i].scale) {
+            *cut = (NvmeFtlCut){.kind = forms[i].kind, .left = number * forms[i].scale};
+            return true;
+        }
+    }
+    if (text) {
+        error_setg(errp, "power-cut: '%s' is none of write:N, flush:N and a time like 1500us",
+                   text);
+    }
+    return !text;
+}
+
+static int stop_drive(Object *object, void *unused)
+{
+    NvmeFtl *device = (NvmeFtl *)object_dynamic_cast(object, TYPE_NVME_FTL);
+
+    if (device && device->drive && !device->is_cut_off) {
+        ftl_run_until(device->drive, nvme_ftl_now_ns());
+        device->is_cut_off = true;
+    }
+    return 0;
+}
+
+void nvme_ftl_cut_power(NvmeFtl *device)
+{
+    CPUState *cpu;
+
+    if (device->is_cut_off) {
+        return;
+    }
+    object_child_foreach_recursive(object_get_root(), stop_drive, NULL);
+    CPU_FOREACH(cpu)
+    {
+        cpu_pause(cpu);
+    }
+    error_printf("nvme-ftl: power cut after %" PRIu64 " ns\n",
+                 nvme_ftl_now_ns() - device->cut.armed_ns);
+    qemu_system_shutdown_request(SHUTDOWN_CAUSE_GUEST_SHUTDOWN);
+}
+
+void nvme_ftl_arm_cut(NvmeFtl *device)
+{
+    NvmeFtlCut *cut = &device->cut;
+
+    if (!cut->is_armed) {
+        cut->is_armed = true;
+        cut->armed_ns = nvme_ftl_now_ns();
+    }
+}
+
+uint64_t nvme_ftl_cut_due_ns(const NvmeFtl *device)
+{
+    const NvmeFtlCut *cut = &device->cut;
+
+    return cut->is_armed && cut->kind == NVME_FTL_CUT_AT_TIME ? cut->armed_ns + cut->left
+                                                              : FTL_NEVER;
+}
+
+void nvme_ftl_count_towards_cut(NvmeFtl *device, NvmeFtlCutKind kind)
+{
+    NvmeFtlCut *cut = &device->cut;
+
+    if (cut->is_armed && kind != NVME_FTL_CUT_NEVER && cut->kind == kind && --cut->left == 0) {
+        nvme_ftl_cut_power(device);
+    }
+}
