@@ -11,4 +11,6 @@ profile_files = files(
   'fmmu.ini',
   'vbp-fast.ini',
   'ftl-mm.ini',
+  'micron-7450-max.ini',
+  'solidigm-d7-p5520.ini',
 )

@@ -38,6 +38,9 @@ KNOWN = {
     "libattr1-dev": Requirement("library", "libattr", "libattr-devel", "attr"),
     "python3-venv": Requirement("module", "ensurepip", "python3", "python"),
     "python3-tqdm": Requirement("module", "tqdm", "python3-tqdm", "python-tqdm"),
+    "python3-distributed": Requirement(
+        "module", "distributed", "python3-distributed", "python-distributed"
+    ),
     "python3-matplotlib": Requirement(
         "module", "matplotlib", "python3-matplotlib", "python-matplotlib"
     ),

@@ -131,7 +131,9 @@ def test_a_faulty_study_is_refused(study, old, new, cause):
 
 
 def test_an_unknown_paper_is_refused_with_the_list():
-    assert "dynamic-allocation, fmmu, ftl-mm, lsftl, vbp-fast" in refusal("reproduce", "dftl")
+    assert "dynamic-allocation, fmmu, ftl-mm, lsftl, ssd-iq, vbp-fast" in refusal(
+        "reproduce", "dftl"
+    )
 
 
 @pytest.mark.parametrize("full", [False, True])
