@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Data comes back through each scheme's map, GC or not."""
 
+import json
 import os
 
 import pytest
-from guest.support import SMALL, TEXTBOOK, run, run_on_each, run_script, sets
+from guest.support import SMALL, TEXTBOOK, nvme_ftl, run, run_on_each, run_script, sets
 
 HYBRIDS = ("bast", "fast", "kast", "superblock", "vbp-fast")
 SPLITS = ("WC", "CW", "HWC", "HCW")
@@ -127,8 +128,20 @@ def test_a_wrong_map_entry_fails_verification(tmp_path):
     assert done.fio_jobs[0]["error"] == 84  # EILSEQ
 
 
-def test_ext4_is_made_filled_trimmed_and_clean(tmp_path):
-    done = run_script(tmp_path, EXT4, *SMALL, "--set=buffer.size=256KiB")
-    assert_ext4_was_filled_and_checked(done)
-    assert done.result["host"]["write"]["bytes"] > done.result["drive"]["capacity_bytes"]
-    assert done.result["host"]["flush"]["requests"] > 0
+@pytest.fixture(scope="module")
+def ext4(tmp_path_factory):
+    drive = (*SMALL, "--set=buffer.size=256KiB")
+    return run_script(tmp_path_factory.mktemp("ext4"), EXT4, *drive, "--record")
+
+
+def test_a_recording_with_trims_and_flushes_replays_to_the_same_result(ext4):
+    replayed = nvme_ftl("replay", ext4.folder / "recording.txt", "--json")
+    assert replayed.returncode == 0, replayed.stderr
+    assert "latencies match the recording" in replayed.stderr
+    assert json.loads(replayed.stdout) == ext4.result
+
+
+def test_ext4_is_made_filled_trimmed_and_clean(ext4):
+    assert_ext4_was_filled_and_checked(ext4)
+    assert ext4.result["host"]["write"]["bytes"] > ext4.result["drive"]["capacity_bytes"]
+    assert ext4.result["host"]["flush"]["requests"] > 0

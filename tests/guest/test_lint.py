@@ -18,7 +18,9 @@ def tidy(sources, flags, cwd=None):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("folder", ["guest-scripts/tools", "tests/guest/programs"])
+@pytest.mark.parametrize(
+    "folder", ["guest-scripts/tools", "tests/guest/programs", "examples/crash-test"]
+)
 def test_the_guests_programs_are_clean(folder):
     tidy((CHECKOUT / folder).glob("*.c"), ["-std=gnu11", "-Wall", f"-I{CHECKOUT}/hw-nvme-ftl"])
 
