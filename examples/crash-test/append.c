@@ -6,7 +6,7 @@
  *   append flush      also calls fdatasync(), which flushes the drive
  *   append check      reads numbers from standard input, and fails if a record is missing
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for O_DIRECT */
 #include <fcntl.h>
 #include <stdbool.h>
 #include <stdio.h>
