@@ -2,6 +2,7 @@
 /* Preconditioning: the scheme's own code, with timing off. */
 #include "config/messages.h"
 #include "drive.h"
+#include "image/image.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -13,6 +14,7 @@
 #define USUAL_WINDOWS 4
 #define LOOKAHEAD 16
 #define PROGRESS_UNITS (1 << 18)
+#define CACHED_FROM_UNITS (1 << 20) /* a smaller drive ages in under a second */
 
 struct run {
     struct ftl_drive *drive;
@@ -23,7 +25,12 @@ struct run {
 
 static void start_ageing(struct ftl_drive *drive)
 {
-    ENSURE(drive->submitted == 0);
+    ENSURE(drive->submitted == 0 && !drive->power.is_off);
+    if (!drive->engine.is_timed)
+        return;
+    power_skip_recovery(drive);
+    drive->ageing.programmed_pages = drive->flash.programmed_pages;
+    drive->ageing.read_bytes = drive->flash.read_bytes;
     drive->engine.is_timed = false;
 }
 
@@ -34,7 +41,8 @@ void drive_finish_ageing(struct ftl_drive *drive)
     buffer_seal_all(&drive->buffer);
     engine_settle(&drive->engine);
     drive->engine.is_timed = true;
-    drive->flash.programmed_pages = drive->flash.read_bytes = 0;
+    drive->flash.programmed_pages = drive->ageing.programmed_pages;
+    drive->flash.read_bytes = drive->ageing.read_bytes;
     ftl_reset_counters(drive);
 }
 
@@ -109,26 +117,15 @@ static const char *mode_name(uint64_t index)
     return names[index];
 }
 
-bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress, void *context,
-                      ftl_error *error)
+static bool age(struct ftl_drive *drive, bool is_steady, ftl_progress_fn *progress, void *context,
+                ftl_error *error)
 {
-    const char *known = nearest_name(mode, mode_name);
-    if (strcmp(known, mode) != 0)
-        return refuse(error,
-                      "precondition: '%.100s' is unknown; did you mean %s? The choices are "
-                      "none, fill and steady.",
-                      mode, known);
-    if (strcmp(mode, "none") == 0)
-        return true;
-
     start_ageing(drive);
-    drive->ageing.mode = known;
     table_expect_full(drive->flash.logicals);
     table_expect_full(drive->flash.sequences);
     if (drive->scheme->type->expect_full)
         drive->scheme->type->expect_full(drive->scheme);
 
-    bool is_steady = strcmp(mode, "steady") == 0;
     uint64_t units = drive->settings->host_units;
     struct run run = {drive, progress, context,
                       units + (is_steady ? USUAL_WINDOWS * units / 2 : 0)};
@@ -139,9 +136,49 @@ bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progr
     return is_done;
 }
 
-static void do_nothing(struct task *task)
+bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress, void *context,
+                      ftl_error *error)
 {
-    (void)task;
+    return ftl_precondition_cached(drive, mode, NULL, progress, context, error);
+}
+
+bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const char *folder,
+                             ftl_progress_fn *progress, void *context, ftl_error *error)
+{
+    const char *known = nearest_name(mode, mode_name);
+    if (strcmp(known, mode) != 0)
+        return refuse(error,
+                      "precondition: '%.100s' is unknown; did you mean %s? The choices are "
+                      "none, fill and steady.",
+                      mode, known);
+    if (strcmp(mode, "none") == 0)
+        return true;
+    if (!ftl_drive_is_new(drive))
+        return refuse(error,
+                      "precondition: %s would overwrite the data that the drive's image holds. "
+                      "Leave it out, or use a new image.",
+                      mode);
+
+    drive->ageing.mode = known;
+    bool is_steady = strcmp(mode, "steady") == 0;
+    if (!is_steady || drive->settings->host_units < CACHED_FROM_UNITS)
+        return age(drive, is_steady, progress, context, error);
+
+    /* Cached or not, it restarts from a checkpoint, so that both go on alike. */
+    struct checkpoint checkpoint;
+    if (drive->image)
+        folder = NULL;
+    if (!folder || !steady_cache_load(drive, folder, &checkpoint)) {
+        if (!age(drive, true, progress, context, error))
+            return false;
+        checkpoint = power_shut_down(drive);
+        if (folder)
+            steady_cache_store(drive, folder, &checkpoint);
+    }
+    drive_reseed(drive);
+    power_restart(drive, &checkpoint);
+    checkpoint_destroy(&checkpoint);
+    return true;
 }
 
 static bool holds_data(struct ftl_drive *drive, logical_address logical)
@@ -149,7 +186,7 @@ static bool holds_data(struct ftl_drive *drive, logical_address logical)
     if (pending_find(&drive->pending, logical))
         return true;
     physical_address address;
-    struct task retry = {.run = do_nothing};
+    struct task retry = {.run = task_do_nothing};
     struct access access = {.retry = &retry};
     while (!drive->scheme->type->lookup(drive->scheme, logical, &access, &address))
         engine_settle(&drive->engine);

@@ -2,12 +2,13 @@
 #include "drive.h"
 
 #include "config/messages.h"
+#include "image/image.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
 
-void drive_power_on(struct ftl_drive *drive)
+void drive_start_controller(struct ftl_drive *drive)
 {
     drive->scheme = scheme_of(drive->settings)->create(drive);
     pending_init(&drive->pending, &drive->flash.contents);
@@ -16,7 +17,7 @@ void drive_power_on(struct ftl_drive *drive)
     front_init(drive);
 }
 
-void drive_power_off(struct ftl_drive *drive)
+void drive_stop_controller(struct ftl_drive *drive)
 {
     front_destroy(&drive->front);
     trim_log_destroy(&drive->trim_log);
@@ -24,6 +25,13 @@ void drive_power_off(struct ftl_drive *drive)
     pending_destroy(&drive->pending);
     drive->scheme->type->destroy(drive->scheme);
     engine_clear(&drive->engine);
+}
+
+/* Scrambled, so that a workload with the same seed and generator does not repeat the ageing. */
+void drive_reseed(struct ftl_drive *drive)
+{
+    uint64_t state = ~drive->seed;
+    drive->random = random_next(&state);
 }
 
 ftl_drive *ftl_drive_create(const ftl_config *config, uint64_t seed,
@@ -39,13 +47,12 @@ ftl_drive *ftl_drive_create(const ftl_config *config, uint64_t seed,
     drive->on_completion = on_completion;
     drive->owner = owner;
     drive->seed = seed;
-    /* Scrambled, so that a workload with the same seed and generator does not repeat the ageing. */
-    drive->random = ~seed;
-    drive->random = random_next(&drive->random);
+    drive_reseed(drive);
+    drive->health.power_cycles = 1;
     drive->ageing.mode = "none";
     engine_init(&drive->engine);
-    flash_init(&drive->flash, drive->settings, &drive->engine);
-    drive_power_on(drive);
+    flash_init(&drive->flash, drive->settings, &drive->engine, seed);
+    drive_start_controller(drive);
     return drive;
 }
 
@@ -55,8 +62,10 @@ void ftl_drive_free(ftl_drive *drive)
         return;
     ftl_error ignored;
     ftl_record_finish(drive, &ignored);
-    drive_power_off(drive);
+    power_forget_recovery(drive);
+    drive_stop_controller(drive);
     flash_destroy(&drive->flash);
+    image_close(drive->image);
     free(drive);
 }
 
@@ -79,6 +88,8 @@ ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arr
 {
     if (request->op > FTL_FORMAT || arrival_ns > FTL_MAX_TIME_NS)
         return FTL_INVALID;
+    if (drive->power.is_off)
+        return FTL_POWERED_OFF;
     if (drive->is_running)
         ENSURE(arrival_ns <= engine_now(&drive->engine));
     else

@@ -6,14 +6,17 @@
 #include "config/config.h"
 #include "host/front.h"
 #include "host/trim_log.h"
+#include "power/power.h"
 #include "schemes/scheme.h"
 #include "stats/counters.h"
 #include "stats/recorder.h"
 
 struct ageing {
     const char *mode;
+    bool is_from_image;
     uint64_t written_units, placed_units;
-    double write_amplification; /* of the last stretch */
+    double write_amplification;            /* of the last stretch */
+    uint64_t programmed_pages, read_bytes; /* the flash's totals before it */
 };
 
 struct ftl_drive {
@@ -27,6 +30,9 @@ struct ftl_drive {
 
     struct engine engine;
     struct flash flash;
+    struct power power;
+    struct image *image; /* or NULL */
+    ftl_error note;
 
     /* The controller's RAM, which a power cut wipes. */
     struct scheme *scheme;
@@ -54,20 +60,15 @@ void drive_share_by_dies(const struct ftl_drive *drive, struct ledger *ledger,
                          const uint64_t sample_ns[NAND_CLASSES], ftl_cause host_cause);
 
 /* Creates and drops everything in the controller's RAM. */
-void drive_power_on(struct ftl_drive *drive);
-void drive_power_off(struct ftl_drive *drive);
+void drive_start_controller(struct ftl_drive *drive);
+void drive_stop_controller(struct ftl_drive *drive);
+
+/* Starts the drive's random numbers afresh. */
+void drive_reseed(struct ftl_drive *drive);
 
 /* ageing.c */
 
 /* Puts what ageing wrote on flash, turns timing on and clears the figures. Harmless otherwise. */
 void drive_finish_ageing(struct ftl_drive *drive);
-
-/* recovery.c */
-
-/*
- * Cuts the power at the present instant, and recovers from what is on flash alone. Requests in
- * flight never complete. Needs media.data=keep, which keeps the sequence numbers.
- */
-void drive_cut_power(struct ftl_drive *drive);
 
 #endif

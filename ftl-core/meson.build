@@ -6,7 +6,13 @@ builtin_profiles = custom_target(
   capture: true,
 )
 
-core_dependencies = [nand_model_dep, dependency('inih'), dependency('jansson', version: '>=2.14')]
+core_dependencies = [
+  nand_model_dep,
+  dependency('inih'),
+  dependency('jansson', version: '>=2.14'),
+  dependency('liburing'),
+  dependency('libxxhash', version: '>=0.8'),
+]
 core_includes = include_directories('.', 'include')
 
 libnvme_ftl = shared_library(
@@ -14,7 +20,6 @@ libnvme_ftl = shared_library(
   builtin_profiles,
   'ageing.c',
   'drive.c',
-  'recovery.c',
   'config/config.c',
   'config/describe.c',
   'config/host_memory.c',
@@ -32,8 +37,21 @@ libnvme_ftl = shared_library(
   'host/front.c',
   'host/pending.c',
   'host/trim_log.c',
+  'image/header.c',
+  'image/keys.c',
+  'image/open.c',
+  'image/save.c',
+  'image/state.c',
+  'image/steady_cache.c',
+  'image/stream.c',
+  'media/bad_blocks.c',
   'media/contents.c',
+  'media/contents_file.c',
+  'media/file_io.c',
   'media/flash.c',
+  'media/recovery_log.c',
+  'power/power.c',
+  'power/scan.c',
   'schemes/table.c',
   'schemes/cached-map/cached_map.c',
   'schemes/cached-map/cached_map_keys.c',
@@ -52,6 +70,7 @@ libnvme_ftl = shared_library(
   'schemes/hybrid/hybrid_keys.c',
   'schemes/hybrid/kast.c',
   'schemes/hybrid/log_blocks.c',
+  'schemes/hybrid/log_checkpoint.c',
   'schemes/hybrid/log_recovery.c',
   'schemes/hybrid/merge.c',
   'schemes/hybrid/superblock.c',

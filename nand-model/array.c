@@ -216,7 +216,9 @@ bool nand_can_pair(const struct nand_array *array, struct nand_address a, struct
     uint32_t plane_b = b.block % array->plane_count;
     return plane_a != plane_b &&
            array->planes[plane_a].die_number == array->planes[plane_b].die_number &&
-           (!array->part->multi_plane_same_block || a.block - plane_a == b.block - plane_b);
+           (!array->part->multi_plane_same_block ||
+            cells_home(array->cells, a.block) - plane_a ==
+                cells_home(array->cells, b.block) - plane_b);
 }
 
 bool nand_can_copy_back(const struct nand_array *array, struct nand_address source,

@@ -46,6 +46,7 @@ struct nand_op {
     struct nand_address address;
     struct nand_address source; /* of a copy-back */
     uint32_t bytes;             /* to move over the channel */
+    bool fails;                 /* a program that takes its time, and leaves its page unreadable */
     uint64_t owner;             /* if not 0, waiting behind the same owner counts as own work */
 
     /* Set by the array. */
@@ -73,6 +74,7 @@ struct nand_counters {
     uint64_t operations[NAND_KINDS];
     uint64_t work_ns; /* the cell and bus time of their commands */
     uint64_t multi_plane_commands;
+    uint64_t read_retries;
     uint64_t hidden_erases;              /* that began and ended while another chip worked */
     uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
     uint64_t interleaved[NAND_KINDS];    /* that started while another die of the chip worked */
@@ -112,6 +114,7 @@ struct nand_array {
     uint64_t inherited_ns[NAND_CLASSES]; /* of its waits, those from before it was issued */
     uint64_t held_up_ns[NAND_CLASSES]; /* the waits of all issued operations before they started */
 
+    uint64_t read_retries; /* since the drive was made */
     struct busy_clock all_dies, all_channels;
     struct nand_counters counters;
 };

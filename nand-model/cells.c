@@ -6,16 +6,20 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
-void cells_init(struct nand_cells *cells, const struct nand_part *part)
+void cells_init(struct nand_cells *cells, const struct nand_part *part, uint64_t seed)
 {
-    uint64_t blocks = nand_block_count(part);
+    uint64_t blocks = nand_block_count(part) + part->reserve_blocks * nand_plane_count(part);
     *cells = (struct nand_cells){
         .part = part,
         .blocks = table_create(blocks, sizeof *cells->blocks),
         .skipped = table_create(divide_up(blocks * part->pages, 64), sizeof *cells->skipped),
         .partials = table_create(part->partial_programs ? blocks * part->pages : 0, 1),
+        .seed = random_next(&seed),
+        .homes = table_create(blocks, sizeof *cells->homes),
+        .reserve_taken = allocate(nand_plane_count(part), sizeof *cells->reserve_taken),
     };
 }
 
@@ -24,6 +28,8 @@ void cells_destroy(struct nand_cells *cells)
     table_destroy(cells->blocks);
     table_destroy(cells->skipped);
     table_destroy(cells->partials);
+    table_destroy(cells->homes);
+    free(cells->reserve_taken);
 }
 
 void cells_breach(const struct nand_cells *cells, struct nand_address address, const char *rule)
@@ -57,6 +63,14 @@ void cells_read(const struct nand_cells *cells, struct nand_address address)
         cells_breach(cells, address, "an erased page cannot be read as data");
 }
 
+static void skip_pages(struct nand_cells *cells, uint32_t block, uint32_t from, uint32_t to)
+{
+    for (uint32_t page = from; page < to; page++) {
+        bit_set(cells->skipped, page_number(cells, block, page));
+        cells->blocks[block].has_skips = true;
+    }
+}
+
 void cells_start_program(struct nand_cells *cells, struct nand_address address)
 {
     struct nand_block *block = &cells->blocks[address.block];
@@ -66,10 +80,7 @@ void cells_start_program(struct nand_cells *cells, struct nand_address address)
         cells_breach(cells, address, "pages are programmed once, in ascending order");
     if (address.page % nand_shot_pages(cells->part))
         cells_breach(cells, address, "a one-shot program starts at the first page of its group");
-    for (uint32_t page = block->started_pages; page < address.page; page++) {
-        bit_set(cells->skipped, page_number(cells, address.block, page));
-        block->has_skips = true;
-    }
+    skip_pages(cells, address.block, block->started_pages, address.page);
     block->started_pages = (uint16_t)(address.page + nand_shot_pages(cells->part));
 }
 
@@ -96,19 +107,78 @@ void cells_start_erase(struct nand_cells *cells, uint32_t block)
     cells->blocks[block].finished_pages = 0;
 }
 
-void cells_finish_erase(struct nand_cells *cells, uint32_t block)
+static void make_blank(struct nand_cells *cells, uint32_t block, uint32_t erases)
 {
     struct nand_block *state = &cells->blocks[block];
     for (uint32_t page = 0; state->has_skips && page < cells->part->pages; page++)
         bit_clear(cells->skipped, page_number(cells, block, page));
     if (state->has_partials)
         memset(&cells->partials[page_number(cells, block, 0)], 0, cells->part->pages);
-    uint32_t erases = state->erases + 1U;
+    uint64_t old = state->erases;
     *state = (struct nand_block){.erases = erases & (UINT32_MAX >> 2)};
-    cells->total_erases++;
-    cells->squared_erases += 2 * (uint64_t)erases - 1;
+    cells->total_erases = cells->total_erases - old + erases;
+    cells->squared_erases = cells->squared_erases - (uint128)old * old + (uint128)erases * erases;
     if (erases > cells->max_erases)
         cells->max_erases = erases;
+}
+
+void cells_finish_erase(struct nand_cells *cells, uint32_t block)
+{
+    make_blank(cells, block, cells->blocks[block].erases + 1U);
+}
+
+void cells_tear(struct nand_cells *cells, uint32_t block)
+{
+    skip_pages(cells, block, cells->blocks[block].finished_pages,
+               cells->blocks[block].started_pages);
+}
+
+uint32_t cells_take_reserve(struct nand_cells *cells, uint32_t block)
+{
+    const struct nand_part *part = cells->part;
+    uint32_t plane = block % nand_plane_count(part);
+    uint32_t row = (uint32_t)part->blocks + cells->reserve_taken[plane]++;
+    ENSURE(cells->reserve_taken[plane] <= part->reserve_blocks);
+    cells->is_reserve_spent |= cells->reserve_taken[plane] == part->reserve_blocks;
+    return row * nand_plane_count(part) + plane;
+}
+
+void cells_replace(struct nand_cells *cells, uint32_t block, uint32_t reserve)
+{
+    uint8_t *states = allocate(cells->part->pages, 1);
+    cells_get_pages(cells, reserve, states);
+    cells_set_block(cells, block, 0, cells->blocks[reserve].started_pages, states);
+    free(states);
+    cells->homes[block] = reserve;
+    cells->bad_blocks++;
+}
+
+void cells_get_pages(const struct nand_cells *cells, uint32_t block, uint8_t *states)
+{
+    const struct nand_block *state = &cells->blocks[block];
+    for (uint32_t page = 0; page < state->started_pages; page++) {
+        states[page] = cells_are_readable(cells, (struct nand_address){block, page});
+        if (state->has_partials && states[page])
+            states[page] += cells->partials[page_number(cells, block, page)];
+    }
+}
+
+void cells_set_block(struct nand_cells *cells, uint32_t block, uint32_t erases,
+                     uint32_t started_pages, const uint8_t *states)
+{
+    struct nand_block *state = &cells->blocks[block];
+    make_blank(cells, block, erases);
+    state->started_pages = (uint16_t)started_pages;
+    for (uint32_t page = 0; page < started_pages; page++) {
+        if (states[page] == 0)
+            skip_pages(cells, block, page, page + 1);
+        else
+            state->finished_pages = (uint16_t)(page + 1);
+        if (states[page] > 1 && cells->part->partial_programs) {
+            cells->partials[page_number(cells, block, page)] = states[page] - 1;
+            state->has_partials = true;
+        }
+    }
 }
 
 struct nand_wear cells_wear(const struct nand_cells *cells)

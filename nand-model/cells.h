@@ -2,6 +2,9 @@
 /*
  * The state of the cells, and the rules that real NAND imposes on it. This is all of the model that
  * survives a power cut. A broken rule is a bug in a scheme: it stops the program with the address.
+ *
+ * A bad block is replaced by one of its plane's reserve, which takes over its number. So nothing
+ * above sees a gap, but the replacement lies in another row, and wears on its own.
  */
 #ifndef NAND_CELLS_H
 #define NAND_CELLS_H
@@ -25,6 +28,12 @@ struct nand_cells {
     uint64_t total_erases;
     uint128 squared_erases;
     uint32_t max_erases;
+
+    uint64_t seed;           /* of faults */
+    uint32_t *homes;         /* by block: 0, or the reserve block that has replaced it */
+    uint32_t *reserve_taken; /* by plane */
+    uint64_t bad_blocks;
+    bool is_reserve_spent; /* in some plane */
 };
 
 struct nand_wear {
@@ -32,7 +41,7 @@ struct nand_wear {
     double mean, stddev;
 };
 
-void cells_init(struct nand_cells *cells, const struct nand_part *part);
+void cells_init(struct nand_cells *cells, const struct nand_part *part, uint64_t seed);
 void cells_destroy(struct nand_cells *cells);
 
 bool cells_are_readable(const struct nand_cells *cells, struct nand_address address);
@@ -47,6 +56,25 @@ void cells_program_partly(struct nand_cells *cells, struct nand_address address)
 /* An erase that starts and never finishes leaves its block unreadable and unwritable. */
 void cells_start_erase(struct nand_cells *cells, uint32_t block);
 void cells_finish_erase(struct nand_cells *cells, uint32_t block);
+
+/* A power cut: pages that were being programmed, or erased, stay unreadable. */
+void cells_tear(struct nand_cells *cells, uint32_t block);
+
+/* An erased block of the same plane. One must be left. */
+uint32_t cells_take_reserve(struct nand_cells *cells, uint32_t block);
+void cells_replace(struct nand_cells *cells, uint32_t block, uint32_t reserve);
+
+static inline uint32_t cells_home(const struct nand_cells *cells, uint32_t block)
+{
+    return cells->bad_blocks && cells->homes[block] ? cells->homes[block] : block;
+}
+
+/* A page's state is 0 if it is unreadable, and otherwise 1 more than its partial programs. */
+void cells_get_pages(const struct nand_cells *cells, uint32_t block, uint8_t *states);
+
+/* Only the first `started_pages` states are read. */
+void cells_set_block(struct nand_cells *cells, uint32_t block, uint32_t erases,
+                     uint32_t started_pages, const uint8_t *states);
 
 struct nand_wear cells_wear(const struct nand_cells *cells);
 

@@ -2,6 +2,8 @@
 /* A command's way through its phases, and the account of where its operations' time goes. */
 #include "die.h"
 
+#include "faults.h"
+
 static void enter(struct command *command, enum phase phase);
 
 static uint64_t now_of(const struct command *command)
@@ -243,8 +245,10 @@ static void end_write(struct command *command)
     struct list done;
     list_append(&command->ops, &done);
     list_remove(&command->ops);
-    FOR_EACH_OP (op, &done)
-        finish_in_cells(array, op->kind, op->address);
+    FOR_EACH_OP (op, &done) {
+        if (!op->fails)
+            finish_in_cells(array, op->kind, op->address);
+    }
     if (command->is_hidden && another_chip_works(command))
         array->counters.hidden_erases += command->op_count;
     retire(command);
@@ -287,11 +291,25 @@ static void end_phase(struct timer *timer)
     }
 }
 
+/* The planes of one command sense together, as often as the worst of them needs. */
+static uint64_t count_retries(const struct command *command)
+{
+    struct nand_array *array = command->die->array;
+    uint64_t retries = 0;
+    FOR_EACH_OP (op, &command->ops)
+        retries =
+            max_u64(retries, faults_read_retries(array->cells,
+                                                 op->kind == NAND_READ ? op->address : op->source));
+    array->counters.read_retries += retries;
+    array->read_retries += retries;
+    return retries;
+}
+
 static uint64_t cell_time_ns(const struct command *command)
 {
     const struct nand_part *part = command->die->array->part;
     if (command->kind == NAND_READ || command->phase == PHASE_FETCH)
-        return part->read_ns;
+        return part->read_ns * (1 + (part->faults.read_retries ? count_retries(command) : 0));
     return command->kind == NAND_ERASE ? part->erase_ns : part->program_ns;
 }
 

@@ -8,6 +8,7 @@ nand_model = static_library(
   'cells.c',
   'command.c',
   'event_queue.c',
+  'faults.c',
   'scheduler.c',
   dependencies: math,
   gnu_symbol_visibility: 'hidden',

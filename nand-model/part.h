@@ -12,10 +12,21 @@
 
 enum nand_order { NAND_ARRIVAL_ORDER, NAND_READS_FIRST };
 
+#define WHOLE UINT64_C(1000000) /* shares are in parts per million */
+
+/* How the part fails. UINT64_MAX names no block. */
+struct nand_faults {
+    uint64_t factory_bad_blocks, program_failures, erase_failures, read_failures; /* shares */
+    uint64_t wear_out, read_retries, failing_block;
+};
+
 /* Every field is 64 bits wide, so that one option table can fill them all. */
 struct nand_part {
     uint64_t channels, ways, dies, planes, blocks, pages; /* each within the one before */
     uint64_t page_bytes, oob_bytes;
+    uint64_t reserve_blocks; /* of each plane, in rows beyond `blocks` */
+    uint64_t rated_erases;
+    struct nand_faults faults;
 
     uint64_t read_ns, program_ns, erase_ns;
     uint64_t command_ns; /* on the channel, for each plane that a command addresses */

@@ -32,6 +32,17 @@ const struct option *config_assign(struct ftl_config *config, const char *key, c
     return option;
 }
 
+struct ftl_config *config_create(void)
+{
+    struct ftl_config *config = allocate(1, sizeof *config);
+    ftl_error error;
+    for (const struct option *row = option_table; row < option_table + option_count; row++) {
+        if (!config_assign(config, row->key, row->fallback, &error))
+            fatal_bug("%s", error.message);
+    }
+    return config;
+}
+
 static char *trim(char *text)
 {
     size_t length = strlen(text);

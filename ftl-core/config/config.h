@@ -13,6 +13,9 @@ struct ftl_config {
     bool was_set[MAX_OPTIONS]; /* by ftl_config_set(), as opposed to the profile */
 };
 
+/* Every key at its fallback. */
+struct ftl_config *config_create(void);
+
 /* Returns the key's row, or NULL with the error set. */
 const struct option *config_assign(struct ftl_config *config, const char *key, const char *text,
                                    ftl_error *error);

@@ -31,7 +31,7 @@ static json_t *value_to_json(const struct option *option, uint64_t value)
     case OPTION_SHARE:
         return json_real((double)value / (double)WHOLE);
     default:
-        return value == AUTO ? json_string("auto") : json_integer((json_int_t)value);
+        return value == AUTO ? json_string(option->fallback) : json_integer((json_int_t)value);
     }
 }
 
@@ -50,9 +50,9 @@ static json_t *limits_to_json(const struct ftl_config *config)
     const struct settings *s = &config->resolved;
     struct settings largest = *s;
     uint64_t least_spare = config_least_spare(config, &largest);
+    uint64_t raw_bytes = s->physical_units * s->ftl.unit_bytes;
     return json_pack(
-        "{sI ss sI sI}", "raw_bytes", (json_int_t)(s->physical_units * s->ftl.unit_bytes),
-        "least_spare",
+        "{sI ss sI sI}", "raw_bytes", (json_int_t)raw_bytes, "least_spare",
         format_value(OPTION_SHARE, least_spare < s->ftl.spare ? least_spare : s->ftl.spare).text,
         "capacity_at_least_spare_bytes", (json_int_t)largest.ftl.capacity_bytes,
         "max_transfer_bytes", (json_int_t)FTL_MAX_TRANSFER_BYTES);
@@ -64,9 +64,9 @@ static json_t *warnings_to_json(const struct settings *s)
     uint64_t room = host_memory_bytes() - settings_table_bytes(s);
     if (settings_contents_bytes(s) > room)
         json_array_append_new(
-            warnings, json_sprintf("contents are kept in memory, so the run stops if more than "
-                                   "about %.1f GB of non-zero data is written; media.data=none "
-                                   "lifts that limit",
+            warnings, json_sprintf("without an image, contents are kept in memory, so the run "
+                                   "stops if more than about %.1f GB of non-zero data is written; "
+                                   "an image or media.data=none lifts that limit",
                                    (double)room / 1e9));
     const struct scheme_type *scheme = scheme_of(s);
     if (scheme->is_unphysical)

@@ -70,6 +70,7 @@ SCHEME_CONDITION(vbp, "vbp-fast");
 #define KEY(name, field, kind, initial)                                                            \
     .key = (name), .offset = offsetof(struct settings, field), .type = OPTION_##kind,              \
     .fallback = (initial)
+#define FIXED_KEY(...) KEY(__VA_ARGS__), .shapes_flash = true
 #define RANGE(low, high) .min = (low), .max = (high)
 
 #define COST(scheme, name, field, text)                                                            \
@@ -85,15 +86,18 @@ SCHEME_CONDITION(vbp, "vbp-fast");
 
 /* The fallbacks are the textbook drive, so a new feature is off until a profile asks for it. */
 const struct option option_table[] = {
-    {KEY("nand.channels", nand.channels, COUNT, "2"), RANGE(1, 1024),
+    {FIXED_KEY("nand.channels", nand.channels, COUNT, "2"), RANGE(1, 1024),
      .help = "Buses between the controller and the chips."},
-    {KEY("nand.ways", nand.ways, COUNT, "2"), RANGE(1, 1024), .help = "Chips on each channel."},
-    {KEY("nand.dies", nand.dies, COUNT, "1"), RANGE(1, 1024), .help = "Dies in each chip."},
-    {KEY("nand.planes", nand.planes, COUNT, "1"), RANGE(1, 64), .help = "Planes in each die."},
-    {KEY("nand.blocks", nand.blocks, COUNT, "256"), RANGE(1, MOST),
+    {FIXED_KEY("nand.ways", nand.ways, COUNT, "2"), RANGE(1, 1024),
+     .help = "Chips on each channel."},
+    {FIXED_KEY("nand.dies", nand.dies, COUNT, "1"), RANGE(1, 1024), .help = "Dies in each chip."},
+    {FIXED_KEY("nand.planes", nand.planes, COUNT, "1"), RANGE(1, 64),
+     .help = "Planes in each die."},
+    {FIXED_KEY("nand.blocks", nand.blocks, COUNT, "256"), RANGE(1, MOST),
      .help = "Blocks in each plane. Of this and ftl.capacity, the one set last wins."},
-    {KEY("nand.pages", nand.pages, COUNT, "64"), RANGE(2, 65535), .help = "Pages in each block."},
-    {KEY("nand.page_size", nand.page_bytes, BYTES, "4KiB"), RANGE(512, KIB *KIB),
+    {FIXED_KEY("nand.pages", nand.pages, COUNT, "64"), RANGE(2, 65535),
+     .help = "Pages in each block."},
+    {FIXED_KEY("nand.page_size", nand.page_bytes, BYTES, "4KiB"), RANGE(512, KIB *KIB),
      .help = "Data in a page; a multiple of 512 bytes."},
     {KEY("nand.oob_size", nand.oob_bytes, BYTES, "0"), RANGE(0, 128 * KIB),
      .help = "Spare bytes that cross the bus with a page; a map unit carries its share."},
@@ -121,46 +125,50 @@ const struct option option_table[] = {
      .help = "A plane reads its next page while the last one crosses the bus."},
     {KEY("nand.cache_program", nand.cache_program, SWITCH, "off"),
      .help = "A block's next page crosses the bus while the last one is programmed."},
-    {KEY("nand.partial_programs", nand.partial_programs, COUNT, "0"), RANGE(0, 254),
+    {FIXED_KEY("nand.partial_programs", nand.partial_programs, COUNT, "0"), RANGE(0, 254),
      .help = "How often a programmed page can be added to, as SLC allows."},
-    {KEY("nand.one_shot_pages", nand.one_shot_pages, COUNT, "1"), RANGE(1, 16),
+    {FIXED_KEY("nand.one_shot_pages", nand.one_shot_pages, COUNT, "1"), RANGE(1, 16),
      .help = "Pages of a block that are programmed together, in one nand.program_time."},
     {KEY("nand.scheduler", nand.order, CHOICE, "arrival"), .choice = orders,
      .help = "The order in which a die serves its queue."},
     {KEY("nand.max_overtakes", nand.max_overtakes, COUNT, "16"), RANGE(1, 65536),
      .condition = &reads_first, .help = "Reads that may pass a die's oldest program or erase."},
-    {KEY("nand.rated_erases", rated_erases, COUNT, "3000"), RANGE(1, 10000000),
+    {KEY("nand.rated_erases", nand.rated_erases, COUNT, "3000"), RANGE(1, 10000000),
      .help = "A block's rated life, which SMART's percentage used is measured against."},
 
-    {KEY("ftl.scheme", ftl.scheme, CHOICE, "page"), .choice = scheme_name,
+    {FIXED_KEY("ftl.scheme", ftl.scheme, CHOICE, "page"), .choice = scheme_name,
      .help = "The translation scheme."},
     {KEY("ftl.spare", ftl.spare, SHARE, "25%"), RANGE(0, WHOLE * 99 / 100),
      .help = "The share of the raw capacity that is hidden from the host."},
-    {KEY("ftl.capacity", ftl.capacity_bytes, BYTES, "auto"), RANGE(512, UINT64_C(1) << 60),
+    {FIXED_KEY("ftl.capacity", ftl.capacity_bytes, BYTES, "auto"), RANGE(512, UINT64_C(1) << 60),
      .help = "What the host sees, rounded up to a page. It derives nand.blocks."},
-    {KEY("ftl.map_unit", ftl.unit_bytes, BYTES, "auto"), RANGE(512, KIB *KIB),
+    {FIXED_KEY("ftl.map_unit", ftl.unit_bytes, BYTES, "auto"), RANGE(512, KIB *KIB),
      .condition = &page_level, .help = "What one map entry covers; auto is the page size."},
-    {KEY("ftl.allocation", ftl.allocation, CHOICE, "CWDP"), .choice = allocation_name,
+    {FIXED_KEY("ftl.allocation", ftl.allocation, CHOICE, "CWDP"), .choice = allocation_name,
      .rule = "A name is F, or one to four different letters of C, W, D and P: the levels that "
              "follow from the address, in order of division",
      .condition = &allocated,
      .help = "Which of channel, way, die and plane follow from the address. The rest are chosen "
              "by load."},
-    {KEY("ftl.split", ftl.split, CHOICE, "none"), .choice = splits, .condition = &hybrid,
+    {FIXED_KEY("ftl.split", ftl.split, CHOICE, "none"), .choice = splits, .condition = &hybrid,
      .help = "Gives each chip an FTL of its own. The letters are address fields, high to low, so "
              "WC stripes channels first; H puts them above the block number."},
     {KEY("ftl.block_choice", ftl.block_choice, CHOICE, "first-fit"), .choice = block_choices,
      .help = "The free block to open: the next one round the plane, or the least worn."},
 
+    {FIXED_KEY("ftl.reserve_blocks", nand.reserve_blocks, COUNT, "auto"), RANGE(1, 65536),
+     .help = "Further blocks in each plane, to replace bad ones. When a plane has none left, the "
+             "drive turns read-only. Auto is the factory's bad blocks and 2% more, at least 2."},
+
     {KEY("gc.policy", gc.policy, CHOICE, "greedy"), .choice = policies, .condition = &page_level,
      .help = "How a victim is chosen."},
     {KEY("gc.choices", gc.choices, COUNT, "8"), RANGE(1, 1024), .condition = &d_choices,
      .help = "Blocks drawn at random, of which the emptiest is the victim."},
-    {KEY("gc.span", gc.span, CHOICE, "plane"), .choice = spans, .condition = &page_level,
+    {FIXED_KEY("gc.span", gc.span, CHOICE, "plane"), .choice = spans, .condition = &page_level,
      .help = "Which planes fill and collect their blocks together."},
     {KEY("gc.step_pages", gc.step_pages, COUNT, "4"), RANGE(1, 256), .condition = &page_level,
      .help = "Pages that GC queues at a time in each plane."},
-    {KEY("gc.foreground_blocks", gc.foreground_blocks, COUNT, "1"), RANGE(1, MOST),
+    {FIXED_KEY("gc.foreground_blocks", gc.foreground_blocks, COUNT, "1"), RANGE(1, MOST),
      .condition = &page_level,
      .help = "With this few free blocks in a plane, host writes open no more and wait for GC."},
     {KEY("gc.background_blocks", gc.background_blocks, COUNT, "auto"), RANGE(1, MOST),
@@ -184,10 +192,10 @@ const struct option option_table[] = {
     {KEY("map.ways", map.ways, COUNT, "auto"), RANGE(0, 64), .condition = &cached_map,
      .help = "Lines in a set, replaced by second chance; 0 is one LRU list. Auto is 4 for fmmu, "
              "and otherwise 0."},
-    {KEY("map.page_size", map.page_bytes, BYTES, "auto"), RANGE(16, 256 * KIB),
+    {FIXED_KEY("map.page_size", map.page_bytes, BYTES, "auto"), RANGE(16, 256 * KIB),
      .condition = &cached_map,
      .help = "Of a translation page, which has a NAND page to itself; auto is all of that page."},
-    {KEY("map.blocks", map.blocks, COUNT, "auto"), RANGE(3, MOST), .condition = &cached_map,
+    {FIXED_KEY("map.blocks", map.blocks, COUNT, "auto"), RANGE(3, MOST), .condition = &cached_map,
      .help =
          "Blocks of each plane for translation pages; auto is 3 more than twice what they fill."},
 
@@ -204,12 +212,12 @@ const struct option option_table[] = {
     COST(cdftl, "flush_time", cdftl.flush_ns, FLUSH),
     COST(cdftl, "scan_time", cdftl.scan_ns, SCAN),
 
-    {KEY("lsftl.log_share", lsftl.log_share, SHARE, "25%"), RANGE(0, WHOLE * 3 / 4),
+    {FIXED_KEY("lsftl.log_share", lsftl.log_share, SHARE, "25%"), RANGE(0, WHOLE * 3 / 4),
      .condition = &lsftl_only, .help = "The log area's share of a translation page."},
-    {KEY("lsftl.appends", lsftl.appends, COUNT, "3"), RANGE(1, 254), .condition = &lsftl_only,
+    {FIXED_KEY("lsftl.appends", lsftl.appends, COUNT, "3"), RANGE(1, 254), .condition = &lsftl_only,
      .help = "Log units that a translation page may take before it is rewritten."},
-    {KEY("lsftl.ecc_size", lsftl.ecc_bytes, BYTES, "13B"), RANGE(0, KIB), .condition = &lsftl_only,
-     .help = "Room for each log unit's error-correcting code."},
+    {FIXED_KEY("lsftl.ecc_size", lsftl.ecc_bytes, BYTES, "13B"), RANGE(0, KIB),
+     .condition = &lsftl_only, .help = "Room for each log unit's error-correcting code."},
     COST(lsftl, "hit_time", lsftl.costs.hit_ns, HIT),
     COST(lsftl, "miss_time", lsftl.costs.miss_ns, MISS),
     COST(lsftl, "flush_time", lsftl.costs.flush_ns, FLUSH),
@@ -225,26 +233,26 @@ const struct option option_table[] = {
     COST(fmmu, "miss_time", fmmu.costs.miss_ns, MISS),
     COST(fmmu, "flush_time", fmmu.costs.flush_ns, FLUSH),
 
-    {KEY("hybrid.log_blocks", hybrid.log_blocks, COUNT, "auto"), RANGE(1, MOST),
+    {FIXED_KEY("hybrid.log_blocks", hybrid.log_blocks, COUNT, "auto"), RANGE(1, MOST),
      .condition = &hybrid,
      .help = "Of the drive, or of each chip if it is split; auto is all of the spare, or half for "
              "vbp-fast."},
-    {KEY("hybrid.sequential_logs", hybrid.sequential_logs, COUNT, "auto"), RANGE(1, MOST),
+    {FIXED_KEY("hybrid.sequential_logs", hybrid.sequential_logs, COUNT, "auto"), RANGE(1, MOST),
      .condition = &sequential_logs,
      .help = "Those of them that take sequential writes; auto is an eighth, from 1 to 4."},
     {KEY("hybrid.flush_pages", hybrid.flush_pages, COUNT, "auto"), RANGE(1, 65536),
      .condition = &buffered_hybrid,
      .help = "Pages that the buffer lets go at once. Above 1, a logical block's pages go together. "
              "Auto is a Big-page for vbp-fast, and otherwise 1."},
-    {KEY("kast.associativity", kast.associativity, COUNT, "8"), RANGE(1, 256),
+    {FIXED_KEY("kast.associativity", kast.associativity, COUNT, "8"), RANGE(1, 256),
      .condition = &kast_only,
      .help = "Logical blocks that one random log may serve: the K of its name."},
-    {KEY("superblock.blocks", superblock.blocks, COUNT, "4"), RANGE(1, 256),
+    {FIXED_KEY("superblock.blocks", superblock.blocks, COUNT, "4"), RANGE(1, 256),
      .condition = &superblock_only, .help = "Adjacent logical blocks in a group."},
-    {KEY("superblock.log_blocks", superblock.log_blocks, COUNT, "4"), RANGE(1, 256),
+    {FIXED_KEY("superblock.log_blocks", superblock.log_blocks, COUNT, "4"), RANGE(1, 256),
      .condition = &superblock_only, .help = "Further blocks that a group may hold."},
-    {KEY("vbp-fast.channels", vbp.channels, COUNT, "auto"), RANGE(1, 1024), .condition = &vbp_only,
-     .help = "That a VBlock spans; auto is the most that fit, up to 4."},
+    {FIXED_KEY("vbp-fast.channels", vbp.channels, COUNT, "auto"), RANGE(1, 1024),
+     .condition = &vbp_only, .help = "That a VBlock spans; auto is the most that fit, up to 4."},
     {KEY("vbp-fast.gc_threshold", vbp.gc_threshold, SHARE, "20%"), RANGE(0, WHOLE * 9 / 10),
      .condition = &vbp_only,
      .help = "GC runs while less than this share of the room beyond live blocks is erased."},
@@ -254,11 +262,14 @@ const struct option option_table[] = {
              "never."},
 
     {KEY("buffer.size", buffer.bytes, BYTES, "0"), RANGE(0, 64 * KIB * KIB * KIB),
-     .help = "The volatile write buffer. With 0, writes and trims complete from flash."},
+     .help = "The write buffer. With 0, writes and trims complete from flash."},
     {KEY("buffer.hold", buffer.hold, SHARE, "25%"), RANGE(0, WHOLE), .condition = &buffered,
      .help = "The share of it that keeps recent writes back, in case they are rewritten."},
     {KEY("buffer.idle_time", buffer.idle_ns, TIME, "1s"), RANGE(1, 360 * LONGEST_NS),
      .condition = &buffered, .help = "Time without a request before it is written out."},
+    {KEY("buffer.protected", buffer.is_protected, SWITCH, "off"), .condition = &buffered,
+     .help =
+         "Capacitors write it out after a power cut, so flush and FUA need not wait for flash."},
 
     {KEY("controller.cores", controller.cores, COUNT, "1"), RANGE(1, 256),
      .help = "Cores that run the firmware."},
@@ -269,8 +280,8 @@ const struct option option_table[] = {
      .help = "With in-order, a host operation is issued to flash only once the one before has "
              "started."},
 
-    {KEY("host.lba_size", host.lba_bytes, BYTES, "512"), RANGE(512, 4096), .unit_is_optional = true,
-     .help = "The sector size: 512 or 4096."},
+    {FIXED_KEY("host.lba_size", host.lba_bytes, BYTES, "512"), RANGE(512, 4096),
+     .unit_is_optional = true, .help = "The sector size: 512 or 4096."},
     {KEY("host.link_rate", host.link_bytes_per_second, RATE, "unlimited"), RANGE(1000, FASTEST),
      .help = "Of the link to the host."},
     {KEY("host.link_duplex", host.link_duplex, SWITCH, "on"), .condition = &timed_link,
@@ -278,9 +289,27 @@ const struct option option_table[] = {
     {KEY("host.queue_depth", host.queue_depth, COUNT, "1024"), RANGE(1, 1 << 20),
      .help = "Requests inside the drive. Later ones wait outside, and the wait is latency."},
 
-    {KEY("media.data", media.data, CHOICE, "keep"), .choice = data_modes,
+    {FIXED_KEY("media.data", media.data, CHOICE, "keep"), .choice = data_modes,
      .help = "Whether contents are kept. With none, reads return zeroes."},
 
+    {FIXED_KEY("fault.factory_bad_blocks", nand.faults.factory_bad_blocks, SHARE, "0%"),
+     RANGE(0, WHOLE / 2), .help = "Of each plane, rounded up."},
+    {KEY("fault.program_failures", nand.faults.program_failures, SHARE, "0%"), RANGE(0, WHOLE),
+     .help = "Programs that fail. The block is replaced, and its pages are copied over."},
+    {KEY("fault.erase_failures", nand.faults.erase_failures, SHARE, "0%"), RANGE(0, WHOLE),
+     .help = "Erases that fail. The block is replaced."},
+    {KEY("fault.wear_out", nand.faults.wear_out, COUNT, "0"), RANGE(0, 10000000),
+     .help = "Erases after which a block fails, give or take a fifth; 0 is never."},
+    {KEY("fault.failing_block", nand.faults.failing_block, COUNT, "none"), RANGE(0, MOST),
+     .help = "A block that fails when it is half programmed. Block 0 of every plane is numbered "
+             "first."},
+    {KEY("fault.read_retries", nand.faults.read_retries, COUNT, "0"), RANGE(0, 100),
+     .help = "Further cell reads that a page needs at nand.rated_erases; they grow in proportion "
+             "to wear."},
+    {KEY("fault.read_failures", nand.faults.read_failures, SHARE, "0%"), RANGE(0, WHOLE),
+     .help = "Programmed pages that the host cannot read."},
+    {KEY("fault.unreadable_lba", fault.unreadable_lba, COUNT, "none"), RANGE(0, INT64_MAX),
+     .help = "A sector that the host can never read from flash."},
     {KEY("fault.wrong_map_entry", fault.wrong_map_entry, COUNT, "0"), RANGE(0, INT64_MAX),
      .condition = &page_only,
      .help = "Swaps the map entry of the Nth unit that the host writes with the one before, to "

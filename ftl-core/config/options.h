@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "nvme-ftl.h"
 
-#define MAX_OPTIONS 160
+#define MAX_OPTIONS 192
 #define MAX_VALUE_TEXT 48
 
 enum option_type {
@@ -29,13 +29,14 @@ struct option {
     const char *key;
     size_t offset;
     enum option_type type;
+    bool unit_is_optional;
+    bool shapes_flash;    /* a drive's image makes sense with one value of it only */
     const char *fallback; /* its value where a profile is silent */
     uint64_t min, max;
     const char *help;
     const char *(*choice)(uint64_t index); /* NULL past the last */
     const char *rule;                      /* said in place of a long list of choices */
     const struct condition *condition;
-    bool unit_is_optional;
 };
 
 extern const struct option option_table[];

@@ -2,7 +2,7 @@
 /* Reading profiles, built in or from a file, however an editor saved it. */
 #include "config/config.h"
 #include "config/messages.h"
-#include "support/fatal.h"
+#include "image/image.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 
@@ -195,15 +195,12 @@ static bool load_file(struct ftl_config *config, const char *path, ftl_error *er
 
 ftl_config *ftl_config_load(const char *profile, ftl_error *error)
 {
-    struct ftl_config *config = allocate(1, sizeof *config);
-    for (size_t index = 0; index < option_count; index++) {
-        const struct option *option = &option_table[index];
-        if (!config_assign(config, option->key, option->fallback, error))
-            fatal_bug("%s", error->message);
-    }
     if (!profile)
         profile = "default";
     const struct builtin_profile *builtin = find_builtin(profile);
+    if (!builtin && image_is_at(profile))
+        return image_keys(profile, error);
+    struct ftl_config *config = config_create();
     if (builtin ? parse(config, builtin->text, builtin->name, error)
                 : load_file(config, profile, error))
         return config;

@@ -2,6 +2,7 @@
 /* Deriving the dependent keys, and refusing a drive that cannot work. */
 #include "config/config.h"
 #include "config/messages.h"
+#include "faults.h"
 #include "schemes/scheme.h"
 #include "support/numbers.h"
 
@@ -10,7 +11,8 @@
 #define MAX_PLANES 65536
 #define MAX_UNITS (UINT32_MAX - 1)
 #define MAX_SPARE (WHOLE * 99 / 100)
-#define TABLE_BYTES_PER_BLOCK 56
+#define TABLE_BYTES_PER_BLOCK 64
+#define AUTO_RESERVE_PARTS 50
 #define GB 1e9
 
 #define SIZE(bytes) format_value(OPTION_BYTES, bytes).text
@@ -87,6 +89,32 @@ static bool derive(struct settings *settings, ftl_error *error)
 {
     return derive_units(settings, error) && derive_capacity(settings, error) &&
            scheme_of(settings)->configure(settings, error);
+}
+
+static bool resolve_faults(struct settings *s, ftl_error *error)
+{
+    struct nand_part *part = &s->nand;
+    uint64_t factory_bad = faults_factory_bad_per_plane(part);
+    uint64_t sectors = s->ftl.capacity_bytes / s->host.lba_bytes;
+    if (part->reserve_blocks == AUTO)
+        part->reserve_blocks = factory_bad + max_u64(part->blocks / AUTO_RESERVE_PARTS, 2);
+    if (part->reserve_blocks <= factory_bad)
+        return refuse(
+            error,
+            "the factory's bad blocks would use up ftl.reserve_blocks. Set it to at least %" PRIu64
+            ".",
+            factory_bad + 1);
+    if ((part->blocks + part->reserve_blocks) * nand_plane_count(part) > MAX_UNITS)
+        return refuse(
+            error, "the drive has too many blocks. Lower ftl.reserve_blocks, or raise nand.pages.");
+    if (part->faults.failing_block != AUTO && part->faults.failing_block >= nand_block_count(part))
+        return refuse(error, "fault.failing_block must be below %" PRIu64 ", the number of blocks.",
+                      nand_block_count(part));
+    if (s->fault.unreadable_lba != AUTO && s->fault.unreadable_lba >= sectors)
+        return refuse(error,
+                      "fault.unreadable_lba must be below %" PRIu64 ", the number of sectors.",
+                      sectors);
+    return true;
 }
 
 static bool has_enough_spare(const struct settings *settings)
@@ -172,6 +200,7 @@ bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
     config->resolved = config->given;
     config->is_resolved = derive(&config->resolved, error) &&
                           (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&
+                          resolve_faults(&config->resolved, error) &&
                           check_memory(&config->resolved, error);
     return config->is_resolved;
 }

@@ -7,8 +7,7 @@
 
 #include <stdbool.h>
 
-#define AUTO UINT64_MAX         /* a key that resolution derives */
-#define WHOLE UINT64_C(1000000) /* shares are in parts per million */
+#define AUTO UINT64_MAX /* a key that resolution derives, or that names nothing */
 
 enum block_choice { FIRST_FIT, WEAR_AWARE };
 enum gc_policy { GC_GREEDY, GC_COST_BENEFIT, GC_FIFO, GC_D_CHOICES };
@@ -28,7 +27,7 @@ struct firmware_costs {
 
 struct settings {
     struct nand_part nand;
-    uint64_t rated_erases;
+
     struct {
         uint64_t scheme, spare, capacity_bytes, unit_bytes, allocation, block_choice, split;
     } ftl;
@@ -59,7 +58,7 @@ struct settings {
         uint64_t channels, gc_threshold, idle_ns;
     } vbp;
     struct {
-        uint64_t bytes, hold, idle_ns;
+        uint64_t bytes, hold, idle_ns, is_protected;
     } buffer;
     struct {
         uint64_t cores, command_ns;
@@ -71,7 +70,7 @@ struct settings {
         uint64_t data;
     } media;
     struct {
-        uint64_t wrong_map_entry;
+        uint64_t wrong_map_entry, unreadable_lba;
     } fault;
 
     /* Derived. A page here is what one program writes: a whole shot, on one-shot NAND. */

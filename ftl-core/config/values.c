@@ -151,7 +151,9 @@ static bool parse_choice(const struct option *option, const char *text, uint64_t
 
 bool option_parse(const struct option *option, const char *text, uint64_t *value, ftl_error *error)
 {
-    if (strcmp(option->fallback, "auto") == 0 && strcasecmp(text, "auto") == 0) {
+    bool may_be_unset = strcmp(option->fallback, "auto") == 0 ||
+                        (option->type == OPTION_COUNT && strcmp(option->fallback, "none") == 0);
+    if (may_be_unset && strcasecmp(text, option->fallback) == 0) {
         *value = AUTO;
         return true;
     }
@@ -187,7 +189,7 @@ struct value_text option_format(const struct option *option, uint64_t value)
 {
     const char *word = NULL;
     if (value == AUTO)
-        word = "auto";
+        word = option->fallback;
     else if (option->type == OPTION_CHOICE)
         word = option->choice(value);
     else if (option->type == OPTION_SWITCH)

@@ -33,6 +33,11 @@ void engine_run_until(struct engine *engine, uint64_t until_ns)
         engine->events.now_ns = until_ns;
 }
 
+void task_do_nothing(struct task *task)
+{
+    (void)task;
+}
+
 bool task_wait(struct task *task, struct op *op)
 {
     if (!op)

@@ -121,6 +121,9 @@ static inline void task_schedule(struct engine *engine, struct task *task)
     task_queue_append(&engine->ready, task);
 }
 
+/* For code that runs with timing off, and calls engine_settle() where a task would wait. */
+void task_do_nothing(struct task *task);
+
 /* Returns whether the task now has anything to wait for; if so, it runs when all that is done. */
 bool task_wait(struct task *task, struct op *op);
 

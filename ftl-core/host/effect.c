@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What each kind of request does to the drive's contents, and the reads that this takes. */
 #include "drive.h"
+#include "faults.h"
 
 #include <string.h>
 
@@ -96,6 +97,21 @@ static bool share_a_fetch(const struct flash *flash, physical_address a, physica
     return a.unit / flash->units_per_read == b.unit / flash->units_per_read;
 }
 
+static void check_readable(struct request *request, struct piece piece, physical_address address)
+{
+    const struct flash *flash = &request->drive->flash;
+    const struct settings *settings = flash->settings;
+    uint64_t named_bytes = settings->fault.unreadable_lba * settings->host.lba_bytes;
+    bool is_named =
+        settings->fault.unreadable_lba != AUTO && named_bytes - request->cursor_bytes < piece.bytes;
+    bool is_drawn = settings->nand.faults.read_failures &&
+                    faults_fail_read(&flash->cells, flash_locate(flash, address));
+    if ((is_named || is_drawn) && request->status == FTL_OK) {
+        request->status = FTL_UNREADABLE;
+        request->failed_offset_bytes = is_drawn ? request->cursor_bytes : named_bytes;
+    }
+}
+
 static bool read_units(struct request *request)
 {
     struct ftl_drive *drive = request->drive;
@@ -105,9 +121,12 @@ static bool read_units(struct request *request)
         struct version version;
         if (!find_version(request, piece.logical, &version))
             break;
+        if (version.place == ON_FLASH)
+            check_readable(request, piece, version.address);
         if (piece.data)
-            contents_copy(&drive->flash.contents, version.contents, piece.offset, piece.bytes,
-                          piece.data);
+            contents_copy(&drive->flash.contents,
+                          request->status == FTL_OK ? version.contents : ZEROES, piece.offset,
+                          piece.bytes, piece.data);
         request->found_data |= version.place != UNWRITTEN;
         drive->counters.buffer_read_hits += version.place == PENDING;
 
@@ -190,5 +209,12 @@ static bool write_or_trim(struct request *request)
 
 bool request_take_effect(struct request *request)
 {
-    return request->given.op == FTL_READ ? read_units(request) : write_or_trim(request);
+    if (request->given.op == FTL_READ)
+        return read_units(request);
+
+    if (!request->drive->flash.cells.is_reserve_spent || request->given.op == FTL_FLUSH ||
+        request_has_begun(request))
+        return write_or_trim(request);
+    request->status = FTL_READ_ONLY;
+    return true;
 }

@@ -38,16 +38,23 @@ static void write_out_buffer(struct ftl_drive *drive)
 
 static void start_idle_work(struct ftl_drive *drive)
 {
+    if (drive->power.is_shutting_down || power_is_out(&drive->power))
+        return;
     drive->front.scheme_is_idle = true;
     drive->scheme->type->set_idle(drive->scheme, true);
+}
+
+void front_end_idle_work(struct ftl_drive *drive)
+{
+    if (drive->front.scheme_is_idle)
+        drive->scheme->type->set_idle(drive->scheme, false);
+    drive->front.scheme_is_idle = false;
 }
 
 static void become_busy(struct ftl_drive *drive)
 {
     drive->front.changed_ns = engine_now(&drive->engine);
-    if (drive->front.scheme_is_idle)
-        drive->scheme->type->set_idle(drive->scheme, false);
-    drive->front.scheme_is_idle = false;
+    front_end_idle_work(drive);
 }
 
 static void become_idle(struct ftl_drive *drive)
@@ -60,6 +67,13 @@ static void become_idle(struct ftl_drive *drive)
     watch_for_idle(&front->gc_watch);
 }
 
+void front_abandon(struct ftl_drive *drive)
+{
+    if (drive->front.outstanding > 0)
+        become_idle(drive);
+    drive->front.outstanding = 0;
+}
+
 /* Completion */
 
 static void complete(struct request *request)
@@ -67,8 +81,11 @@ static void complete(struct request *request)
     struct ftl_drive *drive = request->drive;
     struct front *front = &drive->front;
     uint64_t now_ns = engine_now(&drive->engine);
-    ftl_completion completion = {request->given.context, FTL_OK, request->arrival_ns, now_ns,
-                                 request->ledger.ns};
+    if (drive->power.is_off)
+        return;
+    ftl_completion completion = {request->given.context, request->status,
+                                 request->arrival_ns,    now_ns,
+                                 request->ledger.ns,     request->failed_offset_bytes};
     counters_add_request(drive, &request->given, &completion);
     if (drive->recorder.file)
         recorder_add_completion(&drive->recorder, request->index, &completion);
@@ -113,8 +130,12 @@ struct op *front_transfer(struct request *request, int direction, uint32_t bytes
 
 static bool must_be_safe(const struct request *request)
 {
-    return request->drive->buffer.slots == 0 || (request->given.flags & FTL_FUA) ||
-           request->given.op == FTL_FLUSH || request->given.op == FTL_FORMAT;
+    const struct ftl_drive *drive = request->drive;
+    if (request->status != FTL_OK)
+        return false;
+    bool is_asked = (request->given.flags & FTL_FUA) || request->given.op == FTL_FLUSH;
+    return drive->buffer.slots == 0 || request->given.op == FTL_FORMAT ||
+           (is_asked && !drive->settings->buffer.is_protected);
 }
 
 /* Data crosses the link a logical page at a time, so that programs start before all has come. */
@@ -180,7 +201,8 @@ static bool take_effect(struct request *request)
 {
     struct engine *engine = &request->drive->engine;
     ledger_charge(&request->ledger, FTL_CAUSE_MAP, engine_now(engine));
-    if (!request_take_effect(request))
+    if ((power_is_out(&request->drive->power) && !request_has_begun(request)) ||
+        !request_take_effect(request))
         return false;
 
     request->task.run = request->given.op == FTL_READ ? on_done : stage;
@@ -241,6 +263,8 @@ void front_accept(struct ftl_drive *drive, const ftl_request *given, uint64_t ar
     request->index = index;
     request->cursor_bytes = given->offset_bytes;
     request->found_data = false;
+    request->status = FTL_OK;
+    request->failed_offset_bytes = 0;
     request->to_stage = NULL;
     request->chunk_units = 0;
     request->claim.task = &request->task;

@@ -25,11 +25,18 @@ struct request {
 
     uint64_t cursor_bytes; /* how far it has taken effect */
     bool found_data;
+    ftl_status status;
+    uint64_t failed_offset_bytes;
     struct pending_unit *to_stage, *last_to_stage;
     uint32_t chunk_units; /* at the head of `to_stage`, and across the link already */
     struct slot_claim claim;
     struct barrier barrier;
 };
+
+static inline bool request_has_begun(const struct request *request)
+{
+    return request->cursor_bytes > request->given.offset_bytes;
+}
 
 /* Calls `on_idle` once the drive has had no request for `delay_ns`. */
 struct idle_watch {
@@ -62,6 +69,10 @@ void front_destroy(struct front *front);
 /* The request is known to be valid. */
 void front_accept(struct ftl_drive *drive, const ftl_request *given, uint64_t arrival_ns,
                   uint64_t index);
+
+/* A power cut: no request is outstanding any more. */
+void front_abandon(struct ftl_drive *drive);
+void front_end_idle_work(struct ftl_drive *drive);
 
 struct op *front_transfer(struct request *request, int direction, uint32_t bytes, struct op *after);
 

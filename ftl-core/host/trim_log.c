@@ -207,7 +207,9 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newes
         if (!bit_test(region->trimmed, bit))
             continue;
         uint32_t *entry = &newest[index * log->region_units + bit];
-        if (*entry && flash->sequences[unit_unpack(*entry)] > bitmap.sequence)
+        /* A drive without sequence numbers was shut down cleanly, and had unmapped its trims. */
+        if (*entry &&
+            (!flash->sequences || flash->sequences[unit_unpack(*entry)] > bitmap.sequence))
             bit_clear(region->trimmed, bit);
         else
             *entry = unit_pack(NO_UNIT);
@@ -216,10 +218,12 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newes
 
 void trim_log_recover(struct trim_log *log, uint32_t *newest)
 {
-    for (uint32_t unit = 0; unit < log->drive->settings->host_units; unit++) {
-        if (newest[unit])
-            log->regions[unit / log->region_units].was_written = true;
-    }
-    for (uint32_t index = 0; index < log->region_count; index++)
+    for (uint32_t index = 0; index < log->region_count; index++) {
+        struct trim_region *region = &log->regions[index];
+        uint64_t end =
+            min_u64((index + UINT64_C(1)) * log->region_units, log->drive->settings->host_units);
+        for (uint32_t unit = index * log->region_units; unit < end && !region->was_written; unit++)
+            region->was_written = newest[unit] != 0;
         recover_region(log, index, newest);
+    }
 }

@@ -30,7 +30,7 @@ typedef struct ftl_error {
 
 typedef struct ftl_config ftl_config;
 
-/* Loads a built-in profile by name, or a profile file by path. NULL means "default". */
+/* Loads a built-in profile by name, a profile file, or an image's keys. NULL means "default". */
 FTL_API ftl_config *ftl_config_load(const char *profile, ftl_error *error);
 
 /* Applies one "section.key=value". */
@@ -77,6 +77,10 @@ typedef enum ftl_status {
     FTL_OK,
     FTL_OUT_OF_RANGE,
     FTL_INVALID, /* empty, unaligned to host.lba_size, or larger than FTL_MAX_TRANSFER_BYTES */
+    FTL_POWERED_OFF,
+    /* These two come with a completion. */
+    FTL_UNREADABLE,
+    FTL_READ_ONLY, /* the drive has run out of good blocks */
 } ftl_status;
 
 #define FTL_MAX_TRANSFER_BYTES (UINT64_C(1) << 28) /* of one read or write */
@@ -107,7 +111,8 @@ typedef struct ftl_completion {
     ftl_status status;
     uint64_t arrival_ns;
     uint64_t completion_ns;
-    const uint64_t *causes_ns; /* indexed by ftl_cause; sums to the latency */
+    const uint64_t *causes_ns;    /* indexed by ftl_cause; sums to the latency */
+    uint64_t failed_offset_bytes; /* with FTL_UNREADABLE: the first sector that failed */
 } ftl_completion;
 
 /* May call ftl_submit(), and nothing else that changes the drive. */
@@ -147,6 +152,49 @@ FTL_API uint64_t ftl_next_event(const ftl_drive *drive);
 /* A hint that a request at this offset comes soon. It speeds up the host and changes no result. */
 FTL_API void ftl_prefetch(const ftl_drive *drive, uint64_t offset_bytes);
 
+/* Images */
+
+enum {
+    FTL_IMAGE_THROW_AWAY = 1, /* never change the image, which other such drives may share */
+    FTL_IMAGE_IN_MEMORY = 2,  /* the same, and read all of it in, so that the drive may be forked */
+};
+
+/*
+ * As ftl_drive_create(), for a drive that lives in an image file, which is made if it is absent.
+ * An image that is damaged, newer, in use or of another geometry or scheme is refused, and left as
+ * it is. If the image was saved after a power cut, the drive starts by recovering.
+ */
+FTL_API ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *path,
+                                  unsigned flags, ftl_completion_fn *on_completion, void *owner,
+                                  ftl_error *error);
+
+/* Whether nothing was ever written to it. Only such a drive can be preconditioned. */
+FTL_API bool ftl_drive_is_new(const ftl_drive *drive);
+
+/* Something to tell the user about how the image is accessed, or NULL. */
+FTL_API const char *ftl_drive_note(const ftl_drive *drive);
+
+/*
+ * Saves the drive to its image, if it has one to keep. Whatever happens, the file holds either this
+ * state or the last. A drive with power first completes its requests and writes its buffer out,
+ * which takes virtual time.
+ */
+FTL_API bool ftl_drive_save(ftl_drive *drive, ftl_error *error);
+
+/* The same for any drive, to a new image that replaces whatever is at `path`. */
+FTL_API bool ftl_drive_save_as(ftl_drive *drive, const char *path, ftl_error *error);
+
+/* Power */
+
+/*
+ * Cuts the power at the drive's present time. Requests in flight never complete, programs and
+ * erases in progress are torn, and an unprotected buffer is lost. Refused with media.data=none.
+ */
+FTL_API bool ftl_cut_power(ftl_drive *drive, ftl_error *error);
+
+/* After a cut: recovers from what is on flash. Requests wait for the time that this takes. */
+FTL_API void ftl_power_on(ftl_drive *drive);
+
 /* Ageing. These run with timing off, before the first request, and are left out of the figures. */
 
 /* `expected_bytes` is an estimate and may grow. */
@@ -155,6 +203,14 @@ typedef void ftl_progress_fn(void *context, uint64_t written_bytes, uint64_t exp
 /* `mode` is "none", "fill" or "steady". The data written is zeroes. `progress` may be NULL. */
 FTL_API bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress,
                               void *context, ftl_error *error);
+
+/*
+ * The same, with the same outcome. A large drive's steady state is taken from `folder` if it is
+ * there, and otherwise left there as an image. Use one folder for each build of this library, or
+ * NULL.
+ */
+FTL_API bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const char *folder,
+                                     ftl_progress_fn *progress, void *context, ftl_error *error);
 
 /* Writes zeroes to those map units of the range that hold no data yet. */
 FTL_API void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes);
@@ -200,6 +256,14 @@ typedef enum ftl_health_item {
     FTL_HEALTH_TOTAL_ERASES,
     FTL_HEALTH_RATED_ERASES, /* of one block */
     FTL_HEALTH_POWER_CUTS,
+    FTL_HEALTH_POWER_CYCLES,
+    FTL_HEALTH_POWER_ON_NS,
+    FTL_HEALTH_MEDIA_ERRORS,
+    FTL_HEALTH_BAD_BLOCKS, /* from the factory, and grown */
+    FTL_HEALTH_GROWN_BAD_BLOCKS,
+    FTL_HEALTH_SPARE_PERCENT, /* of a new drive's reserve, in the worst plane */
+    FTL_HEALTH_READ_ONLY,
+    FTL_HEALTH_READ_RETRIES,
 } ftl_health_item;
 
 FTL_API uint64_t ftl_health(ftl_drive *drive, ftl_health_item item);

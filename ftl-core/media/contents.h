@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The bytes of map units, counted by reference. Moving a unit moves its handle, so GC copies no
- * bytes, and yet a wrong map entry gives wrong data. Contents never change once stored.
+ * bytes, and yet a wrong map entry gives wrong data. Contents never change once stored. They are in
+ * memory, or in a file.
  */
 #ifndef FTL_CONTENTS_H
 #define FTL_CONTENTS_H
@@ -20,7 +21,9 @@ struct contents {
     uint64_t limit_bytes;
     uint32_t slots_per_slab;
     uint8_t **slabs;
-    uint32_t *references; /* of a free slot: the next free one */
+    struct contents_file *file; /* owned; if set, the slabs are empty */
+    uint32_t *checksums;        /* of slots that are in a file */
+    uint32_t *references;       /* of a free slot: the next free one */
     uint32_t slot_count, first_free;
     uint32_t in_use;
 };
@@ -45,5 +48,15 @@ static inline void contents_retain(struct contents *contents, contents_handle ha
 }
 
 void contents_release(struct contents *contents, contents_handle handle);
+
+uint32_t contents_checksum(struct contents *contents, contents_handle handle);
+
+/*
+ * Loading an empty store: take a reference for each use of a slot, fill the slots of a store in
+ * memory, and last, let it reuse the gaps.
+ */
+void contents_adopt(struct contents *contents, contents_handle handle, uint32_t checksum);
+uint8_t *contents_slot(const struct contents *contents, uint32_t slot);
+void contents_reuse_gaps(struct contents *contents);
 
 #endif

@@ -2,6 +2,8 @@
 #include "media/flash.h"
 
 #include "config/config.h"
+#include "media/bad_blocks.h"
+#include "media/recovery_log.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -24,6 +26,7 @@ static void finish_erase(struct flash *flash, uint32_t block)
     if (flash->blocks[block].has_contents)
         release_contents(flash, flash_page(flash, block, 0), flash->units_per_block);
     flash->blocks[block].has_contents = false;
+    flash->blocks[block].opened_at = 0;
 }
 
 static void drop_hold(struct flash *flash, uint32_t block)
@@ -63,6 +66,8 @@ static void on_nand_done(void *context, struct nand_op *nand)
         finish_erase(flash, block);
     else
         drop_hold(flash, block);
+    if (nand->kind == NAND_ERASE && flash->has_write_faults)
+        bad_blocks_check_erase(flash, block);
     if (nand->kind == NAND_COPY_BACK)
         drop_hold(flash, nand->source.block);
     if (op->task.ledger)
@@ -72,14 +77,16 @@ static void on_nand_done(void *context, struct nand_op *nand)
     op_finish(op);
 }
 
-void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine)
+void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
+                uint64_t seed)
 {
     const struct nand_part *part = &settings->nand;
+    uint64_t blocks = (part->blocks + part->reserve_blocks) * nand_plane_count(part);
     uint32_t units = settings->physical_units;
     *flash = (struct flash){
         .settings = settings,
         .engine = engine,
-        .blocks = table_create(nand_block_count(part), sizeof *flash->blocks),
+        .blocks = table_create(blocks, sizeof *flash->blocks),
         .units_per_page = settings->units_per_page,
         .units_per_block = settings->units_per_block,
         .units_per_read = settings->units_per_page / nand_shot_pages(part),
@@ -91,13 +98,15 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
     };
     if (settings->media.data == DATA_KEEP)
         flash->sequences = table_create(units, sizeof *flash->sequences);
-    cells_init(&flash->cells, part);
+    cells_init(&flash->cells, part, seed);
+    bad_blocks_init(flash);
     nand_array_init(&flash->array, &flash->cells, &engine->events, on_nand_done, flash);
     contents_init(&flash->contents, settings->ftl.unit_bytes, host_memory_bytes() / 10 * 9);
 }
 
 void flash_destroy(struct flash *flash)
 {
+    pool_destroy(&flash->rescues);
     contents_destroy(&flash->contents);
     nand_array_destroy(&flash->array);
     cells_destroy(&flash->cells);
@@ -107,28 +116,37 @@ void flash_destroy(struct flash *flash)
     table_destroy(flash->sequences);
 }
 
+void flash_drop_unprogrammed(struct flash *flash, uint32_t block)
+{
+    const struct nand_block *cells = &flash->cells.blocks[block];
+    uint32_t kept_pages = cells->finished_pages / nand_shot_pages(flash->cells.part);
+    if (flash->blocks[block].has_contents)
+        release_contents(flash, flash_page(flash, block, kept_pages),
+                         flash->units_per_block - kept_pages * flash->units_per_page);
+    if (cells->started_pages == 0 && flash->blocks[block].opened_at)
+        flash->blocks[block].opened_at = 0;
+}
+
 void flash_cut_power(struct flash *flash)
 {
     nand_array_halt(&flash->array);
+    pool_destroy(&flash->rescues);
     for (uint32_t block = 0; block < nand_block_count(&flash->settings->nand); block++) {
         struct flash_block *state = &flash->blocks[block];
         if (state->holds || state->last_write) {
             state->holds = 0;
             state->last_write = NULL;
         }
-        if (!state->has_contents)
-            continue;
-        uint32_t kept_pages =
-            flash->cells.blocks[block].finished_pages / nand_shot_pages(flash->cells.part);
-        release_contents(flash, flash_page(flash, block, kept_pages),
-                         flash->units_per_block - kept_pages * flash->units_per_page);
+        cells_tear(&flash->cells, block);
+        flash_drop_unprogrammed(flash, block);
     }
 }
 
 static void start(struct task *task)
 {
     struct op *op = CONTAINER_OF(task, struct op, task);
-    nand_submit(&op->flash->array, &op->nand);
+    if (!op->flash->has_write_faults || !bad_blocks_intercept(op->flash, op))
+        nand_submit(&op->flash->array, &op->nand);
 }
 
 static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_address address,
@@ -143,8 +161,29 @@ static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_a
     op->nand.bytes = bytes;
     op->nand.owner = actor.traffic == NAND_HOST ? actor.owner : 0;
     op->nand.queued_ns = TIME_NEVER;
-    op->nand.is_sealed = false;
+    op->nand.is_sealed = op->nand.fails = false;
     return op;
+}
+
+struct op *flash_start_raw(struct flash *flash, const struct nand_op *like)
+{
+    struct op *op = create(flash, like->kind, like->address, like->bytes,
+                           (struct actor){.traffic = like->traffic});
+    op->nand.source = like->source;
+    op->nand.fails = like->fails;
+    flash->blocks[like->address.block].holds++;
+    if (like->kind == NAND_COPY_BACK)
+        flash->blocks[like->source.block].holds++;
+    nand_submit(&flash->array, &op->nand);
+    return op;
+}
+
+static void note_program(struct flash *flash, physical_address page)
+{
+    struct flash_block *block = &flash->blocks[flash_block_of(flash, page)];
+    if (!block->opened_at)
+        block->opened_at = ++flash->blocks_opened;
+    flash->programmed_pages++;
 }
 
 static void follow_program_of(struct flash *flash, struct op *op, struct nand_address source)
@@ -173,6 +212,10 @@ static bool takes_no_time(const struct flash *flash, struct actor actor)
 static struct op *apply(struct flash *flash, enum nand_kind kind, struct nand_address address,
                         struct nand_address source)
 {
+    if (flash->recovery_log)
+        recovery_log_add(flash->recovery_log, kind, address);
+    if (kind == NAND_ERASE)
+        finish_erase(flash, address.block);
     nand_apply(&flash->array, kind, address, source);
     if (flash->engine->is_timed) {
         flash->array.counters.operations[kind]++;
@@ -212,7 +255,7 @@ struct op *flash_program(struct flash *flash, physical_address page, uint32_t un
     struct nand_address address = flash_locate(flash, page);
     for (uint32_t slot = units; slot < flash->units_per_page; slot++)
         flash->logicals[page.unit + slot] = unit_pack(NO_UNIT);
-    flash->programmed_pages++;
+    note_program(flash, page);
     if (takes_no_time(flash, actor))
         return apply(flash, NAND_PROGRAM, address, address);
     struct op *op =
@@ -253,7 +296,7 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
     for (uint32_t slot = 0; slot < flash->units_per_page; slot++)
         flash_put(flash, (physical_address){to.unit + slot},
                   flash_record(flash, (physical_address){from.unit + slot}));
-    flash->programmed_pages++;
+    note_program(flash, to);
     flash->read_bytes += flash->settings->nand.page_bytes;
     if (takes_no_time(flash, actor))
         return apply(flash, NAND_COPY_BACK, flash_locate(flash, to), flash_locate(flash, from));
@@ -268,7 +311,7 @@ static void erase_at_once(struct task *task)
 {
     struct op *op = CONTAINER_OF(task, struct op, task);
     op->flash->blocks[op->nand.address.block].last_write = NULL;
-    finish_erase(op->flash, op->nand.address.block);
+
     apply(op->flash, NAND_ERASE, op->nand.address, op->nand.address);
     op_finish(op);
 }
@@ -276,10 +319,8 @@ static void erase_at_once(struct task *task)
 struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after)
 {
     struct nand_address address = {block, 0};
-    if (takes_no_time(flash, actor) && flash->blocks[block].holds == 0) {
-        finish_erase(flash, block);
+    if (takes_no_time(flash, actor) && flash->blocks[block].holds == 0)
         return apply(flash, NAND_ERASE, address, address);
-    }
     struct op *op =
         create(flash, NAND_ERASE, address, 0, (struct actor){actor.traffic, 0, actor.meter_ns});
     op->task.waits = flash->blocks[block].holds > 0;

@@ -25,6 +25,8 @@ struct record {
 struct flash_block {
     struct op *last_write; /* the newest unfinished program, or the erase */
     uint32_t holds;
+    uint32_t
+        opened_at; /* counts blocks as they get their first page, which carries it out of band */
     bool has_contents;
     uint8_t label; /* a scheme's word for the block's use, which its pages carry out of band */
 };
@@ -47,10 +49,16 @@ struct flash {
     contents_handle *handles;
     uint64_t *sequences; /* NULL if the drive need not recover */
 
+    uint32_t blocks_opened;
+    bool has_write_faults;
+    struct pool rescues;
+    struct recovery_log *recovery_log; /* during recovery */
+
     uint64_t programmed_pages, read_bytes; /* as emitted, since the drive was made */
 };
 
-void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine);
+void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
+                uint64_t seed);
 void flash_destroy(struct flash *flash);
 
 /* A power cut: programs and erases in progress are torn, and those still waiting never happen. */
@@ -80,6 +88,13 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
 
 /* The block may be used again, and its contents are released, when the operation is done. */
 struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after);
+
+/* Forgets the contents of the block's pages that are not programmed. */
+void flash_drop_unprogrammed(struct flash *flash, uint32_t block);
+
+/* For bad_blocks.c: an operation on the cells alone, which follows no other and cannot fail again.
+ */
+struct op *flash_start_raw(struct flash *flash, const struct nand_op *like);
 
 static inline uint32_t flash_block_of(const struct flash *flash, physical_address address)
 {

@@ -29,6 +29,19 @@ struct access {
     struct op *after; /* out: the answer may be used only when this is done */
 };
 
+/* What a clean shutdown leaves beside the flash, so that the next start need not scan or repair. */
+struct checkpoint {
+    uint64_t *valid; /* a bit for each physical unit that a map points to */
+    uint32_t *notes; /* a word for each block, of the scheme's own choosing */
+};
+
+/* What power-on has found. */
+struct findings {
+    /* Where each logical unit is, packed. The scheme may change it, or keep it and leave NULL. */
+    uint32_t *newest;
+    const struct checkpoint *checkpoint; /* NULL after a power cut */
+};
+
 struct scheme_status {
     uint64_t mapped_units, free_blocks;
     uint64_t ram_bytes;  /* that a real controller would need for the map */
@@ -67,11 +80,10 @@ struct scheme_type {
     bool (*unmap)(struct scheme *scheme, logical_address logical, struct access *access);
     void (*set_idle)(struct scheme *scheme, bool is_idle);
 
-    /*
-     * Rebuilds a newly created scheme after a power cut, with timing off. `newest` holds, packed,
-     * where the scan found each logical unit; the scheme may change it.
-     */
-    void (*recover)(struct scheme *scheme, uint32_t *newest);
+    /* Fills in a zeroed checkpoint. Nothing is in flight. */
+    void (*save)(const struct scheme *scheme, struct checkpoint *checkpoint);
+    /* Rebuilds a newly created scheme, with timing off. */
+    void (*recover)(struct scheme *scheme, struct findings *findings);
 
     struct scheme_status (*status)(const struct scheme *scheme);
     /* Stops the program if an invariant is broken. Called when nothing is in flight. */

@@ -14,6 +14,7 @@
 #define FTL_SPACE_H
 
 #include "media/flash.h"
+#include "schemes/scheme.h"
 #include "space/free_blocks.h"
 #include "space/victims.h"
 
@@ -119,8 +120,11 @@ uint64_t space_live_units(const struct space *space);
 
 /* space_recovery.c */
 
-/* Adopts the `count` units in `newest`, whose records are numbered from `first_logical`. */
-void space_recover(struct space *space, uint32_t *newest, uint32_t first_logical, uint32_t count);
+void space_save(const struct space *space, struct checkpoint *checkpoint);
+void space_resume(struct space *space, const struct checkpoint *checkpoint);
+
+/* After a cut: adopts the `count` units in `newest`, and may point some of them to equal copies. */
+void space_recover(struct space *space, uint32_t *newest, uint32_t count);
 
 /* With nothing in flight: stops unless the counts agree, and `mapped_units` are valid. */
 void space_check(const struct space *space, uint64_t mapped_units);

@@ -2,6 +2,7 @@
 #include "stats/counters.h"
 
 #include "drive.h"
+#include "media/bad_blocks.h"
 
 #include <string.h>
 
@@ -26,6 +27,11 @@ void counters_add_request(ftl_drive *drive, const ftl_request *request,
         return;
     struct counters *counters = &drive->counters;
     struct host_counters *host = &counters->host[request->op];
+    if (completion->status != FTL_OK) {
+        host->errors++;
+        drive->health.media_errors += completion->status == FTL_UNREADABLE;
+        return;
+    }
     host->bytes += request->size_bytes;
     histogram_add(&host->latency_ns, completion->completion_ns - completion->arrival_ns);
     for (int cause = 0; cause < CAUSES; cause++)
@@ -57,6 +63,17 @@ void counters_sample_usage(const ftl_drive *drive, struct usage *usage)
     usage->hardware_ns = drive->scheme->hardware ? served_ns(drive->scheme->hardware, now_ns) : 0;
     usage->link_ns[TO_HOST] = served_ns(&drive->front.link[TO_HOST], now_ns);
     usage->link_ns[FROM_HOST] = served_ns(&drive->front.link[FROM_HOST], now_ns);
+}
+
+void counters_carry_usage(ftl_drive *drive, const struct usage *before)
+{
+    struct usage *samples[] = {&drive->counters.usage_at_start, &drive->counters.usage_at_end};
+    for (size_t index = 0; index < COUNT_OF(samples); index++) {
+        samples[index]->cores_ns -= before->cores_ns;
+        samples[index]->hardware_ns -= before->hardware_ns;
+        samples[index]->link_ns[TO_HOST] -= before->link_ns[TO_HOST];
+        samples[index]->link_ns[FROM_HOST] -= before->link_ns[FROM_HOST];
+    }
 }
 
 void counters_start(ftl_drive *drive)
@@ -108,8 +125,16 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
         [FTL_HEALTH_MIN_ERASES] = item == FTL_HEALTH_MIN_ERASES ? cells_wear(&flash->cells).min : 0,
         [FTL_HEALTH_MAX_ERASES] = flash->cells.max_erases,
         [FTL_HEALTH_TOTAL_ERASES] = flash->cells.total_erases,
-        [FTL_HEALTH_RATED_ERASES] = settings->rated_erases,
+        [FTL_HEALTH_RATED_ERASES] = settings->nand.rated_erases,
         [FTL_HEALTH_POWER_CUTS] = health->power_cuts,
+        [FTL_HEALTH_POWER_CYCLES] = health->power_cycles,
+        [FTL_HEALTH_POWER_ON_NS] = health->earlier_power_on_ns + engine_now(&drive->engine),
+        [FTL_HEALTH_MEDIA_ERRORS] = health->media_errors,
+        [FTL_HEALTH_BAD_BLOCKS] = flash->cells.bad_blocks,
+        [FTL_HEALTH_GROWN_BAD_BLOCKS] = bad_blocks_grown(flash),
+        [FTL_HEALTH_SPARE_PERCENT] = bad_blocks_spare_percent(flash),
+        [FTL_HEALTH_READ_ONLY] = flash->cells.is_reserve_spent,
+        [FTL_HEALTH_READ_RETRIES] = flash->array.read_retries,
     };
     return (size_t)item < COUNT_OF(items) ? items[item] : 0;
 }

@@ -45,7 +45,8 @@ struct counters {
 /* Totals that a reset of the counters leaves alone. */
 struct health {
     uint64_t requests[COUNTED_OPS], bytes[COUNTED_OPS];
-    uint64_t unaligned_writes, busy_ns, power_cuts;
+    uint64_t unaligned_writes, busy_ns, power_cuts, power_cycles, media_errors;
+    uint64_t earlier_power_on_ns; /* before this drive's time 0 */
 };
 
 void counters_add_request(ftl_drive *drive, const ftl_request *request,
@@ -55,6 +56,10 @@ void counters_sample_usage(const ftl_drive *drive, struct usage *usage);
 /* As a result spells them. */
 const char *counted_op_name(ftl_op op);
 const char *cause_name(ftl_cause cause);
+
+/* A new controller's busy times start from 0. Makes up for that, given the old one's last sample.
+ */
+void counters_carry_usage(ftl_drive *drive, const struct usage *before);
 
 /* Opens the window that the figures cover. */
 void counters_start(ftl_drive *drive);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Every figure of a result, by name. result.json and the log page are both made from this. */
 #include "drive.h"
+#include "media/bad_blocks.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -227,6 +228,24 @@ static void put_translation(struct writer *out, const struct ftl_drive *drive)
     put_count(out, "longest_stall_ns", counters->longest_stall_ns);
 }
 
+static void put_mishaps(struct writer *out, const struct ftl_drive *drive)
+{
+    const struct flash *flash = &drive->flash;
+    enter(out, "faults", "");
+    put_count(out, "bad_blocks", flash->cells.bad_blocks);
+    put_count(out, "grown_bad_blocks", bad_blocks_grown(flash));
+    put_count(out, "read_retries", flash->array.counters.read_retries);
+    put_count(out, "read_only", flash->cells.is_reserve_spent);
+
+    const struct recovery_log *log = &drive->power.log;
+    enter(out, "recovery", "");
+    put_count(out, "ns", log->end_ns);
+    put_count(out, "flash_reads", pages_of(log->operations, NAND_READ));
+    put_count(out, "flash_programs",
+              pages_of(log->operations, NAND_PROGRAM) * drive->settings->nand.one_shot_pages);
+    put_count(out, "flash_erases", log->operations[NAND_ERASE]);
+}
+
 void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *context)
 {
     drive_finish_ageing(drive);
@@ -251,4 +270,5 @@ void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *context)
     put_parallelism(&out, &drive->flash.array, NAND_READ);
     put_parallelism(&out, &drive->flash.array, NAND_PROGRAM);
     put_utilisation(&out, drive);
+    put_mishaps(&out, drive);
 }

@@ -31,12 +31,13 @@ static json_t *seed_to_json(uint64_t seed)
 char *ftl_result(ftl_drive *drive)
 {
     const struct ageing *ageing = &drive->ageing;
-    uint64_t unit_bytes = drive->settings->ftl.unit_bytes;
+    uint64_t written_bytes = ageing->written_units * drive->settings->ftl.unit_bytes;
+    uint64_t placed_bytes = ageing->placed_units * drive->settings->ftl.unit_bytes;
     json_t *precondition =
-        json_pack("{ss sI sf sI}", "mode", ageing->mode, "written_bytes",
-                  (json_int_t)(ageing->written_units * unit_bytes), "write_amplification",
-                  ageing->write_amplification, "placed_bytes",
-                  (json_int_t)(ageing->placed_units * unit_bytes));
+        json_pack("{ss sI sf sI}", "mode", ageing->mode, "written_bytes", (json_int_t)written_bytes,
+                  "write_amplification", ageing->write_amplification, "placed_bytes",
+                  (json_int_t)placed_bytes);
+    json_object_set_new(precondition, "from_image", json_boolean(ageing->is_from_image));
     json_t *root = json_pack("{si so so so}", "format", RESULT_FORMAT, "drive",
                              config_to_json(drive->settings), "seed", seed_to_json(drive->seed),
                              "precondition", precondition);

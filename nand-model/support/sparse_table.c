@@ -42,6 +42,13 @@ void sparse_table_destroy(struct sparse_table *table)
     table_destroy(table->slots);
 }
 
+void sparse_table_adopt(struct sparse_table *table, uint32_t *dense)
+{
+    sparse_table_destroy(table);
+    *table = (struct sparse_table){.size = table->size};
+    table->dense = dense;
+}
+
 void sparse_table_make_dense(struct sparse_table *table)
 {
     if (!table->dense)

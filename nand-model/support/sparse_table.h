@@ -28,6 +28,9 @@ void sparse_table_init(struct sparse_table *table, uint32_t size);
 void sparse_table_destroy(struct sparse_table *table);
 void sparse_table_make_dense(struct sparse_table *table);
 
+/* Takes over a plain array from table_create(), in place of its values. */
+void sparse_table_adopt(struct sparse_table *table, uint32_t *dense);
+
 uint32_t sparse_table_get_hashed(const struct sparse_table *table, uint32_t index);
 void sparse_table_set_hashed(struct sparse_table *table, uint32_t index, uint32_t value);
 

@@ -3,6 +3,8 @@
 #include "harness.h"
 
 #include <CUnit/Basic.h>
+#include <ftw.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,6 +63,28 @@ const char *abort_message(void (*action)(void))
     return WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT ? message : "";
 }
 
+static char scratch_folder[PATH_MAX / 2];
+
+const char *scratch_path(const char *name)
+{
+    static char path[PATH_MAX];
+    if (!*scratch_folder) {
+        const char *parent = getenv("TMPDIR");
+        snprintf(scratch_folder, sizeof scratch_folder, "%s/nvme-ftl-tests-XXXXXX",
+                 parent ? parent : "/tmp");
+        if (!mkdtemp(scratch_folder))
+            abort();
+    }
+    snprintf(path, sizeof path, "%s/%s", scratch_folder, name);
+    return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
 unsigned effort(unsigned quick, unsigned full)
 {
     const char *is_full = getenv("NVME_FTL_FULL");
@@ -83,5 +107,7 @@ int main(int argc, char **argv)
     CU_basic_run_tests();
     bool passed = CU_get_number_of_tests_run() > 0 && CU_get_number_of_failures() == 0;
     CU_cleanup_registry();
+    if (*scratch_folder)
+        nftw(scratch_folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

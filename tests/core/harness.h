@@ -31,13 +31,16 @@ void check_contains(const char *text, const char *part, const char *file, unsign
     check_between((double)(value), (double)(low), (double)(high), #value, __FILE__, __LINE__)
 #define CHECK_EQUAL(value, expected)                                                               \
     do {                                                                                           \
-        double wanted = (double)(expected);                                                        \
+        __typeof__((expected) + 0) wanted = (expected);                                            \
         CHECK_BETWEEN(value, wanted, wanted);                                                      \
     } while (0)
 #define CHECK_CONTAINS(text, part) check_contains(text, part, __FILE__, __LINE__)
 
 /* Runs `action` in a child. Returns what it wrote to standard error if it aborted, else "". */
 const char *abort_message(void (*action)(void));
+
+/* A file name in a folder that is removed when the tests end. Good until the next call. */
+const char *scratch_path(const char *name);
 
 /* `quick`, or `full` when NVME_FTL_FULL is set. */
 unsigned effort(unsigned quick, unsigned full);

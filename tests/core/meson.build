@@ -2,12 +2,16 @@
 suites = [
   'config/keys.c',
   'conformance/hybrids.c',
+  'conformance/mishaps.c',
   'conformance/page_level.c',
   'host/causes.c',
   'host/requests.c',
+  'image/images.c',
+  'media/faults.c',
   'nand/commands.c',
   'nand/event_order.c',
   'nand/sparse.c',
+  'power/cuts.c',
   'schemes/cached_maps.c',
   'schemes/merges.c',
   'space/collection.c',
@@ -22,6 +26,7 @@ core_tests = executable(
   'conformance/variety.c',
   suites,
   objects: libnvme_ftl.extract_all_objects(recursive: false),
+  c_args: '-DIMAGE_SAMPLES="@0@"'.format(meson.current_source_dir() / 'image'),
   dependencies: [core_internals_dep, dependency('cunit')],
 )
 

@@ -65,6 +65,7 @@ static void note_outcome(void *owner, const ftl_completion *completion)
     if (!outcome)
         return;
     outcome->is_done = true;
+    outcome->status = completion->status;
     outcome->completion_ns = completion->completion_ns;
     outcome->latency_ns = completion->completion_ns - completion->arrival_ns;
     memcpy(outcome->causes_ns, completion->causes_ns, sizeof outcome->causes_ns);
@@ -78,6 +79,19 @@ ftl_drive *rig_drive(const char *format, ...)
     vsnprintf(settings, sizeof settings, format, arguments);
     va_end(arguments);
     return rig_drive_with(settings, 1, note_outcome, NULL);
+}
+
+ftl_drive *rig_open_config(ftl_config *config, const char *path, unsigned flags, ftl_error *error)
+{
+    ftl_drive *drive =
+        config ? ftl_drive_open(config, 1, path, flags, note_outcome, NULL, error) : NULL;
+    ftl_config_free(config);
+    return drive;
+}
+
+ftl_drive *rig_open(const char *settings, const char *path, unsigned flags, ftl_error *error)
+{
+    return rig_open_config(rig_config(settings, error), path, flags, error);
 }
 
 uint64_t rig_now(const ftl_drive *drive)
@@ -145,6 +159,19 @@ void rig_random(ftl_drive *drive, ftl_op op, uint64_t count, uint64_t depth, uin
                        rig_now(drive), NULL);
         ftl_run_until(drive, ftl_next_event(drive));
     }
+}
+
+void rig_power_cycle(ftl_drive *drive)
+{
+    ftl_error error;
+    ENSURE(ftl_cut_power(drive, &error));
+    ftl_power_on(drive);
+}
+
+void rig_recover(ftl_drive *drive)
+{
+    rig_power_cycle(drive);
+    ftl_run_until(drive, rig_now(drive) + drive->power.log.end_ns);
 }
 
 void rig_drain(ftl_drive *drive)

@@ -8,6 +8,7 @@
 
 struct outcome {
     bool is_done;
+    ftl_status status;
     uint64_t latency_ns, completion_ns;
     uint64_t causes_ns[CAUSES];
 };
@@ -26,6 +27,10 @@ ftl_drive *rig_drive(const char *format, ...) __attribute__((format(printf, 1, 2
 ftl_drive *rig_drive_with(const char *settings, uint64_t seed, ftl_completion_fn *on_completion,
                           void *owner);
 
+/* On an image, or NULL with the error set. The second frees the configuration. */
+ftl_drive *rig_open(const char *settings, const char *path, unsigned flags, ftl_error *error);
+ftl_drive *rig_open_config(ftl_config *config, const char *path, unsigned flags, ftl_error *error);
+
 uint64_t rig_now(const ftl_drive *drive);
 
 /* Submits a request for whole map units, without data, and does not wait. */
@@ -42,6 +47,10 @@ uint8_t rig_byte_at(ftl_drive *drive, uint64_t unit);
 
 /* One-unit requests at random addresses, `depth` at a time, until `count` are done. */
 void rig_random(ftl_drive *drive, ftl_op op, uint64_t count, uint64_t depth, uint64_t *random);
+
+/* Cuts the power and restores it. rig_recover() also waits until the drive is ready. */
+void rig_power_cycle(ftl_drive *drive);
+void rig_recover(ftl_drive *drive);
 
 void rig_drain(ftl_drive *drive);
 void rig_precondition(ftl_drive *drive, const char *mode);

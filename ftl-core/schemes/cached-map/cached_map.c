@@ -147,12 +147,22 @@ void cached_map_commit_cached(struct cached_map *map, struct move *moves, uint32
     }
 }
 
-void cached_map_recover(struct scheme *scheme, uint32_t *newest)
+void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
+{
+    page_level_save(scheme, checkpoint);
+    space_save(&((const struct cached_map *)scheme)->store.space, checkpoint);
+}
+
+/* The pool is resumed first: its GC may have to run, and the data's must not until the map is
+ * whole. */
+void cached_map_recover(struct scheme *scheme, struct findings *findings)
 {
     struct cached_map *map = (struct cached_map *)scheme;
-    uint32_t units = scheme->drive->settings->logical_units;
-    space_recover(&map->level.space, newest, 0, units);
-    store_rebuild(&map->store, newest, units);
+    if (findings->checkpoint)
+        store_recover(&map->store, findings);
+    page_level_recover(&map->level, findings);
+    if (!findings->checkpoint)
+        store_recover(&map->store, findings);
 }
 
 struct scheme_status cached_map_status(const struct scheme *scheme)

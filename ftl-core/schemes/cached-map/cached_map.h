@@ -91,15 +91,16 @@ bool cached_map_update(struct scheme *scheme, logical_address logical, physical_
 bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
                        physical_address *found);
 void cached_map_destroy(struct scheme *scheme);
-void cached_map_recover(struct scheme *scheme, uint32_t *newest);
+void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint);
+void cached_map_recover(struct scheme *scheme, struct findings *findings);
 struct scheme_status cached_map_status(const struct scheme *scheme);
 void cached_map_check(struct scheme *scheme);
 
 #define CACHED_MAP_STEPS                                                                           \
-    PAGE_LEVEL_STEPS, .max_logical_units = cached_map_max_units,                                   \
-                      .host_bytes = cached_map_host_bytes, .destroy = cached_map_destroy,          \
-                      .lookup = cached_map_lookup, .recover = cached_map_recover,                  \
-                      .status = cached_map_status, .check = cached_map_check
+    PAGE_LEVEL_STEPS,                                                                              \
+        .max_logical_units = cached_map_max_units, .host_bytes = cached_map_host_bytes,            \
+        .destroy = cached_map_destroy, .lookup = cached_map_lookup, .save = cached_map_save,       \
+        .recover = cached_map_recover, .status = cached_map_status, .check = cached_map_check
 
 /* dftl.c, which lsftl builds on */
 

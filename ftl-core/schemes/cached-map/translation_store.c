@@ -263,21 +263,57 @@ void store_destroy(struct translation_store *store)
     free(store->image);
 }
 
-void store_rebuild(struct translation_store *store, const uint32_t *entries, uint32_t count)
+static void resume_page(struct translation_store *store, physical_address address)
 {
-    space_recover(&store->space, NULL, 0, 0);
-    uint32_t page_entries = store->shape.page_entries;
-    for (uint32_t page = 0; page < store->shape.pages; page++) {
-        uint32_t any = 0;
-        for (uint32_t offset = 0, unit = page * page_entries; offset < page_entries;
-             offset++, unit++)
-            any |= store->image[offset] = unit < count ? entries[unit] : 0;
-        if (!any)
-            continue;
-        struct task never = {0};
-        ENSURE(store_reserve(store, &never)); /* the pool is empty, and holds every page */
-        store_write(store, page, store->image, (struct actor){.traffic = NAND_MAP}, NULL);
+    uint32_t page =
+        flash_logical(&store->drive->flash, address).unit - store->drive->settings->logical_units;
+    ENSURE(page < store->shape.pages);
+    struct directory_entry *entry = &store->directory[page];
+    entry->address = unit_pack(address.unit);
+    for (uint16_t pairs; (uint32_t)entry->log_bytes + LOG_HEADER_BYTES <= store->shape.log_bytes;
+         entry->log_units++) {
+        copy_out(store, address, log_start(store) + entry->log_bytes, sizeof pairs, &pairs);
+        if (pairs == 0)
+            break;
+        entry->log_bytes += store_log_unit_bytes(&store->shape, pairs);
     }
+}
+
+static void resume(struct translation_store *store, const struct checkpoint *checkpoint)
+{
+    const struct flash *flash = &store->drive->flash;
+    space_resume(&store->space, checkpoint);
+    physical_address address =
+        flash_page(flash, store->space.layout.first_row * flash->array.plane_count, 0);
+    for (; address.unit < flash->settings->physical_units; address.unit += flash->units_per_page) {
+        if (space_is_valid(&store->space, address))
+            resume_page(store, address);
+    }
+}
+
+void store_recover(struct translation_store *store, const struct findings *findings)
+{
+    if (findings->checkpoint)
+        resume(store, findings->checkpoint);
+    else
+        space_recover(&store->space, NULL, 0);
+    uint32_t page_entries = store->shape.page_entries;
+    uint32_t *entries = allocate(page_entries, sizeof *entries);
+    for (uint32_t page = 0; page < store->shape.pages; page++) {
+        const uint32_t *wanted = &findings->newest[(size_t)page * page_entries];
+        size_t bytes =
+            min_u64(page_entries, store->drive->settings->logical_units - page * page_entries) *
+            sizeof *entries;
+        store_decode(store, page, 0, page_entries, entries);
+        if (memcmp(entries, wanted, bytes) == 0)
+            continue;
+        memcpy(entries, wanted, bytes);
+        struct task retry = {.run = task_do_nothing};
+        while (!store_reserve(store, &retry))
+            engine_settle(&store->drive->engine);
+        store_write(store, page, entries, (struct actor){.traffic = NAND_MAP}, NULL);
+    }
+    free(entries);
 }
 
 void store_check(const struct translation_store *store)

@@ -80,8 +80,11 @@ struct op *store_append(struct translation_store *store, uint32_t page,
                         const struct change *changes, uint32_t count, struct actor actor,
                         struct op *after);
 
-/* With timing off: erases the pool, and writes the `count` entries anew. */
-void store_rebuild(struct translation_store *store, const uint32_t *entries, uint32_t count);
+/*
+ * With timing off, brings the pool up to date with `findings->newest`. After a cut it starts from
+ * erased blocks. After a shutdown only pages that had dirty lines are written.
+ */
+void store_recover(struct translation_store *store, const struct findings *findings);
 
 void store_check(const struct translation_store *store);
 

@@ -59,12 +59,25 @@ static void wake_collector(struct block_sets *sets)
     task_schedule(sets->ftl.chip.flash->engine, &sets->collector);
 }
 
+static bool has_bad_block(const struct block_sets *sets, uint32_t first)
+{
+    const struct chip *chip = &sets->ftl.chip;
+    for (uint32_t index = first; index < first + sets->ftl.stripe; index++) {
+        if (cells_home(&chip->flash->cells, chip_block(chip, index)) != chip_block(chip, index))
+            return true;
+    }
+    return false;
+}
+
 static void on_set_erased(struct chip *chip, uint32_t first)
 {
     struct block_sets *sets = (struct block_sets *)chip;
     uint32_t number = first / sets->ftl.stripe;
-    free_blocks_add(&sets->free[number % sets->group_count], number / sets->group_count,
-                    chip->flash->cells.blocks[chip_block(chip, first)].erases);
+    if (has_bad_block(sets, first))
+        list_append(&sets->free_flawed, &sets->sets[number].link);
+    else
+        free_blocks_add(&sets->free[number % sets->group_count], number / sets->group_count,
+                        chip->flash->cells.blocks[chip_block(chip, first)].erases);
     sets->free_sets++;
     sets->is_awaited = false;
     if (sets->victim == &sets->sets[number]) {
@@ -104,16 +117,34 @@ static void review(struct block_sets *sets, struct block_set *set)
 
 /* Taking extents */
 
+static struct block_set *take_free_set(struct block_sets *sets, enum set_kind kind, uint32_t group)
+{
+    struct list *flawed = &sets->free_flawed;
+    for (uint32_t empty = 0;
+         empty < sets->group_count && (kind != SET_PBLOCKS || list_is_empty(flawed));) {
+        if (free_blocks_count(&sets->free[group]) == 0) {
+            group = ring_next(group, sets->group_count);
+            empty++;
+            continue;
+        }
+        struct block_set *set =
+            &sets->sets[free_blocks_take(&sets->free[group]) * sets->group_count + group];
+        if (!has_bad_block(sets, first_extent(sets, set)))
+            return set;
+        list_append(flawed, &set->link);
+    }
+    struct block_set *set = CONTAINER_OF(flawed->next, struct block_set, link);
+    list_remove(&set->link);
+    return set;
+}
+
 static struct block_set *open_set(struct block_sets *sets, enum set_kind kind, uint32_t group,
                                   uint32_t keep)
 {
     struct chip *chip = &sets->ftl.chip;
     if (sets->free_sets <= keep)
         return NULL;
-    while (free_blocks_count(&sets->free[group]) == 0)
-        group = ring_next(group, sets->group_count);
-    struct block_set *set =
-        &sets->sets[free_blocks_take(&sets->free[group]) * sets->group_count + group];
+    struct block_set *set = take_free_set(sets, kind, group);
     *set = (struct block_set){.kind = kind, .is_open = true};
     sets->free_sets--;
     for (uint32_t slot = 0; slot < sets->ftl.stripe; slot++)
@@ -272,14 +303,32 @@ static void retire(struct log_ftl *ftl, uint32_t extent)
 
 /* Recovery */
 
+/* Only a programmed page carries a label. */
 static enum set_kind kind_on_flash(const struct log_ftl *ftl, uint32_t index)
 {
-    return (enum set_kind)ftl->chip.flash->blocks[chip_block(&ftl->chip, index)].label;
+    const struct flash *flash = ftl->chip.flash;
+    uint32_t first = index - index % ftl->stripe;
+    for (index = first; index < first + ftl->stripe; index++) {
+        uint32_t block = chip_block(&ftl->chip, index);
+        if (flash->cells.blocks[block].finished_pages > 0)
+            return (enum set_kind)flash->blocks[block].label;
+    }
+    return SET_PBLOCKS;
 }
 
 static uint32_t extent_at(const struct log_ftl *ftl, uint32_t index)
 {
     return kind_on_flash(ftl, index) == SET_PBLOCKS ? index : index | VIRTUAL;
+}
+
+/* Sets of logs are never collected, so only the last may be part-filled. */
+static void reopen_logs(struct block_sets *sets)
+{
+    uint32_t stripe = sets->ftl.stripe;
+    uint32_t newest = CONTAINER_OF(sets->ftl.shared_logs.previous, struct log, link)->extent;
+    sets->log_frontier =
+        (struct set_frontier){set_of(sets, newest), stripe - 1 - (newest & ~VIRTUAL) % stripe};
+    sets->log_frontier.set->is_open = sets->log_frontier.left > 0;
 }
 
 static void take_stock(struct log_ftl *ftl)
@@ -303,6 +352,8 @@ static void take_stock(struct log_ftl *ftl)
         set->is_open = false;
         review(sets, set);
     }
+    if (ftl->shared_log_count > 0)
+        reopen_logs(sets);
 }
 
 void block_sets_set_idle(struct block_sets *sets, bool is_idle)
@@ -330,6 +381,7 @@ void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
     sets->victims = allocate((size_t)stripe + 1, sizeof *sets->victims);
     sets->collector.run = run_collector;
     list_init(&sets->with_spare);
+    list_init(&sets->free_flawed);
     for (uint32_t live = 0; live <= stripe; live++)
         list_init(&sets->victims[live]);
     for (size_t group = 0; group < sets->group_count; group++)

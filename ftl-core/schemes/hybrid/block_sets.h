@@ -7,6 +7,9 @@
  *
  * GC moves the live extents of the emptiest set to VBlocks on that set's own channels, beside the
  * host. Sets of random logs need none: their logs die oldest first.
+ *
+ * A bad block's replacement lies in another row, which breaks a Big-page's multi-plane command. So
+ * a set with one is used for PBlocks, and for VBlocks only when no other set is free.
  */
 #ifndef FTL_BLOCK_SETS_H
 #define FTL_BLOCK_SETS_H
@@ -37,7 +40,7 @@ struct block_sets {
     bool *is_spare;           /* by PBlock */
     struct free_blocks *free; /* sets, for each group of channels */
     uint32_t free_sets, live_extents, spare_pblocks, next_group;
-    struct list *victims, with_spare;
+    struct list *victims, with_spare, free_flawed;
     struct set_frontier *data_frontiers, log_frontier;
 
     struct task collector;

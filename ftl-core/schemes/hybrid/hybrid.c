@@ -6,6 +6,7 @@
 #include "support/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct home {
     struct chip *chip;
@@ -156,12 +157,21 @@ void hybrid_seal_with(struct scheme *scheme, struct host_page *oldest)
     }
 }
 
-void hybrid_recover(struct scheme *scheme, uint32_t *newest)
+void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint)
+{
+    const struct hybrid *hybrid = (const struct hybrid *)scheme;
+    memcpy(checkpoint->valid, hybrid->valid,
+           divide_up(scheme->drive->settings->physical_units, 64) * sizeof *hybrid->valid);
+    for (uint32_t number = 0; number < hybrid->shape.instances; number++)
+        hybrid->steps->save(hybrid->chips[number], checkpoint->notes);
+}
+
+void hybrid_recover(struct scheme *scheme, struct findings *findings)
 {
     struct hybrid *hybrid = (struct hybrid *)scheme;
     for (uint32_t number = 0; number < hybrid->shape.instances; number++) {
         free_blocks_forget_all(&hybrid->chips[number]->free);
-        hybrid->steps->recover(hybrid->chips[number], newest);
+        hybrid->steps->recover(hybrid->chips[number], findings);
     }
 }
 

@@ -60,8 +60,9 @@ struct hybrid_steps {
     physical_address (*locate)(const struct chip *chip, uint32_t logical);
     void (*unmap)(struct chip *chip, uint32_t logical);
     void (*set_idle)(struct chip *chip, bool is_idle); /* optional */
-    /* `newest` is by the drive's logical units. */
-    void (*recover)(struct chip *chip, uint32_t *newest);
+    /* Writes the notes of its blocks, which are numbered as chip_block() gives. */
+    void (*save)(const struct chip *chip, uint32_t *notes);
+    void (*recover)(struct chip *chip, const struct findings *findings);
     void (*add_status)(const struct chip *chip, struct scheme_status *status);
     void (*check)(const struct chip *chip);
 };
@@ -112,15 +113,16 @@ bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access
 bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access *access);
 void hybrid_set_idle(struct scheme *scheme, bool is_idle);
 void hybrid_seal_with(struct scheme *scheme, struct host_page *oldest);
-void hybrid_recover(struct scheme *scheme, uint32_t *newest);
+void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint);
+void hybrid_recover(struct scheme *scheme, struct findings *findings);
 struct scheme_status hybrid_status(const struct scheme *scheme);
 void hybrid_check(struct scheme *scheme);
 
 #define HYBRID_STEPS                                                                               \
     .host_bytes = hybrid_host_bytes, .destroy = hybrid_destroy, .lane_of = hybrid_lane_of,         \
     .write = hybrid_write, .lookup = hybrid_lookup, .unmap = hybrid_unmap,                         \
-    .set_idle = hybrid_set_idle, .seal_with = hybrid_seal_with, .recover = hybrid_recover,         \
-    .status = hybrid_status, .check = hybrid_check
+    .set_idle = hybrid_set_idle, .seal_with = hybrid_seal_with, .save = hybrid_save,               \
+    .recover = hybrid_recover, .status = hybrid_status, .check = hybrid_check
 
 /* chip.c */
 

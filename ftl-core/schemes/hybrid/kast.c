@@ -90,6 +90,39 @@ static struct log *choose_log(const struct kast *kast, uint32_t logical_block)
     return serving_fewest(kast, kast->open);
 }
 
+static void start_service(struct kast *kast, const struct log *log)
+{
+    *service_of(kast, log) =
+        (struct service){.guests = &kast->guests[(log - kast->ftl.logs) * kast->k]};
+    list_append(&kast->open[0], &service_of(kast, log)->link);
+}
+
+static void serve(struct kast *kast, const struct log *log, uint32_t logical_block)
+{
+    struct service *service = service_of(kast, log);
+    struct guest *guest = find_guest(service, logical_block);
+    if (guest)
+        guest->pages++;
+    else
+        service->guests[service->count++] = (struct guest){logical_block, 1};
+    if (has_page_left(kast, log))
+        kast->last_logs[logical_block] = unit_pack((uint32_t)(log - kast->ftl.logs));
+}
+
+static void on_resumed(struct log_ftl *ftl)
+{
+    struct kast *kast = (struct kast *)ftl;
+    for (struct list *link = ftl->shared_logs.next; link != &ftl->shared_logs; link = link->next) {
+        const struct log *log = CONTAINER_OF(link, struct log, link);
+        start_service(kast, log);
+        for (uint32_t page = 0; page < log->used_pages; page++) {
+            if (log_logical_at(ftl, log, page) != NO_UNIT)
+                serve(kast, log, log_logical_at(ftl, log, page) / ftl->chip.shape.block_pages);
+        }
+        refile(kast, log);
+    }
+}
+
 static void make_room(struct kast *kast)
 {
     struct log_ftl *ftl = &kast->ftl;
@@ -99,11 +132,8 @@ static void make_room(struct kast *kast)
         return;
     }
     struct log *log = log_open(ftl, NO_BLOCK);
-    if (log) {
-        *service_of(kast, log) =
-            (struct service){.guests = &kast->guests[(log - ftl->logs) * kast->k]};
-        list_append(&kast->open[0], &service_of(kast, log)->link);
-    }
+    if (log)
+        start_service(kast, log);
 }
 
 static bool write_page(struct chip *chip, uint32_t logical, struct host_page *page)
@@ -120,13 +150,7 @@ static bool write_page(struct chip *chip, uint32_t logical, struct host_page *pa
         return false;
     }
     log_append(&kast->ftl, log, logical, page);
-    struct service *service = service_of(kast, log);
-    struct guest *guest = find_guest(service, logical_block);
-    if (guest)
-        guest->pages++;
-    else
-        service->guests[service->count++] = (struct guest){logical_block, 1};
-    kast->last_logs[logical_block] = unit_pack((uint32_t)(log - kast->ftl.logs));
+    serve(kast, log, logical_block);
     refile(kast, log);
     return true;
 }
@@ -137,6 +161,7 @@ static void init(struct chip *chip)
     const struct settings *settings = chip->flash->settings;
     log_ftl_init(&kast->ftl, (uint32_t)settings->hybrid.sequential_logs);
     kast->ftl.on_log_page_lost = on_log_page_lost;
+    kast->ftl.on_resumed = on_resumed;
     kast->k = (uint32_t)settings->kast.associativity;
     kast->services = table_create(kast->ftl.log_count, sizeof *kast->services);
     kast->guests = table_create((size_t)kast->ftl.log_count * kast->k, sizeof *kast->guests);

@@ -162,8 +162,11 @@ struct log *log_open(struct log_ftl *ftl, uint32_t owner)
 {
     uint32_t extent =
         ftl->source->take(ftl, owner == NO_BLOCK ? FOR_SHARED_LOG : FOR_OWN_LOG, owner);
-    if (extent == NO_BLOCK)
-        return NULL;
+    return extent == NO_BLOCK ? NULL : log_adopt(ftl, extent, owner);
+}
+
+struct log *log_adopt(struct log_ftl *ftl, uint32_t extent, uint32_t owner)
+{
     struct log *log = LIST_FIRST(&ftl->unused_logs, struct log, link);
     if (log)
         list_remove(&log->link);
@@ -181,23 +184,30 @@ struct log *log_open(struct log_ftl *ftl, uint32_t owner)
     return log;
 }
 
-void log_append(struct log_ftl *ftl, struct log *log, uint32_t logical, struct host_page *page)
+void log_note_page(struct log_ftl *ftl, struct log *log, uint32_t logical, bool is_live)
 {
     uint32_t pages = ftl->chip.shape.block_pages;
     uint32_t entry = (uint32_t)(log - ftl->logs) * pages + log->used_pages;
-    log_ftl_take(ftl, logical);
+    log->is_in_order &= logical % pages == log->used_pages++;
+    if (!is_live)
+        return;
     ftl->log_logicals[entry] = unit_pack(logical);
     ftl->log_chains[entry] = 0;
     *link_to(ftl, logical) = unit_pack(entry);
     ftl->blocks[logical / pages].live_pages++;
     log->live_pages++;
-    log->is_in_order &= logical % pages == log->used_pages;
-    chip_program(&ftl->chip, page, extent_page(ftl, log->extent, log->used_pages++));
+}
+
+void log_append(struct log_ftl *ftl, struct log *log, uint32_t logical, struct host_page *page)
+{
+    log_ftl_take(ftl, logical);
+    chip_program(&ftl->chip, page, extent_page(ftl, log->extent, log->used_pages));
+    log_note_page(ftl, log, logical, true);
     if (log->owner == NO_BLOCK)
         return;
     list_remove(&log->link);
     list_append(&ftl->own_logs, &log->link);
-    if (log->used_pages == pages)
+    if (log->used_pages == ftl->chip.shape.block_pages)
         ftl->full_own_log = log;
 }
 

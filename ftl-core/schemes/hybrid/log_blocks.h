@@ -67,6 +67,7 @@ struct log_ftl {
     uint32_t shared_log_count;
     struct log *victim; /* a shared log that is being reclaimed */
     /* Optional. */
+    void (*on_resumed)(struct log_ftl *ftl);
     void (*on_log_page_lost)(struct log_ftl *ftl, struct log *log, uint32_t logical);
 
     /* The log map: a hash table over the pages of all logs. All are packed. */
@@ -85,6 +86,15 @@ void log_ftl_add_status(const struct chip *chip, struct scheme_status *status);
 void log_ftl_check(const struct chip *chip);
 
 physical_address extent_page(const struct log_ftl *ftl, uint32_t extent, uint32_t offset);
+
+/* The lowest offset that a first write may still take. A VBlock is written whole, so it has none.
+ */
+static inline uint16_t extent_next_page(const struct log_ftl *ftl, uint32_t extent)
+{
+    const struct chip *chip = &ftl->chip;
+    return extent & VIRTUAL ? (uint16_t)chip->shape.block_pages
+                            : chip->flash->cells.blocks[chip_block(chip, extent)].started_pages;
+}
 
 /* Takes the page out of the maps, and says where it was. */
 physical_address log_ftl_take(struct log_ftl *ftl, uint32_t logical);
@@ -105,6 +115,10 @@ bool write_in_place(struct log_ftl *ftl, uint32_t logical, struct host_page *pag
 /* NULL if the instance has to wait for a block. The caller keeps within the limits. */
 struct log *log_open(struct log_ftl *ftl, uint32_t owner);
 void log_append(struct log_ftl *ftl, struct log *log, uint32_t logical, struct host_page *page);
+
+/* The parts of those two that change only the maps. */
+struct log *log_adopt(struct log_ftl *ftl, uint32_t extent, uint32_t owner);
+void log_note_page(struct log_ftl *ftl, struct log *log, uint32_t logical, bool is_live);
 
 /* Forgets a log whose pages are all gone. Its extent is the caller's. */
 void log_close(struct log_ftl *ftl, struct log *log);
@@ -131,7 +145,14 @@ bool log_ftl_tidy(struct chip *chip);
 
 /* log_recovery.c */
 
-void log_ftl_recover(struct chip *chip, uint32_t *newest);
+void log_ftl_recover(struct chip *chip, const struct findings *findings);
+
+/* log_checkpoint.c */
+
+void log_ftl_save(const struct chip *chip, uint32_t *notes);
+
+/* Rebuilds the maps and the logs as they were, and fills in `ftl->survey`. */
+void log_ftl_resume(struct log_ftl *ftl, const struct checkpoint *checkpoint);
 
 /* fast.c, which kast and vbp-fast build on */
 
@@ -146,7 +167,7 @@ static inline bool has_shared_log_to_spare(const struct log_ftl *ftl)
 }
 
 #define LOG_FTL_STEPS                                                                              \
-    .tidy = log_ftl_tidy, .locate = log_ftl_locate, .unmap = log_ftl_unmap,                        \
+    .tidy = log_ftl_tidy, .locate = log_ftl_locate, .unmap = log_ftl_unmap, .save = log_ftl_save,  \
     .recover = log_ftl_recover, .check = log_ftl_check
 
 #endif

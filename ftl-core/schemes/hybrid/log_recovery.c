@@ -56,9 +56,7 @@ static void try_to_adopt(struct log_ftl *ftl, uint32_t extent)
     survey->is_settled[block] = true;
     struct data_block *data = &ftl->blocks[block];
     data->extent = unit_pack(extent);
-    data->next_page = extent & VIRTUAL
-                          ? (uint16_t)pages
-                          : chip->flash->cells.blocks[chip_block(chip, extent)].started_pages;
+    data->next_page = extent_next_page(ftl, extent);
     for (uint32_t offset = 0; offset < pages; offset++) {
         if (!is_mapped(chip_newest(chip, survey->newest, block * pages + offset)))
             continue;
@@ -107,7 +105,23 @@ static bool has_pages(const struct log_ftl *ftl, uint32_t block)
     return false;
 }
 
-void log_ftl_recover(struct chip *chip, uint32_t *newest)
+static void repair(struct log_ftl *ftl)
+{
+    const struct chip_shape *shape = &ftl->chip.shape;
+    uint32_t *owners = ftl->survey->owners;
+    for (uint32_t index = 0; index < shape->blocks; index++)
+        try_to_adopt(ftl, ftl->source->extent_at(ftl, index));
+    for (uint32_t index = 0; index < shape->blocks; index++)
+        owners[index] = survey_extent(ftl, ftl->source->extent_at(ftl, index));
+    ftl->source->take_stock(ftl);
+
+    for (uint32_t index = 0; index < shape->blocks; index++)
+        settle(ftl, owners[index]);
+    for (uint32_t block = 0; block < shape->logical_blocks; block++)
+        settle(ftl, has_pages(ftl, block) ? block : NO_BLOCK);
+}
+
+void log_ftl_recover(struct chip *chip, const struct findings *findings)
 {
     struct log_ftl *ftl = (struct log_ftl *)chip;
     const struct chip_shape *shape = &chip->shape;
@@ -117,19 +131,12 @@ void log_ftl_recover(struct chip *chip, uint32_t *newest)
         .extents = table_create(chip->flash->settings->logical_units, sizeof *survey.extents),
         .is_settled = table_create(shape->logical_blocks, sizeof *survey.is_settled),
     };
-    survey.newest = newest;
+    survey.newest = findings->newest;
     ftl->survey = &survey;
-    for (uint32_t index = 0; index < shape->blocks; index++)
-        try_to_adopt(ftl, ftl->source->extent_at(ftl, index));
-    for (uint32_t index = 0; index < shape->blocks; index++)
-        survey.owners[index] = survey_extent(ftl, ftl->source->extent_at(ftl, index));
-    ftl->source->take_stock(ftl);
-
-    for (uint32_t index = 0; index < shape->blocks; index++)
-        settle(ftl, survey.owners[index]);
-    for (uint32_t block = 0; block < shape->logical_blocks; block++)
-        settle(ftl, has_pages(ftl, block) ? block : NO_BLOCK);
-
+    if (findings->checkpoint)
+        log_ftl_resume(ftl, findings->checkpoint);
+    else
+        repair(ftl);
     ftl->survey = NULL;
     table_destroy(survey.live_pages);
     table_destroy(survey.owners);

@@ -164,25 +164,53 @@ static bool write_page(struct chip *chip, uint32_t logical, struct host_page *pa
     return false;
 }
 
-/* Blocks whose erase the cut prevented may be live again, and merges then restore the limits. */
-static void recover(struct chip *chip, uint32_t *newest)
+/* A block's note is 0, or 1 more than its group, doubled, plus 1 if it is the group's open block.
+ */
+static void save(const struct chip *chip, uint32_t *notes)
+{
+    const struct superblock_ftl *ftl = (const struct superblock_ftl *)chip;
+    for (uint32_t number = 0; number < divide_up(chip->shape.logical_blocks, ftl->base_blocks);
+         number++) {
+        const struct block_group *group = &ftl->groups[number];
+        for (uint32_t link = group->first; link; link = ftl->members[unit_unpack(link)].next)
+            notes[chip_block(chip, unit_unpack(link))] =
+                2 * (number + 1) + (link == group->first && group->pages_left > 0);
+    }
+}
+
+static void recover_block(struct superblock_ftl *ftl, const uint32_t *newest, uint32_t block,
+                          uint32_t note)
+{
+    struct chip *chip = &ftl->chip;
+    struct block_group *group = note ? &ftl->groups[note / 2 - 1] : NULL;
+    for (uint32_t page = 0; page < chip->shape.block_pages; page++) {
+        physical_address address = chip_page(chip, block, page);
+        uint32_t logical = chip_logical_at(chip, address);
+        if (logical == NO_UNIT || chip_newest(chip, newest, logical).unit != address.unit)
+            continue;
+        chip_validate(chip, address);
+        map(ftl, logical, block, page);
+        group = group_of(ftl, logical);
+    }
+    uint32_t unwritten =
+        chip->shape.block_pages - chip->flash->cells.blocks[chip_block(chip, block)].started_pages;
+    if (group)
+        add_block(ftl, group, block, note % 2 ? unwritten : 0);
+    else
+        pool_retire_block(chip, block);
+}
+
+/* Blocks whose erase a cut prevented may be live again, and merges then restore the limits. */
+static void recover(struct chip *chip, const struct findings *findings)
 {
     struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
-    for (uint32_t block = 0; block < chip->shape.blocks; block++) {
-        struct block_group *group = NULL;
-        for (uint32_t page = 0; page < chip->shape.block_pages; page++) {
-            physical_address address = chip_page(chip, block, page);
-            uint32_t logical = chip_logical_at(chip, address);
-            if (logical == NO_UNIT || chip_newest(chip, newest, logical).unit != address.unit)
-                continue;
-            chip_validate(chip, address);
-            map(ftl, logical, block, page);
-            group = group_of(ftl, logical);
+    for (uint32_t is_open = 0; is_open < 2; is_open++) {
+        for (uint32_t block = 0; block < chip->shape.blocks; block++) {
+            uint32_t note =
+                findings->checkpoint ? findings->checkpoint->notes[chip_block(chip, block)] : 0;
+            if (note % 2 == is_open)
+                recover_block(ftl, findings->newest, block, note);
         }
-        if (group)
-            add_block(ftl, group, block, 0);
-        else
-            pool_retire_block(chip, block);
     }
     for (uint32_t first = 0; first < chip->shape.logical_blocks; first += ftl->base_blocks) {
         struct block_group *group = &ftl->groups[first / ftl->base_blocks];
@@ -270,6 +298,7 @@ static struct scheme *create(struct ftl_drive *drive)
         write_page,
         .locate = locate,
         .unmap = unmap,
+        .save = save,
         .recover = recover,
         .add_status = add_status,
         .check = check,

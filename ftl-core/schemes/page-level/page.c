@@ -125,15 +125,12 @@ static void expect_full(struct scheme *scheme)
     table_expect_full(ftl->level.space.valid);
 }
 
-static void recover(struct scheme *scheme, uint32_t *newest)
+static void recover(struct scheme *scheme, struct findings *findings)
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
-    uint32_t units = scheme->drive->settings->logical_units;
-    space_recover(&ftl->level.space, newest, 0, units);
-    for (uint32_t unit = 0; unit < units; unit++) {
-        if (newest[unit])
-            sparse_table_set(&ftl->map, unit, newest[unit]);
-    }
+    page_level_recover(&ftl->level, findings);
+    sparse_table_adopt(&ftl->map, findings->newest);
+    findings->newest = NULL;
 }
 
 static struct scheme_status status(const struct scheme *scheme)
@@ -166,8 +163,8 @@ static bool configure_oracle(struct settings *settings, ftl_error *error)
 #define FLAT_MAP_STEPS                                                                             \
     .keys = KEYS_PAGE_LEVEL, PAGE_LEVEL_STEPS, .max_logical_units = max_logical_units,             \
     .host_bytes = host_bytes, .create = create, .destroy = destroy, .lookup = lookup,              \
-    .recover = recover, .status = status, .check = check, .prefetch = prefetch,                    \
-    .expect_full = expect_full
+    .save = page_level_save, .recover = recover, .status = status, .check = check,                 \
+    .prefetch = prefetch, .expect_full = expect_full
 
 const struct scheme_type page_scheme = {
     .name = "page",

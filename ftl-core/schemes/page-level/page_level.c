@@ -144,6 +144,20 @@ void page_level_set_idle(struct scheme *scheme, bool is_idle)
     space_set_idle(&((struct page_level *)scheme)->space, is_idle);
 }
 
+void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint)
+{
+    space_save(&((const struct page_level *)scheme)->space, checkpoint);
+}
+
+void page_level_recover(struct page_level *level, struct findings *findings)
+{
+    if (findings->checkpoint)
+        space_resume(&level->space, findings->checkpoint);
+    else
+        space_recover(&level->space, findings->newest,
+                      level->scheme.drive->settings->logical_units);
+}
+
 struct scheme_status page_level_status(const struct page_level *level)
 {
     const struct settings *settings = level->scheme.drive->settings;

@@ -34,6 +34,9 @@ void page_level_init(struct page_level *level, struct ftl_drive *drive, const st
 void page_level_release(struct page_level *level);
 uint64_t page_level_max_units(const struct settings *settings, uint32_t rows);
 
+/* Rebuilds the log. Afterwards `findings->newest` is the map. */
+void page_level_recover(struct page_level *level, struct findings *findings);
+
 /* All but the map's RAM. */
 struct scheme_status page_level_status(const struct page_level *level);
 
@@ -47,6 +50,8 @@ uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical
 void page_level_write(struct scheme *scheme, struct host_page *page);
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
 void page_level_set_idle(struct scheme *scheme, bool is_idle);
+
+void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint);
 
 #define PAGE_LEVEL_STEPS                                                                           \
     .lane_of = page_level_lane_of, .write = page_level_write, .unmap = page_level_unmap,           \

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "conformance/model.h"
 
+#include "support/fatal.h"
 #include "support/memory.h"
 
 #include <inttypes.h>
@@ -27,17 +28,21 @@ struct flight {
     bool is_busy;
     ftl_request request;
     uint32_t number;
-    uint32_t *expected; /* of a read, `holds`; of a flush, `last_change` */
+    uint32_t *expected;    /* of a read, `holds`; of a flush, `last_change` */
+    struct sector *before; /* of a change */
+    bool is_void;          /* it counted on a change that was refused */
 };
 
 struct model {
     ftl_drive *drive;
     uint64_t random;
+
     struct sector *sectors;
     uint64_t sector_count, written_sectors;
     uint32_t changes, changes_at_cut;
     struct flight flights[MAX_DEPTH];
     unsigned busy;
+    bool is_read_only;
 
     /* The load changes its character every few requests. */
     unsigned depth, trim_percent, longest;
@@ -76,6 +81,7 @@ static void land(struct model *model, struct flight *flight)
 {
     free(flight->request.data);
     free(flight->expected);
+    free(flight->before);
     *flight = (struct flight){0};
     model->busy--;
 }
@@ -105,6 +111,25 @@ static void check_read(struct model *model, const struct flight *flight, uint64_
     *sector = (struct sector){found, change, found ? 0 : change, change};
 }
 
+/* Once one change is refused, all later ones are. Takes them back, the last first. */
+static void turn_read_only(struct model *model, uint32_t first_refused)
+{
+    model->is_read_only = true;
+    for (uint32_t number = model->changes; number >= first_refused; number--) {
+        for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH;
+             flight++) {
+            flight->is_void = flight->is_busy && flight->expected;
+            for (uint64_t index = 0;
+                 flight->number == number && index < flight->request.size_bytes / SECTOR; index++) {
+                struct sector *sector =
+                    &model->sectors[flight->request.offset_bytes / SECTOR + index];
+                flight->before[index].safe_change = sector->safe_change;
+                *sector = flight->before[index];
+            }
+        }
+    }
+}
+
 static void on_completion(void *owner, const ftl_completion *completion)
 {
     struct model *model = owner;
@@ -114,12 +139,18 @@ static void on_completion(void *owner, const ftl_completion *completion)
     uint128 explained_ns = 0;
     for (int cause = 0; cause < CAUSES; cause++)
         explained_ns += completion->causes_ns[cause];
-    if (explained_ns != latency_ns || completion->status != FTL_OK)
+
+    bool is_refused = completion->status == FTL_READ_ONLY;
+    if (is_refused && !model->is_read_only)
+        turn_read_only(model, flight->number);
+    if (explained_ns != latency_ns || (completion->status != FTL_OK && !is_refused))
         fail(model, "a request of kind %d took %" PRIu64 " ns with causes of %" PRIu64, request->op,
              latency_ns, (uint64_t)explained_ns);
 
-    bool is_safe = (request->flags & FTL_FUA) || model->drive->settings->buffer.bytes == 0;
-    for (uint64_t index = 0; index < request->size_bytes / SECTOR; index++) {
+    bool is_safe = (request->flags & FTL_FUA) || model->drive->settings->buffer.bytes == 0 ||
+                   model->drive->settings->buffer.is_protected;
+    for (uint64_t index = 0;
+         !is_refused && !flight->is_void && index < request->size_bytes / SECTOR; index++) {
         struct sector *sector = &model->sectors[request->offset_bytes / SECTOR + index];
         if (request->op == FTL_READ)
             check_read(model, flight, index);
@@ -160,11 +191,15 @@ static void send(struct model *model, const struct flight *flight)
 static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t count, bool is_fua)
 {
     struct flight *flight = board(model, op, first, count);
+    if (model->is_read_only)
+        op = flight->request.op = op == FTL_FLUSH ? op : FTL_READ;
     flight->request.flags = is_fua ? FTL_FUA : 0;
     if (op == FTL_READ || op == FTL_FLUSH)
         flight->expected = allocate(count, sizeof *flight->expected);
     else
-        flight->number = ++model->changes;
+        flight->before = memcpy(allocate(count, sizeof *flight->before), &model->sectors[first],
+                                count * sizeof *flight->before);
+    flight->number = flight->before ? ++model->changes : 0;
 
     for (uint64_t index = 0; index < count; index++) {
         struct sector *sector = &model->sectors[first + index];
@@ -228,14 +263,38 @@ static void submit_something(struct model *model)
                           random_below(&model->random, one_in(model, 20) ? 30 * MS : 600 * US));
 }
 
+/* The drive goes on from an image of itself, in memory. */
+static void reopen(struct model *model)
+{
+    ftl_error error;
+    const char *path = scratch_path("conformance.img");
+    ftl_config *config = NULL;
+    if (ftl_drive_save_as(model->drive, path, &error) && (config = ftl_config_load(path, &error)) &&
+        ftl_config_resolve(config, false, &error)) {
+        ftl_drive_free(model->drive);
+        model->drive = ftl_drive_open(config, model->random, path, FTL_IMAGE_IN_MEMORY,
+                                      on_completion, model, &error);
+    }
+    if (!config || !model->drive)
+        fatal_bug("%s", error.message);
+    ftl_config_free(config);
+}
+
 static void cut_power(struct model *model)
 {
     for (uint64_t events = random_below(&model->random, 12); events > 0 && model->busy; events--)
         advance(model);
-    drive_cut_power(model->drive);
-    if (one_in(model, 8)) { /* again, in whatever recovery has set going */
-        ftl_run_until(model->drive, rig_now(model->drive) + random_below(&model->random, 4 * MS));
-        drive_cut_power(model->drive);
+    ftl_error error;
+    ENSURE(ftl_cut_power(model->drive, &error));
+    if (one_in(model, 40))
+        reopen(model);
+    ftl_power_on(model->drive);
+    while (one_in(model, 3)) { /* again: in the repairs that follow the scan, or just after them */
+        const struct recovery_log *log = &model->drive->power.log;
+        uint64_t span_ns = log->end_ns - log->phase_start_ns + (one_in(model, 4) ? 4 * MS : 1);
+        ftl_run_until(model->drive, rig_now(model->drive) + log->phase_start_ns +
+                                        random_below(&model->random, span_ns));
+        rig_power_cycle(model->drive);
     }
     for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH; flight++) {
         if (flight->is_busy)
@@ -256,16 +315,28 @@ static void check_at_rest(struct model *model)
     model->drive->scheme->type->check(model->drive->scheme);
 }
 
+static void restart_cleanly(struct model *model)
+{
+    struct checkpoint checkpoint = power_shut_down(model->drive);
+    if (one_in(model, 8))
+        reopen(model);
+    else
+        power_restart(model->drive, &checkpoint);
+    checkpoint_destroy(&checkpoint);
+    check_at_rest(model);
+}
+
 /* Every stored unit must be referred to by flash, once the controller holds none. */
 static void check_no_contents_leak(struct model *model)
 {
     struct flash *flash = &model->drive->flash;
-    drive_power_off(model->drive);
+    rig_drain(model->drive);
+    drive_stop_controller(model->drive);
     for (uint32_t unit = 0; unit < flash->settings->physical_units; unit++)
         contents_release(&flash->contents, flash->handles[unit]);
     if (flash->contents.in_use > 0)
         fail(model, "%u units of contents leaked", flash->contents.in_use);
-    drive_power_on(model->drive);
+    drive_start_controller(model->drive);
 }
 
 const char *conformance_run(struct trial trial)
@@ -281,19 +352,29 @@ const char *conformance_run(struct trial trial)
 
     uint64_t goal = (trial.drive_fulls + 1) * model.sector_count;
     unsigned cuts = 0;
-    for (uint64_t turn = 0; model.written_sectors < goal && !model.failure; turn++) {
+    for (uint64_t turn = 0; model.written_sectors < goal && !model.failure && !model.is_read_only;
+         turn++) {
         if (turn % PHASE_REQUESTS == 0)
             change_character(&model);
         submit_something(&model);
-        for (; cuts < trial.cuts * model.written_sectors / goal; cuts++) {
+        for (; (cuts + 1) * goal <= trial.cuts * min_u64(model.written_sectors, goal); cuts++) {
             submit_something(&model);
             cut_power(&model);
         }
         if (one_in(&model, 1000))
             check_at_rest(&model);
+        if (one_in(&model, 400))
+            restart_cleanly(&model);
     }
     check_at_rest(&model);
-    if (model.drive->flash.cells.total_erases == 0)
+    if (model.is_read_only) {
+        submit(&model, FTL_FLUSH, 0, model.sector_count, false);
+        rig_drain(model.drive);
+        cut_power(&model);
+    } else if (trial.must_wear_out) {
+        fail(&model, "the drive never turned read-only");
+    }
+    if (model.drive->flash.cells.total_erases == 0 && !model.is_read_only)
         fail(&model, "the run never reached garbage collection");
     check_no_contents_leak(&model);
     ftl_drive_free(model.drive);
@@ -309,6 +390,18 @@ static void name_present_trial(int signal_number)
     (void)!write(STDERR_FILENO, present_trial, strlen(present_trial));
 }
 
+void check_trial(struct trial trial)
+{
+    snprintf(present_trial, sizeof present_trial, "with seed %" PRIu64 " and %s\n", trial.seed,
+             trial.settings);
+    signal(SIGABRT, name_present_trial);
+    const char *failure = conformance_run(trial);
+    signal(SIGABRT, SIG_DFL);
+    if (failure)
+        fprintf(stderr, "%s %s", failure, present_trial);
+    CHECK(failure == NULL);
+}
+
 void check_conformance(uint64_t seed, unsigned drive_fulls, unsigned cuts, const char *format, ...)
 {
     char settings[1024];
@@ -316,12 +409,5 @@ void check_conformance(uint64_t seed, unsigned drive_fulls, unsigned cuts, const
     va_start(arguments, format);
     vsnprintf(settings, sizeof settings, format, arguments);
     va_end(arguments);
-    snprintf(present_trial, sizeof present_trial, "with seed %" PRIu64 " and %s\n", seed, settings);
-
-    signal(SIGABRT, name_present_trial);
-    const char *failure = conformance_run((struct trial){settings, seed, drive_fulls, cuts});
-    signal(SIGABRT, SIG_DFL);
-    if (failure)
-        fprintf(stderr, "%s %s", failure, present_trial);
-    CHECK(failure == NULL);
+    check_trial((struct trial){settings, seed, drive_fulls, cuts, false});
 }

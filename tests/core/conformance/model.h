@@ -5,6 +5,7 @@
  *
  * A read must return what was submitted last before it. After a cut, a sector must hold what was
  * last made safe, or something submitted since. Every request's causes must sum to its latency.
+ * Cuts also strike during recovery, and the drive is restarted from checkpoints and from images.
  */
 #ifndef TESTS_CONFORMANCE_MODEL_H
 #define TESTS_CONFORMANCE_MODEL_H
@@ -16,6 +17,7 @@ struct trial {
     uint64_t seed;
     unsigned drive_fulls; /* of writes, on top of a first fill */
     unsigned cuts;
+    bool must_wear_out; /* it writes until the drive turns read-only */
 };
 
 #define PICK(random, choices) (choices)[random_below(random, COUNT_OF(choices))]
@@ -27,7 +29,8 @@ const char *any_part(uint64_t *random);
 /* Returns NULL if the drive conformed, or else what went wrong. */
 const char *conformance_run(struct trial trial);
 
-/* Runs the trial, and fails the present test with the settings and the seed if it goes wrong. */
+/* These run a trial, and fail the present test with the settings and the seed if it goes wrong. */
+void check_trial(struct trial trial);
 void check_conformance(uint64_t seed, unsigned drive_fulls, unsigned cuts, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 

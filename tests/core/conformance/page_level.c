@@ -68,8 +68,8 @@ TEST(cdftl_conforms)
     static const char *const caches[] = {
         "map.page_size=64B map.cache_size=72B",
         "map.page_size=100B map.cache_size=900B map.line_entries=7 map.first_level_size=200B",
-        "map.page_size=256B map.ways=2 cdftl.second_hit_time=4us cdftl.miss_time=7us "
-        "cdftl.flush_time=1us",
+        ("map.page_size=256B map.ways=2 cdftl.second_hit_time=4us cdftl.miss_time=7us "
+         "cdftl.flush_time=1us"),
     };
     try_caches("cdftl", caches);
 }
@@ -78,8 +78,8 @@ TEST(lsftl_conforms)
 {
     static const char *const caches[] = {
         "nand.partial_programs=3 lsftl.log_share=2.1% map.page_size=1000B map.cache_size=40B",
-        "nand.partial_programs=7 lsftl.appends=7 lsftl.log_share=70% lsftl.ecc_size=0 "
-        "map.page_size=200B map.cache_size=1KiB map.line_entries=4",
+        ("nand.partial_programs=7 lsftl.appends=7 lsftl.log_share=70% lsftl.ecc_size=0 "
+         "map.page_size=200B map.cache_size=1KiB map.line_entries=4"),
         "nand.partial_programs=3 map.cache_size=512B lsftl.miss_time=2us",
     };
     try_caches("lsftl", caches);
@@ -90,8 +90,8 @@ TEST(fmmu_conforms)
     static const char *const caches[] = {
         "map.page_size=64B map.ways=1 map.line_entries=1 map.cache_size=72B",
         "map.page_size=128B map.cache_size=2KiB map.first_level_size=600B fmmu.low_watermark=0%",
-        "map.page_size=256B fmmu.hit_time=1us fmmu.second_hit_time=2us fmmu.miss_time=3us "
-        "fmmu.flush_time=9us",
+        ("map.page_size=256B fmmu.hit_time=1us fmmu.second_hit_time=2us fmmu.miss_time=3us "
+         "fmmu.flush_time=9us"),
     };
     try_caches("fmmu", caches);
 }
@@ -124,6 +124,6 @@ TEST(a_wrong_map_entry_fails_the_suite)
     const char *settings = "nand.blocks=8 nand.pages=8 ftl.spare=50% fault.wrong_map_entry=400";
     const char *failure = NULL;
     for (uint64_t seed = 0; seed < 10 && !failure; seed++)
-        failure = conformance_run((struct trial){settings, seed, 1, 0});
+        failure = conformance_run((struct trial){settings, seed, 1, 0, false});
     CHECK_CONTAINS(failure ? failure : "", "holds write");
 }

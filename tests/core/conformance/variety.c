@@ -7,18 +7,22 @@ static const char *const fronts[] = {
     "buffer.size=3KiB",
     "buffer.size=40KiB buffer.hold=90% buffer.idle_time=5ms host.queue_depth=5",
     "buffer.size=24KiB host.link_rate=50MB/s controller.cores=3 controller.command_time=7us",
-    "host.link_rate=20MB/s host.link_duplex=off controller.command_time=1us "
-    "controller.issue=in-order",
+    "buffer.size=24KiB buffer.protected=on host.link_rate=50MB/s controller.command_time=7us",
+    ("host.link_rate=20MB/s host.link_duplex=off controller.command_time=1us "
+     "controller.issue=in-order"),
 };
 
 static const char *const parts[] = {
     "",
     "nand.multi_plane=on nand.command_time=300ns nand.scheduler=reads-first",
-    "nand.multi_plane=on nand.multi_plane_same_block=off nand.copy_back=on nand.cache_read=on "
-    "nand.cache_program=on",
+    ("nand.multi_plane=on nand.multi_plane_same_block=off nand.copy_back=on nand.cache_read=on "
+     "nand.cache_program=on"),
     "nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
     "nand.cache_program=on",
     "nand.read_time=0 nand.program_time=0 nand.erase_time=0 nand.bus_rate=unlimited",
+    ("nand.multi_plane=on nand.copy_back=on nand.cache_program=on ftl.reserve_blocks=500 "
+     "fault.factory_bad_blocks=10% fault.program_failures=1% fault.erase_failures=3% "
+     "fault.read_retries=100"),
 };
 
 const char *any_front(uint64_t *random)

@@ -54,7 +54,7 @@ TEST(a_power_cut_loses_what_is_only_buffered_and_an_idle_drive_writes_it_out)
     ftl_run_until(drive, 1001 * MS);
     rig_write_byte(drive, 5, 2);
     ftl_run_until(drive, 2000 * MS);
-    drive_cut_power(drive);
+    rig_recover(drive);
     CHECK_EQUAL(rig_byte_at(drive, 5), 1);
     ftl_drive_free(drive);
 }
@@ -90,7 +90,7 @@ TEST(a_format_discards_everything_for_good)
     ftl_drive *drive = rig_drive("buffer.size=1MiB");
     rig_write_byte(drive, 40000, 1);
     rig_do(drive, FTL_FORMAT, 0, 0);
-    drive_cut_power(drive);
+    rig_recover(drive);
     CHECK_EQUAL(rig_byte_at(drive, 40000), 0);
     CHECK_EQUAL(figure(drive, "host.trim.requests"), 0);
     ftl_drive_free(drive);

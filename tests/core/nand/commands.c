@@ -56,7 +56,7 @@ static struct nand_part *set_up(void)
     };
     bench.count = 0;
     bench.events = (struct event_queue){0};
-    cells_init(&bench.cells, &bench.part);
+    cells_init(&bench.cells, &bench.part, 1);
     nand_array_init(&bench.array, &bench.cells, &bench.events, on_done, NULL);
     for (uint32_t page = 0; page < PLANES_IN_ALL * bench.part.pages; page++) {
         struct nand_address address = at(page % PLANES_IN_ALL, 0, page / PLANES_IN_ALL);
@@ -275,7 +275,7 @@ static void copy_back_odd_to_even(void)
 static void program_partly_too_often(void)
 {
     set_up()->partial_programs = 2;
-    cells_init(&bench.cells, &bench.part);
+    cells_init(&bench.cells, &bench.part, 1);
     submit(NAND_PROGRAM, at(0, 1, 0));
     for (int count = 0; count < 3; count++)
         submit(NAND_PARTIAL_PROGRAM, at(0, 1, 0));

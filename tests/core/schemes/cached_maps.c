@@ -19,7 +19,7 @@ static ftl_drive *full_drive(const char *settings)
         "nand.channels=1 nand.ways=1 nand.blocks=32 nand.pages=16 ftl.spare=75%% %s", settings);
     for (uint64_t unit = 0; unit < UNITS; unit++)
         rig_write_byte(drive, unit, (uint8_t)unit);
-    drive_cut_power(drive);
+    rig_recover(drive);
     rig_drain(drive);
     ftl_reset_counters(drive);
     return drive;
@@ -190,7 +190,7 @@ TEST(fmmu_queues_misses_in_the_line_up_to_its_room)
         struct outcome unmapped;
         ftl_drive *drive = full_drive("ftl.scheme=fmmu map.line_entries=4");
         rig_do(drive, FTL_TRIM, 127, 1);
-        drive_cut_power(drive);
+        rig_recover(drive);
         for (uint64_t unit = 0; unit < readers; unit++)
             rig_submit(drive, FTL_READ, unit, 1, rig_now(drive), NULL);
         rig_submit(drive, FTL_READ, 127, 1, rig_now(drive), &unmapped);

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeping a drive in a file. format.h has the layout. */
+#ifndef FTL_IMAGE_H
+#define FTL_IMAGE_H
+
+#include "image/format.h"
+
+struct image {
+    char *path;
+    int fd, scratch_fd; /* the latter is -1 unless the drive is thrown away */
+    bool is_kept;
+    struct image_header header;
+    /* The slots that the saved state names. Each is referenced, so that it is not reused. */
+    uint64_t *pinned;
+    uint32_t pinned_limit;
+};
+
+/* open.c */
+
+/* NULL is ignored. */
+void image_close(struct image *image);
+
+/* Whether the file starts as an image does, and its keys, or NULL. */
+bool image_is_at(const char *path);
+struct ftl_config *image_keys(const char *path, ftl_error *error);
+
+/*
+ * Reads a verified image into a new drive's flash, and its contents too unless they stay in a file.
+ * If the image is clean, `checkpoint` is the caller's to destroy.
+ */
+bool image_load(struct image *image, struct ftl_drive *drive, struct checkpoint *checkpoint,
+                ftl_error *error);
+
+/* save.c */
+
+/* Makes a whole new image beside `path`, and moves it there. Returns 0 or an errno. */
+int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint, const char *path,
+                    bool may_replace);
+
+/* steady_cache.c. A cache that is missing, damaged or full only costs the time to age. */
+
+bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint);
+void steady_cache_store(struct ftl_drive *drive, const char *folder,
+                        const struct checkpoint *checkpoint);
+
+#endif

@@ -1,0 +1,235 @@
+/* SPDX-License-Identifier: MIT */
+#include "config/messages.h"
+#include "image/image.h"
+#include "media/contents_file.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Contents beyond this are verified when the drive reads them, so that a large image opens quickly.
+ */
+#define VERIFIED_AT_OPEN_BYTES (UINT64_C(4) << 30)
+
+void image_close(struct image *image)
+{
+    if (!image)
+        return;
+    if (image->fd >= 0)
+        close(image->fd);
+    if (image->scratch_fd >= 0)
+        close(image->scratch_fd);
+    free(image->pinned);
+    free(image->path);
+    free(image);
+}
+
+bool image_is_at(const char *path)
+{
+    char magic[sizeof IMAGE_MAGIC] = "";
+    struct stat status;
+    int fd =
+        stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return false;
+    file_io_plain((struct file_span){fd, magic, sizeof magic, 0}, false);
+    close(fd);
+    return memcmp(magic, IMAGE_MAGIC, sizeof magic) == 0;
+}
+
+static bool open_locked(struct image *image, const char *path, ftl_error *error)
+{
+    image->fd = open(path, (image->is_kept ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK);
+    if (image->fd < 0)
+        return refuse(error, "cannot be opened: %s.", strerror(errno));
+    fcntl(image->fd, F_SETFL, 0); /* it was only not to hang on a pipe */
+    if (flock(image->fd, (image->is_kept ? LOCK_EX : LOCK_SH) | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK
+                   ? refuse(error,
+                            "is in use by another drive. Only throw-away runs can share an image.")
+                   : refuse(error, "cannot be locked: %s.", strerror(errno));
+    return header_read(image->fd, &image->header, error);
+}
+
+static struct file_stream open_state(const struct image *image)
+{
+    return stream_open(image->fd, false, image->header.state_offset, image->header.state_bytes);
+}
+
+static void close_early(struct file_stream *state)
+{
+    state->end = state->offset;
+    stream_close(state);
+}
+
+struct ftl_config *image_keys(const char *path, ftl_error *error)
+{
+    struct image image = {0};
+    struct ftl_config *config = NULL;
+    if (open_locked(&image, path, error)) {
+        struct file_stream state = open_state(&image);
+        config = keys_read(&state, error);
+        close_early(&state);
+    }
+    if (image.fd >= 0)
+        close(image.fd);
+    if (!config)
+        message_prepend(error, "the image %.500s ", path);
+    return config;
+}
+
+static bool read_contents(const struct image *image, struct contents *contents, ftl_error *error)
+{
+    uint8_t *scratch = allocate(1, contents->unit_bytes);
+    uint64_t left = contents->file ? VERIFIED_AT_OPEN_BYTES / contents->unit_bytes : UINT64_MAX;
+    bool is_whole = true;
+    for (uint32_t slot = 1; slot < contents->slot_count && is_whole && left > 0; slot++) {
+        if (contents->references[slot] == 0)
+            continue;
+        struct file_span span = {
+            image->fd, contents->file ? scratch : contents_slot(contents, slot),
+            contents->unit_bytes, image->header.contents_offset + slot * contents->unit_bytes};
+        int failure = file_io_plain(span, false);
+        if (failure)
+            is_whole = refuse(error, "cannot be read: %s.", strerror(failure));
+        else if (unit_checksum(span.bytes, span.size) != contents->checksums[slot])
+            is_whole = refuse(error, "is corrupt: the contents at byte %llu fail their checksum.",
+                              (unsigned long long)span.offset);
+        left--;
+    }
+    free(scratch);
+    return is_whole;
+}
+
+static void pin_all(struct image *image, struct contents *contents)
+{
+    image->pinned_limit = contents->slot_count;
+    image->pinned = allocate(contents->slot_count / 64 + 1, sizeof *image->pinned);
+    for (uint32_t slot = 1; slot < contents->slot_count; slot++) {
+        if (contents->references[slot] > 0) {
+            bit_set(image->pinned, slot);
+            contents_retain(contents, (contents_handle){slot});
+        }
+    }
+}
+
+bool image_load(struct image *image, struct ftl_drive *drive, struct checkpoint *checkpoint,
+                ftl_error *error)
+{
+    const struct image_header *header = &image->header;
+    struct contents *contents = &drive->flash.contents;
+    uint64_t slot_limit =
+        (header->file_bytes - min_u64(header->contents_offset, header->file_bytes)) /
+        contents->unit_bytes;
+    *checkpoint = header->is_clean ? checkpoint_create(drive->settings) : (struct checkpoint){0};
+    struct file_stream state = open_state(image);
+    bool is_loaded = keys_match(&state, drive->settings, error) &&
+                     (state_read(&state, drive, header->is_clean ? checkpoint : NULL, slot_limit) ||
+                      refuse(error, "is corrupt: its tables do not fit its drive.")) &&
+                     read_contents(image, contents, error);
+    close_early(&state);
+    if (!is_loaded) {
+        checkpoint_destroy(checkpoint);
+        return false;
+    }
+    if (image->is_kept || contents->file)
+        pin_all(image, contents);
+    if (image->is_kept || !contents->file)
+        contents_reuse_gaps(contents);
+    else
+        contents->file->first_scratch_slot = contents->slot_count;
+    return true;
+}
+
+static bool open_scratch(struct image *image, ftl_error *error)
+{
+    const char *folder = getenv("TMPDIR");
+    char *name;
+    ENSURE(asprintf(&name, "%s/nvme-ftl-XXXXXX", folder && *folder ? folder : "/var/tmp") > 0);
+    image->scratch_fd = mkostemp(name, O_CLOEXEC);
+    if (image->scratch_fd < 0)
+        refuse(error, "needs a scratch file, and %.300s cannot be made: %s. Set TMPDIR.", name,
+               strerror(errno));
+    else
+        unlink(name);
+    free(name);
+    return image->scratch_fd >= 0;
+}
+
+/* A timing-only drive has no contents but its maps, which are faster in memory. */
+static bool attach_contents(struct image *image, struct ftl_drive *drive, unsigned flags,
+                            ftl_error *error)
+{
+    struct contents *contents = &drive->flash.contents;
+    if (drive->settings->media.data != DATA_KEEP || (flags & FTL_IMAGE_IN_MEMORY))
+        return true;
+    if (!image->is_kept && !open_scratch(image, error))
+        return false;
+    contents->file = contents_file_create(image->fd, image->is_kept ? image->fd : image->scratch_fd,
+                                          image->header.contents_offset, contents->unit_bytes);
+    if (!contents->file->ring)
+        snprintf(drive->note.message, sizeof drive->note.message,
+                 "io_uring is not available (%s), so the image uses plain reads and writes",
+                 strerror(contents->file->ring_errno));
+    return true;
+}
+
+static bool make_if_absent(struct ftl_drive *drive, const char *path, bool *is_made,
+                           ftl_error *error)
+{
+    if (access(path, F_OK) == 0 || errno != ENOENT)
+        return true;
+    struct checkpoint blank = checkpoint_create(drive->settings);
+    int failure = image_write_new(drive, &blank, path, false);
+    checkpoint_destroy(&blank);
+    *is_made = !failure;
+    return !failure || failure == EEXIST || refuse(error, "cannot be made: %s.", strerror(failure));
+}
+
+ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *path, unsigned flags,
+                          ftl_completion_fn *on_completion, void *owner, ftl_error *error)
+{
+    struct ftl_drive *drive = ftl_drive_create(config, seed, on_completion, owner, error);
+    if (!drive)
+        return NULL;
+    struct image *image = drive->image = allocate(1, sizeof *image);
+    *image =
+        (struct image){.path = strdup(path), .fd = -1, .scratch_fd = -1, .is_kept = flags == 0};
+    struct checkpoint checkpoint;
+    bool is_made = false;
+    if ((image->is_kept && !make_if_absent(drive, path, &is_made, error)) ||
+        !open_locked(image, path, error) || !attach_contents(image, drive, flags, error) ||
+        !image_load(image, drive, &checkpoint, error)) {
+        message_prepend(error, "the image %.500s ", path);
+        ftl_drive_free(drive);
+        return NULL;
+    }
+    drive->health.power_cycles += !is_made;
+    drive->ageing = (struct ageing){.mode = "none", .is_from_image = !ftl_drive_is_new(drive)};
+    drive_reseed(drive);
+    if (!ftl_drive_is_new(drive) || !image->header.is_clean)
+        power_restart(drive, image->header.is_clean ? &checkpoint : NULL);
+    checkpoint_destroy(&checkpoint);
+    if (!image->is_kept && !drive->flash.contents.file) {
+        image_close(image);
+        drive->image = NULL;
+    }
+    return drive;
+}
+
+bool ftl_drive_is_new(const ftl_drive *drive)
+{
+    return drive->flash.blocks_opened == 0;
+}
+
+const char *ftl_drive_note(const ftl_drive *drive)
+{
+    return drive->note.message[0] ? drive->note.message : NULL;
+}

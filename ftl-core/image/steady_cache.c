@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: MIT */
+/* Steady states as images, named by the seed and every key but times and rates, which ageing
+ * ignores. */
+#include "image/image.h"
+#include "support/fatal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+static char *path_in(const struct ftl_drive *drive, const char *folder)
+{
+    uint64_t hash = drive->seed;
+    for (const struct option *row = option_table; row < option_table + option_count; row++) {
+        uint64_t value = option_get(row, drive->settings);
+        if (row->type != OPTION_TIME && row->type != OPTION_RATE)
+            hash = XXH3_64bits_withSeed(&value, sizeof value, hash);
+    }
+    char *path;
+    ENSURE(asprintf(&path, "%s/%016" PRIx64 ".img", folder, hash) > 0);
+    return path;
+}
+
+/* Of a load that failed halfway. */
+static void start_afresh(struct ftl_drive *drive)
+{
+    drive_stop_controller(drive);
+    flash_destroy(&drive->flash);
+    flash_init(&drive->flash, drive->settings, &drive->engine, drive->seed);
+    drive_reseed(drive);
+    drive_start_controller(drive);
+    drive->ageing.written_units = 0;
+}
+
+bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint)
+{
+    char *path = path_in(drive, folder);
+    struct image image = {.fd = open(path, O_RDONLY | O_CLOEXEC)};
+    free(path);
+    if (image.fd < 0)
+        return false;
+    ftl_error error;
+    struct health health = drive->health;
+    bool is_loaded = header_read(image.fd, &image.header, &error) && image.header.is_clean &&
+                     image_load(&image, drive, checkpoint, &error);
+    drive->health = health;
+    if (is_loaded) {
+        futimens(image.fd, NULL); /* so that whoever prunes the folder sees it in use */
+    } else {
+        snprintf(drive->note.message, sizeof drive->note.message,
+                 "the cached steady state was damaged, so the drive was aged again");
+        start_afresh(drive);
+    }
+    close(image.fd);
+    return is_loaded;
+}
+
+void steady_cache_store(struct ftl_drive *drive, const char *folder,
+                        const struct checkpoint *checkpoint)
+{
+    char *path = path_in(drive, folder);
+    int failure = image_write_new(drive, checkpoint, path, true);
+    if (failure)
+        snprintf(drive->note.message, sizeof drive->note.message,
+                 "the steady state was not cached in %.500s: %s", folder, strerror(failure));
+    free(path);
+}
