@@ -25,6 +25,8 @@ BUILD_PACKAGES = {
     "pkg-config": "finds libraries",
     "libinih-dev": "reads profiles",
     "libjansson-dev": "writes results",
+    "liburing-dev": "reads and writes drive images",
+    "libxxhash-dev": "checksums drive images",
     "libarchive-dev": "reads compressed traces",
     "zlib1g-dev": "reads and verifies gzip",
     "python3-tqdm": "draws progress bars",

@@ -22,6 +22,7 @@ static char *catalog(const options *chosen)
 static char *describe(const options *chosen)
 {
     setup drive = setup_resolve(&chosen->drive, NULL);
+    setup_check_image(&drive);
     char *description = ftl_config_describe(drive.config);
 
     ftl_config_free(drive.config);

@@ -12,6 +12,9 @@ typedef struct drive_options {
     const char *profile;
     const char *precondition;
     const char *seed;
+    const char *image;
+    const char *steady_cache; /* a folder */
+    bool throw_away;
     const char **settings;
     size_t setting_count;
     bool allow_unused;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "report.h"
 
@@ -46,6 +47,24 @@ static void refuse_unused(const ftl_config *config, const drive_options *given)
     json_decref(description);
 }
 
+static bool starts_from_image(const drive_options *given)
+{
+    return given->image && (given->throw_away || access(given->image, F_OK) == 0);
+}
+
+/* With no profile, an image's own keys apply. */
+static ftl_config *load_keys(const drive_options *given)
+{
+    ftl_error error;
+    bool is_image = !given->profile && starts_from_image(given);
+
+    ftl_config *config = is_image ? ftl_config_load_image(given->image, &error)
+                                  : ftl_config_load(given->profile, &error);
+    if (!config)
+        refuse("%s", error.message);
+    return config;
+}
+
 setup setup_resolve(const drive_options *given, const drive_options *recorded)
 {
     static const drive_options nothing;
@@ -55,9 +74,7 @@ setup setup_resolve(const drive_options *given, const drive_options *recorded)
     bool recorded_keys = recorded && !given->profile;
     ftl_error error;
 
-    ftl_config *config = ftl_config_load(given->profile, &error);
-    if (!config)
-        refuse("%s", error.message);
+    ftl_config *config = load_keys(given);
     if (recorded_keys)
         apply_settings(config, recorded, "the recording's drive: ");
     apply_settings(config, given, "");
@@ -69,6 +86,7 @@ setup setup_resolve(const drive_options *given, const drive_options *recorded)
         .config = config,
         .precondition = precondition ? precondition : "none",
         .seed = seed ? strtoull(seed, NULL, 10) : DEFAULT_SEED,
+        .given = given,
     };
 }
 
@@ -78,15 +96,38 @@ static void show_ageing(void *context, uint64_t written_bytes, uint64_t expected
     report_progress("preconditioning", "B", written_bytes, expected_bytes);
 }
 
-ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, void *owner)
+void setup_check_image(const setup *chosen)
 {
     ftl_error error;
 
-    ftl_drive *drive = ftl_drive_create(chosen->config, chosen->seed, on_completion, owner, &error);
+    if (!starts_from_image(chosen->given))
+        return;
+    ftl_drive *drive =
+        ftl_drive_open(chosen->config, chosen->seed, chosen->given->image,
+                       chosen->given->throw_away ? FTL_IMAGE_THROW_AWAY : 0, NULL, NULL, &error);
+    if (!drive || (!ftl_drive_is_new(drive) &&
+                   !ftl_precondition(drive, chosen->precondition, NULL, NULL, &error)))
+        refuse("%s", error.message);
+    ftl_drive_free(drive);
+}
+
+ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, void *owner)
+{
+    const drive_options *given = chosen->given;
+    ftl_error error;
+
+    ftl_drive *drive =
+        given->image ? ftl_drive_open(chosen->config, chosen->seed, given->image,
+                                      given->throw_away ? FTL_IMAGE_THROW_AWAY : 0, on_completion,
+                                      owner, &error)
+                     : ftl_drive_create(chosen->config, chosen->seed, on_completion, owner, &error);
     if (!drive)
         refuse("%s", error.message);
-    if (!ftl_precondition(drive, chosen->precondition, show_ageing, NULL, &error))
+    if (!ftl_precondition_cached(drive, chosen->precondition, given->steady_cache, show_ageing,
+                                 NULL, &error))
         refuse("%s", error.message);
+    if (ftl_drive_note(drive))
+        report_note("%s", ftl_drive_note(drive));
     return drive;
 }
 
@@ -100,6 +141,9 @@ char *setup_finish(ftl_drive *drive, const options *chosen)
         free(text);
     }
     char *result = ftl_result(drive);
+    ftl_error error;
+    if (!ftl_drive_save(drive, &error))
+        fail("%s", error.message);
     ftl_drive_free(drive);
     return result;
 }

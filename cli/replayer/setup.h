@@ -11,15 +11,20 @@ typedef struct setup {
     ftl_config *config; /* resolved; the caller frees it */
     const char *precondition;
     uint64_t seed;
+    const drive_options *given;
 } setup;
 
 /* `recorded`, if not NULL, supplies whatever `given` leaves open. Refuses a bad drive. */
 setup setup_resolve(const drive_options *given, const drive_options *recorded);
 
+/* Refuses an image that the drive could not start from, and changes nothing. */
+void setup_check_image(const setup *);
+
 /* Makes the drive and preconditions it. */
 ftl_drive *setup_drive(const setup *, ftl_completion_fn *on_completion, void *owner);
 
-/* Saves the details if the flags ask for them, frees the drive, and returns its result. */
+/* Saves the details and the image if the flags ask for them, frees the drive, and returns its
+ * result. */
 char *setup_finish(ftl_drive *, const options *);
 
 #endif

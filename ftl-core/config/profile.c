@@ -199,7 +199,7 @@ ftl_config *ftl_config_load(const char *profile, ftl_error *error)
         profile = "default";
     const struct builtin_profile *builtin = find_builtin(profile);
     if (!builtin && image_is_at(profile))
-        return image_keys(profile, error);
+        return ftl_config_load_image(profile, error);
     struct ftl_config *config = config_create();
     if (builtin ? parse(config, builtin->text, builtin->name, error)
                 : load_file(config, profile, error))

@@ -20,9 +20,8 @@ struct image {
 /* NULL is ignored. */
 void image_close(struct image *image);
 
-/* Whether the file starts as an image does, and its keys, or NULL. */
+/* Whether the file starts as an image does. */
 bool image_is_at(const char *path);
-struct ftl_config *image_keys(const char *path, ftl_error *error);
 
 /*
  * Reads a verified image into a new drive's flash, and its contents too unless they stay in a file.

@@ -69,7 +69,7 @@ static void close_early(struct file_stream *state)
     stream_close(state);
 }
 
-struct ftl_config *image_keys(const char *path, ftl_error *error)
+ftl_config *ftl_config_load_image(const char *path, ftl_error *error)
 {
     struct image image = {0};
     struct ftl_config *config = NULL;

@@ -33,6 +33,9 @@ typedef struct ftl_config ftl_config;
 /* Loads a built-in profile by name, a profile file, or an image's keys. NULL means "default". */
 FTL_API ftl_config *ftl_config_load(const char *profile, ftl_error *error);
 
+/* The same for a file that has to be an image, so that a damaged one is refused as such. */
+FTL_API ftl_config *ftl_config_load_image(const char *path, ftl_error *error);
+
 /* Applies one "section.key=value". */
 FTL_API bool ftl_config_set(ftl_config *config, const char *assignment, ftl_error *error);
 

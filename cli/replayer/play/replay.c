@@ -141,6 +141,7 @@ char *replay_check(const options *chosen)
     setup drive = setup_resolve(&chosen->drive, chosen->trace ? trace_recorded_drive(&from) : NULL);
     if (chosen->workload)
         workload_parse(chosen->workload, &drive, chosen->queue_depth);
+    setup_check_image(&drive);
     char *description = ftl_config_describe(drive.config);
     ftl_config_free(drive.config);
     if (chosen->trace)

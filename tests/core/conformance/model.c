@@ -386,8 +386,9 @@ static char present_trial[1200];
 
 static void name_present_trial(int signal_number)
 {
-    (void)signal_number;
     (void)!write(STDERR_FILENO, present_trial, strlen(present_trial));
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
 }
 
 void check_trial(struct trial trial)
