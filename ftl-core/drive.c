@@ -66,6 +66,7 @@ void ftl_drive_free(ftl_drive *drive)
     drive_stop_controller(drive);
     flash_destroy(&drive->flash);
     image_close(drive->image);
+    activity_destroy(drive->activity);
     free(drive);
 }
 

@@ -8,6 +8,7 @@
 #include "host/trim_log.h"
 #include "power/power.h"
 #include "schemes/scheme.h"
+#include "stats/activity.h"
 #include "stats/counters.h"
 #include "stats/recorder.h"
 
@@ -44,6 +45,7 @@ struct ftl_drive {
     struct ageing ageing;
     struct health health;
     struct recorder recorder;
+    struct activity *activity;
     struct counters counters;
 };
 

@@ -85,6 +85,7 @@ libnvme_ftl = shared_library(
   'space/space.c',
   'space/space_recovery.c',
   'space/victims.c',
+  'stats/activity.c',
   'stats/counters.c',
   'stats/details.c',
   'stats/figures.c',

@@ -91,6 +91,17 @@ struct nand_plane {
     uint64_t uncounted_ns[NAND_CLASSES]; /* its die's busy time when the counters were reset */
 };
 
+/* A stretch of a command in the cells or on the channel, for an observer. */
+struct nand_phase {
+    uint64_t command; /* the same in all its phases */
+    uint64_t owner;   /* of the operation on the channel, or else of the first */
+    uint64_t start_ns, end_ns;
+    uint32_t die, row, page; /* the row is the block's number in its plane */
+    uint8_t kind, traffic, planes;
+    bool in_cells;
+};
+
+typedef void nand_phase_fn(void *observer, const struct nand_phase *phase);
 typedef void nand_done_fn(void *context, struct nand_op *op);
 
 struct nand_array {
@@ -99,6 +110,8 @@ struct nand_array {
     struct event_queue *events;
     nand_done_fn *on_done;
     void *context;
+    nand_phase_fn *on_phase; /* called as each ends, unless NULL */
+    void *observer;
 
     uint32_t plane_count;
     struct nand_plane *planes;

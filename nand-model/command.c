@@ -258,6 +258,28 @@ static void end_write(struct command *command)
     }
 }
 
+/* Tells the observer of the phase that ran from `since_ns` until now. */
+static void announce(const struct command *command, bool in_cells)
+{
+    const struct nand_array *array = command->die->array;
+    const struct nand_op *op = command->phase == PHASE_INPUT ? last_op(command) : first_op(command);
+    struct nand_phase phase = {
+        .command = command->ticket,
+        .owner = op->owner,
+        .start_ns = command->since_ns,
+        .end_ns = now_of(command),
+        .die = op->plane / (uint32_t)array->part->planes,
+        .row = op->address.block / array->plane_count,
+        .page = op->address.page,
+        .kind = (uint8_t)command->kind,
+        .traffic = (uint8_t)command->traffic,
+        .planes = (uint8_t)(in_cells ? command->op_count : 1),
+        .in_cells = in_cells,
+    };
+    if (phase.start_ns < phase.end_ns)
+        array->on_phase(array->observer, &phase);
+}
+
 static void end_phase(struct timer *timer)
 {
     struct command *command = CONTAINER_OF(timer, struct command, timer);
@@ -268,6 +290,8 @@ static void end_phase(struct timer *timer)
     if (in_cells)
         command->die->run.cell_ns += elapsed_ns;
     command->die->array->counters.work_ns += elapsed_ns;
+    if (command->die->array->on_phase)
+        announce(command, in_cells);
 
     switch (command->phase) {
     case PHASE_INPUT:
@@ -357,6 +381,7 @@ void die_dispatch(struct nand_die *die)
     command->kind = op->kind;
     command->traffic = op->traffic;
     command->owner = op->owner;
+    command->ticket = op->ticket;
     command->is_cached = die->current != NULL;
     list_init(&command->ops);
     add_op(command, op);

@@ -27,7 +27,7 @@ struct command {
     enum nand_kind kind;
     enum nand_class traffic;
     enum phase phase;
-    uint64_t owner;
+    uint64_t owner, ticket; /* of its first operation */
     bool holds_channel;
     bool is_parked; /* its next phase needs the cells or the register of the command ahead */
     bool is_interleaved, is_cached, is_hidden;

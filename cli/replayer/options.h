@@ -18,6 +18,8 @@ typedef struct drive_options {
     const char **settings;
     size_t setting_count;
     bool allow_unused;
+    const char *details; /* where to save details.json */
+    uint64_t timeline_from_ns, timeline_to_ns;
 } drive_options;
 
 typedef struct options {
@@ -27,7 +29,6 @@ typedef struct options {
     const char *trace_name; /* for messages */
     const char *format;
     const char *device;
-    const char *details;   /* where to save details.json */
     uint64_t time_unit_ns; /* 0: the format's own */
     double time_scale;
     uint64_t queue_depth; /* 0: keep arrival times */

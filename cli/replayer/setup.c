@@ -128,16 +128,18 @@ ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, vo
         refuse("%s", error.message);
     if (ftl_drive_note(drive))
         report_note("%s", ftl_drive_note(drive));
+    if (given->details)
+        ftl_observe(drive, given->timeline_from_ns, given->timeline_to_ns);
     return drive;
 }
 
 char *setup_finish(ftl_drive *drive, const options *chosen)
 {
-    if (chosen->details) {
+    if (chosen->drive.details) {
         char *text = ftl_details(drive);
-        FILE *file = fopen(chosen->details, "w");
+        FILE *file = fopen(chosen->drive.details, "w");
         if (!file || fputs(text, file) < 0 || fclose(file))
-            fail("cannot write %s: %s", chosen->details, strerror(errno));
+            fail("cannot write %s: %s", chosen->drive.details, strerror(errno));
         free(text);
     }
     char *result = ftl_result(drive);

@@ -9,9 +9,9 @@
 
 typedef struct setup {
     ftl_config *config; /* resolved; the caller frees it */
+    const drive_options *given;
     const char *precondition;
     uint64_t seed;
-    const drive_options *given;
 } setup;
 
 /* `recorded`, if not NULL, supplies whatever `given` leaves open. Refuses a bad drive. */

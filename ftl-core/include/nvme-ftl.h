@@ -238,6 +238,12 @@ FTL_API void ftl_reset_counters(ftl_drive *drive);
 /* The text of result.json, for the caller to free(). */
 FTL_API char *ftl_result(ftl_drive *drive);
 
+/*
+ * Adds to the details what the dies did during the slowest requests, and all that they did between
+ * the two times, which count from the first request. Call it before that. It changes no result.
+ */
+FTL_API void ftl_observe(ftl_drive *drive, uint64_t from_ns, uint64_t to_ns);
+
 /* The text of details.json, for the caller to free(): the same run over time, by die and so on. */
 FTL_API char *ftl_details(ftl_drive *drive);
 

@@ -91,6 +91,7 @@ void ftl_reset_counters(ftl_drive *drive)
     drive_finish_ageing(drive);
     memset(&drive->counters, 0, sizeof drive->counters);
     nand_array_reset_counters(&drive->flash.array);
+    activity_start(drive->activity, engine_now(&drive->engine));
     if (drive->front.outstanding > 0)
         counters_start(drive);
     if (drive->recorder.file)

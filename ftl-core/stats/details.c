@@ -33,6 +33,7 @@ void details_start(ftl_drive *drive)
     details->step_ns = FIRST_STEP_NS;
     details->step_end_ns = details->start_ns + FIRST_STEP_NS;
     sample(drive, details->sampled);
+    activity_start(drive->activity, details->start_ns);
 }
 
 static void halve(struct details *details)
@@ -205,7 +206,9 @@ char *ftl_details(ftl_drive *drive)
                             json_pack("{so so}", "percentiles",
                                       percentiles_to_json(&counters->host[op].latency_ns), "bands",
                                       bands_to_json(counters->details.bands[op])));
-    return json_to_text(json_pack("{si so so so so}", "format", DETAILS_FORMAT, "series",
+    return json_to_text(json_pack("{si so so so so so so}", "format", DETAILS_FORMAT, "series",
                                   series_to_json(drive), "latency", latency, "dies",
-                                  dies_to_json(drive), "wear", wear_to_json(&drive->flash.cells)));
+                                  dies_to_json(drive), "wear", wear_to_json(&drive->flash.cells),
+                                  "slowest", activity_slowest_to_json(drive->activity), "timeline",
+                                  activity_timeline_to_json(drive->activity)));
 }

@@ -16,7 +16,7 @@ from ..progress import note
 from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
 from ..sweep.comparison import Comparison
 
-_GUEST_FLAGS = ("timeout", "guest_speed", "kernel", "copy")
+_GUEST_FLAGS = ("timeout", "guest_speed", "kernel", "copy", "package", "module", "memory")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

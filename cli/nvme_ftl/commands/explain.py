@@ -30,15 +30,13 @@ def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
         output.write_atomically(folder / "timeline.json", perfetto.render(details))
         note(f"open {folder / 'timeline.json'} in Perfetto to see every channel and die")
         if timeline["is_cut_short"]:
-            end = units.duration(timeline["commands"][-1]["end_ns"])
+            end = units.duration(timeline["phases"][-1]["end_ns"])
             warn(f"the timeline filled up at {end}; choose a shorter window")
     elif details["slowest"]:
         slowest = max(details["slowest"], key=lambda request: request["latency_ns"])
         from_us = max(slowest["arrival_ns"] - _MARGIN_NS, 0) // 1000
         to_us = (slowest["arrival_ns"] + slowest["latency_ns"] + _MARGIN_NS) // 1000
-        note(
-            f"to see every die around the slowest, run again with --timeline {from_us}us,{to_us}us"
-        )
+        note(f"for all dies around the slowest, replay with --timeline {from_us}us,{to_us}us")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -50,6 +48,8 @@ def run(args: argparse.Namespace) -> int:
         )
     _, details = stored.run_in(folder)
     with stored.blame(folder):
+        if details["slowest"] is None:
+            raise BadInput(f"the run in {folder} did not keep its slowest requests")
         print(story.render(details, args.count), flush=True)
         _export_timeline(folder, details)
     return 0

@@ -9,7 +9,9 @@ _BUS_TRACK = 0
 
 
 def _name(kind: str, process: int, track: int, name: str) -> dict[str, Any]:
-    return {"ph": "M", "name": f"{kind}_name", "pid": process, "tid": track, "args": {"name": name}}
+    """In brackets, as Perfetto prints a number after each name."""
+    label = {"name": f"[{name}]"}
+    return {"ph": "M", "name": f"{kind}_name", "pid": process, "tid": track, "args": label}
 
 
 def _events(details: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -23,19 +25,19 @@ def _events(details: dict[str, Any]) -> Iterator[dict[str, Any]]:
     tracks = [len(channels) + 1 + index for index in range(len(dies))]
     for die, track in zip(dies, tracks, strict=True):
         yield _name("thread", die["channel"] + 1, track, f"way {die['way']} die {die['die']}")
-    for command in details["timeline"]["commands"]:
-        die = dies[command["die"]]
+    for phase in details["timeline"]["phases"]:
+        die = dies[phase["die"]]
         process = die["channel"] + 1
         yield {
             "ph": "X",
-            "name": f"{command['class']} {command['kind']}",
-            "cat": command["class"],
+            "name": f"{phase['class']} {phase['kind']}",
+            "cat": phase["class"],
             "pid": process,
-            "tid": process if command["phase"] == "bus" else tracks[command["die"]],
-            "ts": command["start_ns"] / 1000,
-            "dur": (command["end_ns"] - command["start_ns"]) / 1000,
+            "tid": process if phase["phase"] == "bus" else tracks[phase["die"]],
+            "ts": phase["start_ns"] / 1000,
+            "dur": (phase["end_ns"] - phase["start_ns"]) / 1000,
             "args": {"way": die["way"], "die": die["die"]}
-            | {name: command[name] for name in ("block", "page", "planes")},
+            | {name: phase[name] for name in ("block", "page", "planes")},
         }
 
 

@@ -2,6 +2,7 @@
 """A slow request in words: where its time went, and what its die was doing meanwhile."""
 
 import itertools
+import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ _CAUSES = {
     "controller": "in the controller",
     "link": "on the host link",
 }
-_MOST_LINES = 12
+_MOST_STEPS = 8
 _WIDTH = 100
 
 Command = dict[str, Any]
@@ -31,18 +32,16 @@ def _count(number: int, noun: str) -> str:
 
 def _whole_commands(phases: Sequence[Command]) -> list[Command]:
     """Joins the bus and cell phases of each command."""
-    same = ("kind", "class", "block", "page", "own")
-    commands: list[Command] = []
-    for _, group in itertools.groupby(phases, lambda phase: [phase.get(name) for name in same]):
-        seen: set[str] = set()
-        for phase in group:
-            if not seen or (
-                phase["phase"] in seen and phase["kind"] != "copy-back" and len(seen) > 1
-            ):
-                commands.append(dict(phase))
-                seen.clear()
-            commands[-1]["end_ns"] = phase["end_ns"]
-            seen.add(phase["phase"])
+    commands = []
+    for _, group in itertools.groupby(phases, lambda phase: phase["command"]):
+        parts = list(group)
+        own = [part for part in parts if part["own"]]
+        whole = {
+            "start_ns": parts[0]["start_ns"],
+            "end_ns": parts[-1]["end_ns"],
+            "planes": max(part["planes"] for part in parts),
+        }
+        commands.append((own or parts)[0] | whole)
     return commands
 
 
@@ -74,30 +73,42 @@ def _words(commands: Sequence[Command]) -> str:
     return f"GC copied pages: {work}" if _is_copying(first) else f"{who}: {work}"
 
 
-def _chain(request: dict[str, Any]) -> Iterator[list[str]]:
+def _steps(request: dict[str, Any]) -> Iterator[tuple[float, list[str]]]:
+    """Each with its weight: its length, or no limit if it is the request's own."""
     arrival_ns = request["arrival_ns"]
-    for _, group in itertools.groupby(_whole_commands(request["commands"]), _activity):
+    everything = _whole_commands(request["phases"])
+    last = [
+        index for index, each in enumerate(everything) if each["own"] and each["class"] == "host"
+    ]
+    if last and request["op"] == "read":
+        del everything[last[-1] + 1 :]
+    for _, group in itertools.groupby(everything, _activity):
         commands = list(group)
         start_ns = max(commands[0]["start_ns"], arrival_ns)
-        end_ns = min(commands[-1]["end_ns"], arrival_ns + request["latency_ns"])
+        length_ns = commands[-1]["end_ns"] - start_ns
         began = " (begun before it arrived)" if commands[0]["start_ns"] < arrival_ns else ""
-        yield [
-            f"+{units.duration(start_ns - arrival_ns)}",
-            f"for {units.duration(end_ns - start_ns)}",
-            _words(commands) + began,
-        ]
+        times = [f"+{units.duration(start_ns - arrival_ns)}", f"for {units.duration(length_ns)}"]
+        yield math.inf if commands[0]["own"] else length_ns, [*times, _words(commands) + began]
+
+
+def _chain(request: dict[str, Any]) -> Iterator[list[str]]:
+    """The weightiest steps, in order."""
+    steps = list(_steps(request))
+    shown = set(sorted(range(len(steps)), key=lambda index: -steps[index][0])[:_MOST_STEPS])
+    for is_shown, group in itertools.groupby(range(len(steps)), shown.__contains__):
+        rows = [steps[index][1] for index in group]
+        yield from rows if is_shown or len(rows) == 1 else [["…", "", f"{len(rows):,} other steps"]]
 
 
 def _on_its_die(request: dict[str, Any], dies: Sequence[dict[str, Any]]) -> list[str]:
-    if request["die"] is None or not request["commands"]:
+    if request["die"] is None or not request["phases"]:
         return ["It needed no flash operation of its own."]
     place = "channel {channel}, way {way}, die {die}".format(**dies[request["die"]])
     rows = list(_chain(request))
-    if len(rows) > _MOST_LINES:
-        half = _MOST_LINES // 2
-        rows[half:-half] = [["…", "", _count(len(rows) - 2 * half, "more step")]]
-    if request["omitted_commands"]:
+    if request["is_cut_short"]:
         rows.insert(0, ["…", "", "earlier work, which was not kept"])
+    if not any(phase["own"] for phase in request["phases"]):
+        place += ", whose program it waited for last"
     return [f"Meanwhile, on {place}:", table.render(rows, text_columns=3, indent="  ")]
 
 

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the dies did: around the slowest requests, and throughout one chosen window.
+ *
+ * Each die has a ring of its latest phases. A slow request only notes its place in one ring, and
+ * takes its copy when the ring is about to lose it. So a run in which every request is slower than
+ * the last costs no more than any other.
+ */
+#ifndef FTL_ACTIVITY_H
+#define FTL_ACTIVITY_H
+
+#include "nvme-ftl.h"
+
+#include <jansson.h>
+
+/* Each takes the NULL of a drive that is not observed. */
+struct activity;
+
+void activity_destroy(struct activity *activity);
+
+/* Forgets what it has kept. Its times count from `start_ns`. */
+void activity_start(struct activity *activity, uint64_t start_ns);
+
+/* `owner` is that of the request's operations. */
+void activity_add_request(struct activity *activity, const ftl_request *request,
+                          const ftl_completion *completion, uint64_t owner);
+
+json_t *activity_slowest_to_json(struct activity *activity);
+json_t *activity_timeline_to_json(const struct activity *activity);
+
+#endif

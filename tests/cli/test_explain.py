@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: MIT
+"""The slowest requests and the timeline, on cases worked out by hand."""
+
+import itertools
+import json
+
+import pytest
+from cli_support import TEXTBOOK, ascii_trace, refusal, sets, succeed
+
+US = 1000
+MS = 1000 * US
+
+# One die with 6 blocks of 4 pages. The fill leaves pages 0-3, 4-7 and 8-11 in blocks 0, 1 and 2.
+TINY = [
+    *sets("nand.channels=1", "nand.ways=1", "nand.blocks=6", "nand.pages=4", "ftl.spare=50%"),
+    "--precondition=fill",
+]
+
+
+def explained(folder, requests, *flags):
+    text = ascii_trace(requests).encode()
+    succeed("replay", *TEXTBOOK, "-", "--out", folder, *flags, stdin=text)
+    done = succeed("explain", folder, "--count=1")
+    return [" ".join(line.split()) for line in done.stdout.splitlines()], done.stderr
+
+
+def writes(*pages):
+    return [(index * 10 * MS, "w", page) for index, page in enumerate(pages)]
+
+
+def test_the_erase_behind_the_slowest_read_is_named(tmp_path):
+    """
+    Four writes kill block 0. The fifth, at 40 ms, opens the last block but one, which starts GC.
+    The erase follows that write's 510 us, and so runs from 40.51 to 43.51 ms.
+    """
+    lines, _ = explained(tmp_path, [*writes(0, 1, 2, 3, 4), (41 * MS, "r", 9)], *TINY)
+    assert lines[2:9] == [
+        "1. A read of 4 KiB at offset 36,864 arrived at 0.041000 s and took 2.57 ms:",
+        "2.51 ms behind garbage collection, or waiting for it to free space",
+        "50 us in the cells, for its own work",
+        "10 us on the channel, for its own data",
+        "Meanwhile, on channel 0, way 0, die 0:",
+        "+0 ns for 2.51 ms GC erased block 0 (begun before it arrived)",
+        "+2.51 ms for 60 us its own read, of block 2 page 1",
+    ]
+
+
+def test_the_copies_behind_the_slowest_read_are_named(tmp_path):
+    """Now block 0 keeps two live pages. GC reads both, for 60 us each, behind the fifth write."""
+    lines, _ = explained(tmp_path, [*writes(0, 1, 4, 8, 0), (40 * MS + US, "r", 9)], *TINY)
+    start = lines.index("Meanwhile, on channel 0, way 0, die 0:")
+    assert lines[start + 1 : start + 4] == [
+        "+0 ns for 509 us other requests: 1 program (begun before it arrived)",
+        "+509 us for 120 us GC copied pages: 2 reads",
+        "+629 us for 60 us its own read, of block 2 page 1",
+    ]
+
+
+def test_the_slowest_are_kept_with_their_work_however_early_they_came(tmp_path):
+    """Twelve reads of one page queue 60 us apart. Many lone ones then wrap the die's ring."""
+    queue = [(0, "r", 0)] * 12 + [(index * MS, "r", 0) for index in range(1, 5000)]
+    explained(tmp_path, queue)
+    slowest = json.loads((tmp_path / "details.json").read_text())["slowest"]
+    assert [each["latency_ns"] for each in slowest] == [60 * US * n for n in range(12, 2, -1)]
+    assert [phase["own"] for phase in slowest[0]["phases"]] == [False] * 22 + [True] * 2
+    assert slowest[0]["phases"][-1]["end_ns"] == 720 * US
+
+
+def test_the_timeline_has_the_windows_work_by_channel_and_die(tmp_path):
+    """Pages 0 and 2 are on the two dies of channel 0, and share its bus."""
+    requests = [(0, "w", 1), (10 * MS, "w", 0), (10 * MS, "w", 2), (20 * MS, "w", 1)]
+    _, notes = explained(tmp_path, requests)
+    assert "--timeline 9000us,11520us" in notes
+    explained(tmp_path, requests, "--timeline=9000us,11.52ms")
+    events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
+    names = {
+        (e["name"], e["pid"], e["tid"]): e["args"]["name"][1:-1] for e in events if e["ph"] == "M"
+    }
+    assert sorted(
+        (
+            names["process_name", e["pid"], 0],
+            names["thread_name", e["pid"], e["tid"]],
+            e["ts"],
+            e["dur"],
+        )
+        for e in events
+        if e["ph"] == "X"
+    ) == [
+        ("channel 0", "bus", 10_000, 10),
+        ("channel 0", "bus", 10_010, 10),
+        ("channel 0", "way 0 die 0", 10_010, 500),
+        ("channel 0", "way 1 die 0", 10_020, 500),
+    ]
+
+
+def test_a_busy_timeline_never_overlaps_on_a_track_and_changes_no_result(tmp_path):
+    load = ["replay", "--precondition=fill", "--workload=rw=randrw,iodepth=32,number_ios=150000"]
+    observed = succeed(*load, "--json", "--out", tmp_path, "--timeline=1s,1.05s")
+    assert observed.stdout == succeed(*load, "--json").stdout
+    succeed("explain", tmp_path)
+    events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
+    spans = sorted((e["tid"], e["ts"], e["dur"]) for e in events if e["ph"] == "X")
+    assert len({span[0] for span in spans}) == 4 + 8
+    for (track, start, length), (next_track, next_start, _) in itertools.pairwise(spans):
+        assert track != next_track or start + length <= next_start + 1e-4
+
+
+@pytest.mark.parametrize("window", ["5ms", "2ms,1ms", "0,0us", "1ms,2ms,3ms"])
+def test_a_window_must_be_two_rising_times(window):
+    assert "two rising times" in refusal("replay", "--workload=rw=read", f"--timeline={window}")
