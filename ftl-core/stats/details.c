@@ -135,14 +135,14 @@ static json_t *bands_to_json(const struct latency_band *bands)
         if (bands[index].requests == 0)
             continue;
         uint64_t shift = index < BANDS_AN_OCTAVE ? 0 : index / BANDS_AN_OCTAVE - 1;
+        uint64_t from_ns = (index - shift * BANDS_AN_OCTAVE) << shift;
         json_t *causes = json_object();
         for (int cause = 0; cause < CAUSES; cause++)
             json_object_set_new(causes, cause_name(cause),
                                 json_real(bands[index].causes_ns[cause]));
-        json_array_append_new(
-            rows, json_pack("{sI sI so}", "from_ns",
-                            (json_int_t)((index - shift * BANDS_AN_OCTAVE) << shift), "requests",
-                            (json_int_t)bands[index].requests, "causes_ns", causes));
+        json_array_append_new(rows,
+                              json_pack("{sI sI so}", "from_ns", (json_int_t)from_ns, "requests",
+                                        (json_int_t)bands[index].requests, "causes_ns", causes));
     }
     return rows;
 }
