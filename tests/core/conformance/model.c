@@ -191,8 +191,10 @@ static void send(struct model *model, const struct flight *flight)
 static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t count, bool is_fua)
 {
     struct flight *flight = board(model, op, first, count);
-    if (model->is_read_only)
-        op = flight->request.op = op == FTL_FLUSH ? op : FTL_READ;
+    if (model->is_read_only && op != FTL_READ && op != FTL_FLUSH) {
+land(model, flight);
+return;
+}
     flight->request.flags = is_fua ? FTL_FUA : 0;
     if (op == FTL_READ || op == FTL_FLUSH)
         flight->expected = allocate(count, sizeof *flight->expected);
