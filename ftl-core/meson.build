@@ -78,6 +78,7 @@ libnvme_ftl = shared_library(
   'schemes/page-level/page.c',
   'schemes/page-level/page_level.c',
   'space/allocation.c',
+  'space/chores.c',
   'space/collector.c',
   'space/free_blocks.c',
   'space/placement.c',

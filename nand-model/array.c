@@ -42,6 +42,7 @@ void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct 
         .events = events,
         .on_done = on_done,
         .context = context,
+        .random = cells->seed,
         .plane_count = nand_plane_count(part),
         .planes = allocate(nand_plane_count(part), sizeof *array->planes),
         .dies = allocate(nand_die_count(part), sizeof *array->dies),
@@ -149,7 +150,10 @@ static void enqueue(struct nand_array *array, struct nand_op *op)
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
         op->spent.behind_ns[traffic] -= busy_ns(&die->clock, traffic, op->queued_ns);
     list_append(op->kind == NAND_READ ? &die->reads : &die->writes, &op->link);
+    die->waiting_host_reads += op->kind == NAND_READ && op->traffic == NAND_HOST;
     die_dispatch(die);
+    if (op->kind == NAND_READ)
+        die_consider_suspending(die);
 }
 
 /* The wait to be issued goes to whatever held up the operations ahead. */

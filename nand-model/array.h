@@ -10,6 +10,9 @@
  *     erase      input (command)           cell
  *     copy-back  input (command)           cell   input (command)   cell
  *
+ * A host read may suspend the cell phase of a program or an erase. The die then serves host reads
+ * alone, and resumes when none is left.
+ *
  * Input and output also need the channel, which serves commands in the order of asking. Nothing is
  * fixed at submission, so every wait is real contention, and is charged to the class that caused
  * it.
@@ -74,6 +77,7 @@ struct nand_counters {
     uint64_t operations[NAND_KINDS];
     uint64_t work_ns; /* the cell and bus time of their commands */
     uint64_t multi_plane_commands;
+    uint64_t suspensions;
     uint64_t read_retries;
     uint64_t hidden_erases;              /* that began and ended while another chip worked */
     uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
@@ -119,6 +123,7 @@ struct nand_array {
     struct nand_channel *channels;
     uint32_t *working_dies; /* by chip */
     uint64_t tickets;
+    uint64_t random; /* for the variation of times */
 
     /* With in-order issue. */
     struct list unissued;

@@ -74,7 +74,8 @@ static void skip_pages(struct nand_cells *cells, uint32_t block, uint32_t from, 
 void cells_start_program(struct nand_cells *cells, struct nand_address address)
 {
     struct nand_block *block = &cells->blocks[address.block];
-    if (address.page >= cells->part->pages)
+    if (address.page >= (nand_is_slc(cells->part, address.block) ? nand_slc_pages(cells->part)
+                                                                 : cells->part->pages))
         cells_breach(cells, address, "the block has no such page");
     if (address.page < block->started_pages)
         cells_breach(cells, address, "pages are programmed once, in ascending order");

@@ -2,8 +2,6 @@
 /* A command's way through its phases, and the account of where its operations' time goes. */
 #include "die.h"
 
-#include "faults.h"
-
 static void enter(struct command *command, enum phase phase);
 
 static uint64_t now_of(const struct command *command)
@@ -142,6 +140,7 @@ static void add_op(struct command *command, struct nand_op *op)
         spent->behind_ns[NAND_HOST] -= own_ns;
         spent->cell_ns = min_u64(own_ns, die->run.cell_ns);
         spent->bus_ns = own_ns - spent->cell_ns;
+        die->waiting_host_reads -= op->kind == NAND_READ;
         die->array->counters.host_operations[op->kind]++;
         die->array->counters.host_queued_ns[op->kind] += now_ns - op->submitted_ns;
     }
@@ -183,6 +182,15 @@ static void report(struct nand_array *array, struct nand_op *op)
 }
 
 /* Phases */
+
+static void occupy_die(struct command *command)
+{
+    struct nand_die *die = command->die;
+    die->current = command;
+    busy_start(&die->clock, command->traffic, now_of(command));
+    busy_start(&die->array->all_dies, command->traffic, now_of(command));
+    ++*die->working_in_chip;
+}
 
 static void retire(struct command *command)
 {
@@ -280,11 +288,12 @@ static void announce(const struct command *command, bool in_cells)
         array->on_phase(array->observer, &phase);
 }
 
-static void end_phase(struct timer *timer)
+/* Counts the time since the phase began as the command's work. */
+static void charge_phase(struct command *command)
 {
-    struct command *command = CONTAINER_OF(timer, struct command, timer);
     uint64_t elapsed_ns = now_of(command) - command->since_ns;
-    bool in_cells = command->phase == PHASE_CELL || command->phase == PHASE_FETCH;
+    bool in_cells = command->phase == PHASE_CELL || command->phase == PHASE_FETCH ||
+                    command->phase == PHASE_SUSPEND;
     FOR_EACH_OP (op, &command->ops)
         *(in_cells ? &op->spent.cell_ns : &op->spent.bus_ns) += elapsed_ns;
     if (in_cells)
@@ -292,7 +301,12 @@ static void end_phase(struct timer *timer)
     command->die->array->counters.work_ns += elapsed_ns;
     if (command->die->array->on_phase)
         announce(command, in_cells);
+}
 
+static void end_phase(struct timer *timer)
+{
+    struct command *command = CONTAINER_OF(timer, struct command, timer);
+    charge_phase(command);
     switch (command->phase) {
     case PHASE_INPUT:
         end_input(command);
@@ -312,30 +326,53 @@ static void end_phase(struct timer *timer)
         break;
     case PHASE_OUTPUT:
         end_output(command);
+        break;
+    case PHASE_SUSPEND:
+        command->since_ns = now_of(command);
+        command->die->suspended = command;
+        command->die->reads_in_suspension = 0;
+        retire(command);
     }
 }
 
-/* The planes of one command sense together, as often as the worst of them needs. */
-static uint64_t count_retries(const struct command *command)
+/* Suspension */
+
+void die_consider_suspending(struct nand_die *die)
 {
-    struct nand_array *array = command->die->array;
-    uint64_t retries = 0;
-    FOR_EACH_OP (op, &command->ops)
-        retries =
-            max_u64(retries, faults_read_retries(array->cells,
-                                                 op->kind == NAND_READ ? op->address : op->source));
-    array->counters.read_retries += retries;
-    array->read_retries += retries;
-    return retries;
+    const struct nand_part *part = die->array->part;
+    struct command *command = die->current;
+    if (!command || command->kind == NAND_READ ||
+        !(command->kind == NAND_ERASE ? part->erase_suspend : part->program_suspend))
+        return;
+    uint64_t elapsed_ns = now_of(command) - command->since_ns;
+    if (die->waiting_host_reads == 0 || die->next || command->phase != PHASE_CELL ||
+        command->suspensions == part->max_suspensions ||
+        command->cell_left_ns - elapsed_ns <= part->suspend_ns)
+        return;
+    charge_phase(command);
+    command->cell_left_ns = timer_cancel(die->array->events, &command->timer) + part->resume_ns;
+    command->suspensions++;
+    die->array->counters.suspensions++;
+    command->phase = PHASE_SUSPEND;
+    command->since_ns = now_of(command);
+    timer_arm(die->array->events, &command->timer, part->suspend_ns);
 }
 
-static uint64_t cell_time_ns(const struct command *command)
+static void resume(struct nand_die *die)
 {
-    const struct nand_part *part = command->die->array->part;
-    if (command->kind == NAND_READ || command->phase == PHASE_FETCH)
-        return part->read_ns * (1 + (part->faults.read_retries ? count_retries(command) : 0));
-    return command->kind == NAND_ERASE ? part->erase_ns : part->program_ns;
+    struct command *command = die->suspended;
+    uint64_t now_ns = now_of(command);
+    FOR_EACH_OP (op, &command->ops)
+        op->spent.behind_ns[NAND_HOST] += now_ns - command->since_ns;
+    die->suspended = NULL;
+    run_serve(&die->run, command->owner, now_ns);
+    occupy_die(command);
+    command->phase = PHASE_CELL;
+    command->since_ns = now_ns;
+    timer_arm(die->array->events, &command->timer, command->cell_left_ns);
 }
+
+/* Starting */
 
 static void enter(struct command *command, enum phase phase)
 {
@@ -353,9 +390,14 @@ static void enter(struct command *command, enum phase phase)
     if (is_last && (part->cache_read || part->cache_program))
         die_dispatch(die);
 
-    if (phase == PHASE_CELL || phase == PHASE_FETCH)
-        timer_arm(die->array->events, &command->timer, cell_time_ns(command));
-    else if (needs_channel(command))
+    if (phase == PHASE_CELL || phase == PHASE_FETCH) {
+        command->cell_left_ns = cell_time_ns(command);
+        timer_arm(die->array->events, &command->timer, command->cell_left_ns);
+        if (die->waiting_host_reads > 0)
+            die_consider_suspending(die);
+        return;
+    }
+    if (needs_channel(command))
         ask_for_channel(command);
     else if (phase == PHASE_INPUT && !part->multi_plane)
         end_input(command);
@@ -366,18 +408,21 @@ static void enter(struct command *command, enum phase phase)
 void die_dispatch(struct nand_die *die)
 {
     const struct nand_part *part = die->array->part;
-    if (die->current && (die->next || !(part->cache_read || part->cache_program)))
+    if (die->current && (die->next || die->suspended || !(part->cache_read || part->cache_program)))
         return;
     struct nand_op *op = scheduler_peek(die);
+    if (!op && die->suspended)
+        resume(die);
     if (!op || (die->current && !scheduler_can_overlap(die, op)))
         return;
     scheduler_take(die, op);
 
     uint64_t now_ns = die->array->events->now_ns;
-    struct command *command = &die->commands[die->current == &die->commands[0]];
+    struct command *command =
+        &die->commands[die->current == die->commands || die->suspended == die->commands];
     command->timer.fire = end_phase;
     command->die = die;
-    command->op_count = 0;
+    command->op_count = command->suspensions = 0;
     command->kind = op->kind;
     command->traffic = op->traffic;
     command->owner = op->owner;
@@ -386,14 +431,10 @@ void die_dispatch(struct nand_die *die)
     list_init(&command->ops);
     add_op(command, op);
     run_serve(&die->run, op->owner, now_ns);
-    if (die->current) {
+    if (die->current)
         die->next = command;
-    } else {
-        die->current = command;
-        busy_start(&die->clock, op->traffic, now_ns);
-        busy_start(&die->array->all_dies, op->traffic, now_ns);
-        ++*die->working_in_chip;
-    }
+    else
+        occupy_die(command);
     command->is_interleaved = *die->working_in_chip > 1;
     enter(command, PHASE_INPUT);
 }

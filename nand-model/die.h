@@ -11,6 +11,7 @@ enum phase {
     PHASE_REDIRECT, /* a copy-back's second command */
     PHASE_CELL,
     PHASE_OUTPUT,
+    PHASE_SUSPEND, /* of a program or an erase, until the cells are free for reads */
 };
 
 /* An unbroken stretch in which a die or a channel served one owner. */
@@ -31,6 +32,8 @@ struct command {
     bool holds_channel;
     bool is_parked; /* its next phase needs the cells or the register of the command ahead */
     bool is_interleaved, is_cached, is_hidden;
+    uint32_t suspensions;
+    uint64_t cell_left_ns;             /* when the cell phase began, or was suspended */
     uint64_t since_ns;                 /* of the present phase or wait */
     uint64_t channel_ns[NAND_CLASSES]; /* the channel's clock when the wait began */
     struct list channel_link;
@@ -48,9 +51,11 @@ struct nand_die {
     struct nand_channel *channel;
     uint32_t *working_in_chip;
     struct list reads, writes; /* waiting; erases and copy-backs are among the writes */
-    uint32_t overtakes;
+    uint32_t overtakes, waiting_host_reads;
     /* `next` overlaps `current` in a cache read or a cache program. */
     struct command *current, *next;
+    struct command *suspended; /* never beside a `next` */
+    uint32_t reads_in_suspension;
     struct busy_clock clock;
     struct run run;
     struct command commands[2];
@@ -60,6 +65,14 @@ struct nand_die {
 
 /* Starts the die's next command, if it has one and is free to. */
 void die_dispatch(struct nand_die *die);
+
+/* Suspends the die's program or erase, if a host read waits and the part allows it. */
+void die_consider_suspending(struct nand_die *die);
+
+/* cell_time.c */
+
+/* Of the phase that the command is entering. It draws the variation, and counts retries. */
+uint64_t cell_time_ns(const struct command *command);
 
 /* scheduler.c */
 

@@ -5,6 +5,7 @@ nand_model = static_library(
   'support/memory.c',
   'support/sparse_table.c',
   'array.c',
+  'cell_time.c',
   'cells.c',
   'command.c',
   'event_queue.c',

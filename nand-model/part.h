@@ -8,11 +8,14 @@
 #ifndef NAND_PART_H
 #define NAND_PART_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum nand_order { NAND_ARRIVAL_ORDER, NAND_READS_FIRST };
 
 #define WHOLE UINT64_C(1000000) /* shares are in parts per million */
+
+#define MAX_BITS_PER_CELL 4
 
 /* How the part fails. UINT64_MAX names no block. */
 struct nand_faults {
@@ -29,6 +32,14 @@ struct nand_part {
     struct nand_faults faults;
 
     uint64_t read_ns, program_ns, erase_ns;
+    /* Page n has type n % bits_per_cell. The times above are type 0's, and these are the others'.
+     */
+    uint64_t bits_per_cell, upper_read_ns[MAX_BITS_PER_CELL - 1],
+        upper_program_ns[MAX_BITS_PER_CELL - 1];
+    uint64_t time_variation; /* a share, by which a cell time may be shorter or longer */
+    /* The first rows may store one bit in a cell: fewer pages, and faster ones. */
+    uint64_t slc_rows, slc_read_ns, slc_program_ns;
+    uint64_t erase_suspend, program_suspend, suspend_ns, resume_ns, max_suspensions;
     uint64_t command_ns; /* on the channel, for each plane that a command addresses */
     uint64_t bus_bytes_per_second;
 
@@ -66,6 +77,40 @@ static inline uint32_t nand_plane_count(const struct nand_part *part)
 static inline uint64_t nand_block_count(const struct nand_part *part)
 {
     return nand_plane_count(part) * part->blocks;
+}
+
+static inline bool nand_is_slc(const struct nand_part *part, uint32_t block)
+{
+    return part->slc_rows && block < part->slc_rows * nand_plane_count(part);
+}
+
+/* Whole shots. */
+static inline uint32_t nand_slc_pages(const struct nand_part *part)
+{
+    return (uint32_t)(part->pages / nand_shot_pages(part) / part->bits_per_cell) *
+           nand_shot_pages(part);
+}
+
+static inline uint64_t nand_page_type(const struct nand_part *part, struct nand_address address)
+{
+    return part->bits_per_cell > 1 ? address.page % part->bits_per_cell : 0;
+}
+
+static inline uint64_t nand_read_ns(const struct nand_part *part, struct nand_address address)
+{
+    if (nand_is_slc(part, address.block))
+        return part->slc_read_ns;
+    uint64_t type = nand_page_type(part, address);
+    return type ? part->upper_read_ns[type - 1] : part->read_ns;
+}
+
+/* Of a whole shot. In SLC mode its pages are programmed one after the other. */
+static inline uint64_t nand_program_ns(const struct nand_part *part, struct nand_address address)
+{
+    if (nand_is_slc(part, address.block))
+        return part->slc_program_ns * nand_shot_pages(part);
+    uint64_t type = part->one_shot_pages > 1 ? 0 : nand_page_type(part, address);
+    return type ? part->upper_program_ns[type - 1] : part->program_ns;
 }
 
 #endif

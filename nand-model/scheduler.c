@@ -10,9 +10,22 @@
 /* How far down a queue to look for a partner, for each plane. It bounds the cost of deep queues. */
 #define WINDOW_PER_PLANE 8
 
+static struct nand_op *read_in_suspension(struct nand_die *die)
+{
+    if (die->waiting_host_reads == 0 || die->reads_in_suspension == die->array->part->max_overtakes)
+        return NULL;
+    FOR_EACH_OP (op, &die->reads) {
+        if (op->traffic == NAND_HOST)
+            return op;
+    }
+    return NULL;
+}
+
 struct nand_op *scheduler_peek(struct nand_die *die)
 {
     const struct nand_part *part = die->array->part;
+    if (die->suspended)
+        return read_in_suspension(die);
     struct nand_op *read = LIST_FIRST(&die->reads, struct nand_op, link);
     struct nand_op *write = LIST_FIRST(&die->writes, struct nand_op, link);
     if (!read || !write)
@@ -28,6 +41,7 @@ void scheduler_take(struct nand_die *die, struct nand_op *op)
         die->overtakes = 0;
     else if (write && write->ticket < op->ticket)
         die->overtakes++;
+    die->reads_in_suspension++;
     list_remove(&op->link);
 }
 

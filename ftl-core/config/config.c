@@ -70,7 +70,11 @@ bool ftl_config_set(ftl_config *config, const char *assignment, ftl_error *error
 bool config_is_unused(const struct ftl_config *config, size_t index)
 {
     const struct condition *condition = option_table[index].condition;
-    return config->was_set[index] && condition && !condition->holds(&config->given);
+    /* Turning a profile's feature off is how it comes to suit a scheme that lacks it. */
+    bool is_turned_off =
+        option_table[index].is_feature && option_get(&option_table[index], &config->given) == 0;
+    return config->was_set[index] && condition && !condition->holds(&config->given) &&
+           !is_turned_off;
 }
 
 uint64_t ftl_config_number(const ftl_config *config, const char *key)

@@ -39,11 +39,16 @@ CHOICES(data_modes, "keep", "none")
 
 CONDITION(multi_plane, s->nand.multi_plane, "with nand.multi_plane=on");
 CONDITION(copy_back, s->nand.copy_back, "with nand.copy_back=on");
-CONDITION(reads_first, s->nand.order == NAND_READS_FIRST, "with nand.scheduler=reads-first");
+CONDITION(suspends, s->nand.erase_suspend || s->nand.program_suspend,
+          "with nand.erase_suspend or nand.program_suspend on");
+CONDITION(reads_first, s->nand.order == NAND_READS_FIRST || suspends_holds(s),
+          "with nand.scheduler=reads-first, or suspension");
+CONDITION(slc_cache, s->nand.slc_rows > 0, "with slc.blocks above 0");
 CONDITION(page_level, USES(KEYS_PAGE_LEVEL), "to page-level schemes");
 CONDITION(d_choices, USES(KEYS_PAGE_LEVEL) && s->gc.policy == GC_D_CHOICES,
           "with gc.policy=d-choices");
-CONDITION(idle_gc, s->gc.idle_blocks > 0, "with gc.idle_blocks above 0");
+CONDITION(idle_gc, s->gc.idle_blocks > 0 || s->nand.slc_rows > 0,
+          "with gc.idle_blocks or slc.blocks above 0");
 CONDITION(buffered, s->buffer.bytes > 0, "with buffer.size above 0");
 CONDITION(timed_link, s->host.link_bytes_per_second > 0, "with a limited host.link_rate");
 CONDITION(allocated, USES(KEYS_PAGE_LEVEL) && !scheme_of(s)->is_unphysical,
@@ -54,6 +59,16 @@ CONDITION(buffered_hybrid, USES(KEYS_HYBRID) && s->buffer.bytes > 0,
 CONDITION(sequential_logs, USES(KEYS_SEQUENTIAL_LOGS), "to fast, kast and vbp-fast");
 CONDITION(cached_map, USES(KEYS_CACHED_MAP), "to dftl, cdftl, lsftl and fmmu");
 CONDITION(two_levels, USES(KEYS_TWO_LEVELS), "to cdftl and fmmu");
+
+#define TYPE_CONDITIONS(type)                                                                      \
+    CONDITION(reads_##type, s->nand.bits_per_cell >= (type),                                       \
+              "with nand.bits_per_cell of " #type " or more");                                     \
+    CONDITION(programs_##type, reads_##type##_holds(s) && s->nand.one_shot_pages == 1,             \
+              "with nand.bits_per_cell of " #type " or more, and no one-shot programs")
+
+TYPE_CONDITIONS(2);
+TYPE_CONDITIONS(3);
+TYPE_CONDITIONS(4);
 
 #define SCHEME_CONDITION(id, text)                                                                 \
     CONDITION(id##_only, strcmp(scheme_of(s)->name, text) == 0, "to ftl.scheme=" text)
@@ -77,6 +92,13 @@ SCHEME_CONDITION(vbp, "vbp-fast");
     {                                                                                              \
         KEY(#scheme "." name, field, TIME, "0"), RANGE(0, LONGEST_NS),                             \
             .condition = &scheme##_only, .help = "Firmware time " text "."                         \
+    }
+#define TYPE_TIME(work, type)                                                                      \
+    {                                                                                              \
+        KEY("nand." #work "_time_" #type, nand.upper_##work##_ns[(type)-2], TIME, "auto"),         \
+            RANGE(0, LONGEST_NS),                                                                  \
+            .condition = &work##s_##type,                                                          \
+            .help = "Of a page of type " #type "; auto is nand." #work "_time, which is type 1's." \
     }
 #define HIT "for an entry that is in the cache"
 #define SECOND_HIT "for an entry that is only in the second level"
@@ -107,6 +129,27 @@ const struct option option_table[] = {
      .help = "From the page register to the cells."},
     {KEY("nand.erase_time", nand.erase_ns, TIME, "3ms"), RANGE(0, LONGEST_NS),
      .help = "To erase a block."},
+    {FIXED_KEY("nand.bits_per_cell", nand.bits_per_cell, COUNT, "1"), RANGE(1, MAX_BITS_PER_CELL),
+     .help = "2 is MLC, 3 TLC and 4 QLC. A block's pages take that many types in turn."},
+    TYPE_TIME(read, 2),
+    TYPE_TIME(read, 3),
+    TYPE_TIME(read, 4),
+    TYPE_TIME(program, 2),
+    TYPE_TIME(program, 3),
+    TYPE_TIME(program, 4),
+    {KEY("nand.time_variation", nand.time_variation, SHARE, "0%"), RANGE(0, WHOLE),
+     .help = "Each read, program and erase is up to this much shorter or longer, evenly and by the "
+             "seed."},
+    {KEY("nand.erase_suspend", nand.erase_suspend, SWITCH, "off"),
+     .help = "A host read suspends an erase."},
+    {KEY("nand.program_suspend", nand.program_suspend, SWITCH, "off"),
+     .help = "A host read suspends a program, unless a cache program overlaps it."},
+    {KEY("nand.suspend_time", nand.suspend_ns, TIME, "20us"), RANGE(0, LONGEST_NS),
+     .condition = &suspends, .help = "Until the read can start."},
+    {KEY("nand.resume_time", nand.resume_ns, TIME, "0"), RANGE(0, LONGEST_NS),
+     .condition = &suspends, .help = "Added to the suspended work, each time."},
+    {KEY("nand.max_suspensions", nand.max_suspensions, COUNT, "8"), RANGE(1, 65536),
+     .condition = &suspends, .help = "Of one program or erase."},
     {KEY("nand.command_time", nand.command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
      .help = "Command and address cycles on the channel, for each plane addressed."},
     {KEY("nand.bus_rate", nand.bus_bytes_per_second, RATE, "409.6MB/s"), RANGE(1000, FASTEST),
@@ -132,7 +175,9 @@ const struct option option_table[] = {
     {KEY("nand.scheduler", nand.order, CHOICE, "arrival"), .choice = orders,
      .help = "The order in which a die serves its queue."},
     {KEY("nand.max_overtakes", nand.max_overtakes, COUNT, "16"), RANGE(1, 65536),
-     .condition = &reads_first, .help = "Reads that may pass a die's oldest program or erase."},
+     .condition = &reads_first,
+     .help =
+         "Reads that may pass a die's oldest program or erase, or be served in one suspension."},
     {KEY("nand.rated_erases", nand.rated_erases, COUNT, "3000"), RANGE(1, 10000000),
      .help = "A block's rated life, which SMART's percentage used is measured against."},
 
@@ -173,11 +218,29 @@ const struct option option_table[] = {
      .help = "With this few free blocks in a plane, host writes open no more and wait for GC."},
     {KEY("gc.background_blocks", gc.background_blocks, COUNT, "auto"), RANGE(1, MOST),
      .condition = &page_level,
-     .help = "With this few, GC runs beside the host; auto is gc.foreground_blocks."},
+     .help = "With this few, GC runs beside the host; auto is gc.foreground_blocks, or 3 more with "
+             "gc.pacing."},
     {KEY("gc.idle_blocks", gc.idle_blocks, COUNT, "0"), RANGE(0, MOST), .condition = &page_level,
      .help = "An idle drive collects until a plane has this many free; 0 is no idle GC."},
     {KEY("gc.idle_time", gc.idle_ns, TIME, "10ms"), RANGE(1, 360 * LONGEST_NS),
-     .condition = &idle_gc, .help = "Time without a request before idle GC starts."},
+     .condition = &idle_gc,
+     .help = "Time without a request before idle GC starts, and the SLC cache is folded."},
+    {KEY("gc.pacing", gc.is_paced, SWITCH, "off"), .condition = &page_level, .is_feature = true,
+     .help = "While GC runs, host writes get pages only as fast as it gains them, so they slow "
+             "down evenly and do not stall."},
+    {KEY("gc.wear_spread", gc.wear_spread, COUNT, "0"), RANGE(0, 1000000), .condition = &page_level,
+     .is_feature = true,
+     .help = "Static wear levelling moves cold data, so that data blocks differ by at most this "
+             "many erases; 0 is off."},
+
+    {FIXED_KEY("slc.blocks", nand.slc_rows, COUNT, "0"), RANGE(0, MOST), .is_feature = true,
+     .condition = &page_level,
+     .help = "Blocks of each plane that take new writes at one bit a cell. They come out of the "
+             "spare."},
+    {KEY("slc.read_time", nand.slc_read_ns, TIME, "25us"), RANGE(0, LONGEST_NS),
+     .condition = &slc_cache, .help = "Of a page in those."},
+    {KEY("slc.program_time", nand.slc_program_ns, TIME, "100us"), RANGE(0, LONGEST_NS),
+     .condition = &slc_cache, .help = "Likewise."},
 
     {KEY("map.cache_size", map.cache_bytes, BYTES, "auto"), RANGE(1, 16 * KIB * KIB * KIB),
      .condition = &cached_map,

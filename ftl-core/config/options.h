@@ -30,6 +30,7 @@ struct option {
     size_t offset;
     enum option_type type;
     bool unit_is_optional;
+    bool is_feature;      /* a scheme that lacks it refuses any value but 0, even from a profile */
     bool shapes_flash;    /* a drive's image makes sense with one value of it only */
     const char *fallback; /* its value where a profile is silent */
     uint64_t min, max;

@@ -85,10 +85,34 @@ static bool derive_capacity(struct settings *s, ftl_error *error)
     return true;
 }
 
+static bool derive_cells(struct settings *s, ftl_error *error)
+{
+    struct nand_part *part = &s->nand;
+    for (size_t type = 0; type < COUNT_OF(part->upper_read_ns); type++) {
+        if (part->upper_read_ns[type] == AUTO)
+            part->upper_read_ns[type] = part->read_ns;
+        if (part->upper_program_ns[type] == AUTO)
+            part->upper_program_ns[type] = part->program_ns;
+    }
+    if (!(scheme_of(s)->keys & KEYS_PAGE_LEVEL) &&
+        (part->slc_rows || s->gc.wear_spread || s->gc.is_paced))
+        return refuse(error,
+                      "%s has no SLC cache, pacing or wear levelling, which need a page-level "
+                      "scheme. Set %s.",
+                      scheme_of(s)->name,
+                      part->slc_rows      ? "slc.blocks=0"
+                      : s->gc.wear_spread ? "gc.wear_spread=0"
+                                          : "gc.pacing=off");
+    if (part->slc_rows && (part->bits_per_cell == 1 || nand_slc_pages(part) == 0))
+        return refuse(error, "slc.blocks needs nand.bits_per_cell above 1, and at least that many "
+                             "programs in a block.");
+    return true;
+}
+
 static bool derive(struct settings *settings, ftl_error *error)
 {
-    return derive_units(settings, error) && derive_capacity(settings, error) &&
-           scheme_of(settings)->configure(settings, error);
+    return derive_units(settings, error) && derive_cells(settings, error) &&
+           derive_capacity(settings, error) && scheme_of(settings)->configure(settings, error);
 }
 
 static bool resolve_faults(struct settings *s, ftl_error *error)

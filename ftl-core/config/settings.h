@@ -18,6 +18,7 @@ enum media_data { DATA_KEEP, DATA_NONE };
 struct gc_settings {
     uint64_t policy, choices, span, step_pages;
     uint64_t foreground_blocks, background_blocks, idle_blocks, idle_ns;
+    uint64_t is_paced, wear_spread;
 };
 
 /* What each step of a cached map costs the firmware. */

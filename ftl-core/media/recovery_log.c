@@ -63,9 +63,12 @@ static void spend(struct recovery_log *log, uint32_t block, uint64_t count, uint
 void recovery_log_scan(struct recovery_log *log, uint32_t block, uint32_t pages)
 {
     const struct nand_part *part = &log->flash->settings->nand;
+    uint64_t bytes = max_u64(part->oob_bytes, (uint64_t)RECORD_BYTES * log->flash->units_per_read);
     log->operations[NAND_READ] += pages;
-    spend(log, block, pages, part->read_ns,
-          max_u64(part->oob_bytes, (uint64_t)RECORD_BYTES * log->flash->units_per_read));
+    for (struct nand_address type = {block, 0}; type.page < min_u64(part->bits_per_cell, pages);
+         type.page++)
+        spend(log, block, divide_up(pages - type.page, part->bits_per_cell),
+              nand_read_ns(part, type), bytes);
 }
 
 void recovery_log_end_phase(struct recovery_log *log)
@@ -91,15 +94,17 @@ void recovery_log_add(struct recovery_log *log, enum nand_kind kind, struct nand
     uint64_t page_bytes = part->page_bytes + part->oob_bytes;
     log->operations[kind]++;
     if (kind == NAND_READ) {
-        spend(log, address.block, 1, part->read_ns, page_bytes);
+        spend(log, address.block, 1, nand_read_ns(part, address), page_bytes);
         return;
     }
     if (kind == NAND_ERASE)
         spend(log, address.block, 1, part->erase_ns, 0);
     else if (kind == NAND_COPY_BACK)
-        spend(log, address.block, 1, part->read_ns + part->program_ns, 0);
+        spend(log, address.block, 1, nand_read_ns(part, address) + nand_program_ns(part, address),
+              0);
     else
-        spend(log, address.block, 1, part->program_ns, page_bytes * nand_shot_pages(part));
+        spend(log, address.block, 1, nand_program_ns(part, address),
+              page_bytes * nand_shot_pages(part));
 
     size_t records = kind == NAND_ERASE ? flash->units_per_block : 0;
     struct recovery_step *step = allocate(1, sizeof *step + records * sizeof(struct record));

@@ -18,8 +18,9 @@ struct gc_job {
     uint32_t first_plane, next_member;
 
     uint32_t victim;
-    uint32_t next_page;        /* of the victim, counted across its planes first */
-    physical_address *fetched; /* read, and not yet programmed */
+    uint32_t gain_pages, granted_pages; /* for gc.pacing */
+    uint32_t next_page;                 /* of the victim, counted across its planes first */
+    physical_address *fetched;          /* read, and not yet programmed */
     uint32_t fetched_count, checked_count;
     struct move *moves; /* programmed, and not yet committed */
     uint32_t move_count;
@@ -179,9 +180,31 @@ static bool commit(struct gc_job *job)
         if (move->to.unit % space->flash->units_per_page == 0)
             space_settle_page(space, move->to, STREAM_GC);
     }
-    *client->moved_units += job->move_count;
+    *client->counts[job->group->chore].moved_units += job->move_count;
     job->move_count = 0;
     return true;
+}
+
+static void start_victim(struct gc_job *job)
+{
+    const struct space *space = job->collector->space;
+    const struct collector_client *client = &job->collector->client;
+    uint32_t valid = space->superblocks[job->victim].valid;
+    job->next_page = job->granted_pages = 0;
+    job->gain_pages = space->rules.pages - (uint32_t)divide_up(valid, space->flash->units_per_page);
+    if (client->map.on_victim)
+        client->map.on_victim(client->context, valid, space->superblock_units);
+}
+
+/* The host gets a victim's gain in proportion to how far GC is through it. */
+static void grant_gain(struct gc_job *job)
+{
+    struct space *space = job->collector->space;
+    if (!space->layout.gc.is_paced || job->group->chore != CHORE_COLLECT)
+        return;
+    uint32_t due = (uint32_t)((uint64_t)job->gain_pages * job->next_page / space->rules.pages);
+    space_grant(space, job->group, due - job->granted_pages);
+    job->granted_pages = due;
 }
 
 /* Returns false if the job has nothing to do, or must wait for the map. */
@@ -190,18 +213,18 @@ static bool take_step(struct gc_job *job)
     struct space *space = job->collector->space;
     const struct collector_client *client = &job->collector->client;
     struct group *group = job->group;
-    if ((job->step == CHOOSE && group->victims.gainful == 0) ||
-        (job->step <= READ && !space_is_short(space, group))) {
+    if (job->step == CHOOSE)
+        job->victim = space_start_chore(space, group);
+    if (group->chore == CHORE_NONE ||
+        (job->step == READ && group->chore == CHORE_COLLECT && !space_has_chore(space, group))) {
         group->sleeping_collector = &job->task;
+        if (space->layout.gc.is_paced)
+            space_announce_room(space, group);
         return false;
     }
     switch (job->step) {
     case CHOOSE:
-        job->victim = victims_take(&group->victims);
-        job->next_page = 0;
-        if (client->map.on_victim)
-            client->map.on_victim(client->context, space->superblocks[job->victim].valid,
-                                  space->superblock_units);
+        start_victim(job);
         job->step = READ;
         break;
     case READ:
@@ -222,6 +245,7 @@ static bool take_step(struct gc_job *job)
     case COMMIT:
         if (!commit(job))
             return false;
+        grant_gain(job);
         job->step = has_read_all(job) ? ERASE : READ;
         break;
     case ERASE:
@@ -230,7 +254,7 @@ static bool take_step(struct gc_job *job)
         break;
     case FREE:
         space_free(space, job->victim);
-        ++*client->runs;
+        ++*client->counts[group->chore].runs;
         job->step = CHOOSE;
     }
     return true;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Garbage collection of a space: the one place where page-level data is relocated.
+ * Garbage collection, folding and levelling: the one place where page-level data is relocated.
  *
  * Each group has a job that takes a victim and repeats: read a few pages' worth of valid units,
  * program them, and, when that is done, let the map commit those that the host has not rewritten
@@ -40,7 +40,9 @@ struct collector_client {
     void *context;
     struct actor actor;
     bool keeps_plane; /* a unit should stay in its plane, as a static level demands */
-    uint64_t *runs, *moved_units;
+    struct {
+        uint64_t *runs, *moved_units;
+    } counts[CHORE_LEVEL + 1]; /* by chore */
 };
 
 struct collector {

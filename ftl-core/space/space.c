@@ -48,10 +48,12 @@ void space_init(struct space *space, struct flash *flash, const struct space_lay
         .group_planes = planes,
         .superblock_units = planes * settings->units_per_block,
         .live_limit = (uint32_t)live_limit(settings, layout),
+        .cache_superblocks = layout->cache_rows * groups,
         .groups = allocate(groups, sizeof *space->groups),
         .superblocks = table_create(groups * settings->nand.blocks, sizeof *space->superblocks),
         .valid = table_create(divide_up(settings->physical_units, 64), sizeof *space->valid),
-        .free_storage = table_create((size_t)groups * layout->rows, sizeof *space->free_storage),
+        .free_storage = table_create((size_t)groups * (layout->rows + layout->cache_rows),
+                                     sizeof *space->free_storage),
         .frontier_storage = allocate((size_t)groups * planes * STREAMS, sizeof(uint16_t)),
     };
     space->rules = (struct victim_rules){
@@ -70,6 +72,10 @@ void space_init(struct space *space, struct flash *flash, const struct space_lay
         free_blocks_init(&group->free, space->free_storage + index * layout->rows,
                          layout->first_row, layout->first_row + layout->rows,
                          (enum block_choice)settings->ftl.block_choice);
+        free_blocks_init(&group->free_cache,
+                         space->free_storage + (size_t)groups * layout->rows +
+                             index * layout->cache_rows,
+                         0, layout->cache_rows, FIRST_FIT);
         group->victims.rules = &space->rules;
         group->victims.index = space->victim_storage + index * index_size;
         for (size_t stream = 0; stream < STREAMS; stream++)
@@ -88,16 +94,9 @@ void space_destroy(struct space *space)
     table_destroy(space->victim_storage);
 }
 
-bool space_is_short(const struct space *space, const struct group *group)
-{
-    uint32_t free_count = free_blocks_count(&group->free);
-    return free_count <= space->layout.gc.background_blocks ||
-           (space->is_idle && free_count < space->layout.gc.idle_blocks);
-}
-
 static void wake_collector(struct space *space, struct group *group)
 {
-    if (group->sleeping_collector && space_is_short(space, group)) {
+    if (group->sleeping_collector && space_has_chore(space, group)) {
         task_schedule(space->flash->engine, group->sleeping_collector);
         group->sleeping_collector = NULL;
     }
@@ -116,7 +115,7 @@ void space_set_idle(struct space *space, bool is_idle)
         space_wake_collectors(space);
 }
 
-static void announce_room(struct space *space, struct group *group)
+void space_announce_room(struct space *space, struct group *group)
 {
     if (!group->is_awaited)
         return;
@@ -133,14 +132,41 @@ static void lose_live_units(struct space *space, struct group *group, uint32_t u
 {
     group->live_units -= units;
     if (group->is_over_limit && fits_a_page(space, group))
-        announce_room(space, group);
+        space_announce_room(space, group);
+}
+
+/* Ageing leaves the cache empty, as a rest would. */
+static enum stream route(const struct space *space, const struct group *group, enum stream stream)
+{
+    bool is_cached = space->cache_superblocks && stream == STREAM_NEW &&
+                     space->flash->engine->is_timed &&
+                     (group->frontiers[STREAM_CACHE].pages_left > 0 ||
+                      free_blocks_count(&group->free_cache) > 0);
+    return is_cached ? STREAM_CACHE : stream;
 }
 
 bool space_has_page(const struct space *space, uint32_t plane, enum stream stream)
 {
-    const struct frontier *frontier = &space_group_of(space, plane)->frontiers[stream];
+    const struct group *group = space_group_of(space, plane);
+    const struct frontier *frontier = &group->frontiers[route(space, group, stream)];
     return frontier->pages_left == 0 || frontier->next_page[plane % space->group_planes] <
-                                            space->flash->settings->pages_per_block;
+                                            space_block_pages(space, frontier->superblock);
+}
+
+static bool is_paced(const struct space *space, const struct group *group)
+{
+    return space->layout.gc.is_paced && group->chore == CHORE_COLLECT && !group->sleeping_collector;
+}
+
+/* A fold in progress may still need a block. */
+static bool must_wait_for_gc(const struct space *space, const struct group *group)
+{
+    if (route(space, group, STREAM_NEW) == STREAM_CACHE)
+        return false;
+    return (is_paced(space, group) && group->credit <= 0) ||
+           (group->frontiers[STREAM_NEW].pages_left == 0 &&
+            free_blocks_count(&group->free) <=
+                space->layout.gc.foreground_blocks + (group->chore == CHORE_FOLD));
 }
 
 enum room space_room(struct space *space, uint32_t plane)
@@ -152,8 +178,7 @@ enum room space_room(struct space *space, uint32_t plane)
         room = ROOM_ELSEWHERE;
     } else if (!space_has_page(space, plane, STREAM_NEW)) {
         room = ROOM_ELSEWHERE;
-    } else if (group->frontiers[STREAM_NEW].pages_left == 0 &&
-               free_blocks_count(&group->free) <= space->layout.gc.foreground_blocks) {
+    } else if (must_wait_for_gc(space, group)) {
         room = ROOM_AFTER_GC;
     }
     group->is_awaited |= room != ROOM_NOW;
@@ -164,37 +189,56 @@ physical_address space_next_page(const struct space *space, uint32_t plane, enum
 {
     const struct flash *flash = space->flash;
     const struct group *group = space_group_of(space, plane);
+    stream = route(space, group, stream);
     const struct frontier *frontier = &group->frontiers[stream];
     uint32_t member = plane % space->group_planes;
-    if (frontier->pages_left == 0)
-        return flash_page(flash, free_blocks_peek(&group->free) * flash->array.plane_count + plane,
-                          0);
-    return flash_page(flash, frontier->superblock * space->group_planes + member,
-                      frontier->next_page[member]);
+    if (frontier->pages_left > 0)
+        return flash_page(flash, frontier->superblock * space->group_planes + member,
+                          frontier->next_page[member]);
+    uint32_t row = free_blocks_peek(stream == STREAM_CACHE ? &group->free_cache : &group->free);
+    return flash_page(flash, row * flash->array.plane_count + plane, 0);
 }
 
 physical_address space_take_page(struct space *space, uint32_t plane, enum stream stream)
 {
     struct group *group = space_group_of(space, plane);
-    struct frontier *frontier = &group->frontiers[stream];
     physical_address page = space_next_page(space, plane, stream);
+    stream = route(space, group, stream);
+    struct frontier *frontier = &group->frontiers[stream];
     if (frontier->pages_left == 0) {
-        frontier->superblock =
-            free_blocks_take(&group->free) * space->group_count + plane / space->group_planes;
-        frontier->pages_left = space->rules.pages;
+        uint32_t row = free_blocks_take(stream == STREAM_CACHE ? &group->free_cache : &group->free);
+        frontier->superblock = row * space->group_count + plane / space->group_planes;
+        frontier->pages_left = space_block_pages(space, frontier->superblock) * space->group_planes;
         memset(frontier->next_page, 0, space->group_planes * sizeof *frontier->next_page);
         space->superblocks[frontier->superblock].unsettled = 1;
         wake_collector(space, group);
     }
     frontier->next_page[plane % space->group_planes]++;
     group->victims.clock++;
-    if (stream == STREAM_NEW)
+    if (stream != STREAM_GC)
         group->live_units += space->flash->units_per_page;
+    if (stream == STREAM_NEW && is_paced(space, group))
+        group->credit--;
     if (--frontier->pages_left > 0)
         space->superblocks[frontier->superblock].unsettled++;
-    else if (stream == STREAM_NEW)
-        announce_room(space, group); /* planes that had filled their block can go on */
+    else if (stream != STREAM_GC)
+        space_announce_room(space, group); /* planes that had filled their block can go on */
     return page;
+}
+
+void space_file(struct space *space, uint32_t superblock)
+{
+    struct group *group = &space->groups[superblock % space->group_count];
+    if (superblock >= space->cache_superblocks) {
+        victims_add(&group->victims, superblock);
+        group->least_erases =
+            (uint32_t)min_u64(group->least_erases, space_erases(space, superblock));
+        return;
+    }
+    space->superblocks[superblock].next = 0;
+    *(group->first_to_fold ? &space->superblocks[unit_unpack(group->last_to_fold)].next
+                           : &group->first_to_fold) = unit_pack(superblock);
+    group->last_to_fold = unit_pack(superblock);
 }
 
 void space_settle_page(struct space *space, physical_address page, enum stream stream)
@@ -202,7 +246,7 @@ void space_settle_page(struct space *space, physical_address page, enum stream s
     uint32_t id = page.unit / space->superblock_units;
     struct group *group = &space->groups[id % space->group_count];
     if (--space->superblocks[id].unsettled == 0) {
-        victims_add(&group->victims, id);
+        space_file(space, id);
         wake_collector(space, group);
     }
     if (stream == STREAM_NEW)
@@ -250,9 +294,16 @@ void space_erase(struct space *space, uint32_t superblock, struct actor actor, s
 void space_free(struct space *space, uint32_t superblock)
 {
     struct group *group = &space->groups[superblock % space->group_count];
-    free_blocks_add(&group->free, superblock / space->group_count,
-                    space->flash->cells.blocks[(size_t)superblock * space->group_planes].erases);
-    announce_room(space, group);
+    uint32_t erases = space_erases(space, superblock);
+    bool is_dense = superblock >= space->cache_superblocks;
+    free_blocks_add(is_dense ? &group->free : &group->free_cache, superblock / space->group_count,
+                    erases);
+    space_announce_room(space, group);
+    if (is_dense && erases > space->most_erases) {
+        space->most_erases = erases;
+        if (space->layout.gc.wear_spread)
+            space_wake_collectors(space);
+    }
 }
 
 uint64_t space_free_blocks(const struct space *space)

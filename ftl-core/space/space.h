@@ -9,6 +9,9 @@
  *
  * A unit is invalidated only once what supersedes it is on flash, so a block without valid units is
  * always safe to erase.
+ *
+ * An SLC cache is rows of its own before the others. New data goes there while it has a page. Its
+ * units count as live in their group, so they always fit when they are folded into dense blocks.
  */
 #ifndef FTL_SPACE_H
 #define FTL_SPACE_H
@@ -18,7 +21,11 @@
 #include "space/free_blocks.h"
 #include "space/victims.h"
 
-enum stream { STREAM_NEW, STREAM_GC, STREAMS };
+/* Callers name the first two. New data becomes STREAM_CACHE by itself. */
+enum stream { STREAM_NEW, STREAM_GC, STREAM_CACHE, STREAMS };
+
+/* Why a group's collector is emptying a block. */
+enum chore { CHORE_NONE, CHORE_COLLECT, CHORE_FOLD, CHORE_LEVEL };
 
 enum room {
     ROOM_NOW,
@@ -39,11 +46,18 @@ struct group {
     uint32_t live_units; /* valid, or on their way to flash */
     bool is_awaited, is_over_limit;
     struct task *sleeping_collector;
+    enum chore chore, last_chore;
+
+    struct free_blocks free_cache;
+    uint32_t first_to_fold, last_to_fold; /* packed; a queue, linked by `next` */
+    uint32_t least_erases;                /* no candidate has fewer */
+    int64_t credit; /* pages that GC has gained and the host has not taken, with gc.pacing */
 };
 
 struct space_layout {
     uint32_t first_row, rows;
     struct gc_settings gc;
+    uint32_t cache_rows; /* just before `first_row` */
 };
 
 struct space {
@@ -51,6 +65,8 @@ struct space {
     struct space_layout layout;
     uint32_t group_count, group_planes;
     uint32_t superblock_units, live_limit;
+    uint32_t cache_superblocks; /* they have the lowest numbers */
+    uint32_t most_erases;       /* of a dense superblock */
     struct group *groups;
     struct superblock *superblocks; /* numbered as blocks are, divided by `group_planes` */
     uint64_t *valid;
@@ -107,7 +123,23 @@ static inline void space_move(struct space *space, physical_address from, physic
     space->superblocks[to.unit / space->superblock_units].valid++;
 }
 
-bool space_is_short(const struct space *space, const struct group *group);
+/* A superblock that is full, and all in the map, becomes a candidate or waits to be folded. */
+void space_file(struct space *space, uint32_t superblock);
+void space_announce_room(struct space *space, struct group *group);
+
+static inline uint32_t space_erases(const struct space *space, uint32_t superblock)
+{
+    return space->flash->cells.blocks[(size_t)superblock * space->group_planes].erases;
+}
+
+/* Of each plane. */
+static inline uint32_t space_block_pages(const struct space *space, uint32_t superblock)
+{
+    const struct settings *settings = space->flash->settings;
+    return superblock < space->cache_superblocks
+               ? nand_slc_pages(&settings->nand) / nand_shot_pages(&settings->nand)
+               : settings->pages_per_block;
+}
 void space_wake_collectors(struct space *space);
 void space_set_idle(struct space *space, bool is_idle);
 
@@ -117,6 +149,16 @@ void space_free(struct space *space, uint32_t superblock);
 
 uint64_t space_free_blocks(const struct space *space);
 uint64_t space_live_units(const struct space *space);
+
+/* chores.c */
+
+bool space_has_chore(const struct space *space, const struct group *group);
+
+/* Sets `group->chore`, and unless that is CHORE_NONE, takes and returns its victim. */
+uint32_t space_start_chore(struct space *space, struct group *group);
+
+/* With gc.pacing: lets the host have pages that GC has gained. */
+void space_grant(struct space *space, struct group *group, uint32_t pages);
 
 /* space_recovery.c */
 

@@ -25,6 +25,17 @@ static uint32_t superblock_at(const struct space *space, uint32_t group, uint32_
     return (space->layout.first_row + row) * space->group_count + group;
 }
 
+/* The same, counting the cache's rows too. */
+static uint32_t any_superblock_at(const struct space *space, uint32_t group, uint32_t row)
+{
+    return superblock_at(space, group, row) - space->cache_superblocks;
+}
+
+static uint32_t all_rows(const struct space *space)
+{
+    return space->layout.cache_rows + space->layout.rows;
+}
+
 /* The valid unit in another superblock that `address` is an equal of, or NOWHERE. */
 static physical_address twin_of(const struct survey *survey, physical_address address)
 {
@@ -106,7 +117,7 @@ static void reopen(struct space *space, struct frontier *frontier, uint32_t id)
 {
     const struct flash *flash = space->flash;
     frontier->superblock = id;
-    frontier->pages_left = space->rules.pages;
+    frontier->pages_left = space_block_pages(space, id) * space->group_planes;
     for (uint32_t member = 0; member < space->group_planes; member++) {
         uint32_t started = flash->cells.blocks[id * space->group_planes + member].started_pages;
         frontier->next_page[member] = (uint16_t)(started / nand_shot_pages(flash->cells.part));
@@ -119,22 +130,25 @@ static void reopen(struct space *space, struct frontier *frontier, uint32_t id)
 static void sort_group(struct space *space, uint32_t index, const struct checkpoint *checkpoint)
 {
     struct group *group = &space->groups[index];
-    uint64_t *by_age = allocate(space->layout.rows, sizeof *by_age);
-    for (uint32_t row = 0; row < space->layout.rows; row++) {
-        uint32_t id = superblock_at(space, index, row);
+    uint64_t *by_age = allocate(all_rows(space), sizeof *by_age);
+    for (uint32_t row = 0; row < all_rows(space); row++) {
+        uint32_t id = any_superblock_at(space, index, row);
         by_age[row] = (uint64_t)opened_at(space, id) << 32 | id;
+        if (id >= space->cache_superblocks)
+            space->most_erases = (uint32_t)max_u64(space->most_erases, space_erases(space, id));
     }
-    qsort(by_age, space->layout.rows, sizeof *by_age, ascending);
+    qsort(by_age, all_rows(space), sizeof *by_age, ascending);
 
     free_blocks_forget_all(&group->free);
-    for (const uint64_t *entry = by_age; entry < by_age + space->layout.rows; entry++) {
+    free_blocks_forget_all(&group->free_cache);
+    for (const uint64_t *entry = by_age; entry < by_age + all_rows(space); entry++) {
         uint32_t id = (uint32_t)*entry;
         uint32_t note = checkpoint ? checkpoint->notes[(size_t)id * space->group_planes] : 0;
         if (note > 0 && note <= STREAMS) {
             reopen(space, &group->frontiers[note - 1], id);
         } else if (checkpoint ? *entry >> 32 > 0 : space->superblocks[id].valid > 0) {
             group->victims.clock += space->rules.pages;
-            victims_add(&group->victims, id);
+            space_file(space, id);
         } else {
             space_erase(space, id, (struct actor){.traffic = NAND_GC}, NULL);
             space_free(space, id);
@@ -180,8 +194,8 @@ void space_save(const struct space *space, struct checkpoint *checkpoint)
 
 void space_resume(struct space *space, const struct checkpoint *checkpoint)
 {
-    for (uint32_t id = superblock_at(space, 0, 0); id < superblock_at(space, 0, space->layout.rows);
-         id++) {
+    for (uint32_t id = any_superblock_at(space, 0, 0);
+         id < superblock_at(space, 0, space->layout.rows); id++) {
         uint64_t end = (id + UINT64_C(1)) * space->superblock_units;
         uint32_t valid = 0;
         for (uint64_t unit = end - space->superblock_units, count; unit < end; unit += count) {
@@ -205,8 +219,8 @@ static void check_group(const struct space *space, uint32_t index)
     const struct group *group = &space->groups[index];
     uint32_t live = 0;
     uint32_t candidates = 0;
-    for (uint32_t row = 0; row < space->layout.rows; row++) {
-        uint32_t id = superblock_at(space, index, row);
+    for (uint32_t row = 0; row < all_rows(space); row++) {
+        uint32_t id = any_superblock_at(space, index, row);
         uint32_t valid = 0;
         for (uint32_t offset = 0; offset < space->superblock_units; offset++)
             valid +=
@@ -220,6 +234,12 @@ static void check_group(const struct space *space, uint32_t index)
     ENSURE(live == group->live_units && live <= space->live_limit);
     ENSURE(candidates == group->victims.count);
     ENSURE(free_blocks_count(&group->free) > 0);
+    uint32_t in_cache =
+        free_blocks_count(&group->free_cache) + (group->frontiers[STREAM_CACHE].pages_left > 0);
+    for (uint32_t link = group->first_to_fold; link;
+         link = space->superblocks[unit_unpack(link)].next)
+        in_cache++;
+    ENSURE(in_cache == space->layout.cache_rows);
     /* Idle GC may have stopped halfway, with a victim, and a block of copies not yet committed. */
     ENSURE(space->layout.rows - (candidates + open + free_blocks_count(&group->free)) <=
            (space->layout.gc.idle_blocks > 0 ? 2 : 0));

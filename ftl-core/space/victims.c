@@ -139,6 +139,28 @@ static uint32_t take_d_choices(struct victims *victims)
     return id;
 }
 
+static uint32_t note_taken(struct victims *victims, uint32_t id)
+{
+    struct superblock *block = &victims->rules->superblocks[id];
+    block->is_candidate = false;
+    victims->count--;
+    victims->gainful -= block->valid <= most_gainful_units(victims->rules);
+    return id;
+}
+
+void victims_remove(struct victims *victims, uint32_t superblock)
+{
+    if (victims->rules->policy == GC_D_CHOICES) {
+        uint32_t *place = victims->index;
+        while (*place != superblock)
+            place++;
+        *place = victims->index[victims->count - 1];
+    } else {
+        unlink_block(victims, superblock);
+    }
+    note_taken(victims, superblock);
+}
+
 uint32_t victims_take(struct victims *victims)
 {
     static uint32_t (*const policies[])(struct victims *) = {
@@ -147,10 +169,5 @@ uint32_t victims_take(struct victims *victims)
         [GC_FIFO] = take_fifo,
         [GC_D_CHOICES] = take_d_choices,
     };
-    uint32_t id = policies[victims->rules->policy](victims);
-    struct superblock *block = &victims->rules->superblocks[id];
-    block->is_candidate = false;
-    victims->count--;
-    victims->gainful -= block->valid <= most_gainful_units(victims->rules);
-    return id;
+    return note_taken(victims, policies[victims->rules->policy](victims));
 }

@@ -49,4 +49,6 @@ void victims_lose_unit(struct victims *victims, uint32_t superblock);
 /* Removes and returns the policy's choice. There must be a gainful candidate. */
 uint32_t victims_take(struct victims *victims);
 
+void victims_remove(struct victims *victims, uint32_t superblock);
+
 #endif

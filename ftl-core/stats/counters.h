@@ -32,6 +32,7 @@ struct counters {
     uint64_t buffer_read_hits, buffer_rewrites;
     uint64_t spills;
     uint64_t gc_runs, gc_moved_units;
+    uint64_t folds, folded_units, levelling_runs, levelled_units;
     uint64_t map_hits, map_misses, map_loads, map_updates;
     uint64_t map_second_hits, map_merged_misses, map_stalls, map_appends;
     uint64_t map_gc_runs, map_gc_moved_units;

@@ -144,6 +144,7 @@ static void put_flash(struct writer *out, const struct ftl_drive *drive)
     put_count(out, "work_ns", nand->work_ns);
     put_count(out, "read_modify_writes", drive->counters.read_modify_writes);
     put_count(out, "spills", drive->counters.spills);
+    put_count(out, "suspensions", nand->suspensions);
     put_count(out, "hidden_erases", nand->hidden_erases);
     put_erases_per_chip(out, &drive->flash.array);
 }
@@ -262,6 +263,12 @@ void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *context)
     put_real(&out, "mean", wear.mean);
     put_count(&out, "max", wear.max);
     put_real(&out, "stddev", wear.stddev);
+    put_count(&out, "levelling_runs", drive->counters.levelling_runs);
+    put_count(&out, "levelled_units", drive->counters.levelled_units);
+
+    enter(&out, "slc", "");
+    put_count(&out, "folds", drive->counters.folds);
+    put_count(&out, "folded_units", drive->counters.folded_units);
 
     enter(&out, "buffer", "");
     put_count(&out, "read_hits", drive->counters.buffer_read_hits);

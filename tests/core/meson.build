@@ -10,10 +10,12 @@ suites = [
   'media/faults.c',
   'nand/commands.c',
   'nand/event_order.c',
+  'nand/modern_cells.c',
   'nand/sparse.c',
   'power/cuts.c',
   'schemes/cached_maps.c',
   'schemes/merges.c',
+  'space/chores.c',
   'space/collection.c',
   'space/strategies.c',
 ]

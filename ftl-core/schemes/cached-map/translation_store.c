@@ -218,9 +218,9 @@ struct space_layout store_layout(const struct settings *settings)
     struct gc_settings gc = settings->gc;
     gc.span = SPAN_PLANE;
     gc.foreground_blocks = gc.background_blocks = 1;
-    gc.idle_blocks = 0;
+    gc.idle_blocks = gc.is_paced = gc.wear_spread = 0;
     return (struct space_layout){(uint32_t)(settings->nand.blocks - settings->map.blocks),
-                                 (uint32_t)settings->map.blocks, gc};
+                                 (uint32_t)settings->map.blocks, gc, 0};
 }
 
 void store_init(struct translation_store *store, struct ftl_drive *drive, struct store_shape shape)
@@ -248,8 +248,8 @@ void store_init(struct translation_store *store, struct ftl_drive *drive, struct
                 .put_page = shape.log_bytes ? put_replayed : NULL},
         .context = store,
         .actor = {NAND_MAP, 0, &drive->counters.map_gc_ns},
-        .runs = &drive->counters.map_gc_runs,
-        .moved_units = &drive->counters.map_gc_moved_units,
+        .counts = {[CHORE_COLLECT] = {&drive->counters.map_gc_runs,
+                                      &drive->counters.map_gc_moved_units}},
     };
     collector_init(&store->collector, &store->space, &client);
 }

@@ -6,11 +6,18 @@
 
 #include <inttypes.h>
 
+#define PACING_BLOCKS 3 /* the two open blocks swing the free count by up to 2 */
+#define LEAST_WEAR_SPREAD 4
+
 bool page_level_configure(struct settings *settings, ftl_error *error)
 {
     struct gc_settings *gc = &settings->gc;
     if (gc->background_blocks == AUTO)
-        gc->background_blocks = gc->foreground_blocks;
+        gc->background_blocks = gc->foreground_blocks + (gc->is_paced ? PACING_BLOCKS : 0);
+    if (gc->wear_spread && gc->wear_spread < LEAST_WEAR_SPREAD)
+        return refuse(error,
+                      "gc.wear_spread must be 0 or at least %d, or levelling would never rest.",
+                      LEAST_WEAR_SPREAD);
     if (gc->background_blocks < gc->foreground_blocks)
         return refuse(error,
                       "gc.background_blocks (%" PRIu64 ") must be at least gc.foreground_blocks "
@@ -21,7 +28,8 @@ bool page_level_configure(struct settings *settings, ftl_error *error)
 
 static struct space_layout data_layout(const struct settings *settings, uint32_t rows)
 {
-    return (struct space_layout){.rows = rows, .gc = settings->gc};
+    uint32_t cache_rows = (uint32_t)min_u64(settings->nand.slc_rows, rows);
+    return (struct space_layout){cache_rows, rows - cache_rows, settings->gc, cache_rows};
 }
 
 /* A threshold that GC could never get above would keep it copying nearly full blocks for ever. */
@@ -31,7 +39,7 @@ uint64_t page_level_max_units(const struct settings *settings, uint32_t rows)
     uint64_t kept_rows = max_u64(settings->gc.background_blocks + 1, settings->gc.idle_blocks);
     uint64_t row_units = (uint64_t)nand_plane_count(&settings->nand) * settings->units_per_block;
     return min_u64(space_max_units(settings, &layout),
-                   (rows - min_u64(kept_rows, rows)) * row_units);
+                   (layout.rows - min_u64(kept_rows, layout.rows)) * row_units);
 }
 
 static bool remap(struct page_level *level, logical_address logical, physical_address address,
@@ -104,8 +112,12 @@ void page_level_init(struct page_level *level, struct ftl_drive *drive, const st
         .context = level,
         .actor = {.traffic = NAND_GC},
         .keeps_plane = has_static_level_in_span(allocation, settings->gc.span),
-        .runs = &drive->counters.gc_runs,
-        .moved_units = &drive->counters.gc_moved_units,
+        .counts =
+            {
+                [CHORE_COLLECT] = {&drive->counters.gc_runs, &drive->counters.gc_moved_units},
+                [CHORE_FOLD] = {&drive->counters.folds, &drive->counters.folded_units},
+                [CHORE_LEVEL] = {&drive->counters.levelling_runs, &drive->counters.levelled_units},
+            },
     };
     collector_init(&level->collector, &level->space, &client);
     level->map = map;
@@ -113,7 +125,7 @@ void page_level_init(struct page_level *level, struct ftl_drive *drive, const st
         .type = scheme_of(settings),
         .drive = drive,
         .lanes = allocation->lanes,
-        .idle_ns = settings->gc.idle_blocks ? settings->gc.idle_ns : 0,
+        .idle_ns = settings->gc.idle_blocks || settings->nand.slc_rows ? settings->gc.idle_ns : 0,
     };
 }
 

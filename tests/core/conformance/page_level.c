@@ -21,6 +21,10 @@ static const char *const collectors[] = {
     "gc.policy=d-choices gc.choices=2 gc.span=drive",
     "gc.span=die gc.background_blocks=2 gc.idle_blocks=4 gc.idle_time=200us",
     "gc.span=drive gc.foreground_blocks=2 gc.step_pages=50",
+    "gc.span=die gc.pacing=on gc.wear_spread=4 nand.blocks=17 gc.policy=d-choices",
+    "nand.bits_per_cell=2 slc.blocks=2 gc.idle_time=300us nand.blocks=17",
+    ("nand.bits_per_cell=3 slc.blocks=1 gc.span=drive gc.pacing=on gc.wear_spread=5 "
+     "gc.idle_blocks=6 gc.idle_time=1ms nand.blocks=19"),
 };
 
 static void try_a_drive(const char *scheme, const char *allocation, uint64_t seed)
@@ -103,7 +107,8 @@ TEST(one_shot_programs_conform)
         check_conformance(
             seed, 3, 12,
             "nand.planes=2 nand.pages=12 nand.blocks=11 nand.page_size=1KiB ftl.map_unit=512B "
-            "nand.one_shot_pages=3 %s ftl.allocation=%s ftl.scheme=%s ftl.spare=least",
+            "nand.one_shot_pages=3 %s %s ftl.allocation=%s ftl.scheme=%s ftl.spare=least",
+            seed % 5 ? "" : "nand.bits_per_cell=3 slc.blocks=2 nand.blocks=15",
             seed % 4 ? "buffer.size=24KiB nand.multi_plane=on" : "", seed % 2 ? "F" : "CWDP",
             schemes[seed % 3]);
 }

@@ -19,6 +19,9 @@ static const char *const parts[] = {
      "nand.cache_program=on"),
     "nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
     "nand.cache_program=on",
+    ("nand.bits_per_cell=3 nand.read_time_2=70us nand.program_time_2=900us nand.time_variation=30% "
+     "nand.erase_suspend=on nand.program_suspend=on nand.resume_time=5us nand.max_overtakes=3 "
+     "nand.multi_plane=on nand.copy_back=on nand.cache_read=on nand.cache_program=on"),
     "nand.read_time=0 nand.program_time=0 nand.erase_time=0 nand.bus_rate=unlimited",
     ("nand.multi_plane=on nand.copy_back=on nand.cache_program=on ftl.reserve_blocks=500 "
      "fault.factory_bad_blocks=10% fault.program_failures=1% fault.erase_failures=3% "

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+/* How long the cells take: by page type, retries and chance. */
+#include "die.h"
+#include "faults.h"
+
+/* The planes of one command sense together, as often as the worst of them needs. */
+static uint64_t count_retries(const struct command *command)
+{
+    struct nand_array *array = command->die->array;
+    uint64_t retries = 0;
+    FOR_EACH_OP (op, &command->ops)
+        retries =
+            max_u64(retries, faults_read_retries(array->cells,
+                                                 op->kind == NAND_READ ? op->address : op->source));
+    array->counters.read_retries += retries;
+    array->read_retries += retries;
+    return retries;
+}
+
+static uint64_t rated_time_ns(const struct command *command)
+{
+    const struct nand_part *part = command->die->array->part;
+    if (command->kind == NAND_ERASE)
+        return part->erase_ns;
+    bool is_read = command->kind == NAND_READ || command->phase == PHASE_FETCH;
+    uint64_t slowest_ns = 0;
+    FOR_EACH_OP (op, &command->ops) {
+        struct nand_address address = command->phase == PHASE_FETCH ? op->source : op->address;
+        slowest_ns = max_u64(slowest_ns, is_read ? nand_read_ns(part, address)
+                                                 : nand_program_ns(part, address));
+    }
+    return is_read && part->faults.read_retries ? slowest_ns * (1 + count_retries(command))
+                                                : slowest_ns;
+}
+
+uint64_t cell_time_ns(const struct command *command)
+{
+    struct nand_array *array = command->die->array;
+    uint64_t time_ns = rated_time_ns(command);
+    if (!array->part->time_variation)
+        return time_ns;
+    uint64_t most_ns = time_ns * array->part->time_variation / WHOLE;
+    return time_ns - most_ns + random_below(&array->random, 2 * most_ns + 1);
+}
