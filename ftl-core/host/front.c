@@ -172,13 +172,61 @@ static void stage_chunk(struct request *request)
     buffer_end_batch(buffer);
 }
 
+/*
+ * Writers take turns, from their first chunk until their last is on its way. Otherwise the chunks
+ * of a sequential stream would reach the scheme shuffled, and look like random writes.
+ */
+static bool take_turn(struct request *request)
+{
+    struct front *front = &request->drive->front;
+    if (!front->writer)
+        front->writer = request;
+    if (front->writer != request)
+        list_append(&front->writers, &request->link);
+    return front->writer == request;
+}
+
+/* The next writer waited for whatever held this one up. */
+static void pass_turn(struct request *request)
+{
+    struct engine *engine = &request->drive->engine;
+    struct front *front = &request->drive->front;
+    struct request *next = front->writer = LIST_FIRST(&front->writers, struct request, link);
+    if (!next)
+        return;
+    const uint64_t *spent_ns = request->ledger.ns;
+    const uint64_t weights[CAUSES] = {
+        [FTL_CAUSE_LINK] = spent_ns[FTL_CAUSE_LINK],
+        [FTL_CAUSE_BUFFER] = spent_ns[FTL_CAUSE_BUFFER],
+        [FTL_CAUSE_GC] = spent_ns[FTL_CAUSE_GC],
+        [FTL_CAUSE_MAP] = spent_ns[FTL_CAUSE_MAP],
+    };
+    list_remove(&next->link);
+    ledger_share(&next->ledger, weights, FTL_CAUSE_LINK, engine_now(engine));
+    task_schedule(engine, &next->task);
+}
+
+/* Returns false if the request has to wait, for its turn or for the link. */
+static bool bring_chunk(struct request *request)
+{
+    if (!take_turn(request))
+        return false;
+    struct op *transfer = fetch_chunk(request);
+    const struct pending_unit *last = request->to_stage;
+    for (uint32_t more = request->chunk_units - 1; more > 0; more--)
+        last = last->next_to_stage;
+    if (last == request->last_to_stage)
+        pass_turn(request);
+    return !task_wait(&request->task, transfer);
+}
+
 static void stage(struct task *task)
 {
     struct request *request = CONTAINER_OF(task, struct request, task);
     struct ftl_drive *drive = request->drive;
     struct buffer *buffer = &drive->buffer;
     while (request->to_stage) {
-        if (request->chunk_units == 0 && task_wait(task, fetch_chunk(request)))
+        if (request->chunk_units == 0 && !bring_chunk(request))
             return;
         if (buffer->slots &&
             !buffer_claim(buffer, &request->claim, request->to_stage, request->chunk_units))
@@ -301,6 +349,7 @@ void front_init(struct ftl_drive *drive)
     pool_init(&front->requests, sizeof(struct request));
     list_init(&front->outside);
     list_init(&front->in_line);
+    list_init(&front->writers);
 }
 
 void front_destroy(struct front *front)

@@ -15,7 +15,7 @@
 #include "host/buffer.h"
 
 struct request {
-    struct list link; /* outside, or in line to take effect */
+    struct list link; /* outside, in line to take effect, or among the writers */
     struct task task;
     struct task until_safe; /* waits for its units, while `task` is still staging others */
     struct ftl_drive *drive;
@@ -51,8 +51,9 @@ enum { TO_HOST, FROM_HOST };
 
 struct front {
     struct pool requests;
-    struct list outside, in_line;
-    struct task resume; /* of the line, when the scheme made it wait */
+    struct list outside, in_line, writers;
+    struct request *writer; /* whose turn it is to bring data */
+    struct task resume;     /* of the line, when the scheme made it wait */
     uint64_t outstanding, inside;
     struct server *cores;
     struct server link[2];

@@ -202,3 +202,20 @@ TEST(a_unit_stays_mapped_until_its_latest_trim_is_on_flash)
     CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_USED_BYTES), 4 * KIB);
     ftl_drive_free(drive);
 }
+
+/* 64 writes of 24 pages, all queued at once, rewrite 24 blocks in order. */
+TEST(queued_writes_reach_the_scheme_in_order)
+{
+    static const char *const bottlenecks[] = {"buffer.size=64KiB", "host.link_rate=100MB/s",
+                                              "buffer.size=64KiB host.link_rate=100MB/s"};
+    for (size_t index = 0; index < COUNT_OF(bottlenecks); index++) {
+        ftl_drive *drive = rig_drive("ftl.scheme=fast %s", bottlenecks[index]);
+        rig_precondition(drive, "fill");
+        for (uint64_t write = 0; write < 64; write++)
+            rig_submit(drive, FTL_WRITE, write * 24, 24, 0, NULL);
+        rig_drain(drive);
+        CHECK_EQUAL(figure(drive, "merges.switch"), 24);
+        CHECK_EQUAL(figure(drive, "merges.copied_pages"), 0);
+        ftl_drive_free(drive);
+    }
+}
