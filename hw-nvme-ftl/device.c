@@ -18,8 +18,7 @@ enum { MAX_PIN_SAFE_VECTORS = 32 };
 /* After a shutdown the drive rests, so the result does not depend on when QEMU gets to exit. */
 static bool is_resting(NvmeFtl *device)
 {
-    return (ldl_le_p(&device->controller.bar.csts) & NVME_CSTS_SHST_COMPLETE) &&
-           QLIST_EMPTY(&device->requests);
+    return nvme_ftl_is_shut_down(device) && QLIST_EMPTY(&device->requests);
 }
 
 static void on_timer(void *opaque)
@@ -31,11 +30,13 @@ static void on_timer(void *opaque)
     guard->engaged_in_io = true;
     device->in_timer = true;
     do {
+        nvme_ftl_rehearse_due_cuts(device);
         if (nvme_ftl_now_ns() >= nvme_ftl_cut_due_ns(device)) {
             nvme_ftl_cut_power(device);
         }
         if (!is_resting(device) && !device->is_cut_off) {
             ftl_run_until(device->drive, nvme_ftl_now_ns());
+            nvme_ftl_update_warnings(device);
         }
     } while (!device->is_cut_off && nvme_run_kicked_queues(&device->controller));
     device->in_timer = false;
@@ -67,6 +68,9 @@ static void on_reset(NvmeCtrl *controller)
         nvme_ftl_request_cancel(request, NVME_CMD_ABORT_SQ_DEL);
     }
     device->write_through = false;
+    if (nvme_ftl_is_shut_down(device) && !device->is_cut_off) { /* the guest reboots */
+        nvme_ftl_save_image(device, false);
+    }
 }
 
 static const NvmeHooks hooks = {
@@ -128,8 +132,12 @@ static bool check_inherited_properties(const NvmeCtrl *controller, Error **errp)
 static bool load_config(NvmeFtl *device, ftl_error *error)
 {
     g_auto(GStrv) assignments = g_strsplit(device->options.set ?: "", ";", -1);
+    const char *image = device->options.image;
+    bool is_saved = image && g_file_test(image, G_FILE_TEST_EXISTS);
 
-    device->config = ftl_config_load(device->options.profile, error);
+    device->config = is_saved && !device->options.profile
+                         ? ftl_config_load_image(image, error)
+                         : ftl_config_load(device->options.profile, error);
     if (!device->config) {
         return false;
     }
@@ -141,17 +149,34 @@ static bool load_config(NvmeFtl *device, ftl_error *error)
     return ftl_config_resolve(device->config, false, error);
 }
 
+static ftl_drive *open_drive(NvmeFtl *device, ftl_error *error)
+{
+    unsigned flags = (device->options.throw_away ? FTL_IMAGE_THROW_AWAY : 0) |
+                     (device->options.rehearsal ? FTL_IMAGE_IN_MEMORY : 0);
+
+    if (!device->options.image) {
+        return ftl_drive_create(device->config, device->options.seed, nvme_ftl_request_completed,
+                                device, error);
+    }
+    ftl_drive *drive = ftl_drive_open(device->config, device->options.seed, device->options.image,
+                                      flags, nvme_ftl_request_completed, device, error);
+    if (drive && ftl_drive_note(drive)) {
+        error_printf("nvme-ftl: %s\n", ftl_drive_note(drive));
+    }
+    return drive;
+}
+
 static bool start_drive(NvmeFtl *device, ftl_error *error)
 {
     if (!load_config(device, error)) {
         return false;
     }
     nvme_ftl_report_warnings(device);
-    device->drive = ftl_drive_create(device->config, device->options.seed,
-                                     nvme_ftl_request_completed, device, error);
+    device->drive = open_drive(device, error);
     return device->drive &&
-           ftl_precondition(device->drive, device->options.precondition ?: "none",
-                            nvme_ftl_report_preconditioning, device, error) &&
+           ftl_precondition_cached(device->drive, device->options.precondition ?: "none",
+                                   device->options.steady_cache, nvme_ftl_report_preconditioning,
+                                   device, error) &&
            (!device->options.record ||
             ftl_record_start(device->drive, device->options.record, error));
 }
@@ -169,6 +194,7 @@ static void release(NvmeFtl *device)
     g_clear_pointer(&device->timer, timer_free);
     g_clear_pointer(&device->counters_page, g_byte_array_unref);
     g_clear_pointer(&device->namespace.blkconf.blk, blk_unref);
+    g_clear_pointer(&device->rehearsed_ns, g_array_unref);
     nvme_ftl_close_files(device);
 }
 
@@ -200,7 +226,12 @@ static void realize(PCIDevice *pci, Error **errp)
 
     if (!check_inherited_properties(controller, errp) ||
         !nvme_ftl_parse_cut(&device->cut, device->options.power_cut, errp) ||
-        !nvme_ftl_open_files(device, errp)) {
+        !nvme_ftl_load_rehearsal(device, errp) || !nvme_ftl_open_files(device, errp)) {
+        release(device);
+        return;
+    }
+    if (device->options.throw_away && !device->options.image) {
+        error_setg(errp, "throw-away needs an image");
         release(device);
         return;
     }
@@ -217,9 +248,13 @@ static void realize(PCIDevice *pci, Error **errp)
         return;
     }
 
+    if (device->details_file.is_open) {
+        ftl_observe(device->drive, 0, 0);
+    }
     controller->hooks = &hooks;
     attach_namespace(device);
     nvme_ftl_init_identify(device);
+    nvme_ftl_update_warnings(device);
     device->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, on_timer, device);
     if (!device->options.cut_from_reset) {
         nvme_ftl_arm_cut(device);
@@ -233,9 +268,9 @@ static void unplug(PCIDevice *pci)
 {
     NvmeFtl *device = NVME_FTL(pci);
 
-    stock_class()->exit(pci);
     qemu_remove_exit_notifier(&device->on_exit);
     nvme_ftl_save_files(device);
+    stock_class()->exit(pci);
     release(device);
 }
 
@@ -244,12 +279,16 @@ static const Property properties[] = {
     DEFINE_PROP_STRING("set", NvmeFtl, options.set),
     DEFINE_PROP_UINT64("seed", NvmeFtl, options.seed, 1),
     DEFINE_PROP_STRING("precondition", NvmeFtl, options.precondition),
+    DEFINE_PROP_STRING("steady-cache", NvmeFtl, options.steady_cache),
+    DEFINE_PROP_STRING("image", NvmeFtl, options.image),
+    DEFINE_PROP_BOOL("throw-away", NvmeFtl, options.throw_away, false),
     DEFINE_PROP_STRING("result", NvmeFtl, result_file.path),
     DEFINE_PROP_STRING("details", NvmeFtl, details_file.path),
     DEFINE_PROP_STRING("lateness", NvmeFtl, lateness_file.path),
     DEFINE_PROP_STRING("record", NvmeFtl, options.record),
     DEFINE_PROP_STRING("power-cut", NvmeFtl, options.power_cut),
     DEFINE_PROP_BOOL("power-cut-from-reset", NvmeFtl, options.cut_from_reset, false),
+    DEFINE_PROP_STRING("x-rehearsal", NvmeFtl, options.rehearsal),
     DEFINE_PROP_BOOL("x-progress", NvmeFtl, options.progress, false),
 };
 

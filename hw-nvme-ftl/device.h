@@ -17,7 +17,7 @@
 #define TYPE_NVME_FTL "nvme-ftl"
 OBJECT_DECLARE_SIMPLE_TYPE(NvmeFtl, NVME_FTL)
 
-enum { NVME_FTL_NSID = 1 };
+enum { NVME_FTL_NSID = 1, NVME_FTL_LOGGED_ERRORS = 64, NVME_FTL_SPARE_THRESHOLD_PERCENT = 10 };
 
 /* A command that is inside the drive. It outlives its NvmeRequest if that is cancelled. */
 typedef struct NvmeFtlRequest {
@@ -68,8 +68,12 @@ struct NvmeFtl {
         char *set;
         char *precondition;
         char *record;
+        char *image;
+        char *steady_cache;
         char *power_cut;
+        char *rehearsal;
         uint64_t seed;
+        bool throw_away;
         bool cut_from_reset; /* the cut counts from the first reset of the counters */
         bool progress;
     } options;
@@ -80,10 +84,14 @@ struct NvmeFtl {
     bool in_timer;
     uint64_t kicked_ns; /* when the doorbell rang that the timer answers, or FTL_NEVER */
     NvmeFtlCut cut;
-    bool is_cut_off;
+    bool is_cut_off; /* nothing passes between the host and the drive any more */
+    GArray *rehearsed_ns;
+    unsigned rehearsals_done;
     QLIST_HEAD(, NvmeFtlRequest) requests;
     bool write_through;        /* the host has turned the write cache off */
     GByteArray *counters_page; /* as of the last read at offset 0 */
+    NvmeErrorLog errors[NVME_FTL_LOGGED_ERRORS];
+    uint64_t error_count;
 
     uint64_t completed_requests;
     int64_t next_report_wall_ms;
@@ -106,7 +114,14 @@ static inline uint64_t nvme_ftl_now_ns(void)
 
 static inline bool nvme_ftl_has_write_cache(const NvmeFtl *device)
 {
-    return ftl_config_number(device->config, "buffer.size") > 0;
+    return ftl_config_number(device->config, "buffer.size") > 0 &&
+           !ftl_config_number(device->config, "buffer.protected");
+}
+
+/* Whether the host has told the controller that the power is about to go. */
+static inline bool nvme_ftl_is_shut_down(const NvmeFtl *device)
+{
+    return ldl_le_p(&device->controller.bar.csts) & NVME_CSTS_SHST_COMPLETE;
 }
 
 /* Whether the command names our namespace, alone or as one of all. */
@@ -153,9 +168,18 @@ uint64_t nvme_ftl_cut_due_ns(const NvmeFtl *device);
 void nvme_ftl_count_towards_cut(NvmeFtl *device, NvmeFtlCutKind kind);
 void nvme_ftl_cut_power(NvmeFtl *device);
 
+/* rehearsal.c */
+bool nvme_ftl_load_rehearsal(NvmeFtl *device, Error **errp);
+void nvme_ftl_rehearse_due_cuts(NvmeFtl *device);
+
+/* health.c */
+void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status, uint64_t lba);
+void nvme_ftl_update_warnings(NvmeFtl *device);
+
 /* files.c */
 bool nvme_ftl_open_files(NvmeFtl *device, Error **errp);
 void nvme_ftl_save_files(NvmeFtl *device);
+void nvme_ftl_save_image(NvmeFtl *device, bool lost_power);
 void nvme_ftl_close_files(NvmeFtl *device);
 
 /* lateness.c */

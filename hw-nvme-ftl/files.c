@@ -41,10 +41,34 @@ bool nvme_ftl_open_files(NvmeFtl *device, Error **errp)
            open_file(&device->lateness_file, errp);
 }
 
-void nvme_ftl_save_files(NvmeFtl *device)
+void nvme_ftl_save_image(NvmeFtl *device, bool lost_power)
 {
     ftl_error error;
 
+    if (!device->options.image || device->options.throw_away) {
+        return;
+    }
+    if ((lost_power && !ftl_cut_power(device->drive, &error)) ||
+        !ftl_drive_save(device->drive, &error)) {
+        error_report("nvme-ftl: error: %s", error.message);
+    }
+}
+
+/* QEMU's end is a power cut, unless the host had shut the controller down or was not using it. */
+static bool loses_power(const NvmeFtl *device)
+{
+    bool is_in_use = NVME_CC_EN(ldl_le_p(&device->controller.bar.cc));
+    bool has_contents = strcmp(ftl_config_text(device->config, "media.data"), "none") != 0;
+
+    return device->is_cut_off || (is_in_use && has_contents && !nvme_ftl_is_shut_down(device));
+}
+
+void nvme_ftl_save_files(NvmeFtl *device)
+{
+    bool lost_power = loses_power(device);
+    ftl_error error;
+
+    device->is_cut_off = true;
     if (device->options.record && !ftl_record_finish(device->drive, &error)) {
         error_report("nvme-ftl: error: %s", error.message);
     }
@@ -58,6 +82,7 @@ void nvme_ftl_save_files(NvmeFtl *device)
     }
     write_file(&device->lateness_file, lateness);
     nvme_ftl_lateness_warn(&device->lateness, device->controller.params.serial);
+    nvme_ftl_save_image(device, lost_power); /* last, as it moves the drive's time on */
 }
 
 void nvme_ftl_close_files(NvmeFtl *device)

@@ -52,6 +52,7 @@ static void init_controller(NvmeFtl *device)
 
     strpadcpy((char *)id->mn, sizeof(id->mn), model, ' ');
     stq_le_p(id->tnvmcap, device->namespace.size);
+    id->elpe = NVME_FTL_LOGGED_ERRORS - 1;
     id->nn = cpu_to_le32(1);
     id->oacs = cpu_to_le16(NVME_OACS_FORMAT);
     id->oncs = cpu_to_le16(NVME_ONCS_FEATURES | NVME_ONCS_TIMESTAMP);

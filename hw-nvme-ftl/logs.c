@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The log pages that report on the drive: SMART, OCP's extension of it, and our counters. */
+/* The log pages that report on the drive: errors, SMART, OCP's extension, and our counters. */
 #include "qemu/osdep.h"
 
 #include "qemu/cutils.h"
@@ -9,7 +9,6 @@
 
 enum {
     SMART_DATA_UNIT_BYTES = 1000 * 512,
-    SMART_SPARE_THRESHOLD_PERCENT = 10,
     OCP_PAGE_VERSION = 3, /* of the Datacenter NVMe SSD Specification 2.0 */
     OCP_NORMALIZED_SHIFT = 48,
 };
@@ -45,8 +44,8 @@ static void build_smart(NvmeFtl *device, GByteArray *page)
     NvmeSmartLog log = {
         .critical_warning = controller->smart_critical_warning,
         .temperature = cpu_to_le16(controller->temperature),
-        .available_spare = 100, /* no block goes bad */
-        .available_spare_threshold = SMART_SPARE_THRESHOLD_PERCENT,
+        .available_spare = ftl_health(device->drive, FTL_HEALTH_SPARE_PERCENT),
+        .available_spare_threshold = NVME_FTL_SPARE_THRESHOLD_PERCENT,
         .percentage_used = percentage_used(device->drive),
         .data_units_read = {data_units_le(device, FTL_HEALTH_HOST_BYTES_READ)},
         .data_units_written = {data_units_le(device, FTL_HEALTH_HOST_BYTES_WRITTEN)},
@@ -54,9 +53,12 @@ static void build_smart(NvmeFtl *device, GByteArray *page)
         .host_write_commands = {health_le(device, FTL_HEALTH_HOST_WRITES)},
         .controller_busy_time = {cpu_to_le64(ftl_health(device->drive, FTL_HEALTH_BUSY_NS) /
                                              MINUTE_NS)},
-        .power_cycles = {cpu_to_le64(1 + ftl_health(device->drive, FTL_HEALTH_POWER_CUTS))},
-        .power_on_hours = {cpu_to_le64(nvme_ftl_now_ns() / (60 * MINUTE_NS))},
+        .power_cycles = {health_le(device, FTL_HEALTH_POWER_CYCLES)},
+        .power_on_hours = {cpu_to_le64(ftl_health(device->drive, FTL_HEALTH_POWER_ON_NS) /
+                                       (60 * MINUTE_NS))},
         .unsafe_shutdowns = {health_le(device, FTL_HEALTH_POWER_CUTS)},
+        .media_errors = {health_le(device, FTL_HEALTH_MEDIA_ERRORS)},
+        .number_of_error_log_entries = {cpu_to_le64(device->error_count)},
     };
 
     if (controller->temperature >= controller->features.temp_thresh_hi ||
@@ -80,8 +82,12 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
     NvmeSmartLogExtended log = {
         .physical_media_units_written = {health_le(device, FTL_HEALTH_MEDIA_BYTES_WRITTEN)},
         .physical_media_units_read = {health_le(device, FTL_HEALTH_MEDIA_BYTES_READ)},
-        .bad_user_blocks = no_bad_blocks,
+        .bad_user_blocks =
+            cpu_to_le64(ftl_health(drive, FTL_HEALTH_SPARE_PERCENT) << OCP_NORMALIZED_SHIFT |
+                        ftl_health(drive, FTL_HEALTH_GROWN_BAD_BLOCKS)),
         .bad_system_nand_blocks = no_bad_blocks,
+        .uncorrectable_read_error_count = health_le(device, FTL_HEALTH_MEDIA_ERRORS),
+        .soft_ecc_error_count = health_le(device, FTL_HEALTH_READ_RETRIES),
         .user_data_erase_counts = cpu_to_le64(ftl_health(drive, FTL_HEALTH_MAX_ERASES) |
                                               ftl_health(drive, FTL_HEALTH_MIN_ERASES) << 32),
         .percent_free_blocks = 100 * ftl_health(drive, FTL_HEALTH_FREE_BLOCKS) / blocks,
@@ -93,6 +99,11 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
 
     memcpy(log.log_page_guid, ocp_guid, sizeof(ocp_guid));
     g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
+}
+
+static void build_errors(NvmeFtl *device, GByteArray *page)
+{
+    g_byte_array_append(page, (const guint8 *)device->errors, sizeof(device->errors));
 }
 
 static void append_counter(void *page, const ftl_counter *counter)
@@ -127,6 +138,7 @@ static void build_counters(NvmeFtl *device, GByteArray *page)
 }
 
 static PageBuilder *const builders[UINT8_MAX + 1] = {
+    [NVME_LOG_ERROR_INFO] = build_errors,
     [NVME_LOG_SMART_INFO] = build_smart,
     [NVME_OCP_EXTENDED_SMART_INFO] = build_ocp_smart,
     [FTL_LOG_COUNTERS] = build_counters,
@@ -166,8 +178,8 @@ static uint16_t send_page(NvmeFtl *device, NvmeRequest *command, uint8_t id, uin
 
 static bool is_stock_page(uint8_t id)
 {
-    return id == NVME_LOG_ERROR_INFO || id == NVME_LOG_FW_SLOT_INFO ||
-           id == NVME_LOG_CHANGED_NSLIST || id == NVME_LOG_CMD_EFFECTS;
+    return id == NVME_LOG_FW_SLOT_INFO || id == NVME_LOG_CHANGED_NSLIST ||
+           id == NVME_LOG_CMD_EFFECTS;
 }
 
 bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
@@ -188,6 +200,8 @@ bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
         *status = send_page(device, command, id, size_bytes);
         if (*status == NVME_SUCCESS && id == NVME_LOG_SMART_INFO && !retain_event) {
             nvme_clear_events(&device->controller, NVME_AER_TYPE_SMART);
+        } else if (*status == NVME_SUCCESS && id == NVME_LOG_ERROR_INFO && !retain_event) {
+            nvme_clear_events(&device->controller, NVME_AER_TYPE_ERROR);
         }
     }
     return true;

@@ -55,8 +55,13 @@ static void finish_one(NvmeFtlRequest *request)
     free_request(request);
 }
 
-static void note_status(NvmeFtlRequest *request, ftl_status status)
+static void note_status(NvmeFtlRequest *request, ftl_status status, uint64_t offset_bytes)
 {
+    NvmeFtl *device = request->device;
+
+    if (request->status != NVME_SUCCESS) {
+        return;
+    }
     switch (status) {
     case FTL_OK:
         break;
@@ -66,9 +71,20 @@ static void note_status(NvmeFtlRequest *request, ftl_status status)
     case FTL_INVALID:
         request->status = NVME_INVALID_FIELD | NVME_DNR;
         break;
+    case FTL_UNREADABLE:
+        request->status = NVME_UNRECOVERED_READ | NVME_DNR | NVME_MORE;
+        break;
+    case FTL_READ_ONLY:
+        request->status = NVME_WRITE_TO_RO | NVME_DNR | NVME_MORE;
+        break;
     default:
         request->status = NVME_INTERNAL_DEV_ERROR | NVME_DNR;
         break;
+    }
+    if ((request->status & NVME_MORE) && request->command) {
+        nvme_ftl_log_error(device, request->command, request->status,
+                           offset_bytes / device->namespace.lbasz);
+        nvme_ftl_update_warnings(device);
     }
 }
 
@@ -91,7 +107,7 @@ void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work)
     work.context = request;
     ftl_status status = ftl_submit(request->device->drive, &work, nvme_ftl_now_ns());
 
-    note_status(request, status);
+    note_status(request, status, work.offset_bytes);
     if (status == FTL_OK) {
         request->unfinished++;
     }
@@ -116,8 +132,11 @@ void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
     NvmeFtl *device = owner;
     NvmeFtlRequest *request = completion->context;
 
+    if (device->is_cut_off) {
+        return;
+    }
     nvme_ftl_lateness_add(&device->lateness, request->fetch_delay_ns, completion);
-    note_status(request, completion->status);
+    note_status(request, completion->status, completion->failed_offset_bytes);
     finish_one(request);
     nvme_ftl_report_completion(device);
 }

@@ -3,12 +3,14 @@
 
 import argparse
 import json
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import replayer
+from .errors import BadInput
 
-SINGLE_FLAGS = ("profile", "precondition", "seed")
+SINGLE_FLAGS = ("profile", "precondition", "seed", "image")
 
 
 class Drive(NamedTuple):
@@ -18,16 +20,29 @@ class Drive(NamedTuple):
     seed: int = 1
     allow_unused: bool = False  # for sweeps, where another run may use the key
     explicit: Sequence[str] = ()  # flags given outright, which override a recording's drive
+    image: str | None = None
+    throw_away: bool = False  # the image is a base, and is left as it is
+
+    def is_chosen(self, name: str) -> bool:
+        return name in self.explicit or getattr(self, name) != self._field_defaults[name]
+
+    def leaving_image_alone(self) -> "Drive":
+        return self._replace(throw_away=self.image is not None)
+
+    def steady_cache(self) -> str | None:
+        if self.precondition != "steady":
+            return None
+        from . import steady_cache
+
+        return str(steady_cache.folder())
 
     def replayer_arguments(self) -> list[str]:
         return [
-            *(
-                f"--{name}={getattr(self, name)}"
-                for name in SINGLE_FLAGS
-                if name in self.explicit or getattr(self, name) != self._field_defaults[name]
-            ),
+            *(f"--{name}={getattr(self, name)}" for name in SINGLE_FLAGS if self.is_chosen(name)),
             *(f"--set={setting}" for setting in self.settings),
             *(["--allow-unused"] if self.allow_unused else []),
+            *(["--throw-away"] if self.throw_away else []),
+            *([f"--steady-cache={folder}"] if (folder := self.steady_cache()) else []),
         ]
 
     def describe(self) -> dict[str, Any]:
@@ -54,7 +69,7 @@ class _NextDrive(argparse.Action):
 
     def __call__(self, _parser: object, args: argparse.Namespace, *_: object) -> None:
         args.earlier_drives = [*args.earlier_drives, from_args(args)]
-        args.set = []
+        args.set, args.throw_away = [], False
         for name in SINGLE_FLAGS:
             setattr(args, name, None)
 
@@ -79,6 +94,14 @@ def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> Non
         help="age the drive first, outside the figures (default: none)",
     )
     group.add_argument(
+        "--image",
+        metavar="FILE",
+        help="keep the drive in this file, which is made if it is missing",
+    )
+    group.add_argument(
+        "--throw-away", action="store_true", help="start from --image, and leave it as it is"
+    )
+    group.add_argument(
         "--seed", type=parse_seed, metavar="N", help="of every random choice (default: 1)"
     )
     if several:
@@ -95,7 +118,16 @@ def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> Non
 def from_args(args: argparse.Namespace) -> Drive:
     """Call describe() on it before anything slow, to have it checked."""
     given = {name: value for name in SINGLE_FLAGS if (value := getattr(args, name)) is not None}
-    return Drive(settings=tuple(args.set), explicit=tuple(given), **given)
+    if args.throw_away and args.image is None:
+        raise BadInput("--throw-away needs --image")
+    if args.precondition in ("fill", "steady") and args.image and os.path.exists(args.image):
+        raise BadInput(
+            f"--precondition would overwrite the drive in {args.image}. "
+            "Leave the flag out, or name a new image."
+        )
+    return Drive(
+        settings=tuple(args.set), explicit=tuple(given), throw_away=args.throw_away, **given
+    )
 
 
 def all_from_args(args: argparse.Namespace) -> list[Drive]:

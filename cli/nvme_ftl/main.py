@@ -20,6 +20,7 @@ COMMANDS = {
     "report": "make one page of plots from a run's or a comparison's folder",
     "explain": "say what a run's slowest requests waited for",
     "reproduce": "run a paper's experiments, and print its figures beside ours",
+    "crash-test": "run a script under repeated power cuts, with a check after each",
     "describe": "show a drive's keys, capacity, limits and host memory",
     "profiles": "list the built-in profiles, or every key",
     "qemu": "build the patched QEMU, for your own command line",

@@ -102,6 +102,14 @@ def test_nvme_cli_shows_the_write_amplification_of_the_result(cliff):
     assert amplification > 1.5
 
 
+def test_a_guests_folder_is_explained_and_reported(cliff):
+    explained = nvme_ftl("explain", cliff.folder)
+    assert explained.returncode == 0, explained.stderr
+    assert "GC" in explained.stdout
+    assert nvme_ftl("report", cliff.folder).returncode == 0
+    assert "<svg" in (cliff.folder / "report.html").read_text()
+
+
 def test_a_recording_replays_to_the_same_latencies(tmp_path):
     job = "[job]\ndirect=1\nioengine=libaio\nrw=randrw\niodepth=8\nnumber_ios=3000\n"
     done = run_fio(tmp_path, job, *SMALL, "--precondition", "steady", "--record")

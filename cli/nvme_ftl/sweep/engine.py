@@ -8,6 +8,7 @@ resumes, or grows by a few rows, by looking for result.json, and never reuses a 
 import contextlib
 import hashlib
 import json
+import os
 import shutil
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -58,6 +59,9 @@ def _plan(outcome: Outcome) -> _Plan:
     description = job.describe(drive)
     build = core.build()
     model = [digest(build.replayer), digest(build.library_dir / "libnvme-ftl.so")]
+    if drive.image:  # too large to hash
+        status = os.stat(drive.image)
+        model.append(f"{status.st_size} {status.st_mtime_ns}")
     return _Plan(
         outcome,
         _short_hash([description["drive"], drive.replayer_arguments(), job.identity(), model]),

@@ -4,6 +4,7 @@
 outcome = job.run(inputs.fio("randwrite"), [Drive("textbook")], GuestOptions(), folder)
 """
 
+import functools
 import json
 import re
 import shutil
@@ -15,12 +16,14 @@ from typing import Any, NamedTuple, TextIO
 from .. import output, summary
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
-from ..progress import note, warn
+from ..progress import note
 from . import copies, cpio, extras, guest_build, machine, qemu_build, results, watch
 from .inputs import Job
 from .options import GuestOptions
 
 _CONSOLE_LINES_SHOWN = 40
+
+_note_once = functools.cache(note)  # a crash test boots many guests
 
 
 class Outcome(NamedTuple):
@@ -70,6 +73,12 @@ def _could_not_save(ending: watch.Ending) -> bool:
     return any("nvme-ftl: error" in complaint for complaint in ending.complaints)
 
 
+def console_ending(folder: Path) -> str:
+    console = folder / "console.log"
+    lines = console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES_SHOWN:]
+    return "\n  ".join([f"The end of {console}:", *lines]) if lines else ""
+
+
 def _failure(ending: watch.Ending, console: Path, timeout_s: float | None) -> RunFailed:
     lines = console.read_text(errors="replace").splitlines()
     panics = [line.partition("not syncing: ")[2] for line in lines if "Kernel panic" in line]
@@ -85,13 +94,9 @@ def _failure(ending: watch.Ending, console: Path, timeout_s: float | None) -> Ru
         reason = f"the guest's kernel panicked: {panics[0]}"
     else:
         reason = "the guest stopped before its job had ended"
-    shown = [reason, *ending.complaints]
-    if lines:
-        shown += [
-            f"The end of {console}:",
-            *(f"  {line}" for line in lines[-_CONSOLE_LINES_SHOWN:]),
-        ]
-    return RunFailed("\n".join(shown))
+    return RunFailed(
+        "\n".join([reason, *ending.complaints, console_ending(console.parent)]).strip()
+    )
 
 
 def _save_fio_output(text: str, path: Path) -> None:
@@ -131,7 +136,7 @@ def boot(
     if (sent is None and ending.cut_ns is None) or ending.status or _could_not_save(ending):
         raise _failure(ending, console, options.timeout_s)
     for complaint in ending.complaints:
-        note(complaint.removeprefix("nvme-ftl: "))
+        _note_once(complaint.removeprefix("nvme-ftl: "))
     if sent is None:
         return Outcome(0, ending.cut_ns, folder)
     if sent.bad_input is not None:
@@ -153,7 +158,7 @@ def _check_drives(drives: Sequence[Drive]) -> None:
             raise BadInput(f"{which}{error}") from error
         for warning in warnings:
             ours = " (this guest waits an hour)" if "io_timeout" in warning else ""
-            warn(f"{which}{warning}{ours}")
+            _note_once(f"warning: {which}{warning}{ours}")
 
 
 def run(

@@ -41,10 +41,13 @@ def option(kind: str, properties: Mapping[str, object]) -> str:
 def drive_arguments(drive: Drive, more: Mapping[str, object]) -> list[str]:
     """`more` holds further properties of the device."""
     properties = {
-        "profile": drive.profile,
+        "profile": drive.profile if drive.is_chosen("profile") else None,  # else the image's
         "set": ";".join(drive.settings),
         "seed": drive.seed,
         "precondition": drive.precondition,
+        "steady-cache": drive.steady_cache(),
+        "image": drive.image,
+        "throw-away": "on" if drive.throw_away else None,
         "power-cut-from-reset": "on",  # which init does as the job starts
         "x-progress": "on",
         **more,

@@ -53,7 +53,7 @@ class _Relay:
             elif progress[1] == "preconditioning":
                 self.guest_started = time.monotonic()
                 self._bars["preconditioning"].update(int(progress[2]), int(progress[3]))
-            elif self._console:  # a bar would scribble on an interactive guest
+            elif self._console and self._echo:  # not on an interactive guest, nor one of many
                 self._bars["preconditioning"].close()
                 self._bars["served"].update(int(progress[2]))
         if time.monotonic() - self.guest_started > 1:

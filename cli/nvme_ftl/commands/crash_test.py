@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: MIT
+"""`crash-test`: a workload under repeated power cuts, with a check after each."""
+
+import argparse
+import contextlib
+import json
+import shlex
+import sys
+from pathlib import Path
+
+from .. import core, drive, load, output
+from ..errors import BadInput
+from ..progress import Progress, note
+from ..sweep import host
+from ..vm import crashes, inputs, options, power, results
+
+_MAX_CUTS = 1_000_000
+_GUEST_BYTES = 1536 * 2**20  # with QEMU itself
+_NOT_REPEATED = ("--cuts", "--at", "--out", "--jobs")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--script", type=Path, required=True, metavar="WORK", help="the script to interrupt")
+    add(
+        "--check",
+        type=Path,
+        required=True,
+        metavar="CHECK",
+        help="runs after each cut and a new boot; it gets the work's lines as input and $PRINTED",
+    )
+    when = parser.add_mutually_exclusive_group()
+    when.add_argument(
+        "--cuts",
+        type=options.count_up_to(_MAX_CUTS),
+        default=20,
+        metavar="N",
+        help="how many, at points that --seed picks (default: %(default)s)",
+    )
+    when.add_argument("--at", type=power.parse_time, metavar="TIME", help="repeat one cut")
+    add("--keep-going", action="store_true", help="do not stop at the first failure")
+    add("--jobs", type=load.parse_count, metavar="N", help="checks at once (default: one a core)")
+    drive.add_arguments(parser)
+    options.add_arguments(parser, clock=False)
+    output.add_arguments(parser)
+
+
+def _repeating_command(time_ns: int) -> str:
+    launcher = str(core.CHECKOUT / "nvme-ftl")
+    if core.installed_programs():
+        launcher = "nvme-ftl"
+    elif Path.cwd() == core.CHECKOUT:
+        launcher = "./nvme-ftl"
+    kept = []
+    words = iter(sys.argv[1:])
+    for word in words:
+        if word in _NOT_REPEATED:
+            next(words)
+        elif word.partition("=")[0] not in (*_NOT_REPEATED, "--keep-going", "--json"):
+            kept.append(word)
+    return shlex.join([launcher, *kept, f"--at={time_ns}ns"])
+
+
+def _describe(verdict: crashes.Verdict) -> str:
+    return (
+        f"FAILED after a cut at {verdict.time_ns:,} ns: {verdict.fault}\n"
+        f"The drive as the cut left it: {verdict.folder / 'drive.img'}\n"
+        f"To repeat it:\n  {_repeating_command(verdict.time_ns)}\n"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    work, check = inputs.script(args.script), inputs.script(args.check, "--check")
+    base = drive.from_args(args).leaving_image_alone()
+    if base.describe()["drive"]["media.data"] == "none":
+        raise BadInput("a crash test needs the drive's contents: set media.data=keep")
+    folder = args.out or results.unnamed_folder()
+    output.prepare_folder(folder)
+    test = crashes.CrashTest(work, check, base, options.from_args(args), folder)
+    times_ns, batch_size = [args.at], 1
+    if args.at is None:
+        note("running the work with no cut, to see when it writes")
+        activity = test.observe()
+        times_ns = crashes.draw_cuts(activity.edges_ns, args.cuts, base.seed)
+        batch_size = test.batch_size(activity)
+    jobs = args.jobs or max(min(host.cores(), host.memory_bytes() // _GUEST_BYTES), 1)
+
+    verdicts = []
+    with (
+        Progress("checking after each cut", unit="cuts") as progress,
+        contextlib.closing(test.verdicts(times_ns, batch_size, jobs)) as stream,
+    ):
+        for verdict in stream:
+            verdicts.append(verdict)
+            progress.update(len(verdicts), len(times_ns))
+            if verdict.fault and not args.keep_going:
+                break
+
+    failures = [verdict for verdict in verdicts if verdict.fault]
+    cuts = [{"time_ns": each.time_ns, "passed": not each.fault} for each in verdicts]
+    text = json.dumps({"format": 1, "planned": len(times_ns), "cuts": cuts}, indent=2) + "\n"
+    output.write_atomically(folder / "crash-test.json", text)
+    words = sys.stderr if args.json else sys.stdout
+    for verdict in failures:
+        print(_describe(verdict), file=words)
+    untried = (
+        f", {len(times_ns) - len(verdicts)} not tried" if len(verdicts) < len(times_ns) else ""
+    )
+    print(
+        f"Power cuts: {len(verdicts) - len(failures)} passed, {len(failures)} failed{untried}",
+        file=words,
+    )
+    if args.json:
+        print(text, end="")
+    return 1 if failures else 0

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Tells the host of a failing drive: the error log, SMART's warnings, and their events. */
+#include "qemu/osdep.h"
+
+#include "qapi/error.h"
+
+#include "device.h"
+
+enum { NAMESPACE_WRITE_PROTECTED = 1 << 0 };
+
+void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status, uint64_t lba)
+{
+    NvmeErrorLog *entries = device->errors; /* newest first */
+
+    memmove(&entries[1], &entries[0], sizeof(device->errors) - sizeof(entries[0]));
+    entries[0] = (NvmeErrorLog){
+        .error_count = cpu_to_le64(++device->error_count),
+        .sqid = cpu_to_le16(command->sq->sqid),
+        .cid = command->cmd.cid,
+        .status_field = cpu_to_le16(status << 1),
+        .param_error_location = UINT16_MAX, /* no field of the command is at fault */
+        .lba = cpu_to_le64(lba),
+        .nsid = cpu_to_le32(NVME_FTL_NSID),
+    };
+}
+
+void nvme_ftl_update_warnings(NvmeFtl *device)
+{
+    uint8_t warnings = device->controller.smart_critical_warning;
+
+    if (ftl_health(device->drive, FTL_HEALTH_SPARE_PERCENT) < NVME_FTL_SPARE_THRESHOLD_PERCENT) {
+        warnings |= NVME_SMART_SPARE;
+    }
+    if (ftl_health(device->drive, FTL_HEALTH_READ_ONLY)) {
+        warnings |= NVME_SMART_MEDIA_READ_ONLY;
+        device->namespace.id_ns.nsattr = NAMESPACE_WRITE_PROTECTED;
+        device->namespace.id_ns_ind.nsattr = NAMESPACE_WRITE_PROTECTED;
+    }
+    /* The stock controller sends an event for each new warning that the host has asked for. */
+    if (warnings != device->controller.smart_critical_warning) {
+        object_property_set_uint(OBJECT(device), "smart_critical_warning", warnings, &error_abort);
+    }
+}
