@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a translation scheme provides. A new scheme is one file and one row in table.c.
+ * What a translation scheme provides. A new scheme is one file and one row in meson.build.
  *
  * A scheme sees a flat range of logical units. Sectors, buffering, ordering, trim's durability and
  * the scan at power-on are all done for it. It finds data only through its own structures.

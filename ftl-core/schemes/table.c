@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: MIT */
+#include "schemes/rows.h" /* from meson.build */
 #include "schemes/scheme.h"
-
-#define SCHEMES(ROW)                                                                               \
-    ROW(page_scheme)                                                                               \
-    ROW(dftl_scheme) ROW(cdftl_scheme) ROW(lsftl_scheme) ROW(fmmu_scheme) ROW(bast_scheme)         \
-        ROW(fast_scheme) ROW(kast_scheme) ROW(superblock_scheme) ROW(vbp_fast_scheme)              \
-            ROW(oracle_scheme)
 
 #define DECLARE(name) extern const struct scheme_type name;
 #define ADDRESS(name) &(name),

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 suites = [
   'config/keys.c',
+  'conformance/every_scheme.c',
   'conformance/hybrids.c',
-  'conformance/mishaps.c',
   'conformance/page_level.c',
   'host/causes.c',
   'host/requests.c',
@@ -31,6 +31,9 @@ core_tests = executable(
   c_args: '-DIMAGE_SAMPLES="@0@"'.format(meson.current_source_dir() / 'image'),
   dependencies: [core_internals_dep, dependency('cunit')],
 )
+
+# Only so that the compiler's warnings and the linters see it.
+static_library('tutorial', '../../examples/scheme/radix.c', dependencies: core_internals_dep)
 
 foreach suite : suites
   name = suite.split('/')[-1]

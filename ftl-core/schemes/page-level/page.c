@@ -87,11 +87,6 @@ static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struc
     return true;
 }
 
-static uint64_t max_logical_units(const struct settings *settings)
-{
-    return page_level_max_units(settings, (uint32_t)settings->nand.blocks);
-}
-
 static uint64_t host_bytes(const struct settings *settings)
 {
     return settings->logical_units * sizeof(uint32_t);
@@ -140,20 +135,6 @@ static struct scheme_status status(const struct scheme *scheme)
     return status;
 }
 
-static void check(struct scheme *scheme)
-{
-    const struct page_ftl *ftl = (struct page_ftl *)scheme;
-    uint64_t mapped = 0;
-    for (logical_address logical = {0}; logical.unit < scheme->drive->settings->logical_units;
-         logical.unit++) {
-        if (!is_mapped(entry_of(ftl, logical)))
-            continue;
-        page_level_check_unit(&ftl->level, logical, entry_of(ftl, logical));
-        mapped++;
-    }
-    space_check(&ftl->level.space, mapped);
-}
-
 static bool configure_oracle(struct settings *settings, ftl_error *error)
 {
     settings->ftl.allocation = ALLOCATION_F;
@@ -161,10 +142,9 @@ static bool configure_oracle(struct settings *settings, ftl_error *error)
 }
 
 #define FLAT_MAP_STEPS                                                                             \
-    .keys = KEYS_PAGE_LEVEL, PAGE_LEVEL_STEPS, .max_logical_units = max_logical_units,             \
-    .host_bytes = host_bytes, .create = create, .destroy = destroy, .lookup = lookup,              \
-    .save = page_level_save, .recover = recover, .status = status, .check = check,                 \
-    .prefetch = prefetch, .expect_full = expect_full
+    RAM_MAP_STEPS, .host_bytes = host_bytes, .create = create, .destroy = destroy,                 \
+                   .lookup = lookup, .recover = recover, .status = status, .prefetch = prefetch,   \
+                   .expect_full = expect_full
 
 const struct scheme_type page_scheme = {
     .name = "page",

@@ -189,3 +189,25 @@ void page_level_check_unit(const struct page_level *level, logical_address logic
     ENSURE(flash_is_readable(flash, address));
     ENSURE(flash_logical(flash, address).unit == logical.unit);
 }
+
+uint64_t ram_map_max_units(const struct settings *settings)
+{
+    return page_level_max_units(settings, (uint32_t)settings->nand.blocks);
+}
+
+void ram_map_check(struct scheme *scheme)
+{
+    const struct page_level *level = (struct page_level *)scheme;
+    uint64_t hits = scheme->drive->counters.map_hits;
+    uint64_t mapped = 0;
+    for (logical_address logical = {0}; logical.unit < scheme->drive->settings->logical_units;
+         logical.unit++) {
+        physical_address address;
+        ENSURE(scheme->type->lookup(scheme, logical, &(struct access){0}, &address));
+        if (is_mapped(address))
+            page_level_check_unit(level, logical, address);
+        mapped += is_mapped(address);
+    }
+    space_check(&level->space, mapped);
+    scheme->drive->counters.map_hits = hits;
+}

@@ -57,4 +57,12 @@ void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint)
     .lane_of = page_level_lane_of, .write = page_level_write, .unmap = page_level_unmap,           \
     .set_idle = page_level_set_idle
 
+/* More of them, for a map that takes no blocks and never waits. */
+uint64_t ram_map_max_units(const struct settings *settings);
+void ram_map_check(struct scheme *scheme);
+
+#define RAM_MAP_STEPS                                                                              \
+    PAGE_LEVEL_STEPS, .keys = KEYS_PAGE_LEVEL, .max_logical_units = ram_map_max_units,             \
+                      .save = page_level_save, .check = ram_map_check
+
 #endif

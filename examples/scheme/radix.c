@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * `radix`: a page-level scheme whose map is a directory of leaves. A leaf exists only while it maps
+ * something, so the controller's RAM follows the data that is stored, and a trim gives it back.
+ */
+#include "schemes/page-level/page_level.h"
+
+#include "support/memory.h"
+
+#include <stdlib.h>
+
+#define LEAF_ENTRIES 256
+
+struct leaf {
+    uint32_t mapped;
+    uint32_t entries[LEAF_ENTRIES]; /* packed, so that 0 is NOWHERE */
+};
+
+struct radix {
+    struct page_level level; /* first: the log, its placement and its GC */
+    struct leaf **directory;
+    uint64_t leaves;
+};
+
+static uint64_t directory_size(const struct settings *settings)
+{
+    return divide_up(settings->logical_units, LEAF_ENTRIES);
+}
+
+static physical_address get(const struct radix *radix, logical_address logical)
+{
+    const struct leaf *leaf = radix->directory[logical.unit / LEAF_ENTRIES];
+    return leaf ? (physical_address){unit_unpack(leaf->entries[logical.unit % LEAF_ENTRIES])}
+                : NOWHERE;
+}
+
+static void set(struct radix *radix, logical_address logical, physical_address address)
+{
+    struct leaf **leaf = &radix->directory[logical.unit / LEAF_ENTRIES];
+    if (!*leaf) {
+        *leaf = allocate(1, sizeof **leaf);
+        radix->leaves++;
+    }
+    (*leaf)->mapped += is_mapped(address) - is_mapped(get(radix, logical));
+    (*leaf)->entries[logical.unit % LEAF_ENTRIES] = unit_pack(address.unit);
+    if ((*leaf)->mapped == 0) {
+        free(*leaf);
+        *leaf = NULL;
+        radix->leaves--;
+    }
+}
+
+/* The map is in RAM, so none of the next three ever has to wait. */
+static bool lookup(struct scheme *scheme, logical_address logical, struct access *access,
+                   physical_address *found)
+{
+    (void)access;
+    scheme->drive->counters.map_hits++;
+    *found = get((struct radix *)scheme, logical);
+    return true;
+}
+
+static bool update(struct scheme *scheme, logical_address logical, physical_address address,
+                   struct access *access, physical_address *old)
+{
+    lookup(scheme, logical, access, old);
+    set((struct radix *)scheme, logical, address);
+    return true;
+}
+
+/* The host may have rewritten a unit while GC was copying it. Then the copy is garbage. */
+static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struct access *access)
+{
+    (void)access;
+    struct radix *radix = scheme;
+    for (const struct move *move = moves; move < moves + count; move++) {
+        if (get(radix, move->logical).unit == move->from.unit) {
+            set(radix, move->logical, move->to);
+            space_move(&radix->level.space, move->from, move->to);
+        }
+    }
+    return true;
+}
+
+static struct scheme *create(struct ftl_drive *drive)
+{
+    static const struct page_map map = {.update = update, .gc = {.commit = commit_moves}};
+    struct radix *radix = allocate(1, sizeof *radix);
+    page_level_init(&radix->level, drive, &map, (uint32_t)drive->settings->nand.blocks);
+    radix->directory = allocate(directory_size(drive->settings), sizeof(struct leaf *));
+    return &radix->level.scheme;
+}
+
+static void destroy(struct scheme *scheme)
+{
+    struct radix *radix = (struct radix *)scheme;
+    for (uint64_t index = 0; index < directory_size(scheme->drive->settings); index++)
+        free(radix->directory[index]);
+    free(radix->directory);
+    page_level_release(&radix->level);
+    free(radix);
+}
+
+static void recover(struct scheme *scheme, struct findings *findings)
+{
+    struct radix *radix = (struct radix *)scheme;
+    page_level_recover(&radix->level, findings);
+    for (uint32_t unit = 0; unit < scheme->drive->settings->logical_units; unit++) {
+        if (findings->newest[unit])
+            set(radix, (logical_address){unit},
+                (physical_address){unit_unpack(findings->newest[unit])});
+    }
+}
+
+static uint64_t ram_bytes(const struct settings *settings, uint64_t leaves)
+{
+    return directory_size(settings) * sizeof(struct leaf *) + leaves * sizeof(struct leaf);
+}
+
+static uint64_t host_bytes(const struct settings *settings)
+{
+    return ram_bytes(settings, directory_size(settings));
+}
+
+static struct scheme_status status(const struct scheme *scheme)
+{
+    const struct radix *radix = (const struct radix *)scheme;
+    struct scheme_status status = page_level_status(&radix->level);
+    status.ram_bytes = ram_bytes(scheme->drive->settings, radix->leaves);
+    return status;
+}
+
+const struct scheme_type radix_scheme = {
+    .name = "radix",
+    RAM_MAP_STEPS,
+    .configure = page_level_configure,
+    .host_bytes = host_bytes,
+    .create = create,
+    .destroy = destroy,
+    .lookup = lookup,
+    .recover = recover,
+    .status = status,
+};

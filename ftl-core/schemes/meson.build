@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+# The table of schemes: a row's file defines `const struct scheme_type NAME_scheme`.
+schemes = [
+  ['page', 'page-level/page.c'],
+  ['dftl', 'cached-map/dftl.c'],
+  ['cdftl', 'cached-map/cdftl.c'],
+  ['lsftl', 'cached-map/lsftl.c'],
+  ['fmmu', 'cached-map/fmmu.c'],
+  ['bast', 'hybrid/bast.c'],
+  ['fast', 'hybrid/fast.c'],
+  ['kast', 'hybrid/kast.c'],
+  ['superblock', 'hybrid/superblock.c'],
+  ['vbp_fast', 'hybrid/vbp_fast.c'],
+  ['oracle', 'page-level/page.c'],
+]
+
+scheme_names = [
+  'table.c',
+  'cached-map/cached_map.c',
+  'cached-map/cached_map_keys.c',
+  'cached-map/line_cache.c',
+  'cached-map/translation_store.c',
+  'hybrid/block_pool.c',
+  'hybrid/block_sets.c',
+  'hybrid/chip.c',
+  'hybrid/hybrid.c',
+  'hybrid/hybrid_keys.c',
+  'hybrid/log_blocks.c',
+  'hybrid/log_checkpoint.c',
+  'hybrid/log_recovery.c',
+  'hybrid/merge.c',
+  'page-level/page_level.c',
+]
+rows = []
+foreach scheme : schemes
+  rows += 'ROW(@0@_scheme)'.format(scheme[0])
+  if scheme[1] not in scheme_names
+    scheme_names += scheme[1]
+  endif
+endforeach
+scheme_files = files(scheme_names)
+configure_file(output: 'rows.h', configuration: {'SCHEMES(ROW)': ' '.join(rows)})

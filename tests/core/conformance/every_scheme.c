@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What every scheme in the table must pass, a new one included: many power cuts, and failing blocks
+ * to the end of its life. NVME_FTL_SCHEME picks one.
+ */
+#include "conformance/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define CUTS_PER_TRIAL 100
+
+static void try_drive(const struct scheme_type *scheme, struct trial trial)
+{
+    /* A Big-page must divide a block. */
+    bool is_awkward = trial.seed % 4 == 2 && strcmp(scheme->name, "vbp-fast") != 0;
+    const char *parallel = scheme->keys & KEYS_HYBRID ? "ftl.split=WC" : "ftl.allocation=F";
+    uint64_t random = trial.seed;
+    const char *front = any_front(&random);
+    char settings[1000];
+    snprintf(settings, sizeof settings,
+             "nand.ways=1 %s nand.page_size=512B nand.partial_programs=3 ftl.scheme=%s %s %s %s %s "
+             "ftl.spare=%s",
+             is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
+                        : "nand.planes=2 nand.pages=8 nand.blocks=20",
+             scheme->name, trial.seed % 2 ? parallel : "", front, any_part(&random), trial.settings,
+             trial.seed % 3 ? "least" : "65%");
+    trial.settings = settings;
+    check_trial(trial);
+}
+
+static void for_each_scheme(void (*try_scheme)(const struct scheme_type *scheme))
+{
+    const char *only = getenv("NVME_FTL_SCHEME");
+    unsigned tried = 0;
+    for (struct settings probe = {0}; scheme_name(probe.ftl.scheme); probe.ftl.scheme++) {
+        if (only ? strcmp(only, scheme_of(&probe)->name) != 0 : scheme_of(&probe)->is_unphysical)
+            continue;
+        try_scheme(scheme_of(&probe));
+        tried++;
+    }
+    CHECK(tried > 0);
+}
+
+static void cut_often(const struct scheme_type *scheme)
+{
+    for (uint64_t seed = 0; seed < effort(400, 10000) / CUTS_PER_TRIAL; seed++)
+        try_drive(scheme, (struct trial){"", seed, 12, CUTS_PER_TRIAL, false});
+}
+
+TEST(every_scheme_recovers_from_cuts)
+{
+    for_each_scheme(cut_often);
+}
+
+static void wear_out(const struct scheme_type *scheme)
+{
+    static const char *const faults[] = {
+        ("fault.factory_bad_blocks=0% ftl.reserve_blocks=9 fault.program_failures=1% "
+         "fault.erase_failures=2%"),
+        "fault.factory_bad_blocks=5% ftl.reserve_blocks=9 fault.wear_out=5",
+        "fault.factory_bad_blocks=0% ftl.reserve_blocks=30 fault.program_failures=30%",
+    };
+    for (uint64_t seed = 0; seed < effort(6, 60); seed++)
+        try_drive(scheme,
+                  (struct trial){faults[seed / 2 % COUNT_OF(faults)], seed, 200, 200, true});
+}
+
+TEST(no_scheme_loses_a_write_as_its_blocks_fail)
+{
+    for_each_scheme(wear_out);
+}
