@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import images
 import mqsim
 import scaling
 import schemes
@@ -18,6 +19,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = 
     "growth": lambda args, _: scaling.growth(args.repeat),
     "size": lambda _args, _: scaling.size(),
     "ageing": lambda _args, _: scaling.ageing(),
+    "images": lambda args, scratch: images.images(scratch, args.repeat),
     "strategies": lambda args, _: schemes.strategies(args.repeat),
     "maps": lambda args, _: schemes.cached_maps(args.repeat),
     "hybrids": lambda args, _: schemes.hybrids(args.repeat),

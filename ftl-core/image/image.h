@@ -36,6 +36,9 @@ bool image_load(struct image *image, struct ftl_drive *drive, struct checkpoint 
 int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint, const char *path,
                     bool may_replace);
 
+/* Gives back the disk space that the saved state does not need, such as what a killed run wrote. */
+void image_drop_unsaved(const struct image *image, size_t unit_bytes);
+
 /* steady_cache.c. A cache that is missing, damaged or full only costs the time to age. */
 
 bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint);

@@ -211,6 +211,8 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
         ftl_drive_free(drive);
         return NULL;
     }
+    if (image->is_kept)
+        image_drop_unsaved(image, drive->settings->ftl.unit_bytes);
     drive->health.power_cycles += !is_made;
     drive->ageing = (struct ageing){.mode = "none", .is_from_image = !ftl_drive_is_new(drive)};
     drive_reseed(drive);

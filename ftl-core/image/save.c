@@ -20,6 +20,16 @@ static bool is_pinned(const struct image *image, uint32_t slot)
     return slot < image->pinned_limit && bit_test(image->pinned, slot);
 }
 
+static uint64_t area_bytes(const struct image_header *header)
+{
+    return (header->contents_offset - IMAGE_ALIGNMENT) / 2;
+}
+
+static uint64_t other_area(const struct image_header *header)
+{
+    return IMAGE_ALIGNMENT + (header->state_offset == IMAGE_ALIGNMENT ? area_bytes(header) : 0);
+}
+
 static int write_contents(const struct image *image, struct contents *contents,
                           const uint64_t *slots, struct image_header *header)
 {
@@ -44,14 +54,14 @@ static int write_contents(const struct image *image, struct contents *contents,
 static int write_image(struct image *image, struct ftl_drive *drive,
                        const struct checkpoint *checkpoint, uint64_t *slots)
 {
-    uint64_t area_bytes = (image->header.contents_offset - IMAGE_ALIGNMENT) / 2;
+
     struct image_header header = {
         .is_clean = checkpoint != NULL,
-        .state_offset =
-            IMAGE_ALIGNMENT + (image->header.state_offset == IMAGE_ALIGNMENT ? area_bytes : 0),
+        .state_offset = other_area(&image->header),
         .contents_offset = image->header.contents_offset,
     };
-    struct file_stream state = stream_open(image->fd, true, header.state_offset, area_bytes);
+    struct file_stream state =
+        stream_open(image->fd, true, header.state_offset, area_bytes(&header));
     keys_write(&state, &drive->config);
     state_write(&state, drive, checkpoint, slots);
     header.state_checksum = stream_close(&state);
@@ -84,11 +94,10 @@ int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint
 {
     char *temporary;
     ENSURE(asprintf(&temporary, "%s.%d.part", path, getpid()) > 0);
-    uint64_t area_bytes =
-        divide_up(state_most_bytes(drive->settings), IMAGE_ALIGNMENT) * IMAGE_ALIGNMENT;
+    uint64_t area = divide_up(state_most_bytes(drive->settings), IMAGE_ALIGNMENT) * IMAGE_ALIGNMENT;
     struct image image = {
         .fd = open(temporary, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666),
-        .header = {.contents_offset = IMAGE_ALIGNMENT + 2 * area_bytes}};
+        .header = {.contents_offset = IMAGE_ALIGNMENT + 2 * area}};
     int failure = errno;
     if (image.fd >= 0) {
         uint64_t *slots = create_slot_bits(drive);
@@ -110,6 +119,19 @@ static void punch(const struct image *image, uint64_t offset, uint64_t bytes)
                   (off_t)bytes);
 }
 
+void image_drop_unsaved(const struct image *image, size_t unit_bytes)
+{
+    const struct image_header *header = &image->header;
+    punch(image, other_area(header), area_bytes(header));
+    for (uint32_t first = 1, end = 1; end < image->pinned_limit; end++) {
+        if (!is_pinned(image, end))
+            continue;
+        punch(image, header->contents_offset + first * unit_bytes, (end - first) * unit_bytes);
+        first = end + 1;
+    }
+    (void)!ftruncate(image->fd, (off_t)header->file_bytes);
+}
+
 static void repin(struct image *image, struct contents *contents, uint64_t *slots)
 {
     for (contents_handle handle = {1}; handle.slot < contents->slot_count; handle.slot++) {
@@ -121,14 +143,6 @@ static void repin(struct image *image, struct contents *contents, uint64_t *slot
     free(image->pinned);
     image->pinned = slots;
     image->pinned_limit = contents->slot_count;
-
-    for (uint32_t first = 1, end = 1; end <= contents->slot_count; end++) {
-        if (end < contents->slot_count && !bit_test(slots, end))
-            continue;
-        punch(image, image->header.contents_offset + first * contents->unit_bytes,
-              (end - first) * contents->unit_bytes);
-        first = end + 1;
-    }
 }
 
 static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error)
@@ -141,14 +155,14 @@ static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error
     if (new_path) {
         failure = image_write_new(drive, if_clean, new_path, true);
     } else {
-        struct image_header old = image->header;
+
         uint64_t *slots = create_slot_bits(drive);
         failure = write_image(image, drive, if_clean, slots);
         if (failure) {
             free(slots);
         } else {
             repin(image, &drive->flash.contents, slots);
-            punch(image, old.state_offset, old.state_bytes);
+            image_drop_unsaved(image, drive->flash.contents.unit_bytes);
         }
     }
     checkpoint_destroy(&checkpoint);

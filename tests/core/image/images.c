@@ -140,6 +140,15 @@ TEST(throw_away_runs_share_an_image_and_leave_it_alone)
     CHECK(file_hash() == hash);
 }
 
+static struct image_header saved_header(void)
+{
+    struct image_header header;
+    int fd = open(IMAGE, O_RDONLY);
+    CHECK(header_read(fd, &header, &error));
+    close(fd);
+    return header;
+}
+
 static void check_refused(const char *settings, const char *cause)
 {
     uint64_t hash = file_hash();
@@ -162,10 +171,7 @@ static void flip_bits(uint64_t offset)
 TEST(a_bad_image_is_refused_and_left_untouched)
 {
     make_image(1);
-    struct image_header header;
-    int fd = open(IMAGE, O_RDONLY);
-    CHECK(header_read(fd, &header, &error));
-    close(fd);
+    struct image_header header = saved_header();
     const struct {
         uint64_t offset;
         const char *cause;
@@ -248,6 +254,9 @@ TEST(a_full_disk_leaves_the_last_saved_state)
     make_image(1);
     check_in_child(save_to_a_full_disk);
     CHECK_EQUAL(saved_generation(), 1);
+    ftl_drive_free(open_image(SMALL, 0)); /* gives the room back */
+    struct stat status;
+    CHECK(stat(IMAGE, &status) == 0 && (uint64_t)status.st_size == saved_header().file_bytes);
 }
 
 /* As a container's default profile does. */
