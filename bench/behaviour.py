@@ -18,11 +18,11 @@ from nvme_ftl import charts  # noqa: E402
 
 _AGED = "--precondition steady"
 _SUSPENDING = "--set nand.erase_suspend=on --set nand.program_suspend=on"
-_SLC_CACHE = "--set nand.bits_per_cell=3 --set nand.program_time=1200us --set slc.blocks=9"
+_SLC_CACHE = "--set nand.bits_per_cell=3 --set nand.program_time=1200us --set slc.blocks=18"
 DRIVES = {
     "write-cliff": "",
-    "slc-cache": f"{_SLC_CACHE} --set ftl.spare=30% --set slc.program_time=200us",
-    "suspension": f"{_AGED} --next-drive {_AGED} {_SUSPENDING} --set nand.suspend_time=20us",
+    "slc-cache": f"{_SLC_CACHE} --set ftl.spare=40% --set slc.program_time=200us",
+    "suspension": f"{_AGED} --next-drive {_AGED} {_SUSPENDING}",
     "trim": f"--profile textbook {_AGED} --next-drive --profile textbook {_AGED}",
 }
 BURST_REQUEST_BYTES = 256 * 1024  # as in slc-cache.sh
@@ -123,7 +123,7 @@ _DRAW: dict[str, Callable[[Path], Any]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(_DRAW)}; or all")
-    parser.add_argument("--out", type=Path, default=CHECKOUT / "docs/pictures", metavar="DIR")
+    parser.add_argument("--out", type=Path, default=CHECKOUT / "docs/images", metavar="DIR")
     args = parser.parse_args()
     if unknown := set(args.names) - set(_DRAW):
         parser.error(f"there is no {', '.join(sorted(unknown))}")

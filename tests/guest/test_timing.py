@@ -107,7 +107,7 @@ def test_a_guests_folder_is_explained_and_reported(cliff):
     assert explained.returncode == 0, explained.stderr
     assert "GC" in explained.stdout
     assert nvme_ftl("report", cliff.folder).returncode == 0
-    assert "<svg" in (cliff.folder / "report.html").read_text()
+    assert "<img" in (cliff.folder / "report.html").read_text()
 
 
 def test_a_recording_replays_to_the_same_latencies(tmp_path):
