@@ -26,7 +26,9 @@ def images(scratch: Path, repeat: int) -> Iterator[Target]:
     load = "--workload=rw=randwrite,number_ios=1"
     replay("default", "ftl.capacity=256GB ftl.spare=7%", image, "--precondition=steady", load)
     cost = measure([LAUNCHER, "replay", "--json", image, "--throw-away", load], repeat)
-    yield Target("open an aged 256 GB image", cost.wall_s, "s", 3, f"{cost.peak_bytes / 1e6:.0f} MB")
+    yield Target(
+        "open an aged 256 GB image", cost.wall_s, "s", 3, f"{cost.peak_bytes / 1e6:.0f} MB"
+    )
 
     small, large = (_peak_after_writing(scratch, size) for size in (1024, 4096))
     yield Target("memory per GiB more in an image", (large - small) / 3e6, "MB", _GIB / 1e6 / 100)

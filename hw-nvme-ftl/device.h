@@ -131,6 +131,9 @@ static inline bool nvme_ftl_is_addressed(const NvmeRequest *command)
     return nsid == NVME_FTL_NSID || nsid == NVME_NSID_BROADCAST;
 }
 
+/* start.c. After a failure, the caller releases whatever was made. */
+bool nvme_ftl_start(NvmeFtl *device, Error **errp);
+
 /* request.c: begin, submit any number of times, then return what end returns. */
 NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command);
 void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work);

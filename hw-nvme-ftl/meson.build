@@ -15,6 +15,7 @@ system_ss.add(when: 'CONFIG_NVME_PCI', if_true: [
     'progress.c',
     'rehearsal.c',
     'request.c',
+    'start.c',
   ),
 ])
 system_ss.add(when: 'CONFIG_ISA_BUS', if_true: files('port.c'))

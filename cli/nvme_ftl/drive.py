@@ -115,16 +115,26 @@ def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> Non
         )
 
 
+def _check_image(path: str, precondition: str | None) -> None:
+    if not path:
+        raise BadInput("--image: the name is empty")
+    if not os.path.exists(path):
+        if not os.access(os.path.dirname(path) or ".", os.W_OK | os.X_OK):
+            raise BadInput(f"--image: there is no {path}, and its folder is missing or read-only")
+    elif precondition in ("fill", "steady"):
+        raise BadInput(
+            f"--precondition would overwrite the drive in {path}. "
+            "Leave the flag out, or name a new image."
+        )
+
+
 def from_args(args: argparse.Namespace) -> Drive:
     """Call describe() on it before anything slow, to have it checked."""
     given = {name: value for name in SINGLE_FLAGS if (value := getattr(args, name)) is not None}
-    if args.throw_away and args.image is None:
+    if args.image is not None:
+        _check_image(args.image, args.precondition)
+    elif args.throw_away:
         raise BadInput("--throw-away needs --image")
-    if args.precondition in ("fill", "steady") and args.image and os.path.exists(args.image):
-        raise BadInput(
-            f"--precondition would overwrite the drive in {args.image}. "
-            "Leave the flag out, or name a new image."
-        )
     return Drive(
         settings=tuple(args.set), explicit=tuple(given), throw_away=args.throw_away, **given
     )

@@ -28,6 +28,8 @@ def test_the_properties_do_what_the_flags_do(tmp_path):
         ("precondition=ful", "ful"),
         ("result=missing/result.json", "missing/result.json"),
         ("record=missing/recording", "missing/recording"),
+        ("throw-away=on", "needs an image"),
+        ("image=missing/drive.img", "missing/drive.img"),
         ("power-cut=soon", "none of write:N"),
         ("power-cut=write:0", "none of write:N"),
         ("logical_block_size=4096", "logical_block_size"),

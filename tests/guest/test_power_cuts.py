@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from guest.support import CHECKOUT, SMALL, nvme_ftl, run_fio, run_script, sets, write
+from guest.support import CHECKOUT, SMALL, nvme_ftl, run, run_fio, run_script, sets, write
 
 from nvme_ftl.vm import crashes
 
@@ -121,6 +121,24 @@ def test_ext4_passes_fsck_after_cuts(tmp_path, cuts):
     drive = (*BUFFERED, "--set=ftl.allocation=F", "--precondition=steady")
     done = crash_test(tmp_path, "ext4-work.sh", "ext4-check.sh", *drive, f"--cuts={cuts}", "--json")
     assert [cut["passed"] for cut in json.loads(done.stdout)["cuts"]] == [True] * cuts
+
+
+@pytest.mark.full
+def test_a_crash_test_leaves_the_same_wreckage_as_a_real_cut(tmp_path):
+    crash_test(
+        tmp_path,
+        "ext4-work.sh",
+        write(tmp_path, "fail", "false"),
+        *BUFFERED,
+        "--at=100ms",
+        status=1,
+    )
+    kept, real = tmp_path / "out/cut-100000000ns", tmp_path / "real.img"
+    flags = ("--script", EXAMPLES / "ext4-work.sh", "--image", real, "--power-cut=100ms")
+    console = run(tmp_path / "real", *BUFFERED, *flags).folder / "console.log"
+    assert console.read_text() == (kept / "printed.txt").read_text() != ""
+    drives = ("--image", real, "--next-drive", "--image", kept / "drive.img")
+    run_script(tmp_path / "compared", "cmp /dev/nvme0n1 /dev/nvme1n1", *drives)
 
 
 def test_work_that_fails_with_no_cut_is_not_tested(tmp_path):

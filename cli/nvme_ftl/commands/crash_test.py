@@ -14,6 +14,7 @@ from ..progress import Progress, note
 from ..sweep import host
 from ..vm import crashes, inputs, options, power, results
 
+_VERDICTS = "crash-test.json"
 _MAX_CUTS = 1_000_000
 _GUEST_BYTES = 1536 * 2**20  # with QEMU itself
 _NOT_REPEATED = ("--cuts", "--at", "--out", "--jobs")
@@ -76,6 +77,7 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput("a crash test needs the drive's contents: set media.data=keep")
     folder = args.out or results.unnamed_folder()
     output.prepare_folder(folder)
+    (folder / _VERDICTS).unlink(missing_ok=True)  # an earlier test's
     test = crashes.CrashTest(work, check, base, options.from_args(args), folder)
     times_ns, batch_size = [args.at], 1
     if args.at is None:
@@ -99,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
     failures = [verdict for verdict in verdicts if verdict.fault]
     cuts = [{"time_ns": each.time_ns, "passed": not each.fault} for each in verdicts]
     text = json.dumps({"format": 1, "planned": len(times_ns), "cuts": cuts}, indent=2) + "\n"
-    output.write_atomically(folder / "crash-test.json", text)
+    output.write_atomically(folder / _VERDICTS, text)
     words = sys.stderr if args.json else sys.stdout
     for verdict in failures:
         print(_describe(verdict), file=words)

@@ -134,7 +134,7 @@ class CrashTest(NamedTuple):
             outcome = job.run(check, [drive], self.options, folder)
             if outcome.status or outcome.cut_ns is not None:
                 how = f"exited with status {outcome.status}" if outcome.status else "cut the power"
-                fault = f"the check {how}\n{job.console_ending(folder)}"
+                fault = f"the check {how}\n{job.console_ending(folder)}".rstrip()
         except RunFailed as failure:
             fault = str(failure)
         if fault:

@@ -6,6 +6,7 @@ outcome = job.run(inputs.fio("randwrite"), [Drive("textbook")], GuestOptions(), 
 
 import functools
 import json
+import os
 import re
 import shutil
 import signal
@@ -146,17 +147,23 @@ def boot(
     return Outcome(sent.status, None, folder)
 
 
-def _check_drives(drives: Sequence[Drive]) -> None:
+def _check_drives(drives: Sequence[Drive], is_cut: bool) -> None:
     """Refuses a drive that cannot work, and warns of one that may surprise."""
     if len(drives) > machine.MAX_DRIVES:
         raise BadInput(f"--next-drive: a guest takes at most {machine.MAX_DRIVES} drives")
+    images = [os.path.realpath(drive.image) for drive in drives if drive.image]
     for index, drive in enumerate(drives):
         which = f"/dev/nvme{index}n1: " if len(drives) > 1 else ""
         try:
-            warnings = drive.describe()["warnings"]
+            description = drive.describe()
         except BadInput as error:
             raise BadInput(f"{which}{error}") from error
-        for warning in warnings:
+        if drive.image and not drive.throw_away:
+            if images.count(os.path.realpath(drive.image)) > 1:
+                raise BadInput(f"{which}drives can share {drive.image} only with --throw-away")
+            if is_cut and description["drive"]["media.data"] == "none":
+                raise BadInput(f"{which}an image needs media.data=keep to recover from a power cut")
+        for warning in description["warnings"]:
             ours = " (this guest waits an hour)" if "io_timeout" in warning else ""
             _note_once(f"warning: {which}{warning}{ours}")
 
@@ -173,7 +180,7 @@ def run(
 
     `first_drive` holds more properties for that device, such as `record`.
     """
-    _check_drives(drives)
+    _check_drives(drives, is_cut=bool(first_drive and first_drive.get("power-cut")))
     output.prepare_folder(folder)
     arguments: list[str] = []
     drafts: dict[Path, Path] = {}  # a failed run must leave no result
