@@ -11,6 +11,8 @@ profile_files = files(
   'fmmu.ini',
   'vbp-fast.ini',
   'ftl-mm.ini',
+  'consumer-tlc.ini',
+  'consumer-qlc.ini',
   'micron-7450-max.ini',
   'solidigm-d7-p5520.ini',
 )
