@@ -9,6 +9,19 @@ from guest.support import CHECKOUT, SMALL, run, run_script
 EXAMPLES = CHECKOUT / "examples"
 
 
+def test_packages_and_a_module_give_sqlite_on_xfs(tmp_path):
+    script = """
+        mkfs.xfs -q /dev/nvme0n1
+        mount /dev/nvme0n1 /mnt
+        sqlite3 /mnt/db 'CREATE TABLE t AS SELECT 6 * 7; SELECT * FROM t' > answer
+        grep nvme0n1 /proc/mounts > mounted
+    """
+    done = run_script(tmp_path, script, "--package=sqlite3,xfsprogs", "--module=xfs")
+    assert done.text("answer") == "42\n"
+    assert done.text("mounted").split()[1:3] == ["/mnt", "xfs"]
+
+
+@pytest.mark.full
 def test_sqlite_runs_on_ext4_and_on_xfs(tmp_path):
     done = run(
         tmp_path,
