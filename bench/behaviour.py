@@ -123,7 +123,7 @@ _DRAW: dict[str, Callable[[Path], Any]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(_DRAW)}; or all")
-    parser.add_argument("--out", type=Path, default=CHECKOUT / "docs/images", metavar="DIR")
+    parser.add_argument("--out", type=Path, default=CHECKOUT / "docs/pictures", metavar="DIR")
     args = parser.parse_args()
     if unknown := set(args.names) - set(_DRAW):
         parser.error(f"there is no {', '.join(sorted(unknown))}")
