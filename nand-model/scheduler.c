@@ -37,7 +37,7 @@ struct nand_op *scheduler_peek(struct nand_die *die)
 void scheduler_take(struct nand_die *die, struct nand_op *op)
 {
     const struct nand_op *write = LIST_FIRST(&die->writes, struct nand_op, link);
-    if (op == write)
+    if (write && op == write)
         die->overtakes = 0;
     else if (write && write->ticket < op->ticket)
         die->overtakes++;

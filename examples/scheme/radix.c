@@ -41,8 +41,9 @@ static void set(struct radix *radix, logical_address logical, physical_address a
         *leaf = allocate(1, sizeof **leaf);
         radix->leaves++;
     }
-    (*leaf)->mapped += is_mapped(address) - is_mapped(get(radix, logical));
-    (*leaf)->entries[logical.unit % LEAF_ENTRIES] = unit_pack(address.unit);
+    uint32_t *entry = &(*leaf)->entries[logical.unit % LEAF_ENTRIES];
+    (*leaf)->mapped += is_mapped(address) - (*entry != 0);
+    *entry = unit_pack(address.unit);
     if ((*leaf)->mapped == 0) {
         free(*leaf);
         *leaf = NULL;

@@ -113,7 +113,7 @@ static json_t *option_to_json(const struct option *option)
     json_t *row = json_pack("{ss ss ss ss}", "key", option->key, "type", types[option->type],
                             "default", option->fallback, "help", option->help);
     json_object_set_new(row, "fixed", json_boolean(option->shapes_flash));
-if (option->choice) {
+    if (option->choice) {
         json_t *choices = json_array();
         for (uint64_t index = 0; option->choice(index); index++)
             json_array_append_new(choices, json_string(option->choice(index)));

@@ -8,6 +8,7 @@
 
 #define RESERVED_SETS 2       /* one for GC, and one for recovery */
 #define SHARED (NO_BLOCK - 1) /* the owner of a random log */
+#define EMPTIED (NO_BLOCK - 2)
 
 /* The reserve, the open sets of VBlocks and PBlocks, and part-filled sets at both ends of the logs.
  */
@@ -210,6 +211,8 @@ static uint32_t take_pblock(struct block_sets *sets, uint32_t group, uint32_t ow
     return claim(sets, block, owner);
 }
 
+static void release_extent(struct block_sets *sets, uint32_t extent);
+
 /* An extent that is a block's own log cannot be moved as it is, so that block is merged. */
 static void collect(struct block_sets *sets, struct block_set *victim, uint32_t keep)
 {
@@ -221,13 +224,15 @@ static void collect(struct block_sets *sets, struct block_set *victim, uint32_t 
     review(sets, victim);
     for (uint32_t index = first; index < first + ftl->stripe && sets->victim; index++) {
         uint32_t block = unit_unpack(sets->owners[index]);
-        if (block == NO_BLOCK)
+        if (block == NO_BLOCK || block == EMPTIED)
             continue;
         const struct log *log = own_log_of(ftl, block);
         uint32_t extent = take_vblock(sets, SET_VBLOCKS, group, keep, block);
         ENSURE(extent != NO_BLOCK);
         move_logical_block(ftl, block, extent, log && log->extent == index);
     }
+    while (sets->emptied_count > 0)
+        release_extent(sets, sets->emptied[--sets->emptied_count]);
     ftl->chip.counters->gc_runs++;
 }
 
@@ -288,9 +293,8 @@ static void on_pblock_erased(struct chip *chip, uint32_t block)
     review(sets, set);
 }
 
-static void retire(struct log_ftl *ftl, uint32_t extent)
+static void release_extent(struct block_sets *sets, uint32_t extent)
 {
-    struct block_sets *sets = (struct block_sets *)ftl;
     struct block_set *set = set_of(sets, extent);
     sets->owners[extent & ~VIRTUAL] = unit_pack(NO_BLOCK);
     set->live--;
@@ -298,7 +302,18 @@ static void retire(struct log_ftl *ftl, uint32_t extent)
     set->erasing += set->kind == SET_PBLOCKS;
     review(sets, set);
     if (!(extent & VIRTUAL))
-        chip_erase(&ftl->chip, extent, 1, on_pblock_erased);
+        chip_erase(&sets->ftl.chip, extent, 1, on_pblock_erased);
+}
+
+static void retire(struct log_ftl *ftl, uint32_t extent)
+{
+    struct block_sets *sets = (struct block_sets *)ftl;
+    if (!ftl->survey || !sets->victim) {
+        release_extent(sets, extent);
+        return;
+    }
+    sets->owners[extent & ~VIRTUAL] = unit_pack(EMPTIED);
+    sets->emptied[sets->emptied_count++] = extent;
 }
 
 /* Recovery */
@@ -356,6 +371,14 @@ static void take_stock(struct log_ftl *ftl)
         reopen_logs(sets);
 }
 
+/* The cut may have come while GC was using its set. */
+static void restore_reserve(struct log_ftl *ftl)
+{
+    struct block_sets *sets = (struct block_sets *)ftl;
+    while (sets->free_sets < RESERVED_SETS && emptiest_set(sets))
+        collect(sets, emptiest_set(sets), 0);
+}
+
 void block_sets_set_idle(struct block_sets *sets, bool is_idle)
 {
     sets->is_idle = is_idle;
@@ -364,7 +387,8 @@ void block_sets_set_idle(struct block_sets *sets, bool is_idle)
 
 void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
 {
-    static const struct extent_source source = {take, retire, extent_at, take_stock};
+    static const struct extent_source source = {
+        take, retire, extent_at, take_stock, block_sets_find_room, restore_reserve};
     struct chip *chip = &sets->ftl.chip;
     uint32_t rows = chip->shape.blocks / chip->shape.planes;
     chip_stripe(chip, width);
@@ -375,6 +399,7 @@ void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
     sets->set_count = sets->free_sets = chip->shape.blocks / stripe;
     sets->sets = table_create(sets->set_count, sizeof *sets->sets);
     sets->owners = table_create(chip->shape.blocks, sizeof *sets->owners);
+    sets->emptied = table_create(chip->shape.blocks, sizeof *sets->emptied);
     sets->is_spare = table_create(chip->shape.blocks, sizeof *sets->is_spare);
     sets->free = allocate(sets->group_count, sizeof *sets->free);
     sets->data_frontiers = allocate(sets->group_count, sizeof *sets->data_frontiers);
@@ -394,6 +419,7 @@ void block_sets_release(struct block_sets *sets)
     table_destroy(sets->sets);
     table_destroy(sets->owners);
     table_destroy(sets->is_spare);
+    table_destroy(sets->emptied);
     free(sets->free);
     free(sets->data_frontiers);
     free(sets->victims);

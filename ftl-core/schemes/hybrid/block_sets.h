@@ -46,6 +46,8 @@ struct block_sets {
     struct task collector;
     struct block_set *victim; /* until it is erased */
     struct task_queue awaiting_victim;
+    uint32_t *emptied,
+        emptied_count; /* extents to retire once the victim is all copied, in recovery */
     bool is_collecting, is_idle, is_awaited;
 };
 
@@ -56,5 +58,10 @@ uint32_t block_sets_overhead(uint32_t groups);
 void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe);
 void block_sets_release(struct block_sets *sets);
 void block_sets_set_idle(struct block_sets *sets, bool is_idle);
+
+/* block_set_twins.c */
+
+/* Makes sure that some set holds no page of `ftl->survey->newest`. */
+void block_sets_find_room(struct log_ftl *ftl);
 
 #endif

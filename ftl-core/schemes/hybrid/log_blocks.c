@@ -36,8 +36,8 @@ static uint32_t log_pages(const struct log_ftl *ftl)
 
 void log_ftl_init(struct log_ftl *ftl, uint32_t own_log_limit)
 {
-    static const struct extent_source plain = {take_plain, retire_plain, plain_extent_at,
-                                               take_plain_stock};
+    static const struct extent_source plain = {take_plain,       retire_plain, plain_extent_at,
+                                               take_plain_stock, NULL,         NULL};
     ftl->source = &plain;
     ftl->stripe = 1;
     ftl->blocks = table_create(ftl->chip.shape.logical_blocks, sizeof *ftl->blocks);

@@ -49,6 +49,9 @@ struct extent_source {
      */
     uint32_t (*extent_at)(const struct log_ftl *ftl, uint32_t index);
     void (*take_stock)(struct log_ftl *ftl);
+    /* Optional: the first and the last step of a repair. */
+    void (*find_room)(struct log_ftl *ftl);
+    void (*restore_reserve)(struct log_ftl *ftl);
 };
 
 struct log_ftl {

@@ -4,8 +4,9 @@
  * each at its offset, is its data block. Every other logical block is merged, which empties the
  * logs.
  *
- * Those merges always find a block. One is kept back for them; a logical block that has an extent
- * to itself frees that by its merge; and one that has none had a data block, which is now empty.
+ * Of two copies the scan picks the source, so a block that was being filled is empty. Those merges
+ * therefore always find a block. One is kept back for them; a logical block that has an extent to
+ * itself frees that by its merge; and one that has none had a data block, which is now empty.
  */
 #include "schemes/hybrid/log_blocks.h"
 
@@ -30,15 +31,13 @@ static uint32_t block_in_place(const struct log_ftl *ftl, uint32_t extent)
 
 static bool holds_all_newest(const struct log_ftl *ftl, uint32_t extent, uint32_t block)
 {
-    const struct flash *flash = ftl->chip.flash;
+
     uint32_t pages = ftl->chip.shape.block_pages;
     bool holds_any = false;
     for (uint32_t offset = 0; offset < pages; offset++) {
         physical_address newest =
             chip_newest(&ftl->chip, ftl->survey->newest, block * pages + offset);
-        physical_address here = extent_page(ftl, extent, offset);
-        if (is_mapped(newest) && (!flash_is_readable(flash, here) ||
-                                  flash->sequences[here.unit] != flash->sequences[newest.unit]))
+        if (is_mapped(newest) && newest.unit != extent_page(ftl, extent, offset).unit)
             return false;
         holds_any |= is_mapped(newest);
     }
@@ -57,13 +56,8 @@ static void try_to_adopt(struct log_ftl *ftl, uint32_t extent)
     struct data_block *data = &ftl->blocks[block];
     data->extent = unit_pack(extent);
     data->next_page = extent_next_page(ftl, extent);
-    for (uint32_t offset = 0; offset < pages; offset++) {
-        if (!is_mapped(chip_newest(chip, survey->newest, block * pages + offset)))
-            continue;
-        survey->newest[chip_logical(chip, block * pages + offset).unit] =
-            unit_pack(extent_page(ftl, extent, offset).unit);
-        data->live_pages++;
-    }
+    for (uint32_t offset = 0; offset < pages; offset++)
+        data->live_pages += is_mapped(chip_newest(chip, survey->newest, block * pages + offset));
 }
 
 /* Marks the extent's valid pages. Returns the logical block that has it to itself, if one does. */
@@ -109,6 +103,8 @@ static void repair(struct log_ftl *ftl)
 {
     const struct chip_shape *shape = &ftl->chip.shape;
     uint32_t *owners = ftl->survey->owners;
+    if (ftl->source->find_room)
+        ftl->source->find_room(ftl);
     for (uint32_t index = 0; index < shape->blocks; index++)
         try_to_adopt(ftl, ftl->source->extent_at(ftl, index));
     for (uint32_t index = 0; index < shape->blocks; index++)
@@ -119,6 +115,8 @@ static void repair(struct log_ftl *ftl)
         settle(ftl, owners[index]);
     for (uint32_t block = 0; block < shape->logical_blocks; block++)
         settle(ftl, has_pages(ftl, block) ? block : NO_BLOCK);
+    if (ftl->source->restore_reserve)
+        ftl->source->restore_reserve(ftl);
 }
 
 void log_ftl_recover(struct chip *chip, const struct findings *findings)

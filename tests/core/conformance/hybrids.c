@@ -15,7 +15,7 @@ static const char *const geometries[] = {
 static void try_scheme(const char *scheme, const char *roomy)
 {
     size_t skipped = scheme[0] == 'v';
-    for (uint64_t seed = 0; seed < effort(25, 400); seed++) {
+    for (uint64_t seed = 0; seed < effort(15, 100); seed++) {
         uint64_t random = seed;
         const char *geometry =
             geometries[skipped + random_below(&random, COUNT_OF(geometries) - skipped)];

@@ -192,9 +192,9 @@ static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t coun
 {
     struct flight *flight = board(model, op, first, count);
     if (model->is_read_only && op != FTL_READ && op != FTL_FLUSH) {
-land(model, flight);
-return;
-}
+        land(model, flight);
+        return;
+    }
     flight->request.flags = is_fua ? FTL_FUA : 0;
     if (op == FTL_READ || op == FTL_FLUSH)
         flight->expected = allocate(count, sizeof *flight->expected);
@@ -354,8 +354,10 @@ const char *conformance_run(struct trial trial)
 
     uint64_t goal = (trial.drive_fulls + 1) * model.sector_count;
     unsigned cuts = 0;
-    for (uint64_t turn = 0; model.written_sectors < goal && !model.failure && !model.is_read_only;
-         turn++) {
+    for (uint64_t turn = 0; !model.failure && !model.is_read_only; turn++) {
+        /* Cuts can swallow so many writes that it takes longer to reach GC. */
+        if (model.written_sectors >= (model.drive->flash.cells.total_erases > 0 ? goal : 10 * goal))
+            break;
         if (turn % PHASE_REQUESTS == 0)
             change_character(&model);
         submit_something(&model);

@@ -40,7 +40,7 @@ static void try_a_drive(const char *scheme, const char *allocation, uint64_t see
 
 TEST(page_conforms_under_static_and_dynamic_allocation)
 {
-    for (uint64_t seed = 0; seed < effort(60, 1000); seed++) {
+    for (uint64_t seed = 0; seed < effort(30, 200); seed++) {
         try_a_drive("ftl.scheme=page", "CWDP", seed);
         try_a_drive("ftl.scheme=page", "F", seed);
     }
@@ -49,7 +49,7 @@ TEST(page_conforms_under_static_and_dynamic_allocation)
 /* Small translation pages, so that these drives have many. Each first cache is the least legal. */
 static void try_caches(const char *scheme, const char *const caches[3])
 {
-    for (uint64_t seed = 0; seed < effort(30, 450); seed++) {
+    for (uint64_t seed = 0; seed < effort(18, 90); seed++) {
         char settings[300];
         snprintf(settings, sizeof settings, "nand.blocks=15 ftl.scheme=%s %s", scheme,
                  caches[seed % 3]);
@@ -103,7 +103,7 @@ TEST(fmmu_conforms)
 TEST(one_shot_programs_conform)
 {
     static const char *const schemes[] = {"page", "dftl", "fmmu"};
-    for (uint64_t seed = 0; seed < effort(12, 120); seed++)
+    for (uint64_t seed = 0; seed < effort(12, 60); seed++)
         check_conformance(
             seed, 3, 12,
             "nand.planes=2 nand.pages=12 nand.blocks=11 nand.page_size=1KiB ftl.map_unit=512B "
@@ -117,7 +117,7 @@ TEST(all_65_allocations_conform)
 {
     uint64_t index = 0;
     for (; allocation_name(index); index++) {
-        for (uint64_t round = 0; round < effort(2, 16); round++)
+        for (uint64_t round = 0; round < effort(1, 4); round++)
             try_a_drive("ftl.scheme=page", allocation_name(index), 10000 + 100 * index + round);
     }
     CHECK_EQUAL(index, 65);

@@ -17,8 +17,8 @@ static const char *const parts[] = {
     "nand.multi_plane=on nand.command_time=300ns nand.scheduler=reads-first",
     ("nand.multi_plane=on nand.multi_plane_same_block=off nand.copy_back=on nand.cache_read=on "
      "nand.cache_program=on"),
-    "nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
-    "nand.cache_program=on",
+    ("nand.die_interleave=off nand.copy_back=on nand.copy_back_same_parity=off "
+     "nand.cache_program=on"),
     ("nand.bits_per_cell=3 nand.read_time_2=70us nand.program_time_2=900us nand.time_variation=30% "
      "nand.erase_suspend=on nand.program_suspend=on nand.resume_time=5us nand.max_overtakes=3 "
      "nand.multi_plane=on nand.copy_back=on nand.cache_read=on nand.cache_program=on"),

@@ -301,7 +301,8 @@ static char *result_after_steady(const char *scheme, const char *folder)
 TEST(a_cached_steady_state_gives_the_same_result)
 {
     static const char *const schemes[] = {"page", "dftl", "superblock"};
-    for (size_t index = 0; index < effort(1, COUNT_OF(schemes)); index++) {
+    for (size_t index = 0; index < COUNT_OF(schemes) && (index == 0 || effort(false, true));
+         index++) {
         char *folder = strdup(scratch_path(schemes[index]));
         mkdir(folder, S_IRWXU);
         char *aged = result_after_steady(schemes[index], folder);

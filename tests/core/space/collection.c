@@ -24,8 +24,8 @@ static void check_against_a_scan(enum gc_policy policy)
 {
     struct superblock blocks[ROWS] = {0};
     uint32_t index[ROWS + PAGES] = {0};
-    uint32_t changed_at[ROWS];
-    uint32_t added_at[ROWS];
+    uint32_t changed_at[ROWS] = {0};
+    uint32_t added_at[ROWS] = {0};
     struct victim_rules rules = {blocks, policy, 0, 1, PAGES, 0};
     struct victims victims = {.rules = &rules, .index = index};
     uint64_t random = 3;
