@@ -203,7 +203,7 @@ const struct option option_table[] = {
 
     {FIXED_KEY("ftl.reserve_blocks", nand.reserve_blocks, COUNT, "auto"), RANGE(1, 65536),
      .help = "Further blocks in each plane, to replace bad ones. When a plane has none left, the "
-             "drive turns read-only. Auto is the factory's bad blocks and 2% more, at least 2."},
+             "drive turns read-only. Auto is the factory's bad blocks and 2% more, at least 8."},
 
     {KEY("gc.policy", gc.policy, CHOICE, "greedy"), .choice = policies, .condition = &page_level,
      .help = "How a victim is chosen."},

@@ -13,6 +13,7 @@
 #define MAX_SPARE (WHOLE * 99 / 100)
 #define TABLE_BYTES_PER_BLOCK 64
 #define AUTO_RESERVE_PARTS 50
+#define AUTO_RESERVE_LEAST 8 /* so that a few failures do not end a scaled-down drive */
 #define GB 1e9
 
 #define SIZE(bytes) format_value(OPTION_BYTES, bytes).text
@@ -121,7 +122,8 @@ static bool resolve_faults(struct settings *s, ftl_error *error)
     uint64_t factory_bad = faults_factory_bad_per_plane(part);
     uint64_t sectors = s->ftl.capacity_bytes / s->host.lba_bytes;
     if (part->reserve_blocks == AUTO)
-        part->reserve_blocks = factory_bad + max_u64(part->blocks / AUTO_RESERVE_PARTS, 2);
+        part->reserve_blocks =
+            factory_bad + max_u64(part->blocks / AUTO_RESERVE_PARTS, AUTO_RESERVE_LEAST);
     if (part->reserve_blocks <= factory_bad)
         return refuse(
             error,

@@ -6,7 +6,7 @@
 
 TEST(a_failed_program_moves_its_blocks_pages_and_is_tried_again)
 {
-    ftl_drive *drive = rig_drive(ONE_DIE " fault.failing_block=0");
+    ftl_drive *drive = rig_drive(ONE_DIE " fault.failing_block=0 ftl.reserve_blocks=2");
     rig_write_byte(drive, 0, 1);
     rig_write_byte(drive, 1, 2);
     CHECK_CAUSES(rig_do(drive, FTL_WRITE, 2, 1), [FTL_CAUSE_CELL] = 500, [FTL_CAUSE_BUS] = 10,
