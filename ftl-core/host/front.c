@@ -209,13 +209,14 @@ static void pass_turn(struct request *request)
 /* Returns false if the request has to wait, for its turn or for the link. */
 static bool bring_chunk(struct request *request)
 {
-    if (!take_turn(request))
+    bool needs_turn = request->drive->front.writer || request->to_stage != request->last_to_stage;
+    if (needs_turn && !take_turn(request))
         return false;
     struct op *transfer = fetch_chunk(request);
     const struct pending_unit *last = request->to_stage;
     for (uint32_t more = request->chunk_units - 1; more > 0; more--)
         last = last->next_to_stage;
-    if (last == request->last_to_stage)
+    if (needs_turn && last == request->last_to_stage)
         pass_turn(request);
     return !task_wait(&request->task, transfer);
 }

@@ -239,12 +239,13 @@ FTL_API void ftl_reset_counters(ftl_drive *drive);
 FTL_API char *ftl_result(ftl_drive *drive);
 
 /*
- * Adds to the details what the dies did during the slowest requests, and all that they did between
- * the two times, which count from the first request. Call it before that. It changes no result.
+ * Makes the drive keep its details, with all that the dies do between the two times, which count
+ * from the first request. Call it before that. It slows the host a little, and changes no result.
  */
 FTL_API void ftl_observe(ftl_drive *drive, uint64_t from_ns, uint64_t to_ns);
 
-/* The text of details.json, for the caller to free(): the same run over time, by die and so on. */
+/* The text of details.json, for the caller to free(): an observed run over time, by die and so on.
+ */
 FTL_API char *ftl_details(ftl_drive *drive);
 
 /* What SMART reports: totals since the drive was made or aged, and its present state. */

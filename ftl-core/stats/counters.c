@@ -38,7 +38,8 @@ void counters_add_request(ftl_drive *drive, const ftl_request *request,
         host->causes_ns[cause] += completion->causes_ns[cause];
     counters->first_arrival_ns = min_u64(counters->first_arrival_ns, completion->arrival_ns);
     counters->last_completion_ns = completion->completion_ns;
-    details_add_request(drive, request, completion);
+    if (drive->activity)
+        details_add_request(drive, request, completion);
 
     drive->health.requests[request->op]++;
     drive->health.bytes[request->op] += request->size_bytes;
