@@ -64,6 +64,15 @@ static uint16_t write_cache_feature(NvmeFtl *device, NvmeRequest *command)
                                  : NVME_SUCCESS;
 }
 
+static uint16_t cut_power(NvmeFtl *device, const NvmeRequest *command)
+{
+    if (le32_to_cpu(command->cmd.cdw10) != FTL_CUT_POWER_KEY) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    nvme_ftl_cut_power(device);
+    return NVME_NO_COMPLETE;
+}
+
 bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t *status)
 {
     NvmeFtl *device = nvme_ftl_of(controller);
@@ -98,8 +107,7 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
         nvme_ftl_arm_cut(device);
         return true;
     case FTL_ADMIN_CUT_POWER:
-        nvme_ftl_cut_power(device);
-        *status = NVME_NO_COMPLETE;
+        *status = cut_power(device, command);
         return true;
     default:
         return false;

@@ -12,6 +12,7 @@ enum {
     FTL_LOG_COUNTERS = 0xd9,
     FTL_ADMIN_RESET_COUNTERS = 0xc0,
     FTL_ADMIN_CUT_POWER = 0xc4,
+    FTL_CUT_POWER_KEY = 0x21545543, /* "CUT!" in dword 10, so that no stray command does it */
 };
 
 #define FTL_COUNTERS_MAGIC "NVME-FTL"

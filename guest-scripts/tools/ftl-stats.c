@@ -213,7 +213,8 @@ int main(int argc, char **argv)
     if (action == 'r') {
         send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_RESET_COUNTERS});
     } else if (action == 'p') {
-        send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_CUT_POWER});
+        send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_CUT_POWER,
+                                                      .cdw10 = FTL_CUT_POWER_KEY});
     } else {
         print_counters(&device, action == 'j');
     }

@@ -45,11 +45,13 @@ def test_a_cut_in_time_falls_on_the_nanosecond(tmp_path):
 def test_the_guest_cuts_the_power_of_every_drive(tmp_path):
     script = """
         yes | dd of=/dev/nvme1n1 bs=4k count=1 iflag=fullblock oflag=direct
+        nvme admin-passthru /dev/nvme0 --opcode=0xc4 || echo refused without its key
         ftl-stats --power-cut
         echo survived
     """
     image = tmp_path / "second.img"
     done = run_script(tmp_path, script, *SMALL, "--next-drive", *BUFFERED, "--image", image)
+    assert "refused without its key" in done.process.stdout
     assert "survived" not in done.process.stdout
     replayed = nvme_ftl("replay", "--image", image, "--workload=rw=read,number_ios=1", "--json")
     assert json.loads(replayed.stdout)["recovery"]["ns"] > 0
