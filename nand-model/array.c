@@ -43,6 +43,9 @@ void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct 
         .on_done = on_done,
         .context = context,
         .random = cells->seed,
+        .has_plain_times =
+            part->bits_per_cell <= 1 && !part->time_variation && !part->faults.read_retries,
+        .can_suspend = part->erase_suspend || part->program_suspend,
         .plane_count = nand_plane_count(part),
         .planes = allocate(nand_plane_count(part), sizeof *array->planes),
         .dies = allocate(nand_die_count(part), sizeof *array->dies),
@@ -150,14 +153,16 @@ static void enqueue(struct nand_array *array, struct nand_op *op)
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
         op->spent.behind_ns[traffic] -= busy_ns(&die->clock, traffic, op->queued_ns);
     list_append(op->kind == NAND_READ ? &die->reads : &die->writes, &op->link);
-    die->waiting_host_reads += op->kind == NAND_READ && op->traffic == NAND_HOST;
+    bool may_suspend = array->can_suspend && op->kind == NAND_READ && op->traffic == NAND_HOST;
+    if (may_suspend)
+        die->waiting_host_reads++;
     die_dispatch(die);
-    if (op->kind == NAND_READ)
+    if (may_suspend)
         die_consider_suspending(die);
 }
 
 /* The wait to be issued goes to whatever held up the operations ahead. */
-static void issue_next(struct timer *timer)
+OFF_THE_HOT_PATH static void issue_next(struct timer *timer)
 {
     struct nand_array *array = CONTAINER_OF(timer, struct nand_array, issue_timer);
     struct nand_op *op = array->unstarted =

@@ -124,6 +124,8 @@ struct nand_array {
     uint32_t *working_dies; /* by chip */
     uint64_t tickets;
     uint64_t random; /* for the variation of times */
+    bool has_plain_times,
+        can_suspend; /* no page types, SLC rows, variation or retries; either kind */
 
     /* With in-order issue. */
     struct list unissued;

@@ -33,7 +33,7 @@ static uint64_t rated_time_ns(const struct command *command)
                                                 : slowest_ns;
 }
 
-uint64_t cell_time_ns(const struct command *command)
+OFF_THE_HOT_PATH uint64_t varied_cell_time_ns(const struct command *command)
 {
     struct nand_array *array = command->die->array;
     uint64_t time_ns = rated_time_ns(command);

@@ -51,7 +51,7 @@ static void start_transfer(struct command *command)
     struct nand_array *array = command->die->array;
     const struct nand_part *part = array->part;
     uint64_t duration_ns = part->command_ns;
-    if (command->phase == PHASE_INPUT)
+    if (array->unstarted && command->phase == PHASE_INPUT)
         note_started(array, last_op(command));
     if (command->phase == PHASE_OUTPUT)
         duration_ns = transfer_ns(first_op(command)->bytes, part->bus_bytes_per_second);
@@ -140,7 +140,8 @@ static void add_op(struct command *command, struct nand_op *op)
         spent->behind_ns[NAND_HOST] -= own_ns;
         spent->cell_ns = min_u64(own_ns, die->run.cell_ns);
         spent->bus_ns = own_ns - spent->cell_ns;
-        die->waiting_host_reads -= op->kind == NAND_READ;
+        if (die->waiting_host_reads > 0 && op->kind == NAND_READ)
+            die->waiting_host_reads--;
         die->array->counters.host_operations[op->kind]++;
         die->array->counters.host_queued_ns[op->kind] += now_ns - op->submitted_ns;
     }
@@ -161,7 +162,8 @@ static void seal(struct command *command)
 {
     struct nand_counters *counters = &command->die->array->counters;
     uint32_t count = command->op_count;
-    note_started(command->die->array, first_op(command));
+    if (command->die->array->unstarted)
+        note_started(command->die->array, first_op(command));
     FOR_EACH_OP (op, &command->ops)
         op->is_sealed = true;
     command->is_hidden = another_chip_works(command);
@@ -267,7 +269,7 @@ static void end_write(struct command *command)
 }
 
 /* Tells the observer of the phase that ran from `since_ns` until now. */
-static void announce(const struct command *command, bool in_cells)
+OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cells)
 {
     const struct nand_array *array = command->die->array;
     const struct nand_op *op = command->phase == PHASE_INPUT ? last_op(command) : first_op(command);
@@ -292,8 +294,7 @@ static void announce(const struct command *command, bool in_cells)
 static void charge_phase(struct command *command)
 {
     uint64_t elapsed_ns = now_of(command) - command->since_ns;
-    bool in_cells = command->phase == PHASE_CELL || command->phase == PHASE_FETCH ||
-                    command->phase == PHASE_SUSPEND;
+    bool in_cells = command->phase >= PHASE_FETCH;
     FOR_EACH_OP (op, &command->ops)
         *(in_cells ? &op->spent.cell_ns : &op->spent.bus_ns) += elapsed_ns;
     if (in_cells)
@@ -337,7 +338,7 @@ static void end_phase(struct timer *timer)
 
 /* Suspension */
 
-void die_consider_suspending(struct nand_die *die)
+OFF_THE_HOT_PATH void die_consider_suspending(struct nand_die *die)
 {
     const struct nand_part *part = die->array->part;
     struct command *command = die->current;
@@ -358,7 +359,7 @@ void die_consider_suspending(struct nand_die *die)
     timer_arm(die->array->events, &command->timer, part->suspend_ns);
 }
 
-static void resume(struct nand_die *die)
+OFF_THE_HOT_PATH static void resume(struct nand_die *die)
 {
     struct command *command = die->suspended;
     uint64_t now_ns = now_of(command);
@@ -373,6 +374,16 @@ static void resume(struct nand_die *die)
 }
 
 /* Starting */
+
+static uint64_t cell_time_ns(const struct command *command)
+{
+    const struct nand_array *array = command->die->array;
+    if (!array->has_plain_times)
+        return varied_cell_time_ns(command);
+    if (command->kind == NAND_READ || command->phase == PHASE_FETCH)
+        return array->part->read_ns;
+    return command->kind == NAND_ERASE ? array->part->erase_ns : array->part->program_ns;
+}
 
 static void enter(struct command *command, enum phase phase)
 {
@@ -390,7 +401,7 @@ static void enter(struct command *command, enum phase phase)
     if (is_last && (part->cache_read || part->cache_program))
         die_dispatch(die);
 
-    if (phase == PHASE_CELL || phase == PHASE_FETCH) {
+    if (phase >= PHASE_FETCH) {
         command->cell_left_ns = cell_time_ns(command);
         timer_arm(die->array->events, &command->timer, command->cell_left_ns);
         if (die->waiting_host_reads > 0)

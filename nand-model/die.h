@@ -7,10 +7,11 @@
 
 enum phase {
     PHASE_INPUT,
-    PHASE_FETCH,    /* a copy-back's read */
     PHASE_REDIRECT, /* a copy-back's second command */
-    PHASE_CELL,
     PHASE_OUTPUT,
+    /* The rest are in the cells. */
+    PHASE_FETCH, /* a copy-back's read */
+    PHASE_CELL,
     PHASE_SUSPEND, /* of a program or an erase, until the cells are free for reads */
 };
 
@@ -51,7 +52,8 @@ struct nand_die {
     struct nand_channel *channel;
     uint32_t *working_in_chip;
     struct list reads, writes; /* waiting; erases and copy-backs are among the writes */
-    uint32_t overtakes, waiting_host_reads;
+    uint32_t overtakes;
+    uint32_t waiting_host_reads; /* counted only if the part can suspend */
     /* `next` overlaps `current` in a cache read or a cache program. */
     struct command *current, *next;
     struct command *suspended; /* never beside a `next` */
@@ -72,7 +74,7 @@ void die_consider_suspending(struct nand_die *die);
 /* cell_time.c */
 
 /* Of the phase that the command is entering. It draws the variation, and counts retries. */
-uint64_t cell_time_ns(const struct command *command);
+uint64_t varied_cell_time_ns(const struct command *command);
 
 /* scheduler.c */
 

@@ -10,7 +10,7 @@
 /* How far down a queue to look for a partner, for each plane. It bounds the cost of deep queues. */
 #define WINDOW_PER_PLANE 8
 
-static struct nand_op *read_in_suspension(struct nand_die *die)
+OFF_THE_HOT_PATH static struct nand_op *read_in_suspension(struct nand_die *die)
 {
     if (die->waiting_host_reads == 0 || die->reads_in_suspension == die->array->part->max_overtakes)
         return NULL;

@@ -61,7 +61,7 @@ static void copy_next(struct task *task)
     pool_give(&flash->rescues, rescue);
 }
 
-bool bad_blocks_intercept(struct flash *flash, struct op *op)
+OFF_THE_HOT_PATH bool bad_blocks_intercept(struct flash *flash, struct op *op)
 {
     if ((op->nand.kind != NAND_PROGRAM && op->nand.kind != NAND_COPY_BACK) ||
         !faults_fail_program(&flash->cells, op->nand.address))
@@ -77,7 +77,7 @@ bool bad_blocks_intercept(struct flash *flash, struct op *op)
     return true;
 }
 
-void bad_blocks_check_erase(struct flash *flash, uint32_t block)
+OFF_THE_HOT_PATH void bad_blocks_check_erase(struct flash *flash, uint32_t block)
 {
     if (faults_fail_erase(&flash->cells, block))
         cells_replace(&flash->cells, block, cells_take_reserve(&flash->cells, block));

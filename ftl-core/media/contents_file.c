@@ -3,6 +3,7 @@
 
 #include "support/fatal.h"
 #include "support/memory.h"
+#include "support/numbers.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -66,7 +67,8 @@ int contents_file_flush(struct contents_file *file)
     return failure;
 }
 
-void contents_file_write(struct contents_file *file, uint32_t slot, const void *unit)
+OFF_THE_HOT_PATH void contents_file_write(struct contents_file *file, uint32_t slot,
+                                          const void *unit)
 {
     uint32_t line = slot % file->line_count;
     if (file->lines[line].is_dirty || file->dirty_count == FILE_IO_BATCH) {
@@ -86,7 +88,8 @@ void contents_file_write(struct contents_file *file, uint32_t slot, const void *
         file->dirty[file->dirty_count++] = span;
 }
 
-const uint8_t *contents_file_read(struct contents_file *file, uint32_t slot, uint32_t checksum)
+OFF_THE_HOT_PATH const uint8_t *contents_file_read(struct contents_file *file, uint32_t slot,
+                                                   uint32_t checksum)
 {
     if (file->lines[slot % file->line_count].slot == slot)
         return span_of(file, slot, slot % file->line_count).bytes;

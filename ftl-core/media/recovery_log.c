@@ -87,7 +87,8 @@ static void keep_block(struct flash *flash, struct recovery_step *step)
     }
 }
 
-void recovery_log_add(struct recovery_log *log, enum nand_kind kind, struct nand_address address)
+OFF_THE_HOT_PATH void recovery_log_add(struct recovery_log *log, enum nand_kind kind,
+                                       struct nand_address address)
 {
     struct flash *flash = log->flash;
     const struct nand_part *part = &flash->settings->nand;

@@ -53,7 +53,7 @@ static uint32_t find_coldest(const struct space *space, struct group *group)
     return coldest;
 }
 
-uint32_t space_start_chore(struct space *space, struct group *group)
+OFF_THE_HOT_PATH uint32_t space_start_chore(struct space *space, struct group *group)
 {
     uint64_t bound = space->layout.gc.wear_spread;
     bool can_collect = group->victims.gainful > 0 && is_short(space, group);

@@ -199,21 +199,29 @@ physical_address space_next_page(const struct space *space, uint32_t plane, enum
     return flash_page(flash, row * flash->array.plane_count + plane, 0);
 }
 
+OFF_THE_HOT_PATH static void open_superblock(struct space *space, struct group *group,
+                                             enum stream stream)
+{
+    struct frontier *frontier = &group->frontiers[stream];
+    uint32_t row = free_blocks_take(stream == STREAM_CACHE ? &group->free_cache : &group->free);
+    frontier->superblock = row * space->group_count + (uint32_t)(group - space->groups);
+    frontier->pages_left = space_block_pages(space, frontier->superblock) * space->group_planes;
+    memset(frontier->next_page, 0, space->group_planes * sizeof *frontier->next_page);
+    space->superblocks[frontier->superblock].unsettled = 1;
+    wake_collector(space, group);
+}
+
 physical_address space_take_page(struct space *space, uint32_t plane, enum stream stream)
 {
     struct group *group = space_group_of(space, plane);
-    physical_address page = space_next_page(space, plane, stream);
     stream = route(space, group, stream);
     struct frontier *frontier = &group->frontiers[stream];
-    if (frontier->pages_left == 0) {
-        uint32_t row = free_blocks_take(stream == STREAM_CACHE ? &group->free_cache : &group->free);
-        frontier->superblock = row * space->group_count + plane / space->group_planes;
-        frontier->pages_left = space_block_pages(space, frontier->superblock) * space->group_planes;
-        memset(frontier->next_page, 0, space->group_planes * sizeof *frontier->next_page);
-        space->superblocks[frontier->superblock].unsettled = 1;
-        wake_collector(space, group);
-    }
-    frontier->next_page[plane % space->group_planes]++;
+    if (frontier->pages_left == 0)
+        open_superblock(space, group, stream);
+    uint32_t member = plane % space->group_planes;
+    physical_address page =
+        flash_page(space->flash, frontier->superblock * space->group_planes + member,
+                   frontier->next_page[member]++);
     group->victims.clock++;
     if (stream != STREAM_GC)
         group->live_units += space->flash->units_per_page;
@@ -226,7 +234,7 @@ physical_address space_take_page(struct space *space, uint32_t plane, enum strea
     return page;
 }
 
-void space_file(struct space *space, uint32_t superblock)
+OFF_THE_HOT_PATH void space_file(struct space *space, uint32_t superblock)
 {
     struct group *group = &space->groups[superblock % space->group_count];
     if (superblock >= space->cache_superblocks) {
