@@ -45,7 +45,10 @@ static uint32_t find_coldest(const struct space *space, struct group *group)
     uint32_t id = space->layout.first_row * space->group_count + (uint32_t)(group - space->groups);
     group->least_erases = UINT32_MAX;
     for (uint32_t left = space->layout.rows; left > 0; left--, id += space->group_count) {
-        if (space->superblocks[id].is_candidate && space_erases(space, id) < group->least_erases) {
+        /* A bad block's replacement is far younger, and catching it up would only wear it out. */
+        uint32_t block = id * space->group_planes;
+        if (space->superblocks[id].is_candidate && space_erases(space, id) < group->least_erases &&
+            cells_home(&space->flash->cells, block) == block) {
             coldest = id;
             group->least_erases = space_erases(space, id);
         }

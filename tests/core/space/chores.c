@@ -98,6 +98,22 @@ TEST(levelling_keeps_the_erase_spread_within_its_bound_when_a_tenth_is_hot)
     CHECK_BETWEEN(worst_spread("gc.span=drive gc.policy=cost-benefit gc.pacing=on", 20), 10, 20);
 }
 
+/* Block 0 is replaced during the fill, and then holds cold data. The others are 100 erases older.
+ */
+TEST(levelling_leaves_a_replacement_alone)
+{
+    ftl_drive *drive = rig_drive("nand.channels=1 nand.ways=1 nand.blocks=16 nand.pages=4 "
+                                 "ftl.spare=50%% gc.wear_spread=20 fault.failing_block=0");
+    for (uint32_t block = 0; block < 16; block++)
+        cells_set_block(&drive->flash.cells, block, 100, 0, NULL);
+    rig_do(drive, FTL_WRITE, 0, 32);
+    for (int turn = 0; turn < 100; turn++)
+        rig_do(drive, FTL_WRITE, 31, 1);
+    CHECK(figure(drive, "gc.runs") > 0 && figure(drive, "wear.min") == 0);
+    CHECK_EQUAL(figure(drive, "wear.levelling_runs"), 0);
+    ftl_drive_free(drive);
+}
+
 TEST(hybrids_refuse_what_they_lack_by_name)
 {
     ftl_error error;
