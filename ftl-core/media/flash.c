@@ -218,6 +218,8 @@ static struct op *apply(struct flash *flash, enum nand_kind kind, struct nand_ad
         finish_erase(flash, address.block);
     nand_apply(&flash->array, kind, address, source);
     if (flash->engine->is_timed) {
+        if (kind == NAND_ERASE && flash->has_write_faults)
+            bad_blocks_check_erase(flash, address.block);
         flash->array.counters.operations[kind]++;
         flash->array.planes[address.block % flash->array.plane_count].operations[kind]++;
     }

@@ -23,8 +23,8 @@ static void try_drive(const struct scheme_type *scheme, struct trial trial)
              "ftl.spare=%s",
              is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
                         : "nand.planes=2 nand.pages=8 nand.blocks=20",
-             scheme->name, trial.seed % 2 ? parallel : "", front, any_part(&random), trial.settings,
-             trial.seed % 3 ? "least" : "65%");
+             scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", front,
+             any_part(&random), trial.settings, trial.seed % 3 ? "least" : "65%");
     trial.settings = settings;
     check_trial(trial);
 }
@@ -34,7 +34,7 @@ static void for_each_scheme(void (*try_scheme)(const struct scheme_type *scheme)
     const char *only = getenv("NVME_FTL_SCHEME");
     unsigned tried = 0;
     for (struct settings probe = {0}; scheme_name(probe.ftl.scheme); probe.ftl.scheme++) {
-        if (only ? strcmp(only, scheme_of(&probe)->name) != 0 : scheme_of(&probe)->is_unphysical)
+        if (only && strcmp(only, scheme_of(&probe)->name) != 0)
             continue;
         try_scheme(scheme_of(&probe));
         tried++;
