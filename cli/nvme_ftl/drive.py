@@ -36,12 +36,18 @@ class Drive(NamedTuple):
 
         return str(steady_cache.folder())
 
-    def replayer_arguments(self) -> list[str]:
+    def flags(self) -> list[str]:
+        """As a user would give them."""
         return [
             *(f"--{name}={getattr(self, name)}" for name in SINGLE_FLAGS if self.is_chosen(name)),
             *(f"--set={setting}" for setting in self.settings),
-            *(["--allow-unused"] if self.allow_unused else []),
             *(["--throw-away"] if self.throw_away else []),
+        ]
+
+    def replayer_arguments(self) -> list[str]:
+        return [
+            *self.flags(),
+            *(["--allow-unused"] if self.allow_unused else []),
             *([f"--steady-cache={folder}"] if (folder := self.steady_cache()) else []),
         ]
 

@@ -27,6 +27,22 @@ def prepare_folder(path: Path, flag: str = "--out") -> None:
         raise BadInput(f"{flag}: cannot write to the folder {path}")
 
 
+def _refuse_mixing(path: Path, name: str, kind: str) -> None:
+    """`report` could not tell which of the two is meant."""
+    if (path / name).exists():
+        raise BadInput(f"--out: {path} holds {kind}. Name another folder, or remove its {name}.")
+
+
+def prepare_for_run(path: Path) -> None:
+    prepare_folder(path)
+    _refuse_mixing(path, "compare.json", "a comparison")
+
+
+def prepare_for_comparison(path: Path) -> None:
+    prepare_folder(path)
+    _refuse_mixing(path, "details.json", "a single run")
+
+
 def write_atomically(path: Path, text: str) -> None:
     """An interruption leaves the old file or the new one, never a part."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")

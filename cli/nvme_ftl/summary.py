@@ -13,6 +13,7 @@ _ODDITIES = {
     "widened": "widened to whole blocks",
     "wrapped": "wrapped",
 }
+_HYBRIDS = ("bast", "fast", "kast", "superblock", "vbp-fast")
 _MANY_UNMAPPED = 0.1  # of the reads
 
 
@@ -54,6 +55,55 @@ def _trace(figures: dict[str, int]) -> str:
     return ", ".join(parts)
 
 
+def _design(drive: dict[str, Any], is_hybrid: bool) -> str:
+    scheme = f"scheme {drive['ftl.scheme']}"
+    if is_hybrid:
+        return scheme if drive["ftl.split"] == "none" else f"{scheme}, split {drive['ftl.split']}"
+    return f"{scheme}, allocation {drive['ftl.allocation']}, GC {drive['gc.policy']}"
+
+
+def _background(result: dict[str, Any], is_hybrid: bool) -> list[list[str]]:
+    """The work that the drive did for itself. A part that had none is left out."""
+    gc, merges, mapping = result["gc"], result["merges"], result["map"]
+    slc, wear, faults = result["slc"], result["wear"], result["faults"]
+    rows = []
+
+    def add(is_shown: object, name: str, text: str, figures: dict[str, Any]) -> None:
+        if is_shown:
+            rows.append([name, text.format(**figures)])
+
+    add(gc["runs"] or not is_hybrid, "GC", "{runs:,} runs moved {moved_units:,} units", gc)
+    add(
+        is_hybrid,
+        "merges",
+        "{switch:,} switch, {partial:,} partial and {full:,} full copied {copied_pages:,} pages",
+        merges,
+    )
+    add(
+        mapping["misses"],
+        "map",
+        "{hit_ratio:.1%} hits; {loads:,} loads, {updates:,} updates",
+        mapping,
+    )
+    add(slc["folds"], "SLC cache", "{folds:,} folds moved {folded_units:,} units", slc)
+    add(
+        wear["levelling_runs"],
+        "levelling",
+        "{levelling_runs:,} runs moved {levelled_units:,} units",
+        wear,
+    )
+    add(
+        faults["bad_blocks"] or faults["read_retries"],
+        "faults",
+        "{bad_blocks:,} bad blocks, {grown_bad_blocks:,} of them grown; "
+        "{read_retries:,} read retries",
+        faults,
+    )
+    if result["recovery"]["ns"]:
+        rows.append(["recovery", f"{units.duration(result['recovery']['ns'])} after a power cut"])
+    return rows
+
+
 def render(result: dict[str, Any]) -> str:
     drive, flash, ageing = result["drive"], result["flash"], result["precondition"]
     facts = [
@@ -65,7 +115,8 @@ def render(result: dict[str, Any]) -> str:
     if flash["programs"]:
         work += f"; write amplification {flash['write_amplification']:.3f}"
     facts.append(["flash", work])
-    facts.append(["GC", "{runs:,} runs moved {moved_units:,} units".format(**result["gc"])])
+    is_hybrid = drive["ftl.scheme"] in _HYBRIDS or any(result["merges"].values())
+    facts += _background(result, is_hybrid)
     if ageing["mode"] != "none":
         written = ageing["written_bytes"]
         fulls = written / drive["capacity_bytes"]
@@ -82,10 +133,9 @@ def render(result: dict[str, Any]) -> str:
     if "trace" in result:
         facts.append(["trace", _trace(result["trace"])])
     facts.append(["virtual time", units.duration(result["virtual_ns"])])
-    heading = (
-        f"{units.size(drive['capacity_bytes'])} drive: scheme {drive['ftl.scheme']}, "
-        f"allocation {drive['ftl.allocation']}, GC {drive['gc.policy']}"
-    )
+    heading = f"{units.size(drive['capacity_bytes'])} drive: {_design(drive, is_hybrid)}"
+    if result["unphysical"]:
+        heading += " (an upper bound, which no real drive reaches)"
     return "\n\n".join([heading, _requests(result), table.render(facts, text_columns=2)])
 
 
@@ -106,7 +156,9 @@ def warnings(result: dict[str, Any]) -> list[str]:
         )
     for kind, figures in result["host"].items():
         if isinstance(figures, dict) and figures.get("errors"):
-            found.append(f"the drive refused {figures['errors']:,} {kind} requests")
+            found.append(f"the drive refused or failed {figures['errors']:,} {kind} requests")
+    if result["faults"]["read_only"]:
+        found.append("the drive has no reserve left for its bad blocks, and is read-only")
     return found
 
 

@@ -64,3 +64,31 @@ def test_a_replay_imports_nothing_slow():
     code = "import sys, nvme_ftl.main, nvme_ftl.commands.replay; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT / "cli", text=True)
     assert not {"tqdm", "dataclasses", "hashlib", "xml", "fractions"} & set(loaded.split())
+
+
+def summarised(spec, *settings):
+    done = succeed(
+        "replay", *TEXTBOOK, "--precondition=fill", f"--workload={spec}", *sets(*settings)
+    )
+    return " ".join(done.stdout.split()), done.stderr
+
+
+def test_a_hybrids_summary_has_merges_and_no_keys_that_it_ignores():
+    text, _ = summarised("rw=write,size=1m", "ftl.scheme=bast")  # four whole blocks
+    assert "merges 4 switch, 0 partial and 0 full copied 0 pages" in text
+    assert "allocation" not in text
+    assert "GC" not in text
+
+
+def test_a_summary_has_the_maps_misses():
+    assert "map 0.0% hits; 1 loads" in summarised("rw=read,number_ios=1", "ftl.scheme=dftl")[0]
+
+
+def test_a_summary_says_that_the_oracle_is_no_real_drive():
+    assert "upper bound" in summarised("rw=read,number_ios=1", "ftl.scheme=oracle")[0]
+
+
+def test_a_drive_that_turned_read_only_gets_a_warning():
+    text, warnings = summarised("rw=write,number_ios=100", "fault.program_failures=100%")
+    assert "bad blocks" in text
+    assert "is read-only" in warnings

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Sweeps."""
 
+import argparse
 import csv
 import json
 import signal
@@ -13,7 +14,8 @@ from cli_support import LAUNCHER, TEXTBOOK, ascii_trace, nvme_ftl, refusal, sets
 
 from nvme_ftl.drive import Drive
 from nvme_ftl.load import Load
-from nvme_ftl.sweep import ReplayJob, Run, pool, run_all
+from nvme_ftl.main import add_command
+from nvme_ftl.sweep import FioJob, ReplayJob, Run, pool, run_all
 
 ONE_WRITE = ["compare", *TEXTBOOK, "--workload=rw=write,number_ios=1"]
 MEAN = "host.write.latency_ns.mean"
@@ -143,3 +145,31 @@ def test_runs_overlap_only_within_the_cores_and_the_memory(tmp_path, cores, memo
         for own, other in ("ab", "ba")
     ]
     assert dict(pool.run(tasks, cores, memory)) == {0: int(not overlap), 1: 0}
+
+
+def test_a_sweep_over_images_leaves_them_alone_and_names_a_missing_one(tmp_path):
+    load = "--workload=rw=write,number_ios=1"
+    small = [*TEXTBOOK, *sets("nand.blocks=32", "nand.program_time=90us")]
+    succeed("replay", *small, load, "--image=a.img", cwd=tmp_path)
+    before = (tmp_path / "a.img").read_bytes()
+    done = nvme_ftl("compare", load, "--vary=image=a.img,absent.img", "--json", cwd=tmp_path)
+    assert done.returncode == 1
+    assert "absent.img cannot be opened" in done.stderr
+    assert json.loads(done.stdout)["runs"][0]["result"]["virtual_ns"] == 100_000
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_a_guest_is_given_only_flags_that_run_takes(tmp_path):
+    drive = Drive("textbook", ["gc.choices=4", "ftl.spare=20%"], "steady", 7, allow_unused=True)
+    parser = argparse.ArgumentParser()
+    add_command("run", parser)
+    args = parser.parse_args(FioJob("randread").command(drive, tmp_path)[2:])
+    assert (args.set, args.precondition, args.seed) == (["ftl.spare=20%"], "steady", 7)
+
+
+def test_a_run_and_a_comparison_do_not_share_a_folder(tmp_path):
+    compare, replay = [*ONE_WRITE, "--vary=seed=1"], ["replay", *ONE_WRITE[1:]]
+    succeed(*compare, "--out", tmp_path / "many")
+    succeed(*replay, "--out", tmp_path / "one")
+    assert "holds a comparison" in refusal(*replay, "--out", tmp_path / "many")
+    assert "holds a single run" in refusal(*compare, "--out", tmp_path / "one")

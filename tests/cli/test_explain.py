@@ -108,3 +108,9 @@ def test_a_busy_timeline_never_overlaps_on_a_track_and_changes_no_result(tmp_pat
 @pytest.mark.parametrize("window", ["5ms", "2ms,1ms", "0,0us", "1ms,2ms,3ms"])
 def test_a_window_must_be_two_rising_times(window):
     assert "two rising times" in refusal("replay", "--workload=rw=read", f"--timeline={window}")
+
+
+def test_a_window_past_the_end_gets_a_warning_and_no_file(tmp_path):
+    _, notes = explained(tmp_path, writes(0), "--timeline=1s,2s")
+    assert "no flash work fell in the --timeline window; the run lasted 510 us" in notes
+    assert not (tmp_path / "timeline.json").exists()

@@ -112,11 +112,9 @@ def run(args: argparse.Namespace) -> int:
     rows = axes.combinations(args.vary)
     baseline = axes.find_row(rows, args.relative_to) if args.relative_to else 0
     if args.out:
-        output.prepare_folder(args.out)
+        output.prepare_for_comparison(args.out)
     with _job(args) as job:
-        runs = [
-            axes.apply(Run(drive.from_args(args).leaving_image_alone(), job), row) for row in rows
-        ]
+        runs = [axes.apply(Run(drive.from_args(args), job), row) for row in rows]
         if args.column:
             _check_fields(args.column, "--column", runs[0])
         if args.pareto:

@@ -26,7 +26,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
-    if timeline := details["timeline"]:
+    timeline = details["timeline"]
+    if timeline and not timeline["phases"]:
+        length = units.duration(details["series"]["length_ns"])
+        warn(f"no flash work fell in the --timeline window; the run lasted {length}")
+    elif timeline:
         output.write_atomically(folder / "timeline.json", perfetto.render(details))
         note(f"open {folder / 'timeline.json'} in Perfetto to see every channel and die")
         if timeline["is_cut_short"]:

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
             raise BadInput("--timeline needs --out, the folder that `explain` then reads")
         arguments += map("--timeline-{}-ns={}".format, ("from", "to"), args.timeline)
     if args.out:
-        output.prepare_folder(args.out)
+        output.prepare_for_run(args.out)
         arguments.append(replayer.details_flag(args.out))
     try:
         result_text = replayer.call("replay", arguments)

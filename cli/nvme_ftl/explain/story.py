@@ -15,7 +15,7 @@ _CAUSES = {
     "bus": "on the channel, for its own data",
     "host_io": "behind other requests",
     "gc": "behind garbage collection, or waiting for it to free space",
-    "map": "on or behind translation pages",
+    "map": "on or behind translation pages, or recovery after a power cut",
     "buffer": "waiting for room in the write buffer",
     "controller": "in the controller",
     "link": "on the host link",
@@ -120,7 +120,8 @@ def _request(request: dict[str, Any], rank: int, dies: Sequence[dict[str, Any]])
     )
     ranked = sorted(request["causes_ns"].items(), key=lambda cause: -cause[1])
     spent = [[units.duration(ns), _CAUSES.get(cause, cause)] for cause, ns in ranked if ns]
-    body = [table.render(spent, text_columns=2, indent="  "), *_on_its_die(request, dies)]
+    body = [table.render(spent, text_columns=2, indent="  ")] if spent else []
+    body += _on_its_die(request, dies)
     return textwrap.fill(heading, _WIDTH) + "\n" + textwrap.indent("\n".join(body), "   ")
 
 

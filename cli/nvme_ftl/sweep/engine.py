@@ -161,7 +161,8 @@ def run_all(
     memory_bytes: int | None = None,
     scheduler: str | None = None,
 ) -> list[Outcome]:
-    """One outcome a run, in order. A run that fails does not end the others.
+    """One outcome a run, in order. A run that fails does not end the others, and none changes an
+    image.
 
     Results are kept under `folder`. Without one they wait in the cache until the sweep ends.
     With the address of a Dask `scheduler`, its workers make the runs.
@@ -173,7 +174,10 @@ def run_all(
         return pool.run(tasks, cores or host.cores(), memory_bytes or host.memory_bytes())
 
     core.build()
-    outcomes = [Outcome(run._replace(drive=run.drive._replace(allow_unused=True))) for run in runs]
+    outcomes = [
+        Outcome(run._replace(drive=run.drive.leaving_image_alone()._replace(allow_unused=True)))
+        for run in runs
+    ]
     plans = _plan_all(outcomes, cores or host.cores())
     if not plans:
         return outcomes

@@ -96,7 +96,7 @@ class FioJob(NamedTuple):
         # `run` refuses a key that its scheme ignores, though another row may need it.
         unused = drive.describe()["unused"]
         used = [setting for setting in drive.settings if key_of(setting) not in map(key_of, unused)]
-        flags = drive._replace(settings=used, allow_unused=False).replayer_arguments()
+        flags = drive._replace(settings=used).flags()
         launcher = str(core.CHECKOUT / "nvme-ftl")
         return [
             launcher,

@@ -54,7 +54,7 @@ def drive_folder(folder: Path, index: int) -> Path:
 
 
 def check_folder(folder: Path) -> None:
-    output.prepare_folder(folder)
+    output.prepare_for_run(folder)
     if os.path.lexists(folder / "guest") and not (folder / "console.log").exists():
         raise BadInput(f"--out: {folder / 'guest'} is not from a run, and would be replaced")
 

@@ -9,7 +9,8 @@ enum { BATCH = 2048 };
 
 #define DIFFERS                                                                                    \
     "%s does not replay as recorded: request %" PRIu64 " took %" PRIu64 " ns, and now %s. Was it " \
-    "edited, or recorded by another release?"
+    "edited, or recorded by another release, or on an --image that has since changed or is not "   \
+    "given?"
 
 typedef struct finished {
     uint64_t index, latency_ns;
