@@ -31,7 +31,7 @@ def dimension(field: str) -> str | None:
     if field.startswith("utilisation."):
         return None
     for part in field.split("."):
-        if part.endswith(("_ns", "_time")):
+        if part == "ns" or part.rstrip("_234").endswith(("_ns", "_time")):
             return "time"
         if part.endswith(("bytes", "size", "capacity", "map_unit")):
             return "size"

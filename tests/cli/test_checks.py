@@ -21,6 +21,10 @@ WRITES = ["replay", *TEXTBOOK, "--workload=rw=write,number_ios=10"]  # 510 us ea
         ("host.write.iops > 2k", 1),
         ("flash.write_amplification != 1", 1),
         ("drive.gc.policy == greedy", 0),
+        ("drive.nand.read_time_2 == 50us", 0),
+        ("recovery.ns < 1ms", 0),
+        ("map.hit_ratio == 100%", 0),
+        ("utilisation.dies > 26%", 1),  # one of four at a time
         ("host.read.latency_ns.p99 < 5ms", 1),  # there were no reads to be fast
     ],
 )
@@ -37,6 +41,7 @@ def test_an_expectation_sets_the_exit_status(expectation, status):
         ("", "FIELD OP VALUE"),
         ("virtual_ns = 5", "FIELD OP VALUE"),
         ("host.write.iops > 5ms", "not a value"),
+        ("host.write.iops > 5%", "not a value"),
         ("virtual_ns < nan", "not a value"),
         ("drive.gc.policy < greedy", "=="),
     ],

@@ -173,3 +173,14 @@ def test_a_run_and_a_comparison_do_not_share_a_folder(tmp_path):
     succeed(*replay, "--out", tmp_path / "one")
     assert "holds a comparison" in refusal(*replay, "--out", tmp_path / "many")
     assert "holds a single run" in refusal(*compare, "--out", tmp_path / "one")
+
+
+def test_a_key_that_another_would_override_is_refused():
+    vary = "--vary=nand.read_time=60us,70us"
+    assert "no effect" in refusal(*ONE_WRITE, vary, *sets("nand.read_time=10us"))
+    assert "twice" in refusal(*ONE_WRITE, vary, "--vary=NAND.read_time=80us")
+
+
+def test_a_load_without_writes_has_no_amplification_column():
+    arguments = ["--workload=rw=randread,number_ios=9000", "--vary=ftl.scheme=page,dftl"]
+    assert "write" not in succeed("compare", *TEXTBOOK, "--precondition=steady", *arguments).stdout

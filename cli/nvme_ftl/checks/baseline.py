@@ -14,7 +14,8 @@ from ..errors import BadInput
 from ..progress import note
 from .verdict import Verdict
 
-_INPUTS = ("format", "seed", "drive.")  # say how a run was set up, not how it went
+# These say how a run was set up, not how it went.
+_INPUTS = ("format", "seed", "drive.", "unphysical", "precondition.from_image")
 _TOLERANCE = re.compile(r"\s*(?:([^=\s]+)\s*=\s*)?(?:(\d{1,9}(?:\.\d{1,9})?)\s*%|any)\s*")
 
 
@@ -38,7 +39,7 @@ class Baseline:
         self._figures = [
             name
             for name, value in self._stored.items()
-            if isinstance(value, int | float) and not name.startswith(_INPUTS)
+            if type(value) in (int, float) and not name.startswith(_INPUTS)
         ]
         if not self._figures:
             raise BadInput(f"--baseline: {path} holds no figures")

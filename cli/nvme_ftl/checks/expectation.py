@@ -3,7 +3,7 @@
 
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -19,13 +19,14 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_UNITS: dict[str | None, dict[str, int]] = {
+_UNITS: dict[str | None, Mapping[str, int | Fraction]] = {
     "time": units.TIME_UNITS_NS | {"\N{MICRO SIGN}s": 1000, "\N{GREEK SMALL LETTER MU}s": 1000},
     "size": units.SIZE_UNITS_BYTES | {"kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12},
     None: {"k": 10**3, "M": 10**6},
 }
+_SHARE = re.compile(r"utilisation\..*|.*_(share|ratio)")
 _FORM = re.compile(rf"\s*([\w.-]+)\s*({'|'.join(_COMPARISONS)})\s*(\S.*?)\s*")
-_QUANTITY = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?)\s*([^\W\d]*)")
+_QUANTITY = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?)\s*(%|[^\W\d]*)")
 
 
 class Expectation:
@@ -51,6 +52,8 @@ class Expectation:
     def _quantity(self, text: str) -> Fraction:
         """A bare number is in the field's own unit."""
         scales = _UNITS[units.dimension(self._field)]
+        if _SHARE.fullmatch(self._field):
+            scales = {"%": Fraction(1, 100)}
         quantity = _QUANTITY.fullmatch(text)
         if not quantity or quantity[2] not in ("", *scales):
             raise BadInput(

@@ -15,6 +15,7 @@ from ..errors import BadInput
 from ..progress import note
 from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
 from ..sweep.comparison import Comparison
+from ..sweep.jobs import key_of
 
 _GUEST_FLAGS = ("timeout", "guest_speed", "kernel", "copy", "package", "module", "memory")
 
@@ -110,6 +111,8 @@ def run(args: argparse.Namespace) -> int:
     if args.jobs and args.scheduler is not None:
         raise BadInput("--jobs does nothing with --scheduler: a worker takes one run a thread")
     rows = axes.combinations(args.vary)
+    if both := set(map(key_of, args.set)) & set(map(key_of, rows[0])):
+        raise BadInput(f"--set {min(both)} would have no effect, since --vary sets it in every row")
     baseline = axes.find_row(rows, args.relative_to) if args.relative_to else 0
     if args.out:
         output.prepare_for_comparison(args.out)

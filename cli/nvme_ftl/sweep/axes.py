@@ -46,7 +46,7 @@ def combinations(specs: Sequence[str]) -> list[Combination]:
         values = [value.strip() for value in listed.split(",")]
         if not key or not all(values):
             raise BadInput(f"--vary '{spec}': write KEY=A,B, as in gc.policy=greedy,fifo")
-        if key in axes:
+        if key.lower() in map(str.lower, axes):
             raise BadInput(f"--vary names {key} twice; list all its values in one")
         axes[key] = every_value(key) if listed == "all" else values
     if (count := math.prod(map(len, axes.values()))) > _MOST_RUNS:

@@ -23,7 +23,7 @@ _COLUMNS = [
             ("latency_ns.p99", "p99"),
         )
     ),
-    ("flash.write_amplification", "write amp.", "flash.programs"),
+    ("flash.write_amplification", "write amp.", "host.write.requests"),
 ]
 
 
