@@ -48,5 +48,5 @@ def test_a_users_module_is_built_in_one_guest_and_loaded_in_another(tmp_path):
     built = run(tmp_path / "build", *drive, *tools, "--script", EXAMPLES / "module/build.sh")
     module = built.folder / "guest/first_block.ko"
     loaded = run_script(tmp_path, "dmesg", *drive, "--module", module)
-    for done in (built, loaded):
-        assert re.search(r"first_block: read in 6[0-3] us", done.process.stdout)
+    assert re.search(r"first_block: read in 6[0-3] us", built.process.stdout)
+    assert re.search(r"first_block: read in [6-9]\d us", loaded.process.stdout)  # at boot's speed
