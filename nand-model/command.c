@@ -167,6 +167,7 @@ static void seal(struct command *command)
     FOR_EACH_OP (op, &command->ops)
         op->is_sealed = true;
     command->is_hidden = another_chip_works(command);
+    counters->started[command->kind] += count;
     if (count > 1) {
         counters->multi_plane_commands++;
         counters->in_multi_plane[command->kind] += count;

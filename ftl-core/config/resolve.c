@@ -169,6 +169,20 @@ uint64_t config_least_spare(const struct ftl_config *config, struct settings *at
     return least;
 }
 
+static void name_keys_that_take_blocks(const struct ftl_config *config, ftl_error *error)
+{
+    static const char *const keys[] = {"gc.foreground_blocks", "gc.background_blocks",
+                                       "gc.idle_blocks",       "slc.blocks",
+                                       "map.blocks",           "hybrid.log_blocks"};
+    for (size_t index = 0; index < COUNT_OF(keys); index++) {
+        const struct option *option = option_find(keys[index]);
+        uint64_t blocks = option_get(option, &config->given);
+        if (blocks != AUTO && blocks > option->min && option->condition->holds(&config->given))
+            message_append(error, " Lowering %s (%" PRIu64 ") also makes room.", option->key,
+                           blocks);
+    }
+}
+
 static bool refuse_spare(const struct ftl_config *config, ftl_error *error)
 {
     const struct settings *s = &config->resolved;
@@ -188,6 +202,7 @@ static bool refuse_spare(const struct ftl_config *config, ftl_error *error)
     else
         message_append(error, "Set ftl.spare to at least %s, or raise ftl.capacity.",
                        format_value(OPTION_SHARE, least).text);
+    name_keys_that_take_blocks(config, error);
     return false;
 }
 

@@ -101,10 +101,11 @@ static void put_parallelism(struct writer *out, const struct nand_array *array, 
     enter(out, "parallelism", kind == NAND_READ ? ".read" : ".program");
     put_real(out, "plane_stddev",
              sqrt((double)(squares * array->plane_count - total * total)) / array->plane_count);
-    put_ratio(out, "interleaved_share", pages_of(counters->interleaved, kind), total);
-    put_ratio(out, "multiplane_share", pages_of(counters->in_multi_plane, kind), total);
-    put_ratio(out, "both_share", pages_of(counters->both, kind), total);
-    put_ratio(out, "cached_share", counters->cached[kind], total);
+    uint64_t started = pages_of(counters->started, kind);
+    put_ratio(out, "interleaved_share", pages_of(counters->interleaved, kind), started);
+    put_ratio(out, "multiplane_share", pages_of(counters->in_multi_plane, kind), started);
+    put_ratio(out, "both_share", pages_of(counters->both, kind), started);
+    put_ratio(out, "cached_share", counters->cached[kind], started);
     put_ratio(out, "mean_wait_ns", counters->host_queued_ns[kind], counters->host_operations[kind]);
 }
 

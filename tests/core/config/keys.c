@@ -47,6 +47,8 @@ TEST(bad_settings_are_refused_with_the_key_and_the_remedy)
         {"host.link_rate=6Gb/s", "a rate in bytes"},
         {"nand.read_time=0.5ns", "not a multiple of 1ns"},
         {"nand.ways=1.5", "not a multiple of 1"},
+        {"gc.idle_blocks=500", "Lowering gc.idle_blocks (500)"},
+        {"ftl.scheme=bast hybrid.log_blocks=900", "Lowering hybrid.log_blocks (900)"},
         {"nand.ways=-1", "a whole number"},
         {"nand.ways=", "a whole number"},
         {"nand.planes=0", "from 1 to 64"},

@@ -172,3 +172,13 @@ TEST(table_5_gives_the_growth_of_a_map_entry)
         }
     }
 }
+
+TEST(shares_of_operations_count_those_still_in_flight)
+{
+    ftl_drive *drive = rig_drive("nand.channels=1 nand.ways=1 nand.planes=2 nand.multi_plane=on");
+    rig_do(drive, FTL_WRITE, 0, 2);
+    rig_submit(drive, FTL_WRITE, 2, 2, rig_now(drive), NULL);
+    ftl_run_until(drive, rig_now(drive) + 100 * US);
+    CHECK_EQUAL(figure(drive, "parallelism.program.multiplane_share"), 1);
+    ftl_drive_free(drive);
+}
