@@ -23,6 +23,10 @@ if get_option('optimization') == '3' and compiler.get_id() == 'gcc'
   add_project_arguments(inlining, language: 'c')
   add_project_link_arguments(inlining, language: 'c')
 endif
+# The link is nearly all of the time from an edit to a result, and GCC does it on one core unasked.
+if get_option('b_lto') and compiler.get_id() == 'gcc'
+  add_project_link_arguments('-flto=auto', language: 'c')
+endif
 math = compiler.find_library('m')
 
 subdir('nand-model')

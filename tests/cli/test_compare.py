@@ -13,9 +13,10 @@ import pytest
 from cli_support import LAUNCHER, TEXTBOOK, ascii_trace, nvme_ftl, refusal, sets, succeed
 
 from nvme_ftl.drive import Drive
+from nvme_ftl.errors import RunFailed
 from nvme_ftl.load import Load
 from nvme_ftl.main import add_command
-from nvme_ftl.sweep import FioJob, ReplayJob, Run, pool, run_all
+from nvme_ftl.sweep import FioJob, ReplayJob, Run, engine, pool, run_all
 
 ONE_WRITE = ["compare", *TEXTBOOK, "--workload=rw=write,number_ios=1"]
 MEAN = "host.write.latency_ns.mean"
@@ -184,3 +185,16 @@ def test_a_key_that_another_would_override_is_refused():
 def test_a_load_without_writes_has_no_amplification_column():
     arguments = ["--workload=rw=randread,number_ios=9000", "--vary=ftl.scheme=page,dftl"]
     assert "write" not in succeed("compare", *TEXTBOOK, "--precondition=steady", *arguments).stdout
+
+
+def test_a_rebuild_during_a_sweep_stops_it_and_stores_nothing(tmp_path, monkeypatch):
+    real_run = pool.run
+
+    def run_after_a_rebuild(*arguments):
+        monkeypatch.setattr(engine, "digest", lambda _path: "another")
+        return real_run(*arguments)
+
+    monkeypatch.setattr(pool, "run", run_after_a_rebuild)
+    with pytest.raises(RunFailed, match="rebuilt"):
+        run_all([Run(Drive("textbook"), ReplayJob(Load(workload="rw=write,size=4k")))], tmp_path)
+    assert not list(tmp_path.rglob("result.json"))

@@ -122,7 +122,8 @@ def wear(counts: Sequence[Sequence[int]]) -> charts.Chart:
     for erases, blocks in counts:
         bins[erases // width * width] += blocks
     axes.bar([first + (width - 1) / 2 for first in bins], list(bins.values()), 0.85 * width)
-    axes.set(xlabel="erases", ylabel="blocks", xlim=(min(bins) - 1.5, max(bins) + width + 0.5))
+    span = max(min(bins) - 1.5, -0.6), max(bins) + width + 0.5
+    axes.set(xlabel="erases", ylabel="blocks", xlim=span)
     axes.xaxis.get_major_locator().set_params(integer=True)
     axes.grid(False, axis="x")
     return charts.Chart("wear", figure, [["erases", "blocks"], *counts])

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 from .. import cache, core, output, replayer
 from ..drive import Drive
-from ..errors import BadInput, Failure
+from ..errors import BadInput, Failure, RunFailed
 from ..progress import Progress, note
 from . import cluster, host, pool
 from .jobs import Job, digest, key_of
@@ -54,11 +54,23 @@ def _short_hash(inputs: object) -> str:
     return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
 
 
+def _model() -> list[str]:
+    build = core.build()
+    return [digest(build.replayer), digest(build.library_dir / "libnvme-ftl.so")]
+
+
+def _require_model(planned: list[str]) -> None:
+    """Or the rows would come from two models, and be stored under the first one's name."""
+    with contextlib.suppress(BadInput):  # a file that is being linked is missing
+        if _model() == planned:
+            return
+    raise RunFailed("the drive model was rebuilt during the sweep; repeat the command")
+
+
 def _plan(outcome: Outcome) -> _Plan:
     drive, job, _ = outcome.run
     description = job.describe(drive)
-    build = core.build()
-    model = [digest(build.replayer), digest(build.library_dir / "libnvme-ftl.so")]
+    model = _model()
     if drive.image:  # too large to hash
         status = os.stat(drive.image)
         model.append(f"{status.st_size} {status.st_mtime_ns}")
@@ -126,7 +138,7 @@ def _collect(task: pool.Task, status: int) -> Failure | None:
     return failure
 
 
-def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner) -> None:
+def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner, model: list[str]) -> None:
     todo: dict[str, list[_Plan]] = {}  # rows with the same inputs share one run
     for plan in plans:
         if not _load(plan.outcome, root / plan.name):
@@ -145,6 +157,7 @@ def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner) -> None:
         contextlib.closing(runner(tasks)) as endings,
     ):
         for done, (index, status) in enumerate(endings, start=1):
+            _require_model(model)
             folder = tasks[index].output.parent
             failure = _collect(tasks[index], status)
             for plan in todo[folder.name]:
@@ -173,7 +186,7 @@ def run_all(
             return cluster.run(tasks, scheduler)
         return pool.run(tasks, cores or host.cores(), memory_bytes or host.memory_bytes())
 
-    core.build()
+    model = _model()
     outcomes = [
         Outcome(run._replace(drive=run.drive.leaving_image_alone()._replace(allow_unused=True)))
         for run in runs
@@ -183,7 +196,7 @@ def run_all(
         return outcomes
     root = folder or cache.root() / "sweeps" / _short_hash([plan.name for plan in plans])
     with cache.lock(f"sweep-{_short_hash(str(root.resolve()))}", "running the same sweep"):
-        _execute(plans, root, runner)
+        _execute(plans, root, runner, model)
         if folder:
             for plan in plans:
                 plan.outcome.folder = folder / plan.name
