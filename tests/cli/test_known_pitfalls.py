@@ -4,6 +4,7 @@
 import json
 import os
 import re
+import subprocess
 
 import pytest
 from cli_support import (
@@ -11,7 +12,9 @@ from cli_support import (
     CHECKOUT,
     PAGES,
     TEXTBOOK,
+    ascii_trace,
     iolog,
+    nvme_ftl,
     refusal,
     replay_text,
     sets,
@@ -94,3 +97,18 @@ def test_every_build_gives_the_same_bytes(build, profile):
     optimised = succeed(*arguments).stdout
     assert json.loads(optimised)["gc"]["runs"] > 0
     assert succeed(*arguments, env=os.environ | {"NVME_FTL_BUILD": str(folder)}).stdout == optimised
+
+
+def test_an_overloaded_drive_completes_every_request_of_a_trace():
+    result = replay_text(ascii_trace((0, "rw"[page % 2], page) for page in range(30_000)))
+    assert [result["host"][kind]["requests"] for kind in ("read", "write")] == [15_000, 15_000]
+
+
+def test_a_drive_that_stalls_fails_the_replay_loudly(tmp_path):
+    no_events = b"unsigned long long ftl_next_event(void *drive) { return -1; }"
+    stub = tmp_path / "stub.so"
+    subprocess.run(["gcc", "-shared", "-xc", "-", "-o", stub], input=no_events, check=True)
+    arguments = ["replay", *TEXTBOOK, "--workload=rw=write,number_ios=1"]
+    done = nvme_ftl(*arguments, env=os.environ | {"LD_PRELOAD": str(stub)})
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "stalled with 1 of 1 requests unfinished" in done.stderr

@@ -5,7 +5,8 @@ import re
 import subprocess
 import sys
 
-from cli_support import CHECKOUT, replay
+import pytest
+from cli_support import CHECKOUT, LAUNCHER, replay
 
 DOCS = CHECKOUT / "docs"
 
@@ -41,3 +42,11 @@ def test_every_link_leads_somewhere_and_every_page_is_in_the_readme():
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             assert not anchor or anchor in anchors(target), (page.name, anchor)
+
+
+@pytest.mark.parametrize("name", ["compare.md", "report.md"])
+def test_a_pages_first_example_prints_what_the_page_shows(name, tmp_path):
+    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (DOCS / name).read_text(), re.M | re.S)
+    script, shown = (next(text for kind, text in blocks if kind == each) for each in ("sh", ""))
+    (tmp_path / "nvme-ftl").symlink_to(LAUNCHER)
+    assert shown in subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)
