@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""What images cost: the time to open an aged one, and memory as contents grow."""
+"""The memory of a drive in an image, as its contents grow."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import LAUNCHER, Target, measure, replay
+from measure import LAUNCHER, Target, measure
 
 _GIB = 1 << 30
 
@@ -21,14 +21,7 @@ def _peak_after_writing(scratch: Path, mebibytes: int) -> int:
     return cost.peak_bytes
 
 
-def images(scratch: Path, repeat: int) -> Iterator[Target]:
-    image = f"--image={scratch / 'aged.img'}"
-    load = "--workload=rw=randwrite,number_ios=1"
-    replay("default", "ftl.capacity=256GB ftl.spare=7%", image, "--precondition=steady", load)
-    cost = measure([LAUNCHER, "replay", "--json", image, "--throw-away", load], repeat)
-    yield Target(
-        "open an aged 256 GB image", cost.wall_s, "s", 3, f"{cost.peak_bytes / 1e6:.0f} MB"
-    )
-
+def images(scratch: Path) -> Iterator[Target]:
+    """The limit is a hundredth of what is written."""
     small, large = (_peak_after_writing(scratch, size) for size in (1024, 4096))
     yield Target("memory per GiB more in an image", (large - small) / 3e6, "MB", _GIB / 1e6 / 100)

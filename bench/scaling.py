@@ -2,6 +2,7 @@
 """How time and memory grow with the drive and the load."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from measure import Cost, Target, replay
 
@@ -27,8 +28,10 @@ def size() -> Iterator[Target]:
     )
 
 
-def ageing() -> Iterator[Target]:
-    cost = replay("default", "ftl.capacity=256GB ftl.spare=7%", ONE_READ, "--precondition=steady")
+def ageing(scratch: Path, repeat: int) -> Iterator[Target]:
+    """A drive with an image never takes its steady state from the cache."""
+    settings, image = "ftl.capacity=256GB ftl.spare=7%", f"--image={scratch / 'aged.img'}"
+    cost = replay("default", settings, ONE_READ, image, "--precondition=steady")
     result = cost.result()
     aged = result["precondition"]
     detail = (
@@ -36,6 +39,8 @@ def ageing() -> Iterator[Target]:
         f"write amplification {aged['write_amplification']:.2f}"
     )
     yield Target("256 GB drive to steady state", cost.wall_s, "s", 90, detail)
+    cost = replay("default", settings, ONE_READ, image, "--throw-away", repeat=repeat)
+    yield Target("opening its image", cost.wall_s, "s", 3)
 
 
 def _steady(requests: int, channels: int, depth: int, repeat: int) -> Cost:
