@@ -19,6 +19,7 @@ uint32_t block_sets_overhead(uint32_t groups)
 
 static struct block_set *set_of(const struct block_sets *sets, uint32_t extent)
 {
+    ENSURE(sets->ftl.stripe > 0);
     return &sets->sets[(extent & ~VIRTUAL) / sets->ftl.stripe];
 }
 
