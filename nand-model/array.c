@@ -29,7 +29,6 @@ static void empty_queues(struct nand_array *array)
         };
         list_init(&die->reads);
         list_init(&die->writes);
-        die_init_commands(die);
     }
 }
 

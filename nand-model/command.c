@@ -6,7 +6,7 @@ static void enter(struct command *command, enum phase phase);
 
 static uint64_t now_of(const struct command *command)
 {
-    return *command->now_ns;
+    return command->die->array->events->now_ns;
 }
 
 static struct nand_op *first_op(const struct command *command)
@@ -417,13 +417,6 @@ static void enter(struct command *command, enum phase phase)
         start_transfer(command); /* of no length: partners of the same instant can still join */
 }
 
-void die_init_commands(struct nand_die *die)
-{
-    for (size_t index = 0; index < COUNT_OF(die->commands); index++)
-        die->commands[index] = (struct command){
-            .timer = {.fire = end_phase}, .die = die, .now_ns = &die->array->events->now_ns};
-}
-
 void die_dispatch(struct nand_die *die)
 {
     const struct nand_part *part = die->array->part;
@@ -439,7 +432,8 @@ void die_dispatch(struct nand_die *die)
     uint64_t now_ns = die->array->events->now_ns;
     struct command *command =
         &die->commands[die->current == die->commands || die->suspended == die->commands];
-
+    command->timer.fire = end_phase;
+    command->die = die;
     command->op_count = command->suspensions = 0;
     command->kind = op->kind;
     command->traffic = op->traffic;

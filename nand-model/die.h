@@ -24,7 +24,6 @@ struct run {
 struct command {
     struct timer timer;
     struct nand_die *die;
-    const uint64_t *now_ns;
     struct list ops;
     uint32_t op_count;
     enum nand_kind kind;
@@ -65,8 +64,6 @@ struct nand_die {
 };
 
 /* command.c */
-
-void die_init_commands(struct nand_die *die);
 
 /* Starts the die's next command, if it has one and is free to. */
 void die_dispatch(struct nand_die *die);
