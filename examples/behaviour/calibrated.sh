@@ -9,7 +9,7 @@ measure() {
     shift
     ftl-stats --reset
     fio --filename=/dev/nvme0n1 --direct=1 --ioengine=io_uring --norandommap \
-        --output-format=json --output="$name.json" "$@"
+        --eta=never --output-format=json --output="$name.json" "$@"
     ftl-stats --json >"$name-drive.json"
 }
 

@@ -7,6 +7,6 @@ burst=$(($(blockdev --getsize64 /dev/nvme0n1) / 4))
 for index in 0 1; do
     fio --name=burst --filename=/dev/nvme0n1 --direct=1 --ioengine=io_uring --rw=write --bs=256k \
         --iodepth=4 --offset=$((index * burst)) --size=$burst --write_lat_log=burst-$index \
-        --output=/dev/null
+        --eta=never --output=/dev/null
     sleep 10
 done

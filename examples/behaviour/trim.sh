@@ -11,7 +11,8 @@ for index in 0 1; do
         ftl-stats --reset /dev/nvme$index
         fio --name=trim --filename=/dev/nvme${index}n1 --direct=1 --ioengine=io_uring \
             --rw=randwrite --norandommap --randseed="$step" --size=$half --io_size=$((half / 4)) \
-            --iodepth=32 --iodepth_batch=16 --iodepth_batch_complete_min=16 --output=/dev/null
+            --iodepth=32 --iodepth_batch=16 --iodepth_batch_complete_min=16 \
+            --eta=never --output=/dev/null
         ftl-stats /dev/nvme$index | awk '$1 == "flash.write_amplification" { print $2 }'
     done >amplification-$index
 done
