@@ -82,6 +82,17 @@ def test_one_seed_gives_one_aged_drive(mode):
     assert result["host"]["write"]["requests"] == 30_000
 
 
+def test_every_scheme_reaches_both_ages_and_repeats(tmp_path):
+    arguments = ["compare", *TEXTBOOK, *sets("nand.pages=16"), "--json"]
+    arguments += ["--vary=ftl.scheme=all", "--vary=precondition=fill,steady"]
+    arguments += [*sets("nand.partial_programs=3"), "--workload=rw=randwrite,number_ios=500"]
+    first, second = (
+        json.loads(succeed(*arguments, "--out", tmp_path / name).stdout)["runs"] for name in "ab"
+    )
+    assert first == second
+    assert {run["result"]["host"]["write"]["requests"] for run in first} == {500}
+
+
 @pytest.mark.parametrize("build", ["debug", "sanitize"])
 @pytest.mark.parametrize("profile", ["textbook", "default"])
 def test_every_build_gives_the_same_bytes(build, profile):
