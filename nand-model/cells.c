@@ -134,13 +134,20 @@ void cells_tear(struct nand_cells *cells, uint32_t block)
                cells->blocks[block].started_pages);
 }
 
+void cells_note_reserve(struct nand_cells *cells, uint32_t plane)
+{
+    if (cells->reserve_taken[plane] > cells->most_reserve_taken)
+        cells->most_reserve_taken = cells->reserve_taken[plane];
+    cells->is_reserve_spent = cells->most_reserve_taken >= cells->part->reserve_blocks;
+}
+
 uint32_t cells_take_reserve(struct nand_cells *cells, uint32_t block)
 {
     const struct nand_part *part = cells->part;
     uint32_t plane = block % nand_plane_count(part);
     uint32_t row = (uint32_t)part->blocks + cells->reserve_taken[plane]++;
     ENSURE(cells->reserve_taken[plane] <= part->reserve_blocks);
-    cells->is_reserve_spent |= cells->reserve_taken[plane] == part->reserve_blocks;
+    cells_note_reserve(cells, plane);
     return row * nand_plane_count(part) + plane;
 }
 

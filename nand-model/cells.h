@@ -33,6 +33,7 @@ struct nand_cells {
     uint32_t *homes;         /* by block: 0, or the reserve block that has replaced it */
     uint32_t *reserve_taken; /* by plane */
     uint64_t bad_blocks;
+    uint32_t most_reserve_taken;
     bool is_reserve_spent; /* in some plane */
 };
 
@@ -59,6 +60,9 @@ void cells_finish_erase(struct nand_cells *cells, uint32_t block);
 
 /* A power cut: pages that were being programmed, or erased, stay unreadable. */
 void cells_tear(struct nand_cells *cells, uint32_t block);
+
+/* Call it after setting a plane's `reserve_taken`. */
+void cells_note_reserve(struct nand_cells *cells, uint32_t plane);
 
 /* An erased block of the same plane. One must be left. */
 uint32_t cells_take_reserve(struct nand_cells *cells, uint32_t block);

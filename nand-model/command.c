@@ -4,127 +4,6 @@
 
 static void enter(struct command *command, enum phase phase);
 
-static uint64_t now_of(const struct command *command)
-{
-    return command->die->array->events->now_ns;
-}
-
-static struct nand_op *first_op(const struct command *command)
-{
-    return CONTAINER_OF(command->ops.next, struct nand_op, link);
-}
-
-static struct nand_op *last_op(const struct command *command)
-{
-    return CONTAINER_OF(command->ops.previous, struct nand_op, link);
-}
-
-/* Continues the run if `owner` follows itself without a gap, and starts a new one otherwise. */
-static void run_serve(struct run *run, uint64_t owner, uint64_t now_ns)
-{
-    if (run->owner != owner || run->end_ns < now_ns)
-        *run = (struct run){.owner = owner, .start_ns = now_ns};
-    run->end_ns = TIME_NEVER;
-}
-
-/* How much of a wait that began at `since_ns` was spent behind the waiter's own owner. */
-static uint64_t run_own_wait(const struct run *run, uint64_t owner, uint64_t since_ns, uint64_t now)
-{
-    return owner && run->owner == owner ? now - max_u64(run->start_ns, since_ns) : 0;
-}
-
-/* The channel */
-
-static bool takes_data(const struct command *command)
-{
-    return command->kind == NAND_PROGRAM || command->kind == NAND_PARTIAL_PROGRAM;
-}
-
-static bool needs_channel(const struct command *command)
-{
-    bool has_data = command->phase == PHASE_OUTPUT || takes_data(command);
-    return has_data || command->die->array->part->command_ns > 0;
-}
-
-static void start_transfer(struct command *command)
-{
-    struct nand_array *array = command->die->array;
-    const struct nand_part *part = array->part;
-    uint64_t duration_ns = part->command_ns;
-    if (array->unstarted && command->phase == PHASE_INPUT)
-        note_started(array, last_op(command));
-    if (command->phase == PHASE_OUTPUT)
-        duration_ns = transfer_ns(first_op(command)->bytes, part->bus_bytes_per_second);
-    else if (command->phase == PHASE_REDIRECT)
-        duration_ns *= command->op_count;
-    else if (takes_data(command))
-        duration_ns += transfer_ns(last_op(command)->bytes, part->bus_bytes_per_second);
-    command->since_ns = now_of(command);
-    timer_arm(array->events, &command->timer, duration_ns);
-}
-
-static void take_channel(struct command *command)
-{
-    struct nand_channel *channel = command->die->channel;
-    uint64_t now_ns = now_of(command);
-    channel->is_held = command->holds_channel = true;
-    busy_start(&channel->clock, command->traffic, now_ns);
-    busy_start(&command->die->array->all_channels, command->traffic, now_ns);
-    run_serve(&channel->run, command->owner, now_ns);
-}
-
-static void ask_for_channel(struct command *command)
-{
-    struct nand_channel *channel = command->die->channel;
-    if (!channel->is_held) {
-        take_channel(command);
-        start_transfer(command);
-        return;
-    }
-    command->since_ns = now_of(command);
-    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-        command->channel_ns[traffic] = busy_ns(&channel->clock, traffic, command->since_ns);
-    list_append(&channel->waiting, &command->channel_link);
-}
-
-static void charge_channel_wait(struct command *command)
-{
-    struct nand_array *array = command->die->array;
-    const struct nand_channel *channel = command->die->channel;
-    uint64_t now_ns = now_of(command);
-    FOR_EACH_OP (op, &command->ops) {
-        for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-            op->spent.behind_ns[traffic] +=
-                busy_ns(&channel->clock, traffic, now_ns) - command->channel_ns[traffic];
-        uint64_t own_ns = run_own_wait(&channel->run, op->owner, command->since_ns, now_ns);
-        own_ns = min_u64(own_ns, op->spent.behind_ns[op->traffic]);
-        op->spent.behind_ns[op->traffic] -= own_ns;
-        op->spent.bus_ns += own_ns;
-    }
-    if (command->phase == PHASE_INPUT && command->traffic == NAND_HOST)
-        array->counters.host_queued_ns[command->kind] += now_ns - command->since_ns;
-}
-
-static void release_channel(struct command *command)
-{
-    if (!command->holds_channel)
-        return;
-    struct nand_channel *channel = command->die->channel;
-    uint64_t now_ns = now_of(command);
-    channel->is_held = command->holds_channel = false;
-    channel->run.end_ns = now_ns;
-    busy_stop(&channel->clock, command->traffic, now_ns);
-    busy_stop(&command->die->array->all_channels, command->traffic, now_ns);
-
-    struct command *waiter = LIST_FIRST(&channel->waiting, struct command, channel_link);
-    if (waiter) {
-        list_remove(&waiter->channel_link);
-        charge_channel_wait(waiter);
-        take_channel(waiter);
-        start_transfer(waiter);
-    }
-}
-
 /* Operations */
 
 static void add_op(struct command *command, struct nand_op *op)
@@ -227,11 +106,11 @@ static void end_input(struct command *command)
     struct nand_op *partner = scheduler_take_partner(command);
     if (partner) {
         add_op(command, partner);
-        start_transfer(command);
+        channel_transfer(command);
         return;
     }
     seal(command);
-    release_channel(command);
+    channel_release(command);
     enter(command, command->kind == NAND_COPY_BACK ? PHASE_FETCH : PHASE_CELL);
 }
 
@@ -241,10 +120,10 @@ static void end_output(struct command *command)
     struct nand_op *op = first_op(command);
     list_remove(&op->link);
     if (list_is_empty(&command->ops)) {
-        release_channel(command);
+        channel_release(command);
         retire(command);
     } else {
-        start_transfer(command);
+        channel_transfer(command);
     }
     report(array, op);
 }
@@ -317,7 +196,7 @@ static void end_phase(struct timer *timer)
         enter(command, PHASE_REDIRECT);
         break;
     case PHASE_REDIRECT:
-        release_channel(command);
+        channel_release(command);
         enter(command, PHASE_CELL);
         break;
     case PHASE_CELL:
@@ -376,6 +255,12 @@ OFF_THE_HOT_PATH static void resume(struct nand_die *die)
 
 /* Starting */
 
+static bool needs_channel(const struct command *command)
+{
+    bool has_data = command->phase == PHASE_OUTPUT || takes_data(command);
+    return has_data || command->die->array->part->command_ns > 0;
+}
+
 static uint64_t cell_time_ns(const struct command *command)
 {
     const struct nand_array *array = command->die->array;
@@ -410,11 +295,11 @@ static void enter(struct command *command, enum phase phase)
         return;
     }
     if (needs_channel(command))
-        ask_for_channel(command);
+        channel_ask(command);
     else if (phase == PHASE_INPUT && !part->multi_plane)
         end_input(command);
     else
-        start_transfer(command); /* of no length: partners of the same instant can still join */
+        channel_transfer(command); /* of no length: partners of the same instant can still join */
 }
 
 void die_dispatch(struct nand_die *die)

@@ -71,6 +71,15 @@ void die_dispatch(struct nand_die *die);
 /* Suspends the die's program or erase, if a host read waits and the part allows it. */
 void die_consider_suspending(struct nand_die *die);
 
+/* channel.c */
+
+/* Starts the transfer of the command's phase, now or once the channel is free. */
+void channel_ask(struct command *command);
+/* For a command that holds the channel already, or whose phase takes no time. */
+void channel_transfer(struct command *command);
+/* Passes the channel on, if the command holds it. */
+void channel_release(struct command *command);
+
 /* cell_time.c */
 
 /* Of the phase that the command is entering. It draws the variation, and counts retries. */
@@ -109,6 +118,41 @@ static inline void busy_stop(struct busy_clock *clock, enum nand_class traffic, 
 {
     clock->offset_ns[traffic] += now_ns;
     clock->holders[traffic]--;
+}
+
+static inline uint64_t now_of(const struct command *command)
+{
+    return command->die->array->events->now_ns;
+}
+
+static inline struct nand_op *first_op(const struct command *command)
+{
+    return CONTAINER_OF(command->ops.next, struct nand_op, link);
+}
+
+static inline struct nand_op *last_op(const struct command *command)
+{
+    return CONTAINER_OF(command->ops.previous, struct nand_op, link);
+}
+
+/* Continues the run if `owner` follows itself without a gap, and starts a new one otherwise. */
+static inline void run_serve(struct run *run, uint64_t owner, uint64_t now_ns)
+{
+    if (run->owner != owner || run->end_ns < now_ns)
+        *run = (struct run){.owner = owner, .start_ns = now_ns};
+    run->end_ns = TIME_NEVER;
+}
+
+/* How much of a wait that began at `since_ns` was spent behind the waiter's own owner. */
+static inline uint64_t run_own_wait(const struct run *run, uint64_t owner, uint64_t since_ns,
+                                    uint64_t now)
+{
+    return owner && run->owner == owner ? now - max_u64(run->start_ns, since_ns) : 0;
+}
+
+static inline bool takes_data(const struct command *command)
+{
+    return command->kind == NAND_PROGRAM || command->kind == NAND_PARTIAL_PROGRAM;
 }
 
 #define FOR_EACH_OP(op, head)                                                                      \

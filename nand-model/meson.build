@@ -7,6 +7,7 @@ nand_model = static_library(
   'array.c',
   'cell_time.c',
   'cells.c',
+  'channel.c',
   'command.c',
   'event_queue.c',
   'faults.c',

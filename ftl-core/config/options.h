@@ -68,4 +68,7 @@ struct value_text {
 struct value_text option_format(const struct option *option, uint64_t value);
 struct value_text format_value(enum option_type type, uint64_t value);
 
+/* For a message's arguments. */
+#define SIZE_TEXT(bytes) format_value(OPTION_BYTES, bytes).text
+
 #endif

@@ -16,22 +16,21 @@
 #define AUTO_RESERVE_LEAST 8 /* so that a few failures do not end a scaled-down drive */
 #define GB 1e9
 
-#define SIZE(bytes) format_value(OPTION_BYTES, bytes).text
-
 static bool derive_units(struct settings *s, ftl_error *error)
 {
     if (s->host.lba_bytes != 512 && s->host.lba_bytes != 4096)
         return refuse(error, "host.lba_size must be 512 or 4096.");
     if (s->nand.page_bytes % s->host.lba_bytes)
         return refuse(error, "nand.page_size (%s) must be a multiple of host.lba_size (%s).",
-                      SIZE(s->nand.page_bytes), SIZE(s->host.lba_bytes));
+                      SIZE_TEXT(s->nand.page_bytes), SIZE_TEXT(s->host.lba_bytes));
     if (s->ftl.unit_bytes == AUTO || !(scheme_of(s)->keys & KEYS_PAGE_LEVEL))
         s->ftl.unit_bytes = s->nand.page_bytes;
     if (s->nand.page_bytes % s->ftl.unit_bytes || s->ftl.unit_bytes % s->host.lba_bytes)
         return refuse(error,
                       "ftl.map_unit (%s) must divide nand.page_size (%s) and be a multiple of "
                       "host.lba_size (%s). Setting it to auto works.",
-                      SIZE(s->ftl.unit_bytes), SIZE(s->nand.page_bytes), SIZE(s->host.lba_bytes));
+                      SIZE_TEXT(s->ftl.unit_bytes), SIZE_TEXT(s->nand.page_bytes),
+                      SIZE_TEXT(s->host.lba_bytes));
     if (s->nand.pages % s->nand.one_shot_pages || s->nand.pages == s->nand.one_shot_pages)
         return refuse(error, "nand.pages must be a multiple of nand.one_shot_pages, and larger.");
     if (s->nand.one_shot_pages > 1 &&
@@ -41,7 +40,7 @@ static bool derive_units(struct settings *s, ftl_error *error)
     uint64_t shot_bytes = s->nand.page_bytes * s->nand.one_shot_pages;
     if (s->buffer.bytes && s->buffer.bytes < shot_bytes)
         return refuse(error, "buffer.size (%s) must be 0 or hold at least a page (%s).",
-                      SIZE(s->buffer.bytes), SIZE(shot_bytes));
+                      SIZE_TEXT(s->buffer.bytes), SIZE_TEXT(shot_bytes));
     uint64_t planes = s->nand.channels * s->nand.ways * s->nand.dies * s->nand.planes;
     if (planes > MAX_PLANES)
         return refuse(error,
@@ -72,7 +71,7 @@ static bool derive_capacity(struct settings *s, ftl_error *error)
                       "the flash would be %.0f GB, and map units of %s address at most %.0f GB. "
                       "Lower %s, or raise ftl.map_unit and nand.page_size.",
                       (double)(blocks * row_pages) * (double)s->nand.page_bytes / GB,
-                      SIZE(s->ftl.unit_bytes), (double)(MAX_UNITS * s->ftl.unit_bytes) / GB,
+                      SIZE_TEXT(s->ftl.unit_bytes), (double)(MAX_UNITS * s->ftl.unit_bytes) / GB,
                       by_capacity ? "ftl.capacity" : "nand.blocks");
     if (host_pages == 0)
         return refuse(error, "ftl.spare leaves the host no page. Lower it, or raise nand.blocks.");

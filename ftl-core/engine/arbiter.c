@@ -22,11 +22,8 @@ static void serve_next(struct arbiter *arbiter)
 
 static void finish(struct timer *timer)
 {
-    struct op *op = CONTAINER_OF(timer, struct op, timer);
-    if (op->task.ledger)
-        ledger_charge(&op->ledger, op->cause, engine_now(op->engine));
-    serve_next(op->arbiter);
-    op_finish(op);
+    serve_next(CONTAINER_OF(timer, struct op, timer)->arbiter);
+    op_finish_service(timer);
 }
 
 static void enqueue(struct task *task)

@@ -140,7 +140,7 @@ struct op *op_join(struct op *a, struct op *b, uint64_t owner)
     return op_launch(join, b);
 }
 
-static void finish_service(struct timer *timer)
+void op_finish_service(struct timer *timer)
 {
     struct op *op = CONTAINER_OF(timer, struct op, timer);
     if (op->task.ledger)
@@ -165,7 +165,7 @@ struct op *op_serve(struct engine *engine, struct server *server, uint64_t durat
     if (duration_ns == 0 || !engine->is_timed)
         return after;
     struct op *op = op_create(engine, start_service, owner, cause);
-    op->timer.fire = finish_service;
+    op->timer.fire = op_finish_service;
     op->server = server;
     op->duration_ns = duration_ns;
     return op_launch(op, after);

@@ -150,6 +150,8 @@ struct op *op_create(struct engine *engine, void (*start)(struct task *), uint64
                      ftl_cause cause);
 struct op *op_launch(struct op *op, struct op *after);
 void op_finish(struct op *op);
+/* For the timer of an operation that all its time was service: charges that, and finishes it. */
+void op_finish_service(struct timer *timer);
 
 /* Done when both are. */
 struct op *op_join(struct op *a, struct op *b, uint64_t owner);

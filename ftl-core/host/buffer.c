@@ -238,8 +238,9 @@ void buffer_await_all(struct buffer *buffer, struct barrier *barrier)
     buffer_seal_all(buffer);
 }
 
-void host_page_finish(struct host_page *page)
+void host_page_finish(struct task *page_task)
 {
+    struct host_page *page = CONTAINER_OF(page_task, struct host_page, task);
     struct ftl_drive *drive = page->drive;
     struct buffer *buffer = &drive->buffer;
     for (uint32_t slot = 0; slot < page->count; slot++) {

@@ -85,7 +85,7 @@ void buffer_await_all(struct buffer *buffer, struct barrier *barrier);
 /* For the scheme: the page takes no more units. */
 void host_page_close(struct host_page *page);
 
-/* For the scheme: the page is on flash and in the map. Frees it. */
-void host_page_finish(struct host_page *page);
+/* For the scheme: the last step of a page's task, once it is on flash and in the map. Frees it. */
+void host_page_finish(struct task *page_task);
 
 #endif

@@ -73,7 +73,7 @@ void front_accept(struct ftl_drive *drive, const ftl_request *given, uint64_t ar
 
 /* A power cut: no request is outstanding any more. */
 void front_abandon(struct ftl_drive *drive);
-void front_end_idle_work(struct ftl_drive *drive);
+void front_complete(struct request *request);
 
 struct op *front_transfer(struct request *request, int direction, uint32_t bytes, struct op *after);
 
@@ -81,5 +81,19 @@ struct op *front_transfer(struct request *request, int direction, uint32_t bytes
 
 /* Returns false if the scheme has to wait; `front.resume` is then run, and calls this again. */
 bool request_take_effect(struct request *request);
+
+/* staging.c */
+
+/* Makes staging the next step of a request, other than a read, that has taken effect. */
+void request_plan_staging(struct request *request);
+
+/* idle.c */
+
+void idle_init(struct ftl_drive *drive);
+/* The last request has left the drive; a first one has come. */
+void idle_begin(struct ftl_drive *drive);
+void idle_end(struct ftl_drive *drive);
+/* Tells the scheme that it is no longer idle. */
+void idle_stop_work(struct ftl_drive *drive);
 
 #endif

@@ -67,8 +67,7 @@ static void transfer_totals(struct file_stream *stream, struct ftl_drive *drive)
     health->earlier_power_on_ns = power_on_ns;
     flash->blocks_opened = (uint32_t)blocks_opened;
     for (uint32_t plane = 0; plane < flash->array.plane_count; plane++)
-        flash->cells.is_reserve_spent |=
-            flash->cells.reserve_taken[plane] >= drive->settings->nand.reserve_blocks;
+        cells_note_reserve(&flash->cells, plane);
 }
 
 /* A block's arrays, but for its handles, which go to and from `slots` with their checksums. */

@@ -92,9 +92,6 @@ uint64_t bad_blocks_grown(const struct flash *flash)
 uint64_t bad_blocks_spare_percent(const struct flash *flash)
 {
     const struct nand_part *part = &flash->settings->nand;
-    uint64_t most_taken = 0;
-    for (uint32_t plane = 0; plane < flash->array.plane_count; plane++)
-        most_taken = max_u64(most_taken, flash->cells.reserve_taken[plane]);
-    return divide_up(100 * (part->reserve_blocks - most_taken),
+    return divide_up(100 * (part->reserve_blocks - flash->cells.most_reserve_taken),
                      part->reserve_blocks - faults_factory_bad_per_plane(part));
 }

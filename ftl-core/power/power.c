@@ -37,7 +37,7 @@ struct checkpoint power_shut_down(struct ftl_drive *drive)
 {
     ENSURE(!drive->power.is_off);
     drive->power.is_shutting_down = true;
-    front_end_idle_work(drive);
+    idle_stop_work(drive);
     ftl_run_until(drive, FTL_NEVER);
     write_out(drive);
     ftl_run_until(drive, FTL_NEVER);

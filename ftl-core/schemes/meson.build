@@ -21,7 +21,7 @@ scheme_names = [
   'cached-map/line_cache.c',
   'cached-map/translation_store.c',
   'hybrid/block_pool.c',
-  'hybrid/block_set_twins.c',
+  'hybrid/block_set_recovery.c',
   'hybrid/block_sets.c',
   'hybrid/chip.c',
   'hybrid/hybrid.c',

@@ -17,6 +17,7 @@ enum {
     KEYS_TWO_LEVELS = 1 << 2,
     KEYS_HYBRID = 1 << 3,
     KEYS_SEQUENTIAL_LOGS = 1 << 4,
+    KEYS_MAP_LOG = 1 << 5,
 };
 
 /*

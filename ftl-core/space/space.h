@@ -132,6 +132,17 @@ static inline uint32_t space_erases(const struct space *space, uint32_t superblo
     return space->flash->cells.blocks[(size_t)superblock * space->group_planes].erases;
 }
 
+/* The cache's rows count too, and come first. */
+static inline uint32_t space_all_rows(const struct space *space)
+{
+    return space->layout.cache_rows + space->layout.rows;
+}
+
+static inline uint32_t space_superblock_at(const struct space *space, uint32_t group, uint32_t row)
+{
+    return (space->layout.first_row - space->layout.cache_rows + row) * space->group_count + group;
+}
+
 /* Of each plane. */
 static inline uint32_t space_block_pages(const struct space *space, uint32_t superblock)
 {
@@ -165,8 +176,10 @@ void space_grant(struct space *space, struct group *group, uint32_t pages);
 void space_save(const struct space *space, struct checkpoint *checkpoint);
 void space_resume(struct space *space, const struct checkpoint *checkpoint);
 
-/* After a cut: adopts the `count` units in `newest`, and may point some of them to equal copies. */
-void space_recover(struct space *space, uint32_t *newest, uint32_t count);
+/* After a cut: adopts the units in `newest`, if any, and may point some to equal copies. */
+void space_recover(struct space *space, uint32_t *newest);
+
+/* space_check.c */
 
 /* With nothing in flight: stops unless the counts agree, and `mapped_units` are valid. */
 void space_check(const struct space *space, uint64_t mapped_units);

@@ -2,7 +2,6 @@
 #include "stats/counters.h"
 
 #include "drive.h"
-#include "media/bad_blocks.h"
 
 #include <string.h>
 
@@ -97,46 +96,4 @@ void ftl_reset_counters(ftl_drive *drive)
         counters_start(drive);
     if (drive->recorder.file)
         recorder_add_reset(&drive->recorder, engine_now(&drive->engine));
-}
-
-uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
-{
-    drive_finish_ageing(drive);
-    const struct health *health = &drive->health;
-    const struct settings *settings = drive->settings;
-    const struct flash *flash = &drive->flash;
-    struct scheme_status status = drive->scheme->type->status(drive->scheme);
-    uint64_t used_units =
-        status.mapped_units - min_u64(drive->trim_log.regions_on_flash, status.mapped_units);
-    uint64_t busy_now_ns =
-        drive->front.outstanding ? engine_now(&drive->engine) - drive->front.changed_ns : 0;
-    const uint64_t items[] = {
-        [FTL_HEALTH_HOST_READS] = health->requests[FTL_READ],
-        [FTL_HEALTH_HOST_WRITES] = health->requests[FTL_WRITE],
-        [FTL_HEALTH_HOST_BYTES_READ] = health->bytes[FTL_READ],
-        [FTL_HEALTH_HOST_BYTES_WRITTEN] = health->bytes[FTL_WRITE],
-        [FTL_HEALTH_MEDIA_BYTES_READ] = flash->read_bytes,
-        [FTL_HEALTH_MEDIA_BYTES_WRITTEN] =
-            flash->programmed_pages * flash->units_per_page * settings->ftl.unit_bytes,
-        [FTL_HEALTH_UNALIGNED_WRITES] = health->unaligned_writes,
-        [FTL_HEALTH_BUSY_NS] = health->busy_ns + busy_now_ns,
-        [FTL_HEALTH_USED_BYTES] =
-            min_u64(used_units, settings->host_units) * settings->ftl.unit_bytes,
-        [FTL_HEALTH_BLOCKS] = nand_block_count(&settings->nand),
-        [FTL_HEALTH_FREE_BLOCKS] = status.free_blocks,
-        [FTL_HEALTH_MIN_ERASES] = item == FTL_HEALTH_MIN_ERASES ? cells_wear(&flash->cells).min : 0,
-        [FTL_HEALTH_MAX_ERASES] = flash->cells.max_erases,
-        [FTL_HEALTH_TOTAL_ERASES] = flash->cells.total_erases,
-        [FTL_HEALTH_RATED_ERASES] = settings->nand.rated_erases,
-        [FTL_HEALTH_POWER_CUTS] = health->power_cuts,
-        [FTL_HEALTH_POWER_CYCLES] = health->power_cycles,
-        [FTL_HEALTH_POWER_ON_NS] = health->earlier_power_on_ns + engine_now(&drive->engine),
-        [FTL_HEALTH_MEDIA_ERRORS] = health->media_errors,
-        [FTL_HEALTH_BAD_BLOCKS] = flash->cells.bad_blocks,
-        [FTL_HEALTH_GROWN_BAD_BLOCKS] = bad_blocks_grown(flash),
-        [FTL_HEALTH_SPARE_PERCENT] = bad_blocks_spare_percent(flash),
-        [FTL_HEALTH_READ_ONLY] = flash->cells.is_reserve_spent,
-        [FTL_HEALTH_READ_RETRIES] = flash->array.read_retries,
-    };
-    return (size_t)item < COUNT_OF(items) ? items[item] : 0;
 }

@@ -5,18 +5,15 @@
 #include "config/messages.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define LOG_COUNTER_BYTES 3 /* of each directory entry: the log's tail, and its units */
 #define AUTO_CACHE_PAGES 9
 #define AUTO_FIRST_LEVEL_PARTS 17
 #define POOL_WORKING_BLOCKS 3
 
-#define SIZE(bytes) format_value(OPTION_BYTES, bytes).text
-
 static bool has_log(const struct settings *s)
 {
-    return strcmp(scheme_of(s)->name, "lsftl") == 0;
+    return scheme_of(s)->keys & KEYS_MAP_LOG;
 }
 
 static bool has_two_levels(const struct settings *s)
@@ -76,7 +73,7 @@ static bool configure_pages(struct settings *s, ftl_error *error)
         s->map.page_bytes = min_u64(s->nand.page_bytes, option_find("map.page_size")->max);
     if (s->map.page_bytes > s->nand.page_bytes)
         return refuse(error, "map.page_size must be at most nand.page_size (%s).",
-                      SIZE(s->nand.page_bytes));
+                      SIZE_TEXT(s->nand.page_bytes));
     struct store_shape store = store_shape_of(s);
     if (has_log(s) && store.log_bytes < store_log_unit_bytes(&store, 1))
         return refuse(error,
@@ -122,7 +119,7 @@ static bool configure_cache(struct settings *s, ftl_error *error)
     if (!derives_first && s->map.first_level_bytes < least_first)
         return refuse(
             error, "map.first_level_size is too small for one set of lines. Set it to at least %s.",
-            SIZE(least_first));
+            SIZE_TEXT(least_first));
 
     uint64_t least = (derives_first ? least_first : s->map.first_level_bytes) + least_rest;
     if (s->map.cache_bytes == AUTO)
@@ -132,7 +129,7 @@ static bool configure_cache(struct settings *s, ftl_error *error)
                     least);
     if (s->map.cache_bytes < least)
         return refuse(error, "map.cache_size is too small to make progress. Set it to at least %s.",
-                      SIZE(least));
+                      SIZE_TEXT(least));
     if (derives_first && has_two_levels(s))
         s->map.first_level_bytes =
             min_u64(max_u64(s->map.cache_bytes / AUTO_FIRST_LEVEL_PARTS, least_first),

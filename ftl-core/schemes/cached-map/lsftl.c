@@ -56,7 +56,7 @@ static struct scheme *create(struct ftl_drive *drive)
 
 const struct scheme_type lsftl_scheme = {
     .name = "lsftl",
-    .keys = KEYS_PAGE_LEVEL | KEYS_CACHED_MAP,
+    .keys = KEYS_PAGE_LEVEL | KEYS_CACHED_MAP | KEYS_MAP_LOG,
     CACHED_MAP_STEPS,
     .configure = configure,
     .create = create,

@@ -296,7 +296,7 @@ void store_recover(struct translation_store *store, const struct findings *findi
     if (findings->checkpoint)
         resume(store, findings->checkpoint);
     else
-        space_recover(&store->space, NULL, 0);
+        space_recover(&store->space, NULL);
     uint32_t page_entries = store->shape.page_entries;
     uint32_t *entries = allocate(page_entries, sizeof *entries);
     for (uint32_t page = 0; page < store->shape.pages; page++) {

@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define RESERVED_SETS 2       /* one for GC, and one for recovery */
-#define SHARED (NO_BLOCK - 1) /* the owner of a random log */
 #define EMPTIED (NO_BLOCK - 2)
 
 /* The reserve, the open sets of VBlocks and PBlocks, and part-filled sets at both ends of the logs.
@@ -17,21 +15,9 @@ uint32_t block_sets_overhead(uint32_t groups)
     return RESERVED_SETS + groups + 1 + 2 + 1;
 }
 
-static struct block_set *set_of(const struct block_sets *sets, uint32_t extent)
-{
-    ENSURE(sets->ftl.stripe > 0);
-    return &sets->sets[(extent & ~VIRTUAL) / sets->ftl.stripe];
-}
-
-static uint32_t first_extent(const struct block_sets *sets, const struct block_set *set)
-{
-    return (uint32_t)(set - sets->sets) * sets->ftl.stripe;
-}
-
 /* GC */
 
-/* The fewest live extents, if that frees any. */
-static struct block_set *emptiest_set(const struct block_sets *sets)
+struct block_set *sets_emptiest(const struct block_sets *sets)
 {
     for (uint32_t live = 0; live < sets->ftl.stripe; live++) {
         if (!list_is_empty(&sets->victims[live]))
@@ -42,7 +28,7 @@ static struct block_set *emptiest_set(const struct block_sets *sets)
 
 static bool wants_collection(const struct block_sets *sets)
 {
-    const struct block_set *victim = emptiest_set(sets);
+    const struct block_set *victim = sets_emptiest(sets);
     if (!victim || sets->free_sets < RESERVED_SETS)
         return false;
     uint64_t stripe = sets->ftl.stripe;
@@ -99,8 +85,7 @@ static void withdraw_spare_pblocks(struct block_sets *sets, struct block_set *se
     set->spare = 0;
 }
 
-/* Files the set by its live extents, or erases it if it has none and will get none. */
-static void review(struct block_sets *sets, struct block_set *set)
+void sets_review(struct block_sets *sets, struct block_set *set)
 {
     if (set->is_listed)
         list_remove(&set->link);
@@ -154,19 +139,19 @@ static struct block_set *open_set(struct block_sets *sets, enum set_kind kind, u
     return set;
 }
 
-static uint32_t claim(struct block_sets *sets, uint32_t index, uint32_t owner)
+uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t owner)
 {
     struct block_set *set = set_of(sets, index);
     sets->owners[index] = unit_pack(owner);
     set->live++;
     sets->live_extents++;
-    review(sets, set);
+    sets_review(sets, set);
     wake_collector(sets);
     return set->kind == SET_PBLOCKS ? index : index | VIRTUAL;
 }
 
-static uint32_t take_vblock(struct block_sets *sets, enum set_kind kind, uint32_t group,
-                            uint32_t keep, uint32_t owner)
+uint32_t sets_take_vblock(struct block_sets *sets, enum set_kind kind, uint32_t group,
+                          uint32_t keep, uint32_t owner)
 {
     struct set_frontier *frontier =
         kind == SET_LOGS ? &sets->log_frontier : &sets->data_frontiers[group];
@@ -178,7 +163,7 @@ static uint32_t take_vblock(struct block_sets *sets, enum set_kind kind, uint32_
     }
     uint32_t index = first_extent(sets, frontier->set) + sets->ftl.stripe - frontier->left--;
     frontier->set->is_open = frontier->left > 0;
-    return claim(sets, index, owner);
+    return sets_claim(sets, index, owner);
 }
 
 static void add_spare_pblock(struct block_sets *sets, uint32_t block)
@@ -209,26 +194,26 @@ static uint32_t take_pblock(struct block_sets *sets, uint32_t group, uint32_t ow
         list_remove(&set->spare_link);
         set->is_open = false;
     }
-    return claim(sets, block, owner);
+    return sets_claim(sets, block, owner);
 }
 
 static void release_extent(struct block_sets *sets, uint32_t extent);
 
 /* An extent that is a block's own log cannot be moved as it is, so that block is merged. */
-static void collect(struct block_sets *sets, struct block_set *victim, uint32_t keep)
+void sets_collect(struct block_sets *sets, struct block_set *victim, uint32_t keep)
 {
     struct log_ftl *ftl = &sets->ftl;
     uint32_t first = first_extent(sets, victim);
     uint32_t group = (uint32_t)(victim - sets->sets) % sets->group_count;
     sets->victim = victim;
     withdraw_spare_pblocks(sets, victim);
-    review(sets, victim);
+    sets_review(sets, victim);
     for (uint32_t index = first; index < first + ftl->stripe && sets->victim; index++) {
         uint32_t block = unit_unpack(sets->owners[index]);
         if (block == NO_BLOCK || block == EMPTIED)
             continue;
         const struct log *log = own_log_of(ftl, block);
-        uint32_t extent = take_vblock(sets, SET_VBLOCKS, group, keep, block);
+        uint32_t extent = sets_take_vblock(sets, SET_VBLOCKS, group, keep, block);
         ENSURE(extent != NO_BLOCK);
         move_logical_block(ftl, block, extent, log && log->extent == index);
     }
@@ -241,27 +226,18 @@ static void run_collector(struct task *task)
 {
     struct block_sets *sets = CONTAINER_OF(task, struct block_sets, collector);
     while (!sets->victim && wants_collection(sets))
-        collect(sets, emptiest_set(sets), RESERVED_SETS - 1);
+        sets_collect(sets, sets_emptiest(sets), RESERVED_SETS - 1);
     if (sets->victim)
         task_park(&sets->awaiting_victim, task);
     else
         sets->is_collecting = false;
 }
 
-/* Recovery has no collector running, and may use the reserve. */
-static uint32_t take_in_recovery(struct block_sets *sets, uint32_t owner)
-{
-    while (sets->free_sets < RESERVED_SETS + 1 && sets->data_frontiers[0].left == 0 &&
-           emptiest_set(sets))
-        collect(sets, emptiest_set(sets), 0);
-    return take_vblock(sets, SET_VBLOCKS, 0, 0, owner);
-}
-
 static uint32_t take(struct log_ftl *ftl, enum extent_use use, uint32_t logical_block)
 {
     struct block_sets *sets = (struct block_sets *)ftl;
     if (ftl->survey)
-        return take_in_recovery(sets, logical_block);
+        return sets_take_in_recovery(sets, logical_block);
 
     /* Keep off the channels that GC is using. */
     uint32_t group = sets->next_group = ring_next(sets->next_group, sets->group_count);
@@ -269,9 +245,9 @@ static uint32_t take(struct log_ftl *ftl, enum extent_use use, uint32_t logical_
         group = ring_next(group, sets->group_count);
     uint32_t extent;
     if (use == FOR_MERGE)
-        extent = take_vblock(sets, SET_VBLOCKS, group, RESERVED_SETS, logical_block);
+        extent = sets_take_vblock(sets, SET_VBLOCKS, group, RESERVED_SETS, logical_block);
     else if (use == FOR_SHARED_LOG)
-        extent = take_vblock(sets, SET_LOGS, group, RESERVED_SETS, SHARED);
+        extent = sets_take_vblock(sets, SET_LOGS, group, RESERVED_SETS, SHARED);
     else
         extent = take_pblock(sets, group, logical_block);
     if (extent == NO_BLOCK) {
@@ -284,14 +260,14 @@ static uint32_t take(struct log_ftl *ftl, enum extent_use use, uint32_t logical_
 
 /* Giving them back */
 
-static void on_pblock_erased(struct chip *chip, uint32_t block)
+void sets_on_pblock_erased(struct chip *chip, uint32_t block)
 {
     struct block_sets *sets = (struct block_sets *)chip;
     struct block_set *set = set_of(sets, block);
     set->erasing--;
     if (set != sets->victim)
         add_spare_pblock(sets, block);
-    review(sets, set);
+    sets_review(sets, set);
 }
 
 static void release_extent(struct block_sets *sets, uint32_t extent)
@@ -301,9 +277,9 @@ static void release_extent(struct block_sets *sets, uint32_t extent)
     set->live--;
     sets->live_extents--;
     set->erasing += set->kind == SET_PBLOCKS;
-    review(sets, set);
+    sets_review(sets, set);
     if (!(extent & VIRTUAL))
-        chip_erase(&sets->ftl.chip, extent, 1, on_pblock_erased);
+        chip_erase(&sets->ftl.chip, extent, 1, sets_on_pblock_erased);
 }
 
 static void retire(struct log_ftl *ftl, uint32_t extent)
@@ -317,69 +293,6 @@ static void retire(struct log_ftl *ftl, uint32_t extent)
     sets->emptied[sets->emptied_count++] = extent;
 }
 
-/* Recovery */
-
-/* Only a programmed page carries a label. */
-static enum set_kind kind_on_flash(const struct log_ftl *ftl, uint32_t index)
-{
-    const struct flash *flash = ftl->chip.flash;
-    uint32_t first = index - index % ftl->stripe;
-    for (index = first; index < first + ftl->stripe; index++) {
-        uint32_t block = chip_block(&ftl->chip, index);
-        if (flash->cells.blocks[block].finished_pages > 0)
-            return (enum set_kind)flash->blocks[block].label;
-    }
-    return SET_PBLOCKS;
-}
-
-static uint32_t extent_at(const struct log_ftl *ftl, uint32_t index)
-{
-    return kind_on_flash(ftl, index) == SET_PBLOCKS ? index : index | VIRTUAL;
-}
-
-/* Sets of logs are never collected, so only the last may be part-filled. */
-static void reopen_logs(struct block_sets *sets)
-{
-    uint32_t stripe = sets->ftl.stripe;
-    uint32_t newest = CONTAINER_OF(sets->ftl.shared_logs.previous, struct log, link)->extent;
-    sets->log_frontier =
-        (struct set_frontier){set_of(sets, newest), stripe - 1 - (newest & ~VIRTUAL) % stripe};
-    sets->log_frontier.set->is_open = sets->log_frontier.left > 0;
-}
-
-static void take_stock(struct log_ftl *ftl)
-{
-    struct block_sets *sets = (struct block_sets *)ftl;
-    sets->free_sets = 0;
-    for (uint32_t group = 0; group < sets->group_count; group++)
-        free_blocks_forget_all(&sets->free[group]);
-    for (struct block_set *set = sets->sets; set < sets->sets + sets->set_count; set++) {
-        uint32_t first = first_extent(sets, set);
-        *set = (struct block_set){.kind = kind_on_flash(ftl, first), .is_open = true};
-        for (uint32_t index = first; index < first + ftl->stripe; index++) {
-            uint32_t owner = ftl->survey->owners[index];
-            if (ftl->survey->live_pages[index] > 0) {
-                claim(sets, index, owner == NO_BLOCK ? SHARED : owner);
-            } else if (set->kind == SET_PBLOCKS) {
-                set->erasing++;
-                chip_erase(&ftl->chip, index, 1, on_pblock_erased);
-            }
-        }
-        set->is_open = false;
-        review(sets, set);
-    }
-    if (ftl->shared_log_count > 0)
-        reopen_logs(sets);
-}
-
-/* The cut may have come while GC was using its set. */
-static void restore_reserve(struct log_ftl *ftl)
-{
-    struct block_sets *sets = (struct block_sets *)ftl;
-    while (sets->free_sets < RESERVED_SETS && emptiest_set(sets))
-        collect(sets, emptiest_set(sets), 0);
-}
-
 void block_sets_set_idle(struct block_sets *sets, bool is_idle)
 {
     sets->is_idle = is_idle;
@@ -389,7 +302,7 @@ void block_sets_set_idle(struct block_sets *sets, bool is_idle)
 void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
 {
     static const struct extent_source source = {
-        take, retire, extent_at, take_stock, block_sets_find_room, restore_reserve};
+        take, retire, sets_extent_at, sets_take_stock, sets_find_room, sets_restore_reserve};
     struct chip *chip = &sets->ftl.chip;
     uint32_t rows = chip->shape.blocks / chip->shape.planes;
     chip_stripe(chip, width);

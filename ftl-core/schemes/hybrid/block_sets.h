@@ -15,6 +15,10 @@
 #define FTL_BLOCK_SETS_H
 
 #include "schemes/hybrid/log_blocks.h"
+#include "support/fatal.h"
+
+#define RESERVED_SETS 2       /* one for GC, and one for recovery */
+#define SHARED (NO_BLOCK - 1) /* the owner of a random log */
 
 enum set_kind { SET_PBLOCKS, SET_VBLOCKS, SET_LOGS };
 
@@ -59,9 +63,35 @@ void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe);
 void block_sets_release(struct block_sets *sets);
 void block_sets_set_idle(struct block_sets *sets, bool is_idle);
 
-/* block_set_twins.c */
+/* Between block_sets.c and block_set_recovery.c */
 
-/* Makes sure that some set holds no page of `ftl->survey->newest`. */
-void block_sets_find_room(struct log_ftl *ftl);
+static inline struct block_set *set_of(const struct block_sets *sets, uint32_t extent)
+{
+    ENSURE(sets->ftl.stripe > 0);
+    return &sets->sets[(extent & ~VIRTUAL) / sets->ftl.stripe];
+}
+
+static inline uint32_t first_extent(const struct block_sets *sets, const struct block_set *set)
+{
+    return (uint32_t)(set - sets->sets) * sets->ftl.stripe;
+}
+
+/* The set with the fewest live extents, if that frees any. */
+struct block_set *sets_emptiest(const struct block_sets *sets);
+/* Files the set by its live extents, or erases it if it has none and will get none. */
+void sets_review(struct block_sets *sets, struct block_set *set);
+uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t owner);
+/* These two leave `keep` sets free. */
+uint32_t sets_take_vblock(struct block_sets *sets, enum set_kind kind, uint32_t group,
+                          uint32_t keep, uint32_t owner);
+void sets_collect(struct block_sets *sets, struct block_set *victim, uint32_t keep);
+void sets_on_pblock_erased(struct chip *chip, uint32_t block);
+
+/* For `struct extent_source`. */
+uint32_t sets_take_in_recovery(struct block_sets *sets, uint32_t owner);
+uint32_t sets_extent_at(const struct log_ftl *ftl, uint32_t index);
+void sets_take_stock(struct log_ftl *ftl);
+void sets_find_room(struct log_ftl *ftl);
+void sets_restore_reserve(struct log_ftl *ftl);
 
 #endif

@@ -135,11 +135,6 @@ void chip_note_programs(struct chip *chip, struct op *programs)
     chip->emitted = op_remember(op_join(op_recall(chip->emitted), programs, 0));
 }
 
-static void finish_page(struct task *task)
-{
-    host_page_finish(CONTAINER_OF(task, struct host_page, task));
-}
-
 void chip_program(struct chip *chip, struct host_page *page, physical_address to)
 {
     list_remove(&page->link);
@@ -154,7 +149,7 @@ void chip_program(struct chip *chip, struct host_page *page, physical_address to
                              NULL);
         chip_note_programs(chip, safe);
     }
-    page->task.run = finish_page;
+    page->task.run = host_page_finish;
     if (!task_wait(&page->task, safe))
         task_schedule(chip->flash->engine, &page->task);
 }

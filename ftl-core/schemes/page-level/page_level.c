@@ -55,11 +55,6 @@ static bool remap(struct page_level *level, logical_address logical, physical_ad
     return true;
 }
 
-static void finish_page(struct task *task)
-{
-    host_page_finish(CONTAINER_OF(task, struct host_page, task));
-}
-
 static void commit_page(struct task *task)
 {
     struct host_page *page = CONTAINER_OF(task, struct host_page, task);
@@ -77,9 +72,9 @@ static void commit_page(struct task *task)
         mapped = op_join(mapped, access.after, task->owner);
     }
     space_settle_page(&level->space, page->address, STREAM_NEW);
-    task->run = finish_page;
+    task->run = host_page_finish;
     if (!task_wait(task, mapped))
-        host_page_finish(page);
+        host_page_finish(task);
 }
 
 static void on_programmed(struct task *task)
@@ -166,8 +161,7 @@ void page_level_recover(struct page_level *level, struct findings *findings)
     if (findings->checkpoint)
         space_resume(&level->space, findings->checkpoint);
     else
-        space_recover(&level->space, findings->newest,
-                      level->scheme.drive->settings->logical_units);
+        space_recover(&level->space, findings->newest);
 }
 
 struct scheme_status page_level_status(const struct page_level *level)

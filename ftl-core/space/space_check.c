@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* The invariants of a space, recounted from its valid bits. */
+#include "space/space.h"
+
+#include "support/fatal.h"
+
+static void check_group(const struct space *space, uint32_t index)
+{
+    const struct group *group = &space->groups[index];
+    uint32_t live = 0;
+    uint32_t candidates = 0;
+    for (uint32_t row = 0; row < space_all_rows(space); row++) {
+        uint32_t id = space_superblock_at(space, index, row);
+        uint32_t valid = 0;
+        for (uint32_t offset = 0; offset < space->superblock_units; offset++)
+            valid +=
+                space_is_valid(space, (physical_address){id * space->superblock_units + offset});
+        ENSURE(valid == space->superblocks[id].valid);
+        live += valid;
+        candidates += space->superblocks[id].is_candidate;
+    }
+    uint32_t open = (group->frontiers[STREAM_NEW].pages_left > 0) +
+                    (group->frontiers[STREAM_GC].pages_left > 0);
+    ENSURE(live == group->live_units && live <= space->live_limit);
+    ENSURE(candidates == group->victims.count);
+    ENSURE(free_blocks_count(&group->free) > 0);
+    uint32_t in_cache =
+        free_blocks_count(&group->free_cache) + (group->frontiers[STREAM_CACHE].pages_left > 0);
+    for (uint32_t link = group->first_to_fold; link;
+         link = space->superblocks[unit_unpack(link)].next)
+        in_cache++;
+    ENSURE(in_cache == space->layout.cache_rows);
+    /* Idle GC may have stopped halfway, with a victim, and a block of copies not yet committed. */
+    ENSURE(space->layout.rows - (candidates + open + free_blocks_count(&group->free)) <=
+           (space->layout.gc.idle_blocks > 0 ? 2 : 0));
+}
+
+void space_check(const struct space *space, uint64_t mapped_units)
+{
+    for (uint32_t group = 0; group < space->group_count; group++)
+        check_group(space, group);
+    ENSURE(space_live_units(space) == mapped_units);
+}
