@@ -91,10 +91,12 @@ ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arr
         return FTL_INVALID;
     if (drive->power.is_off)
         return FTL_POWERED_OFF;
-    if (drive->is_running)
+    if (drive->is_running) {
         ENSURE(arrival_ns <= engine_now(&drive->engine));
-    else
+    } else {
         ftl_run_until(drive, max_u64(arrival_ns, engine_now(&drive->engine)));
+        drive->engine.events.trail = 0;
+    }
     if (drive->recorder.file)
         recorder_add_request(&drive->recorder, request, arrival_ns);
     uint64_t index = drive->submitted++;

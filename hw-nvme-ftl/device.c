@@ -163,6 +163,8 @@ static const Property properties[] = {
     DEFINE_PROP_BOOL("throw-away", NvmeFtl, options.throw_away, false),
     DEFINE_PROP_STRING("result", NvmeFtl, result_file.path),
     DEFINE_PROP_STRING("details", NvmeFtl, details_file.path),
+    DEFINE_PROP_UINT64("timeline-from-ns", NvmeFtl, options.timeline_from_ns, 0),
+    DEFINE_PROP_UINT64("timeline-to-ns", NvmeFtl, options.timeline_to_ns, 0),
     DEFINE_PROP_STRING("lateness", NvmeFtl, lateness_file.path),
     DEFINE_PROP_STRING("record", NvmeFtl, options.record),
     DEFINE_PROP_STRING("power-cut", NvmeFtl, options.power_cut),

@@ -73,6 +73,7 @@ struct NvmeFtl {
         char *power_cut;
         char *rehearsal;
         uint64_t seed;
+        uint64_t timeline_from_ns, timeline_to_ns;
         bool throw_away;
         bool cut_from_reset; /* the cut counts from the first reset of the counters */
         bool progress;

@@ -87,12 +87,8 @@ static ftl_drive *open_drive(NvmeFtl *device, ftl_error *error)
         return ftl_drive_create(device->config, device->options.seed, nvme_ftl_request_completed,
                                 device, error);
     }
-    ftl_drive *drive = ftl_drive_open(device->config, device->options.seed, device->options.image,
-                                      flags, nvme_ftl_request_completed, device, error);
-    if (drive && ftl_drive_note(drive)) {
-        error_printf("nvme-ftl: %s\n", ftl_drive_note(drive));
-    }
-    return drive;
+    return ftl_drive_open(device->config, device->options.seed, device->options.image, flags,
+                          nvme_ftl_request_completed, device, error);
 }
 
 static bool start_drive(NvmeFtl *device, ftl_error *error)
@@ -118,6 +114,12 @@ bool nvme_ftl_start(NvmeFtl *device, Error **errp)
         error_setg(errp, "throw-away needs an image");
         return false;
     }
+    uint64_t from_ns = device->options.timeline_from_ns;
+    uint64_t to_ns = device->options.timeline_to_ns;
+    if ((from_ns || to_ns) && (from_ns >= to_ns || !device->details_file.path)) {
+        error_setg(errp, "a timeline needs 'details', and timeline-to-ns above timeline-from-ns");
+        return false;
+    }
     if (!check_inherited_properties(&device->controller, errp) ||
         !nvme_ftl_parse_cut(&device->cut, device->options.power_cut, errp) ||
         !nvme_ftl_load_rehearsal(device, errp) || !nvme_ftl_open_files(device, errp)) {
@@ -127,8 +129,11 @@ bool nvme_ftl_start(NvmeFtl *device, Error **errp)
         error_setg(errp, "%s", error.message);
         return false;
     }
+    if (ftl_drive_note(device->drive)) {
+        error_printf("nvme-ftl: %s\n", ftl_drive_note(device->drive));
+    }
     if (device->details_file.is_open) {
-        ftl_observe(device->drive, 0, 0);
+        ftl_observe(device->drive, from_ns, to_ns);
     }
     return true;
 }

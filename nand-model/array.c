@@ -195,6 +195,7 @@ void nand_submit(struct nand_array *array, struct nand_op *op)
     op->plane = op->address.block % array->plane_count;
     op->is_sealed = false;
     op->submitted_ns = array->events->now_ns;
+    op->trail = array->events->trail;
     op->spent = (struct nand_time){0};
     if (!array->part->issues_in_order || op->traffic != NAND_HOST) {
         enqueue(array, op);

@@ -56,6 +56,7 @@ struct nand_op {
     uint32_t plane;
     bool is_sealed; /* its command takes no more partners */
     uint64_t ticket, submitted_ns;
+    uint64_t trail;     /* the event queue's, when it was submitted */
     uint64_t queued_ns; /* at its die; TIME_NEVER until then */
     struct nand_time spent;
     struct list link;
@@ -99,14 +100,16 @@ struct nand_plane {
 /* A stretch of a command in the cells or on the channel, for an observer. */
 struct nand_phase {
     uint64_t command; /* the same in all its phases */
-    uint64_t owner;   /* of the operation on the channel, or else of the first */
+
     uint64_t start_ns, end_ns;
     uint32_t die, row, page; /* the row is the block's number in its plane */
     uint8_t kind, traffic, planes;
     bool in_cells;
 };
 
-typedef void nand_phase_fn(void *observer, const struct nand_phase *phase);
+/* `op` is the one on the channel, or else the first. Returns the trail that the phase leaves. */
+typedef uint64_t nand_phase_fn(void *observer, const struct nand_phase *phase,
+                               const struct nand_op *op);
 typedef void nand_done_fn(void *context, struct nand_op *op);
 
 struct nand_array {

@@ -155,7 +155,6 @@ OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cel
     const struct nand_op *op = command->phase == PHASE_INPUT ? last_op(command) : first_op(command);
     struct nand_phase phase = {
         .command = command->ticket,
-        .owner = op->owner,
         .start_ns = command->since_ns,
         .end_ns = now_of(command),
         .die = op->plane / (uint32_t)array->part->planes,
@@ -167,7 +166,7 @@ OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cel
         .in_cells = in_cells,
     };
     if (phase.start_ns < phase.end_ns)
-        array->on_phase(array->observer, &phase);
+        array->events->trail = array->on_phase(array->observer, &phase, op);
 }
 
 /* Counts the time since the phase began as the command's work. */
@@ -230,7 +229,9 @@ OFF_THE_HOT_PATH void die_consider_suspending(struct nand_die *die)
         command->suspensions == part->max_suspensions ||
         command->cell_left_ns - elapsed_ns <= part->suspend_ns)
         return;
+    uint64_t trail = die->array->events->trail;
     charge_phase(command);
+    die->array->events->trail = trail; /* the phase did not end of itself, and led to nothing */
     command->cell_left_ns = timer_cancel(die->array->events, &command->timer) + part->resume_ns;
     command->suspensions++;
     die->array->counters.suspensions++;

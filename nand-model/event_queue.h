@@ -19,6 +19,7 @@ struct timer {
     struct timer *next; /* in its chain */
     uint64_t ticket, time_ns;
     struct timer **chain_end;
+    uint64_t trail;
 };
 
 struct event {
@@ -30,6 +31,8 @@ struct event {
 struct event_queue {
     uint64_t now_ns;
     uint64_t tickets;
+    /* An observer's name for what led to the present event. It passes to the timers armed now. */
+    uint64_t trail;
     struct event *heap;
     uint32_t count, capacity;
     struct timer *chain_ends[1 << CHAIN_BITS]; /* by a hash of the delay */

@@ -2,9 +2,8 @@
 /*
  * What the dies did: around the slowest requests, and throughout one chosen window.
  *
- * Each die has a ring of its latest phases. A slow request only notes its place in one ring, and
- * takes its copy when the ring is about to lose it. So a run in which every request is slower than
- * the last costs no more than any other.
+ * A slow request only notes where its chain ends, and follows it when the log of phases is about to
+ * lose it. So a run in which every request is slower than the last costs no more than any other.
  */
 #ifndef FTL_ACTIVITY_H
 #define FTL_ACTIVITY_H

@@ -9,6 +9,8 @@ from cli_support import TEXTBOOK, ascii_trace, refusal, sets, succeed
 
 US = 1000
 MS = 1000 * US
+CHAIN = "What it waited for, in order:"
+DIE = "channel 0 way 0 die 0"
 
 # One die with 6 blocks of 4 pages. The fill leaves pages 0-3, 4-7 and 8-11 in blocks 0, 1 and 2.
 TINY = [
@@ -17,10 +19,10 @@ TINY = [
 ]
 
 
-def explained(folder, requests, *flags):
+def explained(folder, requests, *flags, count=1):
     text = ascii_trace(requests).encode()
     succeed("replay", *TEXTBOOK, "-", "--out", folder, *flags, stdin=text)
-    done = succeed("explain", folder, "--count=1")
+    done = succeed("explain", folder, f"--count={count}")
     return [" ".join(line.split()) for line in done.stdout.splitlines()], done.stderr
 
 
@@ -39,26 +41,75 @@ def test_the_erase_behind_the_slowest_read_is_named(tmp_path):
         "2.51 ms behind garbage collection, or waiting for it to free space",
         "50 us in the cells, for its own work",
         "10 us on the channel, for its own data",
-        "Meanwhile, on channel 0, way 0, die 0:",
-        "+0 ns for 2.51 ms GC erased block 0 (begun before it arrived)",
-        "+2.51 ms for 60 us its own read, of block 2 page 1",
+        CHAIN,
+        f"+0 ns for 2.51 ms {DIE} GC erased block 0 (begun earlier)",
+        f"+2.51 ms for 60 us {DIE} its own read, of block 2 page 1",
     ]
 
 
 def test_the_copies_behind_the_slowest_read_are_named(tmp_path):
     """Now block 0 keeps two live pages. GC reads both, for 60 us each, behind the fifth write."""
     lines, _ = explained(tmp_path, [*writes(0, 1, 4, 8, 0), (40 * MS + US, "r", 9)], *TINY)
-    start = lines.index("Meanwhile, on channel 0, way 0, die 0:")
+    start = lines.index(CHAIN)
     assert lines[start + 1 : start + 4] == [
-        "+0 ns for 509 us other requests: 1 program (begun before it arrived)",
-        "+509 us for 120 us GC copied pages: 2 reads",
-        "+629 us for 60 us its own read, of block 2 page 1",
+        f"+0 ns for 509 us {DIE} other requests: 1 program (begun earlier)",
+        f"+509 us for 120 us {DIE} GC copied pages: 2 reads",
+        f"+629 us for 60 us {DIE} its own read, of block 2 page 1",
+    ]
+
+
+def test_a_merge_on_other_dies_is_part_of_the_chain(tmp_path):
+    """
+    BAST with one log. Blocks go to the two channels by turns, and the fill takes eight, so the log
+    is on channel 0. The second write needs it, and logical block 0 is merged onto channel 1: a read
+    of 60 us, then four programs of 510 us in a row. The two erases then go ahead of the write.
+    """
+    geometry = sets("nand.ways=1", "nand.blocks=8", "nand.pages=4", "ftl.spare=50%")
+    scheme = sets("ftl.scheme=bast", "hybrid.log_blocks=1")
+    lines, _ = explained(tmp_path, writes(1, 5), *geometry, *scheme, "--precondition=fill")
+    assert lines[lines.index(CHAIN) + 1 :] == [
+        "+0 ns for 2.1 ms 2 dies GC copied pages: 1 read, 4 programs",
+        f"+2.1 ms for 6 ms {DIE} GC erased 2 blocks",
+        f"+8.1 ms for 510 us {DIE} its own program, of block 5 page 0",
+    ]
+
+
+def test_a_miss_shows_its_translation_page_and_then_its_data(tmp_path):
+    """The first read writes the cache's dirty lines back. The second only loads its own."""
+    scheme = sets("ftl.scheme=dftl", "map.cache_size=64B")
+    requests = [(0, "r", 0), (10 * MS, "r", 3)]
+    lines, _ = explained(tmp_path, requests, *scheme, "--precondition=fill", count=2)
+    load, read = lines[-2:]
+    assert load.startswith("+0 ns for 60 us channel")
+    assert load.endswith("translation pages, for its own map entry: 1 read")
+    assert read == "+60 us for 60 us channel 1 way 1 die 0 its own read, of block 0 page 0"
+
+
+def test_a_wait_for_the_bus_does_not_lead_the_chain_to_another_die(tmp_path):
+    """
+    Pages 0 and 2 share a channel. The read waits out a program until 510 us and senses until 560.
+    A write to the other die has the bus from 555 to 565.
+    """
+    requests = [(0, "w", 4), (US, "r", 0), (555 * US, "w", 2)]
+    lines, _ = explained(tmp_path, requests, "--precondition=fill")
+    assert lines[lines.index(CHAIN) + 1 :][:2] == [
+        f"+0 ns for 509 us {DIE} other requests: 1 program (begun earlier)",
+        f"+509 us for 65 us {DIE} its own read, of block 0 page 0",
+    ]
+
+
+def test_a_buffered_write_waits_for_the_program_that_frees_its_slot(tmp_path):
+    """The buffer holds one page. Page 1 is on channel 1; page 0 never reaches flash in its time."""
+    requests = [(0, "w", 1), (US, "w", 0)]
+    lines, _ = explained(tmp_path, requests, *sets("buffer.size=4KiB", "buffer.hold=0%"))
+    assert lines[lines.index(CHAIN) + 1 :] == [
+        "+0 ns for 509 us channel 1 way 0 die 0 other requests: 1 program (begun earlier)"
     ]
 
 
 def test_the_slowest_are_kept_with_their_work_however_early_they_came(tmp_path):
-    """Twelve reads of one page queue 60 us apart. Many lone ones then wrap the die's ring."""
-    queue = [(0, "r", 0)] * 12 + [(index * MS, "r", 0) for index in range(1, 5000)]
+    """Twelve reads of one page queue 60 us apart. Many lone ones then wrap the log of phases."""
+    queue = [(0, "r", 0)] * 12 + [(index * MS, "r", 0) for index in range(1, 70_000)]
     explained(tmp_path, queue)
     slowest = json.loads((tmp_path / "details.json").read_text())["slowest"]
     assert [each["latency_ns"] for each in slowest] == [60 * US * n for n in range(12, 2, -1)]

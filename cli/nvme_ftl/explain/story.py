@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""A slow request in words: where its time went, and what its die was doing meanwhile."""
+"""A slow request in words: where its time went, and the chain of work that it waited for."""
 
 import itertools
-import math
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import table, units
 
@@ -24,6 +23,15 @@ _MOST_STEPS = 8
 _WIDTH = 100
 
 Command = dict[str, Any]
+Dies = Sequence[dict[str, Any]]
+
+
+class _Step(NamedTuple):
+    start_ns: int
+    end_ns: int
+    place: str
+    words: str
+    is_own: bool
 
 
 def _count(number: int, noun: str) -> str:
@@ -59,60 +67,67 @@ def _words(commands: Sequence[Command]) -> str:
     amounts: Counter[str] = Counter()
     for command in commands:
         amounts[command["kind"]] += command["planes"]
-    work = ", ".join(_count(number, kind) for kind, number in amounts.items())
+    work = ", ".join(_count(number, kind) for kind, number in sorted(amounts.items(), reverse=True))
     who = {"gc": "GC", "map": "the map", "host": "other requests"}[first["class"]]
     if first["kind"] == "erase":
         which = f"block {first['block']}" if len(commands) == 1 else f"{len(commands)} blocks"
         where = f" in each of {first['planes']} planes" if first["planes"] > 1 else ""
         return f"{who} erased {which}{where}"
+    if first["own"] and first["class"] == "map":
+        return f"translation pages, for its own map entry: {work}"
     if first["own"]:
-        what = "its own" if first["class"] != "map" else "its translation page's"
         if len(commands) > 1:
-            return f"{what} work: {work}"
-        return f"{what} {first['kind']}, of block {first['block']} page {first['page']}"
+            return f"its own work: {work}"
+        return f"its own {first['kind']}, of block {first['block']} page {first['page']}"
     return f"GC copied pages: {work}" if _is_copying(first) else f"{who}: {work}"
 
 
-def _steps(request: dict[str, Any]) -> Iterator[tuple[float, list[str]]]:
-    """Each with its weight: its length, or no limit if it is the request's own."""
-    arrival_ns = request["arrival_ns"]
-    everything = _whole_commands(request["phases"])
-    last = [
-        index for index, each in enumerate(everything) if each["own"] and each["class"] == "host"
-    ]
-    if last and request["op"] == "read":
-        del everything[last[-1] + 1 :]
-    for _, group in itertools.groupby(everything, _activity):
+def _place(commands: Sequence[Command], dies: Dies) -> str:
+    used = {command["die"] for command in commands}
+    if len(used) > 1:
+        return f"{len(used)} dies"
+    return "channel {channel} way {way} die {die}".format(**dies[used.pop()])
+
+
+def _steps(request: dict[str, Any], dies: Dies) -> Iterator[_Step]:
+    for _, group in itertools.groupby(_whole_commands(request["phases"]), _activity):
         commands = list(group)
-        start_ns = max(commands[0]["start_ns"], arrival_ns)
-        length_ns = commands[-1]["end_ns"] - start_ns
-        began = " (begun before it arrived)" if commands[0]["start_ns"] < arrival_ns else ""
-        times = [f"+{units.duration(start_ns - arrival_ns)}", f"for {units.duration(length_ns)}"]
-        yield math.inf if commands[0]["own"] else length_ns, [*times, _words(commands) + began]
+        first = commands[0]
+        start_ns = max(first["start_ns"], first["reached_ns"])
+        words = _words(commands) + (" (begun earlier)" if first["start_ns"] < start_ns else "")
+        yield _Step(start_ns, commands[-1]["end_ns"], _place(commands, dies), words, first["own"])
 
 
-def _chain(request: dict[str, Any]) -> Iterator[list[str]]:
-    """The weightiest steps, in order."""
-    steps = list(_steps(request))
-    shown = set(sorted(range(len(steps)), key=lambda index: -steps[index][0])[:_MOST_STEPS])
-    for is_shown, group in itertools.groupby(range(len(steps)), shown.__contains__):
-        rows = [steps[index][1] for index in group]
-        yield from rows if is_shown or len(rows) == 1 else [["…", "", f"{len(rows):,} other steps"]]
+def _weightiest(steps: Sequence[_Step]) -> Iterator[_Step]:
+    """The request's own and the longest, with one step for each stretch of the others."""
+    ranked = sorted(steps, key=lambda step: (not step.is_own, step.start_ns - step.end_ns))
+    for is_shown, group in itertools.groupby(steps, set(ranked[:_MOST_STEPS]).__contains__):
+        stretch = list(group)
+        if is_shown or len(stretch) == 1:
+            yield from stretch
+        else:
+            words = f"{len(stretch):,} shorter steps"
+            yield _Step(stretch[0].start_ns, stretch[-1].end_ns, "…", words, False)
 
 
-def _on_its_die(request: dict[str, Any], dies: Sequence[dict[str, Any]]) -> list[str]:
-    if request["die"] is None or not request["phases"]:
-        return ["It needed no flash operation of its own."]
-    place = "channel {channel}, way {way}, die {die}".format(**dies[request["die"]])
-    rows = list(_chain(request))
+def _chain(request: dict[str, Any], dies: Dies) -> list[str]:
+    rows = [
+        [
+            f"+{units.duration(step.start_ns - request['arrival_ns'])}",
+            f"for {units.duration(step.end_ns - step.start_ns)}",
+            step.place,
+            step.words,
+        ]
+        for step in _weightiest(list(_steps(request, dies)))
+    ]
     if request["is_cut_short"]:
-        rows.insert(0, ["…", "", "earlier work, which was not kept"])
-    if not any(phase["own"] for phase in request["phases"]):
-        place += ", whose program it waited for last"
-    return [f"Meanwhile, on {place}:", table.render(rows, text_columns=3, indent="  ")]
+        rows.insert(0, ["", "", "…", "earlier work, which was not kept"])
+    if not rows:
+        return ["It waited for no flash operation."]
+    return ["What it waited for, in order:", table.render(rows, text_columns=4, indent="  ")]
 
 
-def _request(request: dict[str, Any], rank: int, dies: Sequence[dict[str, Any]]) -> str:
+def _request(request: dict[str, Any], rank: int, dies: Dies) -> str:
     heading = (
         f"{rank}. A {request['op']} of {units.size(request['size_bytes'])} at offset "
         f"{request['offset_bytes']:,} arrived at {request['arrival_ns'] / 1e9:.6f} s and took "
@@ -121,7 +136,7 @@ def _request(request: dict[str, Any], rank: int, dies: Sequence[dict[str, Any]])
     ranked = sorted(request["causes_ns"].items(), key=lambda cause: -cause[1])
     spent = [[units.duration(ns), _CAUSES.get(cause, cause)] for cause, ns in ranked if ns]
     body = [table.render(spent, text_columns=2, indent="  ")] if spent else []
-    body += _on_its_die(request, dies)
+    body += _chain(request, dies)
     return textwrap.fill(heading, _WIDTH) + "\n" + textwrap.indent("\n".join(body), "   ")
 
 
