@@ -2,7 +2,6 @@
 """One look for every plot, and its files: SVG, PNG and the data as CSV."""
 
 import functools
-import importlib.util
 import io
 import math
 import warnings
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import output, packages, table, units
-from .errors import RunFailed
 
 PACKAGES = {"python3-matplotlib": "draws plots"}
 
@@ -44,16 +42,10 @@ class Chart(NamedTuple):
 @functools.cache
 def prepare() -> Any:
     """Installs matplotlib if need be. Call it before anything slow."""
-    if not importlib.util.find_spec("matplotlib"):
-        packages.ensure(PACKAGES)
-        importlib.invalidate_caches()
-    try:
-        import matplotlib.figure
-    except ImportError as error:
-        raise RunFailed("plots need matplotlib. Install your system's package of it.") from error
+    matplotlib = packages.import_module("matplotlib", PACKAGES)
     matplotlib.rcParams.update({**_STYLE, "axes.prop_cycle": matplotlib.cycler(color=COLOURS)})
     warnings.filterwarnings("ignore", "Glyph .* missing")
-    return matplotlib.figure.Figure
+    return packages.import_module("matplotlib.figure", PACKAGES).Figure
 
 
 def plain(text: str) -> str:

@@ -44,12 +44,14 @@ _SOURCES = (
     "packaging/meson.build",
 )
 _REPLAYER = "cli/nvme-ftl-replayer"
+CANNOT_LOAD = 127  # the exit status of a program that lacks a library
 
 
 class Build:
     def __init__(self, folder: Path, is_installed: bool = False) -> None:
         self.folder = folder
         self.library_dir = folder.parent if is_installed else folder / "ftl-core"
+        self.library = self.library_dir / "libnvme-ftl.so.0"
         self.replayer = folder / (os.path.basename(_REPLAYER) if is_installed else _REPLAYER)
 
 
@@ -111,6 +113,16 @@ def _compile(folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)  # what an interrupted set-up left
         _step("meson", "setup", "--buildtype=release", folder, CHECKOUT)
     _step("ninja", "-C", folder)
+
+
+def restore_libraries() -> bool:
+    """For a cache that came from another machine. Returns whether anything was installed."""
+    from . import packages
+
+    if installed_programs() or not packages.missing(BUILD_PACKAGES):
+        return False
+    packages.ensure(BUILD_PACKAGES)
+    return True
 
 
 @functools.cache

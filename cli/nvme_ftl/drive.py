@@ -7,7 +7,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import replayer
+from . import replayer, values
 from .errors import BadInput
 
 SINGLE_FLAGS = ("profile", "precondition", "seed", "image")
@@ -64,12 +64,6 @@ class Drive(NamedTuple):
         return result
 
 
-def parse_seed(text: str) -> int:
-    if not (text.isascii() and text.isdigit() and int(text) < 2**63):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 0 to 2^63 - 1")
-    return int(text)
-
-
 class _NextDrive(argparse.Action):
     """Sets the drive flags so far aside, so that those that follow start afresh."""
 
@@ -108,7 +102,7 @@ def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> Non
         "--throw-away", action="store_true", help="start from --image, and leave it as it is"
     )
     group.add_argument(
-        "--seed", type=parse_seed, metavar="N", help="of every random choice (default: 1)"
+        "--seed", type=values.seed, metavar="N", help="of every random choice (default: 1)"
     )
     if several:
         group.add_argument(

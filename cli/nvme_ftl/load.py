@@ -4,7 +4,7 @@
 import argparse
 from typing import NamedTuple
 
-from . import units
+from . import units, values
 from .errors import BadInput
 
 _MOST_QUEUE_DEPTH = 2**20
@@ -58,14 +58,7 @@ def flag(field: str) -> str:
     return "--" + field.replace("_", "-")
 
 
-def parse_count(text: str, most: int = 2**62) -> int:
-    if not (text.isascii() and text.isdigit() and 0 < int(text) <= most):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {most:,}")
-    return int(text)
-
-
-def parse_queue_depth(text: str) -> int:
-    return parse_count(text, _MOST_QUEUE_DEPTH)
+parse_queue_depth = values.whole_number(1, _MOST_QUEUE_DEPTH)
 
 
 def parse_time_scale(text: str) -> float:
@@ -115,7 +108,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--loop",
-        type=parse_count,
+        type=values.count,
         metavar="N",
         help="replay N times over; with --until-settled, at most N",
     )

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from . import summary
+from . import summary, values
 from .errors import BadInput
 
 
@@ -15,6 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--out", type=Path, metavar="DIR", help="the folder for the run's files")
     group.add_argument("--json", action="store_true", help="print the result alone, as JSON")
+
+
+def add_timeline_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeline",
+        type=values.window_ns,
+        metavar="FROM,TO",
+        help="keep all NAND work between these times, for `explain` to export",
+    )
 
 
 def prepare_folder(path: Path, flag: str = "--out") -> None:

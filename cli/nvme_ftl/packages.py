@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Installs the Debian packages that a step needs."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from . import cache, requirements
 from .errors import RunFailed
@@ -36,6 +38,19 @@ def ensure(reasons: Mapping[str, str]) -> None:
         if names := missing(reasons):
             note("installing" + "".join(f"\n  {name}: {reasons[name]}" for name in names))
             _install(names)
+
+
+def import_module(name: str, reasons: Mapping[str, str]) -> Any:
+    """Installs its package first, if need be."""
+    if not importlib.util.find_spec(name.partition(".")[0]):
+        ensure(reasons)
+        importlib.invalidate_caches()
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise RunFailed(
+            f"this needs Python's {name}: {error}. {requirements.remedy(reasons)}"
+        ) from error
 
 
 def _install(names: list[str]) -> None:

@@ -72,6 +72,8 @@ def call(
             process.wait()
         finally:
             process.kill()
+        if process.returncode == core.CANNOT_LOAD and core.restore_libraries():
+            return call(action, arguments, tell)
         if process.returncode:
             raise failure(process.returncode, complaints)
         output.seek(0)

@@ -3,10 +3,9 @@
 
 import contextlib
 import functools
-import zlib
 from pathlib import Path
 
-from . import cache, core
+from . import cache, core, digests
 
 _KEPT_BYTES = 8 * 2**30
 
@@ -28,6 +27,5 @@ def _prune(root: Path) -> None:
 @functools.cache
 def folder() -> Path:
     """One for each build of the library, since a changed scheme ages differently."""
-    library = (core.build().library_dir / "libnvme-ftl.so.0").read_bytes()
     _prune(cache.folder("steady"))
-    return cache.folder("steady", f"{zlib.crc32(library):08x}-{len(library):x}")
+    return cache.folder("steady", digests.key(core.build().library))

@@ -10,7 +10,7 @@ import tarfile
 import pytest
 from guest.support import CHECKOUT, LAUNCHER, SMALL, nvme_ftl, wait_until, write
 
-from nvme_ftl import core
+from nvme_ftl import core, packages, replayer
 from nvme_ftl.vm import qemu_build
 
 # Builds a product in two halves. With "die" it is killed between them.
@@ -38,6 +38,24 @@ def test_after_a_killed_build_one_of_three_runs_builds_for_all(tmp_path):
     runs = [subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     said = sorted(run.communicate()[0] for run in runs)
     assert said == ["building\nfirst second\n", "first second\n", "first second\n"]
+
+
+def test_a_cache_from_another_machine_gets_its_libraries_installed(tmp_path, monkeypatch):
+    """Each program stands for one that the loader refuses until its library's package is there."""
+    installed = write(tmp_path, "installed", "")
+    needs = {"cli/nvme-ftl-replayer": "libjansson-dev", "bin/qemu-system-x86_64": "libglib2.0-dev"}
+    for name, package in needs.items():
+        (tmp_path / name).parent.mkdir()
+        script = f"#!/bin/sh\ngrep -q {package} {installed} || exit 127\necho loaded\n"
+        write(tmp_path, name, script).chmod(0o755)
+    monkeypatch.setattr(core, "build", lambda: core.Build(tmp_path))
+    monkeypatch.setattr(qemu_build.building, "product", lambda *_: tmp_path)
+    monkeypatch.setattr(
+        packages, "missing", lambda names: set(names) - set(installed.read_text().split())
+    )
+    monkeypatch.setattr(packages, "ensure", lambda names: installed.write_text(" ".join(names)))
+    assert replayer.call("catalog") == "loaded\n"
+    assert qemu_build.ensure().can_load()
 
 
 def test_an_edit_to_the_library_keeps_the_same_qemu(tmp_path, paths):

@@ -129,6 +129,25 @@ def test_compare_runs_a_fio_job_on_each_drive(tmp_path):
     assert totals_ns == [10 * 510_000, 10 * 810_000]
 
 
+def test_a_stored_row_is_not_reused_once_an_included_file_changes(tmp_path):
+    job = write(tmp_path, "job.fio", "[job]\ndirect=1\nrw=write\ninclude size.fio\n")
+    for pages in (1, 2):
+        write(tmp_path, "size.fio", f"size={4 * pages}k\n")
+        flags = ("--vary=seed=1", "--fio", job, "--out", tmp_path / "out", "--json")
+        (row,) = json.loads(nvme_ftl("compare", *SMALL, *flags).stdout)["runs"]
+        assert row["result"]["host"]["write"]["requests"] == pages
+
+
+def test_a_guests_timeline_counts_from_its_first_request(tmp_path):
+    """Writes of 510 us follow each other, so the window holds the second alone."""
+    job = "[job]\ndirect=1\nrw=write\nsize=16k\n"
+    done = run_fio(tmp_path, job, *SMALL, "--timeline=510us,1ms")
+    assert nvme_ftl("explain", done.folder).returncode == 0
+    events = json.loads((done.folder / "timeline.json").read_text())["traceEvents"]
+    spans = [(event["name"], event["dur"]) for event in events if event["ph"] == "X"]
+    assert spans == [("host program", 10), ("host program", 500)]
+
+
 def test_the_demo_shows_the_cliff(tmp_path):
     shown = nvme_ftl("demo", "--out", tmp_path)
     assert shown.returncode == 0, shown.stderr

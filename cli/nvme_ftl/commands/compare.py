@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 
-from .. import cache, drive, fields, load, output, replayer, summary
+from .. import cache, drive, fields, load, output, replayer, summary, values
 from ..errors import BadInput
 from ..progress import note
 from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
@@ -45,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="max:FIELD,min:FIELD",
         help="rank the rows by these goals; no row beats one of rank 0 in all of them",
     )
-    add("--jobs", type=load.parse_count, metavar="N", help="runs at once (default: one a core)")
+    add("--jobs", type=values.count, metavar="N", help="runs at once (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not on this machine")
     load.add_arguments(parser)
     add = parser.add_argument_group("guest").add_argument

@@ -8,15 +8,14 @@ import shlex
 import sys
 from pathlib import Path
 
-from .. import core, drive, load, output
+from .. import core, drive, output, values
 from ..errors import BadInput
 from ..progress import Progress, note
 from ..sweep import host
-from ..vm import crashes, inputs, options, power, results
+from ..vm import crashes, inputs, options, results
 
 _VERDICTS = "crash-test.json"
 _MAX_CUTS = 1_000_000
-_GUEST_BYTES = 1536 * 2**20  # with QEMU itself
 _NOT_REPEATED = ("--cuts", "--at", "--out", "--jobs")
 
 
@@ -33,14 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     when = parser.add_mutually_exclusive_group()
     when.add_argument(
         "--cuts",
-        type=options.count_up_to(_MAX_CUTS),
+        type=values.whole_number(1, _MAX_CUTS),
         default=20,
         metavar="N",
         help="how many, at points that --seed picks (default: %(default)s)",
     )
-    when.add_argument("--at", type=power.parse_time, metavar="TIME", help="repeat one cut")
+    when.add_argument("--at", type=values.time_ns, metavar="TIME", help="repeat one cut")
     add("--keep-going", action="store_true", help="do not stop at the first failure")
-    add("--jobs", type=load.parse_count, metavar="N", help="checks at once (default: one a core)")
+    add("--jobs", type=values.count, metavar="N", help="checks at once (default: one a core)")
     drive.add_arguments(parser)
     options.add_arguments(parser, clock=False)
     output.add_arguments(parser)
@@ -85,7 +84,7 @@ def run(args: argparse.Namespace) -> int:
         activity = test.observe()
         times_ns = crashes.draw_cuts(activity.edges_ns, args.cuts, base.seed)
         batch_size = test.batch_size(activity)
-    jobs = args.jobs or max(min(host.cores(), host.memory_bytes() // _GUEST_BYTES), 1)
+    jobs = args.jobs or max(min(host.cores(), host.memory_bytes() // host.GUEST_BYTES), 1)
 
     verdicts = []
     with (

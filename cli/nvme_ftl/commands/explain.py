@@ -5,7 +5,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .. import load, output, stored, units
+from .. import output, stored, units, values
 from ..errors import BadInput
 from ..explain import perfetto, story
 from ..progress import note, warn
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run or a replay")
     parser.add_argument(
         "--count",
-        type=lambda text: load.parse_count(text, _MOST_KEPT),
+        type=values.whole_number(1, _MOST_KEPT),
         default=3,
         metavar="N",
         help=f"requests of each kind, up to {_MOST_KEPT} (default: 3)",
@@ -40,7 +40,7 @@ def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
         slowest = max(details["slowest"], key=lambda request: request["latency_ns"])
         from_us = max(slowest["arrival_ns"] - _MARGIN_NS, 0) // 1000
         to_us = (slowest["arrival_ns"] + slowest["latency_ns"] + _MARGIN_NS) // 1000
-        note(f"for all dies around the slowest, replay with --timeline {from_us}us,{to_us}us")
+        note(f"for all dies around the slowest, run it again with --timeline {from_us}us,{to_us}us")
 
 
 def run(args: argparse.Namespace) -> int:

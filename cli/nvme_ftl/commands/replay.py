@@ -3,31 +3,15 @@
 
 import argparse
 import json
-import re
 
 from .. import checks, drive, load, output, replayer
 from ..errors import BadInput, Failure
 
 
-def _window(text: str) -> list[int]:
-    from ..vm.power import parse_time  # only here, as a replay has to start quickly
-
-    times = [time.strip() for time in text.split(",")]
-    ends_ns = [0 if re.fullmatch("0 ?([mun]?s)?", time) else parse_time(time) for time in times]
-    if len(ends_ns) != 2 or ends_ns[0] >= ends_ns[1]:
-        raise argparse.ArgumentTypeError(f"'{text}' is not two rising times, such as 1.5s,1510ms")
-    return ends_ns
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flags in (load, drive, output, checks):
         flags.add_arguments(parser)
-    parser.add_argument(
-        "--timeline",
-        type=_window,
-        metavar="FROM,TO",
-        help="keep all NAND work between these times, for `explain` to export; needs --out",
-    )
+    output.add_timeline_argument(parser)
 
 
 def run(args: argparse.Namespace) -> int:

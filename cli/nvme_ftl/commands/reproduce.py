@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from .. import cache, charts, load, output, replayer, table
+from .. import cache, charts, output, replayer, table, values
 from ..errors import RunFailed
 from ..progress import note
 from ..study import experiments, figures, file, plots, traces
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paper", metavar="PAPER", help=f"{', '.join(file.built_in())}, or a study file")
     add("--traces", type=Path, metavar="DIR", help="the paper's traces (default: generate loads)")
     add("--full", action="store_true", help="the paper's own sizes, which can take hours")
-    add("--jobs", type=load.parse_count, metavar="N", help="runs at once (default: one a core)")
+    add("--jobs", type=values.count, metavar="N", help="runs at once (default: one a core)")
     output.add_arguments(parser)
 
 

@@ -6,10 +6,10 @@ import os
 import sys
 from pathlib import Path
 
-from .. import checks, drive, output
+from .. import checks, drive, output, values
 from ..errors import BadInput, Failure
 from ..progress import note
-from ..vm import inputs, job, options, power, results
+from ..vm import inputs, job, options, results
 
 _RECORDING_NAME = "recording.txt"
 
@@ -30,13 +30,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--power-cut",
-        type=power.parse_cut,
+        type=values.power_cut,
         metavar="TIME|write:N|flush:N",
         help="cut the power this far into the job, or as that command reaches the drive",
     )
     drive.add_arguments(parser, several=True)
     options.add_arguments(parser)
     output.add_arguments(parser)
+    output.add_timeline_argument(parser)
     checks.add_arguments(parser)
 
 
@@ -74,6 +75,9 @@ def run(args: argparse.Namespace) -> int:
     gates = checks.Checks(args, drives[0].blank_result)
     folder = args.out or results.unnamed_folder()
     properties = {"record": _recording(args.record, folder), "power-cut": args.power_cut}
+    properties.update(
+        zip(("timeline-from-ns", "timeline-to-ns"), args.timeline or (), strict=False)
+    )
     echo = sys.stderr if args.json else sys.stdout
     try:
         outcome = job.run(work, drives, guest_options, folder, echo, properties)

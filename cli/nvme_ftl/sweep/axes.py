@@ -9,8 +9,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import load, replayer
-from ..drive import SINGLE_FLAGS, parse_seed
+from .. import load, replayer, values
+from ..drive import SINGLE_FLAGS
 from ..errors import BadInput
 from .engine import Run
 from .jobs import ReplayJob
@@ -23,7 +23,7 @@ _LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
     "trace": str,
     "device": str,
     "queue-depth": load.parse_queue_depth,
-    "loop": load.parse_count,
+    "loop": values.count,
     "time-scale": load.parse_time_scale,
 }
 OTHER_KEYS = ", ".join([*SINGLE_FLAGS, *_LOAD_FLAGS, f"{_WORKLOAD_PREFIX}WORD"])
@@ -43,15 +43,15 @@ def combinations(specs: Sequence[str]) -> list[Combination]:
     axes: dict[str, list[str]] = {}
     for spec in specs:
         key, _, listed = (part.strip() for part in spec.partition("="))
-        values = [value.strip() for value in listed.split(",")]
-        if not key or not all(values):
+        choices = [value.strip() for value in listed.split(",")]
+        if not key or not all(choices):
             raise BadInput(f"--vary '{spec}': write KEY=A,B, as in gc.policy=greedy,fifo")
         if key.lower() in map(str.lower, axes):
             raise BadInput(f"--vary names {key} twice; list all its values in one")
-        axes[key] = every_value(key) if listed == "all" else values
+        axes[key] = every_value(key) if listed == "all" else choices
     if (count := math.prod(map(len, axes.values()))) > _MOST_RUNS:
         raise BadInput(f"--vary makes {count:,} combinations, and the limit is {_MOST_RUNS:,}")
-    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    return [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
 
 
 def label(combination: Combination) -> str:
@@ -78,7 +78,7 @@ def _vary(run: Run, key: str, value: str) -> Run:
     if key == "precondition" and value not in ("none", "fill", "steady"):
         raise BadInput(f"--vary precondition: '{value}' is not none, fill or steady")
     if key in SINGLE_FLAGS:
-        change: dict[str, Any] = {key: parse_seed(value) if key == "seed" else value}
+        change: dict[str, Any] = {key: values.seed(value) if key == "seed" else value}
         return run._replace(drive=drive._replace(explicit=(*drive.explicit, key), **change))
     if "." not in key:
         raise BadInput(f"--vary {key}: a key is SECTION.KEY, or one of {OTHER_KEYS}")

@@ -4,14 +4,13 @@
 Workers must see the product, the loads and the sweep's folder at the same paths as we do.
 """
 
-import importlib.util
 import os
 import subprocess
 from collections.abc import Generator, Sequence
 from typing import Any
 
 from .. import cache, packages
-from ..errors import BadInput, RunFailed
+from ..errors import BadInput
 from .pool import Task
 
 PACKAGES = {"python3-distributed": "talks to a Dask cluster"}
@@ -32,17 +31,6 @@ mv "$output.$own" "$output" && mv "$log.$own" "$log" && echo $status
 """
 
 
-def _dask() -> Any:
-    if not importlib.util.find_spec("distributed"):
-        packages.ensure(PACKAGES)
-        importlib.invalidate_caches()
-    try:
-        import distributed
-    except ImportError as error:
-        raise RunFailed("--scheduler needs Dask's `distributed` package for Python") from error
-    return distributed
-
-
 def _submit(client: Any, task: Task) -> Any:
     paths = [str(task.output.absolute()), str(task.log.absolute()), os.getcwd()]
     shell = ["setpriv", "--pdeathsig", "KILL", "sh", "-c", _SCRIPT, "sh", *paths]
@@ -55,7 +43,7 @@ def run(tasks: Sequence[Task], address: str) -> Generator[tuple[int, int], None,
     """As pool.run(). A task whose worker dies is run again on another."""
     if not tasks:
         return
-    distributed = _dask()
+    distributed = packages.import_module("distributed", PACKAGES)
     try:
         client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -6,7 +6,6 @@ resumes, or grows by a few rows, by looking for result.json, and never reuses a 
 """
 
 import contextlib
-import hashlib
 import json
 import os
 import shutil
@@ -16,12 +15,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import cache, core, output, replayer
+from .. import cache, core, digests, output, replayer
 from ..drive import Drive
 from ..errors import BadInput, Failure, RunFailed
 from ..progress import Progress, note
 from . import cluster, host, pool
-from .jobs import Job, digest, key_of
+from .jobs import Job, key_of
 
 _Runner = Callable[[Sequence[pool.Task]], Generator[tuple[int, int], None, None]]
 
@@ -51,12 +50,11 @@ class _Plan(NamedTuple):
 
 
 def _short_hash(inputs: object) -> str:
-    return hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
+    return digests.key(json.dumps(inputs, sort_keys=True))
 
 
 def _model() -> list[str]:
-    build = core.build()
-    return [digest(build.replayer), digest(build.library_dir / "libnvme-ftl.so")]
+    return [digests.key(core.build().replayer, core.build().library)]
 
 
 def _require_model(planned: list[str]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMORY_SHARE = 0.9
+GUEST_BYTES = 1536 * 2**20  # with QEMU itself
 
 
 def _control_groups() -> list[Path]:

@@ -1,21 +1,19 @@
 # SPDX-License-Identifier: MIT
 """The kinds of work that a sweep can give a drive. Each runs as a process of its own."""
 
-import functools
-import hashlib
 import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from .. import core, replayer
+from .. import core, digests, replayer
 from ..drive import Drive
-from ..errors import BadInput
 from ..load import Load
+from ..vm import inputs
+from . import host
 
 _REPLAYER_BYTES = 32 * 2**20
-_GUEST_BYTES = 1536 * 2**20  # with QEMU itself
 
 
 class Job(Protocol):
@@ -32,24 +30,6 @@ class Job(Protocol):
         """Prints the result on standard output, and may leave other files in `folder`."""
 
 
-@functools.cache
-def _digest(path: str, _status: tuple[int, int]) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def digest(path: str | Path) -> str:
-    """Of a file's contents, or of all the files in a folder."""
-    try:
-        if os.path.isdir(path):
-            files = sorted(file for file in Path(path).rglob("*") if file.is_file())
-            return " ".join(f"{file.relative_to(path)} {digest(file)}" for file in files)
-        status = os.stat(path)
-        return _digest(str(path), (status.st_mtime_ns, status.st_size))
-    except OSError as error:
-        raise BadInput(f"cannot read {path}: {error.strerror}") from error
-
-
 class ReplayJob(NamedTuple):
     load: Load  # its trace must be a file, since every run reads it
     details: bool = False  # whether to keep what `report` and `explain` need
@@ -64,7 +44,8 @@ class ReplayJob(NamedTuple):
         return description
 
     def identity(self) -> object:
-        return self.load._replace(trace=self.load.trace and digest(self.load.trace)), self.details
+        trace = self.load.trace and digests.key(Path(self.load.trace))
+        return self.load._replace(trace=trace), self.details
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
         # A replay writes zeroes, which take no room.
@@ -83,14 +64,15 @@ class FioJob(NamedTuple):
         return drive.describe()
 
     def identity(self) -> object:
-        values = [self.job, *(flag.partition("=")[2] for flag in self.flags)]
-        inputs = [path for value in values for path in {value, value.partition(":")[0]}]
-        inputs += [str(core.CHECKOUT / part) for part in ("guest-scripts", "hw-nvme-ftl")]
-        return [self, sorted(digest(path) for path in inputs if os.path.exists(path))]
+        named = [flag.partition("=")[2] for flag in self.flags]
+        files = [Path(path) for text in named for path in (text, text.partition(":")[0]) if path]
+        ours = [core.CHECKOUT / part for part in ("guest-scripts", "hw-nvme-ftl", "qemu-patches")]
+        job_text = inputs.fio(self.job).input.hex()  # with the files that it includes
+        return [self, digests.key(job_text, *filter(os.path.exists, files), *ours)]
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
         memory = description["memory"]
-        return _GUEST_BYTES + int(memory["tables_bytes"] + memory["contents_bytes"])
+        return host.GUEST_BYTES + int(memory["tables_bytes"] + memory["contents_bytes"])
 
     def command(self, drive: Drive, folder: Path) -> list[str]:
         # `run` refuses a key that its scheme ignores, though another row may need it.

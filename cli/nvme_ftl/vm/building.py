@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """What the builds share: products keyed by their inputs, and the running of tools."""
 
-import hashlib
 import shutil
 import subprocess
 from collections.abc import Callable, Mapping
@@ -11,20 +10,6 @@ from .. import cache, core
 from ..errors import RunFailed
 
 _LINES_OF_FAILURE = 30
-
-
-def key(*inputs: Path | str) -> str:
-    """A name that changes when the text, or the contents of a file or folder, do."""
-    digest = hashlib.sha256()
-    for item in inputs:
-        if isinstance(item, str):
-            digest.update(item.encode(errors="surrogateescape") + b"\0")
-            continue
-        for file in sorted(item.rglob("*")) if item.is_dir() else [item]:
-            if file.is_file():
-                digest.update(bytes(file.relative_to(item)) + b"\0")
-                digest.update(hashlib.sha256(file.read_bytes()).digest())
-    return digest.hexdigest()[:16]
 
 
 def make_whole(folder: Path, fill: Callable[[Path], None]) -> None:

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 
+from .. import digests
 from ..errors import BadInput, RunFailed
 from ..progress import note
 from . import building, cpio, debian
@@ -70,7 +71,7 @@ def package_names(texts: Iterable[str]) -> list[str]:
 
 def packages(names: Sequence[str], guest: Guest) -> Path:
     """An initramfs of the packages and what they depend on, fetched once."""
-    inputs_key = building.key(guest.kernel_package, Path(__file__), *names)
+    inputs_key = digests.key(guest.kernel_package, Path(__file__), *names)
     folder = building.product(
         "guest-packages", inputs_key, "fetching packages", lambda draft: _pack(names, guest, draft)
     )

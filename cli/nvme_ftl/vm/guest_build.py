@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from .. import core, packages
+from .. import core, digests, packages
 from ..errors import BadInput, RunFailed
 from ..progress import note
 from . import building, cpio, debian, elf
@@ -86,7 +86,7 @@ def _compile_tools(folder: Path) -> None:
 
 def tools() -> Path:
     """The folder of ftl-stats and ftl-port, which are static and so run in any guest."""
-    inputs_key = building.key(SCRIPTS / "tools", _ABI)
+    inputs_key = digests.key(SCRIPTS / "tools", _ABI)
     return building.product("guest-tools", inputs_key, "building ftl-stats", _compile_tools)
 
 
@@ -160,7 +160,7 @@ def _build_system(folder: Path) -> None:
 
 def _inputs_key() -> str:
     recipe = [Path(module.__file__ or "") for module in (cpio, elf)]
-    return building.key(debian.RELEASE, Path(__file__), *recipe)
+    return digests.key(debian.RELEASE, Path(__file__), *recipe)
 
 
 def existing() -> Path | None:

@@ -8,17 +8,16 @@ import functools
 import json
 import os
 import re
-import shutil
 import signal
 from collections.abc import Mapping, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 from .. import output, summary
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
 from ..progress import note
-from . import copies, cpio, extras, guest_build, machine, qemu_build, results, watch
+from . import initramfs, machine, qemu_build, results, watch
 from .inputs import Job
 from .options import GuestOptions
 
@@ -36,37 +35,6 @@ class Outcome(NamedTuple):
         path = results.drive_folder(self.folder, index) / "result.json"
         result: dict[str, Any] = json.loads(path.read_text())
         return result
-
-
-def _write_initramfs(path: Path, job: Job, options: GuestOptions) -> guest_build.Guest:
-    planned = copies.plan(options.copies)
-    libraries = copies.libraries(planned)
-    guest = guest_build.ensure()
-    modules = extras.modules(options.modules, guest, own_kernel=options.kernel is not None)
-    shutil.copyfile(guest.initramfs, path)
-    with path.open("ab") as stream:
-        if options.packages:
-            with extras.packages(options.packages, guest).open("rb") as packages:
-                shutil.copyfileobj(packages, stream)
-        archive = cpio.Writer(stream)
-        guest_build.add_our_files(archive)
-        archive.add_file(PurePosixPath("/job/start"), guest_build.SCRIPTS / f"start-{job.kind}")
-        archive.add_bytes(PurePosixPath("/job/input"), job.input)
-        for index, (name, module) in enumerate(modules.items()):
-            archive.add_bytes(PurePosixPath(f"/job/modules/{index:03}-{name}.ko"), module)
-        for name, contents in job.files:
-            archive.add_bytes(PurePosixPath("/job", name), contents)
-        missing = {name: file for name, file in libraries.items() if name not in guest.libraries}
-        copies.add(archive, planned, missing)
-        archive.finish()
-    if (
-        size_bytes := path.stat().st_size
-    ) > copies.MAX_TOTAL_BYTES + guest.initramfs.stat().st_size:
-        raise BadInput(
-            f"--package and --copy: {size_bytes >> 20} MiB is more than a guest can be given "
-            f"({copies.MAX_TOTAL_BYTES >> 20} MiB)"
-        )
-    return guest
 
 
 def _could_not_save(ending: watch.Ending) -> bool:
@@ -121,11 +89,11 @@ def boot(
     results.check_folder(folder)
     console = folder / "console.log"
     with results.scratch_folder() as scratch:
-        initramfs, sent_archive = scratch / "initramfs", scratch / "sent.tar"
-        guest = _write_initramfs(initramfs, job, options)
+        archive, sent_archive = scratch / "initramfs", scratch / "sent.tar"
+        guest = initramfs.write(archive, job, options)
         kernel = options.kernel or guest.kernel
         files = machine.Files(
-            kernel, initramfs, None if job.kind == "shell" else console, sent_archive
+            kernel, archive, None if job.kind == "shell" else console, sent_archive
         )
         arguments = [*machine.arguments(files, options, drive_count), *device_arguments]
         qemu = qemu_build.ensure()

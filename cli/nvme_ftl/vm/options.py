@@ -4,10 +4,11 @@
 import argparse
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import values
 from ..errors import BadInput
 from . import extras
 
@@ -29,15 +30,6 @@ class GuestOptions(NamedTuple):
     real_clock: bool = False
     cpus: int = 1
     kvm: bool = False
-
-
-def count_up_to(most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and 1 <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {most}")
-        return int(text)
-
-    return parse
 
 
 def _seconds(text: str) -> float:
@@ -81,7 +73,7 @@ def add_arguments(
     group.add_argument("--kernel", type=Path, metavar="FILE", help="boot this bzImage or vmlinux")
     group.add_argument(
         "--guest-speed",
-        type=count_up_to(_MAX_SPEED),
+        type=values.whole_number(1, _MAX_SPEED),
         metavar="N",
         help=f"the guest's instructions per nanosecond (default: {DEFAULT_SPEED})",
     )
@@ -99,7 +91,7 @@ def add_arguments(
             help="count instructions, so that runs repeat, or follow the host (default: exact)",
         )
         group.add_argument(
-            "--cpus", type=count_up_to(_MAX_CPUS), metavar="N", help="needs --clock real"
+            "--cpus", type=values.whole_number(1, _MAX_CPUS), metavar="N", help="needs --clock real"
         )
         group.add_argument("--kvm", action="store_true", help="use KVM; needs --clock real")
     if timeout:

@@ -10,12 +10,13 @@ import os
 import re
 import shutil
 import stat
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import cache, core, packages
+from .. import cache, core, digests, packages
 from ..errors import BadInput, RunFailed
 from ..progress import Progress, note
 from . import building, debian
@@ -87,6 +88,11 @@ class Qemu(NamedTuple):
         search = [str(self.library_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
         return {**os.environ, "LD_LIBRARY_PATH": ":".join(search)}
 
+    def can_load(self) -> bool:
+        command = [str(self.program), "--version"]
+        done = subprocess.run(command, env=self.environment(), capture_output=True, check=False)
+        return done.returncode != core.CANNOT_LOAD
+
 
 def named_source() -> Path | None:
     if not (named := os.environ.get("NVME_FTL_QEMU_SOURCE")):
@@ -112,7 +118,7 @@ def _trees_folder(flavour: _Flavour) -> Path:
     status = private.lstat()
     if status.st_uid != os.geteuid() or status.st_mode != stat.S_IFDIR | 0o700:
         raise RunFailed(f"{private} is not private. Remove it, or set NVME_FTL_CACHE elsewhere.")
-    folder = private / building.key(str(cache.root())) / flavour.name
+    folder = private / digests.key(str(cache.root())) / flavour.name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -228,11 +234,11 @@ def _install(program: Path, tree: Path, prefix: Path) -> None:
 
 
 def _tree_key(flavour: _Flavour) -> str:
-    return building.key(_source_key(named_source()), *_OPTIONS, *flavour.options)
+    return digests.key(_source_key(named_source()), *_OPTIONS, *flavour.options)
 
 
 def _program_key(flavour: _Flavour) -> str:
-    return building.key(_tree_key(flavour), _PATCHES, _DEVICE, _HEADER)
+    return digests.key(_tree_key(flavour), _PATCHES, _DEVICE, _HEADER)
 
 
 def existing() -> Path | None:
@@ -250,9 +256,10 @@ def ensure(full: bool = False) -> Qemu:
     """Builds what the cache lacks. `full` has networking, VNC and every device of QEMU's."""
     flavour = _FULL if full else _QUICK
     library_dir = core.build().library_dir
+    host_packages = HOST_PACKAGES | flavour.host_packages
 
     def build(prefix: Path) -> None:
-        packages.ensure({**HOST_PACKAGES, **flavour.host_packages})
+        packages.ensure(host_packages)
         tree = work_tree(full)
         if not tree.exists():
             building.make_whole(tree, lambda draft: _prepare_tree(draft, flavour))
@@ -261,4 +268,7 @@ def ensure(full: bool = False) -> Qemu:
             shutil.rmtree(outdated, ignore_errors=True)
 
     prefix = building.product(flavour.name, _program_key(flavour), "building QEMU", build)
-    return Qemu(prefix / "bin" / _PROGRAM, library_dir)
+    qemu = Qemu(prefix / "bin" / _PROGRAM, library_dir)
+    if not qemu.can_load():  # the cache came from another machine
+        packages.ensure(core.BUILD_PACKAGES | host_packages)
+    return qemu

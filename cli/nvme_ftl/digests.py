@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+"""Names that change when their inputs do, for whatever is stored under them."""
+
+import functools
+import hashlib
+import os
+from pathlib import Path
+
+from .errors import BadInput
+
+
+@functools.cache
+def _of_file(path: Path, _status: tuple[int, int]) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def key(*inputs: Path | str) -> str:
+    """Of texts, and of the contents of files and folders."""
+    digest = hashlib.sha256()
+    for item in inputs:
+        if isinstance(item, str):
+            digest.update(os.fsencode(item) + b"\0")
+            continue
+        try:
+            for file in filter(Path.is_file, sorted(item.rglob("*"))) if item.is_dir() else [item]:
+                status = file.stat()
+                digest.update(bytes(file.relative_to(item)) + b"\0")
+                digest.update(_of_file(file, (status.st_mtime_ns, status.st_size)))
+        except OSError as error:
+            raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
+    return digest.hexdigest()[:16]
