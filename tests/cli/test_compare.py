@@ -191,7 +191,7 @@ def test_a_rebuild_during_a_sweep_stops_it_and_stores_nothing(tmp_path, monkeypa
     real_run = pool.run
 
     def run_after_a_rebuild(*arguments):
-        monkeypatch.setattr(engine, "digest", lambda _path: "another")
+        monkeypatch.setattr(engine.digests, "key", lambda *_inputs: "another")
         return real_run(*arguments)
 
     monkeypatch.setattr(pool, "run", run_after_a_rebuild)
