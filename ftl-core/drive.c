@@ -119,16 +119,43 @@ ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arr
     return FTL_OK;
 }
 
-void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
+static void start_running(struct ftl_drive *drive)
 {
     ENSURE(!drive->is_running);
     drive_finish_ageing(drive);
     drive->is_running = true;
-    engine_run_until(&drive->engine, now_ns);
+}
+
+static void stop_running(struct ftl_drive *drive)
+{
     drive->is_running = false;
     if (drive->front.outstanding > 0 && drive->engine.events.count == 0)
         fatal_bug("%llu requests are outstanding, and nothing is left to happen",
                   (unsigned long long)drive->front.outstanding);
+}
+
+void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
+{
+    start_running(drive);
+    engine_run_until(&drive->engine, now_ns);
+    stop_running(drive);
+}
+
+uint64_t ftl_run_until_completion(ftl_drive *drive)
+{
+    struct engine *engine = &drive->engine;
+    if (drive->front.outstanding == 0)
+        return FTL_NEVER;
+    start_running(drive);
+    drive->front.has_completed = false;
+    engine_settle(engine);
+    while (engine->events.count && (!drive->front.has_completed ||
+                                    event_queue_next_ns(&engine->events) == engine_now(engine))) {
+        event_queue_fire_next(&engine->events);
+        engine_settle(engine);
+    }
+    stop_running(drive);
+    return engine_now(engine);
 }
 
 uint64_t ftl_next_event(const ftl_drive *drive)

@@ -27,6 +27,8 @@ static void empty_queues(struct nand_array *array)
             .channel = &array->channels[chip / part->ways],
             .working_in_chip = &array->working_dies[chip],
         };
+        die->commands[0] = die->commands[1] = (struct command){
+            .timer.fire = command_end_phase, .die = die, .array = array, .events = array->events};
         list_init(&die->reads);
         list_init(&die->writes);
     }
@@ -45,6 +47,7 @@ void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct 
         .random = cells->seed,
         .has_plain_times =
             part->bits_per_cell <= 1 && !part->time_variation && !part->faults.read_retries,
+        .can_overlap = part->cache_read || part->cache_program,
         .can_suspend = part->erase_suspend || part->program_suspend,
         .plane_count = nand_plane_count(part),
         .planes = allocate(nand_plane_count(part), sizeof *array->planes),

@@ -6,7 +6,7 @@
 /* The planes of one command sense together, as often as the worst of them needs. */
 static uint64_t count_retries(const struct command *command)
 {
-    struct nand_array *array = command->die->array;
+    struct nand_array *array = command->array;
     uint64_t retries = 0;
     FOR_EACH_OP (op, &command->ops)
         retries =
@@ -19,7 +19,7 @@ static uint64_t count_retries(const struct command *command)
 
 static uint64_t rated_time_ns(const struct command *command)
 {
-    const struct nand_part *part = command->die->array->part;
+    const struct nand_part *part = command->array->part;
     if (command->kind == NAND_ERASE)
         return part->erase_ns;
     bool is_read = command->kind == NAND_READ || command->phase == PHASE_FETCH;
@@ -35,7 +35,7 @@ static uint64_t rated_time_ns(const struct command *command)
 
 OFF_THE_HOT_PATH uint64_t varied_cell_time_ns(const struct command *command)
 {
-    struct nand_array *array = command->die->array;
+    struct nand_array *array = command->array;
     uint64_t time_ns = rated_time_ns(command);
     if (!array->part->time_variation)
         return time_ns;

@@ -4,7 +4,7 @@
 
 void channel_transfer(struct command *command)
 {
-    struct nand_array *array = command->die->array;
+    struct nand_array *array = command->array;
     const struct nand_part *part = array->part;
     uint64_t duration_ns = part->command_ns;
     if (array->unstarted && command->phase == PHASE_INPUT)
@@ -16,7 +16,7 @@ void channel_transfer(struct command *command)
     else if (takes_data(command))
         duration_ns += transfer_ns(last_op(command)->bytes, part->bus_bytes_per_second);
     command->since_ns = now_of(command);
-    timer_arm(array->events, &command->timer, duration_ns);
+    timer_arm(command->events, &command->timer, duration_ns);
 }
 
 static void take_channel(struct command *command)
@@ -25,7 +25,7 @@ static void take_channel(struct command *command)
     uint64_t now_ns = now_of(command);
     channel->is_held = command->holds_channel = true;
     busy_start(&channel->clock, command->traffic, now_ns);
-    busy_start(&command->die->array->all_channels, command->traffic, now_ns);
+    busy_start(&command->array->all_channels, command->traffic, now_ns);
     run_serve(&channel->run, command->owner, now_ns);
 }
 
@@ -45,7 +45,7 @@ void channel_ask(struct command *command)
 
 static void charge_channel_wait(struct command *command)
 {
-    struct nand_array *array = command->die->array;
+    struct nand_array *array = command->array;
     const struct nand_channel *channel = command->die->channel;
     uint64_t now_ns = now_of(command);
     FOR_EACH_OP (op, &command->ops) {
@@ -70,7 +70,7 @@ void channel_release(struct command *command)
     channel->is_held = command->holds_channel = false;
     channel->run.end_ns = now_ns;
     busy_stop(&channel->clock, command->traffic, now_ns);
-    busy_stop(&command->die->array->all_channels, command->traffic, now_ns);
+    busy_stop(&command->array->all_channels, command->traffic, now_ns);
 
     struct command *waiter = LIST_FIRST(&channel->waiting, struct command, channel_link);
     if (waiter) {

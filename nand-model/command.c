@@ -2,7 +2,9 @@
 /* A command's way through its phases, and the account of where its operations' time goes. */
 #include "die.h"
 
-static void enter(struct command *command, enum phase phase);
+static void enter_cells(struct command *command, enum phase phase);
+static void enter_bus(struct command *command, enum phase phase);
+static void enter_last(struct command *command);
 
 /* Operations */
 
@@ -31,7 +33,7 @@ static void add_op(struct command *command, struct nand_op *op)
 
 static bool another_chip_works(const struct command *command)
 {
-    const uint64_t *working = command->die->array->all_dies.holders;
+    const uint64_t *working = command->array->all_dies.holders;
     return command->kind == NAND_ERASE &&
            working[NAND_HOST] + working[NAND_GC] + working[NAND_MAP] >
                *command->die->working_in_chip;
@@ -39,10 +41,10 @@ static bool another_chip_works(const struct command *command)
 
 static void seal(struct command *command)
 {
-    struct nand_counters *counters = &command->die->array->counters;
+    struct nand_counters *counters = &command->array->counters;
     uint32_t count = command->op_count;
-    if (command->die->array->unstarted)
-        note_started(command->die->array, first_op(command));
+    if (command->array->unstarted)
+        note_started(command->array, first_op(command));
     FOR_EACH_OP (op, &command->ops)
         op->is_sealed = true;
     command->is_hidden = another_chip_works(command);
@@ -96,7 +98,7 @@ static void retire(struct command *command)
             else
                 op->spent.cell_ns += now_ns - next->since_ns;
         }
-        enter(next, next->phase);
+        enter_last(next);
     }
     die_dispatch(die);
 }
@@ -111,12 +113,17 @@ static void end_input(struct command *command)
     }
     seal(command);
     channel_release(command);
-    enter(command, command->kind == NAND_COPY_BACK ? PHASE_FETCH : PHASE_CELL);
+    if (command->kind == NAND_READ)
+        enter_cells(command, PHASE_CELL);
+    else if (command->kind == NAND_COPY_BACK)
+        enter_cells(command, PHASE_FETCH);
+    else
+        enter_last(command);
 }
 
 static void end_output(struct command *command)
 {
-    struct nand_array *array = command->die->array;
+    struct nand_array *array = command->array;
     struct nand_op *op = first_op(command);
     list_remove(&op->link);
     if (list_is_empty(&command->ops)) {
@@ -131,7 +138,7 @@ static void end_output(struct command *command)
 /* The die is free before anyone hears of it, so that what they submit next sees its true state. */
 static void end_write(struct command *command)
 {
-    struct nand_array *array = command->die->array;
+    struct nand_array *array = command->array;
     struct list done;
     list_append(&command->ops, &done);
     list_remove(&command->ops);
@@ -151,7 +158,7 @@ static void end_write(struct command *command)
 /* Tells the observer of the phase that ran from `since_ns` until now. */
 OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cells)
 {
-    const struct nand_array *array = command->die->array;
+    const struct nand_array *array = command->array;
     const struct nand_op *op = command->phase == PHASE_INPUT ? last_op(command) : first_op(command);
     struct nand_phase phase = {
         .command = command->ticket,
@@ -178,12 +185,12 @@ static void charge_phase(struct command *command)
         *(in_cells ? &op->spent.cell_ns : &op->spent.bus_ns) += elapsed_ns;
     if (in_cells)
         command->die->run.cell_ns += elapsed_ns;
-    command->die->array->counters.work_ns += elapsed_ns;
-    if (command->die->array->on_phase)
+    command->array->counters.work_ns += elapsed_ns;
+    if (command->array->on_phase)
         announce(command, in_cells);
 }
 
-static void end_phase(struct timer *timer)
+void command_end_phase(struct timer *timer)
 {
     struct command *command = CONTAINER_OF(timer, struct command, timer);
     charge_phase(command);
@@ -192,15 +199,15 @@ static void end_phase(struct timer *timer)
         end_input(command);
         break;
     case PHASE_FETCH:
-        enter(command, PHASE_REDIRECT);
+        enter_bus(command, PHASE_REDIRECT);
         break;
     case PHASE_REDIRECT:
         channel_release(command);
-        enter(command, PHASE_CELL);
+        enter_last(command);
         break;
     case PHASE_CELL:
         if (command->kind == NAND_READ)
-            enter(command, PHASE_OUTPUT);
+            enter_last(command);
         else
             end_write(command);
         break;
@@ -256,15 +263,9 @@ OFF_THE_HOT_PATH static void resume(struct nand_die *die)
 
 /* Starting */
 
-static bool needs_channel(const struct command *command)
-{
-    bool has_data = command->phase == PHASE_OUTPUT || takes_data(command);
-    return has_data || command->die->array->part->command_ns > 0;
-}
-
 static uint64_t cell_time_ns(const struct command *command)
 {
-    const struct nand_array *array = command->die->array;
+    const struct nand_array *array = command->array;
     if (!array->has_plain_times)
         return varied_cell_time_ns(command);
     if (command->kind == NAND_READ || command->phase == PHASE_FETCH)
@@ -272,30 +273,21 @@ static uint64_t cell_time_ns(const struct command *command)
     return command->kind == NAND_ERASE ? array->part->erase_ns : array->part->program_ns;
 }
 
-static void enter(struct command *command, enum phase phase)
+static void enter_cells(struct command *command, enum phase phase)
 {
-    struct nand_die *die = command->die;
-    const struct nand_part *part = die->array->part;
     command->phase = phase;
     command->since_ns = now_of(command);
+    command->cell_left_ns = cell_time_ns(command);
+    timer_arm(command->events, &command->timer, command->cell_left_ns);
+    if (command->die->waiting_host_reads > 0)
+        die_consider_suspending(command->die);
+}
 
-    bool is_last = phase == (command->kind == NAND_READ ? PHASE_OUTPUT : PHASE_CELL);
-    if (is_last && command == die->next) {
-        command->is_parked = true;
-        return;
-    }
-    /* First, so that a cache read's command goes out ahead of the data that it hides. */
-    if (is_last && (part->cache_read || part->cache_program))
-        die_dispatch(die);
-
-    if (phase >= PHASE_FETCH) {
-        command->cell_left_ns = cell_time_ns(command);
-        timer_arm(die->array->events, &command->timer, command->cell_left_ns);
-        if (die->waiting_host_reads > 0)
-            die_consider_suspending(die);
-        return;
-    }
-    if (needs_channel(command))
+static void enter_bus(struct command *command, enum phase phase)
+{
+    const struct nand_part *part = command->array->part;
+    command->phase = phase;
+    if (phase == PHASE_OUTPUT || takes_data(command) || part->command_ns > 0)
         channel_ask(command);
     else if (phase == PHASE_INPUT && !part->multi_plane)
         end_input(command);
@@ -303,23 +295,33 @@ static void enter(struct command *command, enum phase phase)
         channel_transfer(command); /* of no length: partners of the same instant can still join */
 }
 
-void die_dispatch(struct nand_die *die)
+/* A command's last phase is the one that the next command may overlap. Returns whether it can
+ * start. */
+OFF_THE_HOT_PATH static bool prepare_overlap(struct command *command)
 {
-    const struct nand_part *part = die->array->part;
-    if (die->current && (die->next || die->suspended || !(part->cache_read || part->cache_program)))
-        return;
-    struct nand_op *op = scheduler_peek(die);
-    if (!op && die->suspended)
-        resume(die);
-    if (!op || (die->current && !scheduler_can_overlap(die, op)))
-        return;
-    scheduler_take(die, op);
+    command->phase = command->kind == NAND_READ ? PHASE_OUTPUT : PHASE_CELL;
+    command->since_ns = now_of(command);
+    command->is_parked = command == command->die->next;
+    /* First, so that a cache read's command goes out ahead of the data that it hides. */
+    if (!command->is_parked)
+        die_dispatch(command->die);
+    return !command->is_parked;
+}
 
-    uint64_t now_ns = die->array->events->now_ns;
-    struct command *command =
-        &die->commands[die->current == die->commands || die->suspended == die->commands];
-    command->timer.fire = end_phase;
-    command->die = die;
+static void enter_last(struct command *command)
+{
+    if (command->array->can_overlap && !prepare_overlap(command))
+        return;
+    if (command->kind == NAND_READ)
+        enter_bus(command, PHASE_OUTPUT);
+    else
+        enter_cells(command, PHASE_CELL);
+}
+
+static void begin(struct command *command, struct nand_op *op)
+{
+    struct nand_die *die = command->die;
+    scheduler_take(die, op);
     command->op_count = command->suspensions = 0;
     command->kind = op->kind;
     command->traffic = op->traffic;
@@ -328,11 +330,32 @@ void die_dispatch(struct nand_die *die)
     command->is_cached = die->current != NULL;
     list_init(&command->ops);
     add_op(command, op);
-    run_serve(&die->run, op->owner, now_ns);
+    run_serve(&die->run, op->owner, now_of(command));
     if (die->current)
         die->next = command;
     else
         occupy_die(command);
     command->is_interleaved = *die->working_in_chip > 1;
-    enter(command, PHASE_INPUT);
+    enter_bus(command, PHASE_INPUT);
+}
+
+/* Under a command that is running or suspended. */
+OFF_THE_HOT_PATH static void dispatch_second(struct nand_die *die)
+{
+    if (die->current && (die->next || die->suspended))
+        return;
+    struct nand_op *op = scheduler_peek(die);
+    if (!op && die->suspended)
+        resume(die);
+    if (op && (!die->current || scheduler_can_overlap(die, op)))
+        begin(&die->commands[die->current == die->commands || die->suspended == die->commands], op);
+}
+
+void die_dispatch(struct nand_die *die)
+{
+    struct nand_op *op;
+    if (die->current ? die->array->can_overlap : die->suspended != NULL)
+        dispatch_second(die);
+    else if (!die->current && (op = scheduler_peek(die)))
+        begin(die->commands, op);
 }

@@ -24,6 +24,8 @@ struct run {
 struct command {
     struct timer timer;
     struct nand_die *die;
+    struct nand_array *array; /* the die's, and its queue: every phase needs them */
+    struct event_queue *events;
     struct list ops;
     uint32_t op_count;
     enum nand_kind kind;
@@ -67,6 +69,9 @@ struct nand_die {
 
 /* Starts the die's next command, if it has one and is free to. */
 void die_dispatch(struct nand_die *die);
+
+/* For a command's timer. */
+void command_end_phase(struct timer *timer);
 
 /* Suspends the die's program or erase, if a host read waits and the part allows it. */
 void die_consider_suspending(struct nand_die *die);
@@ -122,7 +127,7 @@ static inline void busy_stop(struct busy_clock *clock, enum nand_class traffic, 
 
 static inline uint64_t now_of(const struct command *command)
 {
-    return command->die->array->events->now_ns;
+    return command->events->now_ns;
 }
 
 static inline struct nand_op *first_op(const struct command *command)

@@ -53,7 +53,7 @@ static bool is_next_in_block(const struct nand_array *array, const struct nand_o
 
 static bool can_join(const struct command *command, const struct nand_op *op)
 {
-    const struct nand_array *array = command->die->array;
+    const struct nand_array *array = command->array;
     if (op->kind != command->kind || op->traffic != command->traffic ||
         op->kind == NAND_PARTIAL_PROGRAM)
         return false;

@@ -31,6 +31,7 @@ void front_complete(struct request *request)
         recorder_add_completion(&drive->recorder, request->index, &completion);
 
     front->inside--;
+    front->has_completed = true;
     struct request *next = LIST_FIRST(&front->outside, struct request, link);
     if (next) {
         /* It waited for this request's place, and so for whatever this one waited for. */

@@ -55,6 +55,7 @@ struct front {
     struct request *writer; /* whose turn it is to bring data */
     struct task resume;     /* of the line, when the scheme made it wait */
     uint64_t outstanding, inside;
+    bool has_completed; /* a request, since this was last cleared */
     struct server *cores;
     struct server link[2];
     uint8_t *scratch; /* one unit */

@@ -149,6 +149,10 @@ FTL_API ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint
 /* Runs every event due at or before `now_ns`. FTL_NEVER runs until none is left. */
 FTL_API void ftl_run_until(ftl_drive *drive, uint64_t now_ns);
 
+/* Runs through the next instant at which a request completes, and returns it; FTL_NEVER if none is
+ * outstanding. */
+FTL_API uint64_t ftl_run_until_completion(ftl_drive *drive);
+
 /* When the next event is due, or FTL_NEVER. */
 FTL_API uint64_t ftl_next_event(const ftl_drive *drive);
 

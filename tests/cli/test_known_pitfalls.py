@@ -116,7 +116,7 @@ def test_an_overloaded_drive_completes_every_request_of_a_trace():
 
 
 def test_a_drive_that_stalls_fails_the_replay_loudly(tmp_path):
-    no_events = b"unsigned long long ftl_next_event(void *drive) { return -1; }"
+    no_events = b"unsigned long long ftl_run_until_completion(void *drive) { return -1; }"
     stub = tmp_path / "stub.so"
     subprocess.run(["gcc", "-shared", "-xc", "-", "-o", stub], input=no_events, check=True)
     arguments = ["replay", *TEXTBOOK, "--workload=rw=write,number_ios=1"]

@@ -37,12 +37,11 @@ void player_start(player *self, const setup *drive, uint64_t queue_depth)
 static inline void wait_until_outstanding(player *self, uint64_t count)
 {
     while (self->submitted - self->completed > count) {
-        self->now_ns = ftl_next_event(self->drive);
+        self->now_ns = ftl_run_until_completion(self->drive);
         if (self->now_ns == FTL_NEVER)
             fail("the drive stalled with %" PRIu64 " of %" PRIu64
                  " requests unfinished. This is a bug in the model; please report it",
                  self->submitted - self->completed, self->submitted);
-        ftl_run_until(self->drive, self->now_ns);
     }
 }
 

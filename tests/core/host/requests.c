@@ -21,6 +21,20 @@ TEST(one_sequential_fill_has_an_amplification_of_1)
     ftl_drive_free(drive);
 }
 
+/* Units 0 and 1 have a channel each. Unit 2 waits 10 us for unit 0's. */
+TEST(running_until_a_completion_takes_all_of_its_instant_and_no_more)
+{
+    ftl_drive *drive = rig_drive(" ");
+    struct outcome outcomes[3] = {0};
+    for (uint64_t unit = 0; unit < COUNT_OF(outcomes); unit++)
+        rig_submit(drive, FTL_WRITE, unit, 1, 0, &outcomes[unit]);
+    CHECK_EQUAL(ftl_run_until_completion(drive), 510 * US);
+    CHECK(outcomes[0].is_done && outcomes[1].is_done && !outcomes[2].is_done);
+    CHECK_EQUAL(ftl_run_until_completion(drive), 520 * US);
+    CHECK(ftl_run_until_completion(drive) == FTL_NEVER);
+    ftl_drive_free(drive);
+}
+
 TEST(a_buffer_absorbs_rewrites_unless_they_ask_for_fua)
 {
     static const char *const sizes[] = {"4KiB", "1MiB"};
