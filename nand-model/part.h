@@ -48,7 +48,7 @@ struct nand_part {
     uint64_t copy_back, copy_back_same_parity;
     uint64_t cache_read, cache_program;
     uint64_t partial_programs; /* further programs that a programmed page can take */
-    uint64_t one_shot_pages;   /* that a program must write together; 0 and 1 are the same */
+    uint64_t one_shot_pages;   /* that a program must write together; at least 1 */
 
     uint64_t order;           /* enum nand_order */
     uint64_t issues_in_order; /* a host operation is issued only once the one before has started */
@@ -61,7 +61,7 @@ struct nand_address {
 
 static inline uint32_t nand_shot_pages(const struct nand_part *part)
 {
-    return part->one_shot_pages > 1 ? (uint32_t)part->one_shot_pages : 1;
+    return (uint32_t)part->one_shot_pages;
 }
 
 static inline uint32_t nand_die_count(const struct nand_part *part)

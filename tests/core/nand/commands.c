@@ -38,6 +38,7 @@ static struct nand_address at(uint32_t plane, uint32_t row, uint32_t page)
 static struct nand_part *set_up(void)
 {
     bench.part = (struct nand_part){
+        .one_shot_pages = 1,
         .channels = 1,
         .ways = 1,
         .dies = 2,
