@@ -61,3 +61,16 @@ def replay(profile: str, settings: str, *arguments: str | Path, repeat: int = 1)
     return measure(
         [LAUNCHER, "replay", "--json", f"--profile={profile}", *keys, *arguments], repeat
     )
+
+
+def requests_alone(
+    profile: str, settings: str, ageing: str, load: str, requests: int, repeat: int
+) -> Cost:
+    """A replay of `load`, less the CPU time to start and to age the drive."""
+
+    def run(count: int) -> Cost:
+        workload = f"--workload={load},number_ios={count}"
+        return replay(profile, settings, workload, f"--precondition={ageing}", repeat=repeat)
+
+    whole = run(requests)
+    return whole._replace(cpu_s=whole.cpu_s - run(1).cpu_s)

@@ -4,7 +4,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from measure import Cost, Target, replay
+from measure import Cost, Target, replay, requests_alone
 
 ONE_READ = "--workload=rw=read,number_ios=1"
 
@@ -44,15 +44,12 @@ def ageing(scratch: Path, repeat: int) -> Iterator[Target]:
 
 
 def _steady(requests: int, channels: int, depth: int, repeat: int) -> Cost:
-    """The cost of the requests alone. Each plane keeps its size, so GC's work stays the same."""
-
-    def run(count: int) -> Cost:
-        load = f"--workload=rw=randrw,rwmixread=30,iodepth={depth},number_ios={count}"
-        settings = f"nand.channels={channels} nand.ways=4"
-        return replay("textbook", settings, load, "--precondition=steady", repeat=repeat)
-
-    whole = run(requests)
-    return whole._replace(cpu_s=whole.cpu_s - run(1).cpu_s)
+    """Each plane keeps its size, so GC's work stays the same."""
+    settings, load = (
+        f"nand.channels={channels} nand.ways=4",
+        f"rw=randrw,rwmixread=30,iodepth={depth}",
+    )
+    return requests_alone("textbook", settings, "steady", load, requests, repeat)
 
 
 def growth(repeat: int) -> Iterator[Target]:

@@ -4,18 +4,7 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from measure import LAUNCHER, Cost, Target, measure, replay
-
-
-def _cost(profile: str, settings: str, load: str, requests: int, repeat: int) -> Cost:
-    """Of the requests alone, on a filled drive."""
-
-    def run(count: int) -> Cost:
-        workload = f"--workload={load},number_ios={count}"
-        return replay(profile, settings, workload, "--precondition=fill", repeat=repeat)
-
-    whole = run(requests)
-    return whole._replace(cpu_s=whole.cpu_s - run(1).cpu_s)
+from measure import LAUNCHER, Target, measure, requests_alone
 
 
 def strategies(repeat: int) -> Iterator[Target]:
@@ -24,8 +13,13 @@ def strategies(repeat: int) -> Iterator[Target]:
     names = next(option["choices"] for option in options if option["key"] == "ftl.allocation")
     load, requests = "rw=randrw,rwmixread=30,bs=8k,iodepth=512", 500_000
     times_s = {
-        name: _cost(
-            "ssd-slc", f"nand.blocks=24 nand.pages=32 ftl.allocation={name}", load, requests, repeat
+        name: requests_alone(
+            "ssd-slc",
+            f"nand.blocks=24 nand.pages=32 ftl.allocation={name}",
+            "fill",
+            load,
+            requests,
+            repeat,
         ).cpu_s
         for name in names
     }
@@ -43,7 +37,7 @@ def _beside_page(
     for variant in ("page", *variants):
         count = requests if page_ns else 1_000_000
         load = "rw=randrw,rwmixread=30,iodepth=32"
-        cost = _cost(profile, f"{drive} ftl.scheme={variant}", load, count, repeat)
+        cost = requests_alone(profile, f"{drive} ftl.scheme={variant}", "fill", load, count, repeat)
         flash = cost.result()["flash"]
         kinds = ("reads", "programs", "erases", "partial_programs")
         each_ns = cost.cpu_s * 1e9 / (sum(flash[kind] for kind in kinds) - flash["copy_backs"])

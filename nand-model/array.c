@@ -47,7 +47,6 @@ void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct 
         .random = cells->seed,
         .has_plain_times =
             part->bits_per_cell <= 1 && !part->time_variation && !part->faults.read_retries,
-        .can_overlap = part->cache_read || part->cache_program,
         .can_suspend = part->erase_suspend || part->program_suspend,
         .plane_count = nand_plane_count(part),
         .planes = allocate(nand_plane_count(part), sizeof *array->planes),

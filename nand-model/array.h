@@ -127,9 +127,9 @@ struct nand_array {
     struct nand_channel *channels;
     uint32_t *working_dies; /* by chip */
     uint64_t tickets;
-    uint64_t random;               /* for the variation of times */
-    bool has_plain_times;          /* no page types, SLC rows, variation or retries */
-    bool can_overlap, can_suspend; /* reads or programs; programs or erases */
+    uint64_t random;      /* for the variation of times */
+    bool has_plain_times; /* no page types, SLC rows, variation or retries */
+    bool can_suspend;
 
     /* With in-order issue. */
     struct list unissued;

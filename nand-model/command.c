@@ -295,6 +295,11 @@ static void enter_bus(struct command *command, enum phase phase)
         channel_transfer(command); /* of no length: partners of the same instant can still join */
 }
 
+static bool can_overlap(const struct nand_part *part)
+{
+    return part->cache_read | part->cache_program;
+}
+
 /* A command's last phase is the one that the next command may overlap. Returns whether it can
  * start. */
 OFF_THE_HOT_PATH static bool prepare_overlap(struct command *command)
@@ -310,7 +315,7 @@ OFF_THE_HOT_PATH static bool prepare_overlap(struct command *command)
 
 static void enter_last(struct command *command)
 {
-    if (command->array->can_overlap && !prepare_overlap(command))
+    if (can_overlap(command->array->part) && !prepare_overlap(command))
         return;
     if (command->kind == NAND_READ)
         enter_bus(command, PHASE_OUTPUT);
@@ -354,7 +359,7 @@ OFF_THE_HOT_PATH static void dispatch_second(struct nand_die *die)
 void die_dispatch(struct nand_die *die)
 {
     struct nand_op *op;
-    if (die->current ? die->array->can_overlap : die->suspended != NULL)
+    if (die->current ? can_overlap(die->array->part) : die->suspended != NULL)
         dispatch_second(die);
     else if (!die->current && (op = scheduler_peek(die)))
         begin(die->commands, op);
