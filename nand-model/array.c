@@ -151,6 +151,7 @@ static void enqueue(struct nand_array *array, struct nand_op *op)
 {
     struct nand_die *die = array->planes[op->plane].die;
     op->queued_ns = array->events->now_ns;
+    op->trail = array->events->trail;
     op->ticket = array->tickets++;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
         op->spent.behind_ns[traffic] -= busy_ns(&die->clock, traffic, op->queued_ns);
@@ -197,7 +198,6 @@ void nand_submit(struct nand_array *array, struct nand_op *op)
     op->plane = op->address.block % array->plane_count;
     op->is_sealed = false;
     op->submitted_ns = array->events->now_ns;
-    op->trail = array->events->trail;
     op->spent = (struct nand_time){0};
     if (!array->part->issues_in_order || op->traffic != NAND_HOST) {
         enqueue(array, op);

@@ -56,8 +56,9 @@ struct nand_op {
     uint32_t plane;
     bool is_sealed; /* its command takes no more partners */
     uint64_t ticket, submitted_ns;
-    uint64_t trail;     /* the event queue's, when it was submitted */
+
     uint64_t queued_ns; /* at its die; TIME_NEVER until then */
+    uint64_t trail;     /* the event queue's, at that time */
     struct nand_time spent;
     struct list link;
 };

@@ -33,7 +33,7 @@ uint64_t phase_log_add(struct phase_log *log, const struct nand_phase *phase,
     const struct nand_part *part = log->array->part;
     uint64_t *last = &log->last_at_die[part->die_interleave ? phase->die : phase->die / part->dies];
     *numbered(log, ++log->count) =
-        (struct logged_phase){*phase, owner, op->submitted_ns, op->trail, *last};
+        (struct logged_phase){*phase, owner, op->queued_ns, op->trail, *last};
     return *last = log->count;
 }
 
@@ -66,11 +66,14 @@ void phase_log_follow(const struct phase_log *log, const struct chain_end *end, 
             if (is_own && awaited->owner != end->owner &&
                 at->phase.command == awaited->phase.command)
                 awaited = at;
-            since_ns = max_u64(awaited->submitted_ns, end->arrival_ns);
+            since_ns = max_u64(awaited->queued_ns, end->arrival_ns);
             chain->links[chain->count++] =
                 (struct chain_link){.phase = at->phase, .is_own = is_own};
         }
         for (uint32_t index = first; index < chain->count; index++)
             chain->links[index].reached_ns = since_ns;
+        /* Another request's arrival set this off, and nothing says what went before. */
+        chain->is_cut_short |=
+            !awaited->trail && awaited->owner != end->owner && since_ns > end->arrival_ns;
     }
 }

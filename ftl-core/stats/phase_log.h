@@ -3,8 +3,8 @@
  * The latest phases of all dies, and the chain of them that a request waited for.
  *
  * Each phase leaves its number as the event queue's trail, so an operation knows the phase whose
- * end let it be submitted, and a request the one that completed it. A chain goes back from there:
- * through what that operation queued behind at its die, then to the phase that let it be submitted,
+ * end let it join its die, and a request the one that completed it. A chain goes back from there:
+ * through what that operation queued behind at its die, then to the phase that let it join its die,
  * on whichever die, and so on until the request's arrival.
  */
 #ifndef FTL_PHASE_LOG_H
@@ -17,8 +17,8 @@
 
 struct logged_phase {
     struct nand_phase phase;
-    uint64_t owner, submitted_ns, trail; /* of its operation */
-    uint64_t previous;                   /* at its die */
+    uint64_t owner, queued_ns, trail; /* of its operation */
+    uint64_t previous;                /* at its die */
 };
 
 /* Phases are numbered from 1. */

@@ -107,6 +107,40 @@ def test_a_buffered_write_waits_for_the_program_that_frees_its_slot(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        *(f"ftl.scheme={name}" for name in ("page", "dftl", "cdftl", "fmmu")),
+        *(f"ftl.scheme={name}" for name in ("bast", "fast", "kast", "superblock", "vbp-fast")),
+        "ftl.scheme=lsftl nand.partial_programs=3",
+        "ftl.allocation=F buffer.size=64KiB gc.span=drive",
+        "nand.planes=2 nand.multi_plane=on nand.copy_back=on ftl.allocation=F gc.span=die",
+        "nand.erase_suspend=on nand.program_suspend=on",
+        "nand.dies=2 nand.die_interleave=off",
+        "controller.issue=in-order",
+        "host.queue_depth=2 fault.program_failures=0.05%",
+    ],
+)
+def test_a_chain_covers_its_request_from_arrival_to_completion(tmp_path, settings):
+    """No chip shares a channel and only flash takes time, so some phase fills every instant."""
+    drive = sets(
+        "nand.ways=1", "nand.channels=4", "nand.pages=8", "nand.blocks=64", *settings.split()
+    )
+    load = "--workload=rw=randrw,iodepth=6,bssplit=1k/20:4k/60:16k/20,fsync=40,number_ios=3000"
+    succeed("replay", *TEXTBOOK, *drive, "--precondition=fill", load, "--out", tmp_path)
+    slowest = json.loads((tmp_path / "details.json").read_text())["slowest"]
+    assert sum(not request["is_cut_short"] for request in slowest) >= len(slowest) / 2
+    for request in slowest:
+        first = request["phases"][0]
+        covered_ns = request["arrival_ns"]
+        if request["is_cut_short"]:
+            covered_ns = max(first["start_ns"], first["reached_ns"])
+        for phase in request["phases"]:
+            assert max(phase["start_ns"], phase["reached_ns"]) == covered_ns, request["op"]
+            covered_ns = phase["end_ns"]
+        assert covered_ns == request["arrival_ns"] + request["latency_ns"]
+
+
 def test_the_slowest_are_kept_with_their_work_however_early_they_came(tmp_path):
     """Twelve reads of one page queue 60 us apart. Many lone ones then wrap the log of phases."""
     queue = [(0, "r", 0)] * 12 + [(index * MS, "r", 0) for index in range(1, 70_000)]

@@ -111,19 +111,24 @@ def _weightiest(steps: Sequence[_Step]) -> Iterator[_Step]:
 
 
 def _chain(request: dict[str, Any], dies: Dies) -> list[str]:
+    arrival_ns = request["arrival_ns"]
+    steps = list(_weightiest(list(_steps(request, dies))))
+    if request["is_cut_short"]:
+        until_ns = steps[0].start_ns if steps else arrival_ns + request["latency_ns"]
+        steps.insert(
+            0, _Step(arrival_ns, until_ns, "…", "earlier waits, which are not traced", False)
+        )
+    if not steps:
+        return ["It waited for no flash operation."]
     rows = [
         [
-            f"+{units.duration(step.start_ns - request['arrival_ns'])}",
+            f"+{units.duration(step.start_ns - arrival_ns)}",
             f"for {units.duration(step.end_ns - step.start_ns)}",
             step.place,
             step.words,
         ]
-        for step in _weightiest(list(_steps(request, dies)))
+        for step in steps
     ]
-    if request["is_cut_short"]:
-        rows.insert(0, ["", "", "…", "earlier work, which was not kept"])
-    if not rows:
-        return ["It waited for no flash operation."]
     return ["What it waited for, in order:", table.render(rows, text_columns=4, indent="  ")]
 
 
