@@ -23,6 +23,7 @@ struct host_page {
     /* For the scheme's use. */
     uint32_t queued_lane, plane, cursor;
     physical_address address;
+    bool was_alone;
     uint64_t stall_ns, dies_busy_ns[NAND_CLASSES];
 
     struct pending_unit *units[];

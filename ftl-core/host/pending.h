@@ -51,10 +51,16 @@ void pending_supersede_older(struct pending_unit *unit);
 
 void pending_remove(struct pending *pending, struct pending_unit *unit);
 
+/* NULL if there is none. */
+static inline const struct pending_unit *pending_oldest(const struct pending *pending)
+{
+    return LIST_FIRST(&pending->by_age, struct pending_unit, age_link);
+}
+
 /* Every write with a lower sequence number is safe. */
 static inline uint64_t pending_safe_below(const struct pending *pending)
 {
-    const struct pending_unit *oldest = LIST_FIRST(&pending->by_age, struct pending_unit, age_link);
+    const struct pending_unit *oldest = pending_oldest(pending);
     return oldest ? oldest->age : pending->next_sequence;
 }
 

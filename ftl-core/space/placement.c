@@ -25,9 +25,19 @@ static void note_stall(struct placement *placement, struct lane *lane, bool is_s
     lane->stalled_since_ns = is_stalled ? now_of(placement) : TIME_NEVER;
 }
 
+/* Whether all the host's work inside the drive is for the request that waits for this page. */
+static bool is_alone(const struct ftl_drive *drive, const struct host_page *page)
+{
+    const struct task *waiter = page->units[0]->waiter;
+    return drive->front.outstanding == 1 &&
+           (drive->buffer.slots == 0 ||
+            (waiter && waiter == pending_oldest(&drive->pending)->waiter));
+}
+
 static void enqueue(struct placement *placement, struct host_page *page, uint32_t lane)
 {
     page->queued_lane = lane;
+    page->was_alone = is_alone(placement->drive, page);
     page->stall_ns = stall_so_far(placement, &placement->lanes[lane]);
     drive_sample_dies(placement->drive, page->dies_busy_ns);
     list_append(&placement->lanes[lane].pages, &page->link);
@@ -47,9 +57,9 @@ static void dequeue(struct placement *placement, struct host_page *page)
     uint64_t stall_ns =
         stall_so_far(placement, &placement->lanes[page->queued_lane]) - page->stall_ns;
     ledger_charge(ledger, FTL_CAUSE_GC, ledger->until_ns + stall_ns);
-    bool is_alone = drive->front.outstanding == 1 && drive->buffer.slots == 0;
     drive_share_by_dies(drive, ledger, page->dies_busy_ns,
-                        is_alone ? FTL_CAUSE_CELL : FTL_CAUSE_HOST_IO);
+                        page->was_alone && is_alone(drive, page) ? FTL_CAUSE_CELL
+                                                                 : FTL_CAUSE_HOST_IO);
 }
 
 static void program(struct placement *placement, struct host_page *page, uint32_t plane)

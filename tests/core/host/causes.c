@@ -205,3 +205,14 @@ TEST(gc_explains_the_rise_in_latency_at_queue_depth_1)
         ftl_drive_free(drive);
     }
 }
+
+/* The buffer's earlier pages are another request's, and a lone request's own are not. */
+TEST(a_lone_write_with_fua_waits_behind_nobody)
+{
+    ftl_drive *drive = rig_drive("ftl.allocation=F buffer.size=1MiB buffer.hold=0%%");
+    ftl_request write = {.op = FTL_WRITE, .flags = FTL_FUA, .size_bytes = 64 * KIB};
+    CHECK_EQUAL(rig_request(drive, write).causes_ns[FTL_CAUSE_HOST_IO], 0);
+    rig_do(drive, FTL_WRITE, 100, 16);
+    CHECK(rig_request(drive, write).causes_ns[FTL_CAUSE_HOST_IO] >= 4 * (500 * US));
+    ftl_drive_free(drive);
+}
