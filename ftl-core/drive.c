@@ -3,6 +3,7 @@
 
 #include "config/messages.h"
 #include "image/image.h"
+#include "stats/phase_log.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -95,7 +96,7 @@ ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arr
         ENSURE(arrival_ns <= engine_now(&drive->engine));
     } else {
         ftl_run_until(drive, max_u64(arrival_ns, engine_now(&drive->engine)));
-        drive->engine.events.trail = 0;
+        drive->engine.events.trail = TRAIL_OF_ARRIVAL | engine_now(&drive->engine);
     }
     if (drive->recorder.file)
         recorder_add_request(&drive->recorder, request, arrival_ns);

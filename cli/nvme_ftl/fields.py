@@ -27,3 +27,19 @@ def require(name: str, fields: Mapping[str, Any], where: str) -> None:
     near = near[:8] or difflib.get_close_matches(name, fields, n=1)
     hint = f"Did you mean {' or '.join(near)}?" if near else "--json shows them all."
     raise BadInput(f"{where}: a result has no field '{name}'. {hint}")
+
+
+def lacking_requests(name: str, fields: Mapping[str, Any]) -> str | None:
+    """The kind of request, if the figure reads 0 only because there was none to measure."""
+    kind, is_latency, _ = name.partition(".latency_ns.")
+    if name == "flash.write_amplification":
+        kind = "host.write"
+    elif not is_latency:
+        return None
+    return kind if fields.get(f"{kind}.requests") == 0 else None
+
+
+def measured(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Flattened, and without such figures, which would beat any real ones."""
+    flat = flatten(result)
+    return {name: value for name, value in flat.items() if not lacking_requests(name, flat)}

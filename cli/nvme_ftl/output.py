@@ -37,7 +37,7 @@ def prepare_folder(path: Path, flag: str = "--out") -> None:
 
 
 def _refuse_mixing(path: Path, name: str, kind: str) -> None:
-    """`report` could not tell which of the two is meant."""
+    """The files of the two would pass for one run's."""
     if (path / name).exists():
         raise BadInput(f"--out: {path} holds {kind}. Name another folder, or remove its {name}.")
 
@@ -50,6 +50,21 @@ def prepare_for_run(path: Path) -> None:
 def prepare_for_comparison(path: Path) -> None:
     prepare_folder(path)
     _refuse_mixing(path, "details.json", "a single run")
+
+
+def prepare_for_replay(path: Path) -> None:
+    prepare_for_run(path)
+    _refuse_mixing(path, "console.log", "a guest's run")
+
+
+def clear(folder: Path, *names: str) -> None:
+    """Removes those files, and what `report` and `explain` made of an earlier run."""
+    if (folder / "report.html").exists():
+        for kind in ("svg", "png", "csv"):
+            for plot in list(folder.glob(f"plots/*.{kind}")):
+                plot.unlink()
+    for name in (*names, "report.html", "timeline.json"):
+        (folder / name).unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, text: str) -> None:

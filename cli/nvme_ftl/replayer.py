@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
 
 from . import core, progress
 from .errors import BadInput, RunFailed
@@ -15,10 +14,6 @@ _BAD_INPUT = 2
 
 def command(action: str, arguments: Sequence[str] = ()) -> list[str]:
     return [str(core.build().replayer), action, *arguments]
-
-
-def details_flag(folder: Path) -> str:
-    return f"--details={folder / 'details.json'}"
 
 
 def relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]:

@@ -38,7 +38,9 @@ def time_ns(text: str) -> int:
 
 def window_ns(text: str) -> list[int]:
     times = [time.strip() for time in text.split(",")]
-    ends_ns = [0 if re.fullmatch("0 ?([mun]?s)?", time) else time_ns(time) for time in times]
+    ends_ns = [
+        0 if re.fullmatch(r"0+(\.0+)? ?([mun]?s)?", time) else time_ns(time) for time in times
+    ]
     if len(ends_ns) != 2 or ends_ns[0] >= ends_ns[1]:
         raise argparse.ArgumentTypeError(f"'{text}' is not two rising times, such as 1.5s,1510ms")
     return ends_ns

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/messages.h"
 #include "drive.h"
+#include "stats/phase_log.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -117,6 +118,7 @@ static void recover(struct ftl_drive *drive)
     power->held_back = engine->ready;
     engine->ready = (struct task_queue){0};
     power->timer.fire = finish_recovery;
+    engine->events.trail = TRAIL_OF_RECOVERY;
     timer_arm(&engine->events, &power->timer, power->log.end_ns);
 }
 

@@ -165,12 +165,13 @@ static json_t *slow_to_json(const struct activity *activity, const struct slow_r
         json_object_set_new(phase, "own", json_boolean(link->is_own));
         json_array_append_new(phases, phase);
     }
-    return json_pack("{ss sI sI sI sI so sb so}", "op", counted_op_name(slow->request.op),
+    return json_pack("{ss sI sI sI sI so sb sb so}", "op", counted_op_name(slow->request.op),
                      "offset_bytes", (json_int_t)slow->request.offset_bytes, "size_bytes",
                      (json_int_t)slow->request.size_bytes, "arrival_ns",
                      since_start(activity, slow->end.arrival_ns), "latency_ns",
                      (json_int_t)slow->latency_ns, "causes_ns", causes, "is_cut_short",
-                     slow->chain->is_cut_short, "phases", phases);
+                     slow->chain->is_cut_short, "follows_recovery", slow->chain->follows_recovery,
+                     "phases", phases);
 }
 
 /* By kind, then slowest first. Owners are unique, and in the order of submission. */

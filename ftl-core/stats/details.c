@@ -14,15 +14,20 @@
 #define PERCENTILES_A_DECADE 10
 #define MILLION 1000000
 
+/* These two are cheap enough to read at every completion. */
+static void sample_work(const ftl_drive *drive, double levels[LEVEL_KINDS])
+{
+    const struct nand_array *array = &drive->flash.array;
+    const uint64_t *operations = array->counters.operations;
+    uint64_t programs = operations[NAND_PROGRAM] + operations[NAND_COPY_BACK];
+    uint64_t gc_ns = busy_ns(&array->all_dies, NAND_GC, engine_now(&drive->engine));
+    levels[LEVEL_PROGRAMS] = (double)(programs * drive->settings->nand.one_shot_pages);
+    levels[LEVEL_GC_BUSY_NS] = (double)(gc_ns - drive->counters.usage_at_start.dies_ns[NAND_GC]);
+}
+
 static void sample(const ftl_drive *drive, double levels[LEVEL_KINDS])
 {
-    const uint64_t *operations = drive->flash.array.counters.operations;
-    uint64_t dies_ns[NAND_CLASSES];
-    drive_sample_dies(drive, dies_ns);
-    levels[LEVEL_PROGRAMS] = (double)((operations[NAND_PROGRAM] + operations[NAND_COPY_BACK]) *
-                                      drive->settings->nand.one_shot_pages);
-    levels[LEVEL_GC_BUSY_NS] =
-        (double)(dies_ns[NAND_GC] - drive->counters.usage_at_start.dies_ns[NAND_GC]);
+    sample_work(drive, levels);
     levels[LEVEL_FREE_BLOCKS] = (double)drive->scheme->type->status(drive->scheme).free_blocks;
 }
 
@@ -55,12 +60,13 @@ static void halve(struct details *details)
     memset(&details->steps[details->step], 0, sizeof details->steps / 2);
 }
 
-/* The drive is looked at only when a request completes, so levels in between are interpolated. */
+/* The drive is looked at only when a request completes, so work in between is spread evenly. */
 static void advance(ftl_drive *drive, uint64_t now_ns)
 {
     struct details *details = &drive->counters.details;
     double levels[LEVEL_KINDS];
     sample(drive, levels);
+    details->sampled[LEVEL_FREE_BLOCKS] = levels[LEVEL_FREE_BLOCKS];
     while (now_ns > details->step_end_ns) {
         double share = (double)(details->step_end_ns - details->sampled_ns) /
                        (double)(now_ns - details->sampled_ns);
@@ -71,8 +77,6 @@ static void advance(ftl_drive *drive, uint64_t now_ns)
             halve(details);
         details->step_end_ns += details->step_ns;
     }
-    details->sampled_ns = now_ns;
-    memcpy(details->sampled, levels, sizeof levels);
 }
 
 void details_add_request(ftl_drive *drive, const ftl_request *request,
@@ -83,6 +87,8 @@ void details_add_request(ftl_drive *drive, const ftl_request *request,
     struct details *details = &drive->counters.details;
     if (completion->completion_ns > details->step_end_ns)
         advance(drive, completion->completion_ns);
+    details->sampled_ns = completion->completion_ns;
+    sample_work(drive, details->sampled);
     uint64_t latency_ns = completion->completion_ns - completion->arrival_ns;
     struct step_traffic *traffic = &details->steps[details->step].traffic[request->op];
     traffic->requests++;

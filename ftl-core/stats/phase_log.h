@@ -15,6 +15,10 @@
 #define PHASE_LOG_REACH 65536 /* how far back a chain may go; the log holds twice as many */
 #define MOST_LINKS 1024
 
+/* Trails that start at no phase. An arrival's has the time of its submission in the lower bits. */
+#define TRAIL_OF_ARRIVAL (UINT64_C(1) << 63)
+#define TRAIL_OF_RECOVERY (UINT64_C(1) << 62)
+
 struct logged_phase {
     struct nand_phase phase;
     uint64_t owner, queued_ns, trail; /* of its operation */
@@ -44,7 +48,8 @@ struct chain_link {
 /* Latest first. */
 struct chain {
     uint32_t count;
-    bool is_cut_short;
+    bool is_cut_short;     /* the request also waited before the chain begins */
+    bool follows_recovery; /* and that was for a recovery */
     struct chain_link links[MOST_LINKS];
 };
 

@@ -5,7 +5,9 @@ import itertools
 import json
 
 import pytest
-from cli_support import TEXTBOOK, ascii_trace, refusal, sets, succeed
+from cli_support import CHECKOUT, TEXTBOOK, ascii_trace, refusal, sets, succeed
+
+from nvme_ftl import units
 
 US = 1000
 MS = 1000 * US
@@ -52,7 +54,7 @@ def test_the_copies_behind_the_slowest_read_are_named(tmp_path):
     lines, _ = explained(tmp_path, [*writes(0, 1, 4, 8, 0), (40 * MS + US, "r", 9)], *TINY)
     start = lines.index(CHAIN)
     assert lines[start + 1 : start + 4] == [
-        f"+0 ns for 509 us {DIE} other requests: 1 program (begun earlier)",
+        f"+0 ns for 509 us {DIE} host I/O: 1 program (begun earlier)",
         f"+509 us for 120 us {DIE} GC copied pages: 2 reads",
         f"+629 us for 60 us {DIE} its own read, of block 2 page 1",
     ]
@@ -93,7 +95,7 @@ def test_a_wait_for_the_bus_does_not_lead_the_chain_to_another_die(tmp_path):
     requests = [(0, "w", 4), (US, "r", 0), (555 * US, "w", 2)]
     lines, _ = explained(tmp_path, requests, "--precondition=fill")
     assert lines[lines.index(CHAIN) + 1 :][:2] == [
-        f"+0 ns for 509 us {DIE} other requests: 1 program (begun earlier)",
+        f"+0 ns for 509 us {DIE} host I/O: 1 program (begun earlier)",
         f"+509 us for 65 us {DIE} its own read, of block 0 page 0",
     ]
 
@@ -103,7 +105,7 @@ def test_a_buffered_write_waits_for_the_program_that_frees_its_slot(tmp_path):
     requests = [(0, "w", 1), (US, "w", 0)]
     lines, _ = explained(tmp_path, requests, *sets("buffer.size=4KiB", "buffer.hold=0%"))
     assert lines[lines.index(CHAIN) + 1 :] == [
-        "+0 ns for 509 us channel 1 way 0 die 0 other requests: 1 program (begun earlier)"
+        "+0 ns for 509 us channel 1 way 0 die 0 host I/O: 1 program (begun earlier)"
     ]
 
 
@@ -139,6 +141,33 @@ def test_a_chain_covers_its_request_from_arrival_to_completion(tmp_path, setting
             assert max(phase["start_ns"], phase["reached_ns"]) == covered_ns, request["op"]
             covered_ns = phase["end_ns"]
         assert covered_ns == request["arrival_ns"] + request["latency_ns"]
+
+
+def test_a_suspended_erase_is_shown_as_resumed(tmp_path):
+    """The erase starts at 40.51 ms. The read has the die from 41.02 to 41.08, and a write waits."""
+    requests = [*writes(0, 1, 2, 3, 4), (40_900 * US, "w", 5), (41 * MS, "r", 9)]
+    lines, _ = explained(tmp_path, requests, *TINY, *sets("nand.erase_suspend=on"))
+    assert lines[-4:-1] == [
+        f"+0 ns for 120 us {DIE} GC erased block 0 (begun earlier)",
+        f"+120 us for 60 us {DIE} host I/O: 1 read",
+        f"+180 us for 2.51 ms {DIE} GC erased block 0 (resumed)",
+    ]
+
+
+def test_a_lone_write_through_the_buffer_is_traced_from_its_arrival(tmp_path):
+    succeed("replay", "--workload=rw=write,bs=16m,number_ios=1", "--out", tmp_path)
+    (request,) = json.loads((tmp_path / "details.json").read_text())["slowest"]
+    assert request["phases"]
+    assert not request["is_cut_short"]
+
+
+def test_a_wait_for_recovery_is_named(tmp_path):
+    image = CHECKOUT / "tests/core/image/format-1-page-cut.img"
+    load = ("--workload=rw=read,number_ios=1", "--out", tmp_path, "--json")
+    result = json.loads(succeed("replay", "--image", image, "--throw-away", *load).stdout)
+    lines = [" ".join(line.split()) for line in succeed("explain", tmp_path).stdout.splitlines()]
+    length = units.duration(result["recovery"]["ns"])
+    assert lines[lines.index(CHAIN) + 1] == f"+0 ns for {length} … recovery after a power cut"
 
 
 def test_the_slowest_are_kept_with_their_work_however_early_they_came(tmp_path):

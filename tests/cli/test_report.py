@@ -141,3 +141,70 @@ def test_what_is_not_a_result_is_refused_by_name(tmp_path, command):
         assert cause in refusal(command, tmp_path)
     details.unlink()
     assert "no details.json" in refusal(command, tmp_path)
+
+
+def plotted(folder, name):
+    return list(csv.DictReader((folder / f"plots/{name}.csv").read_text().splitlines()))
+
+
+def test_rows_whose_settings_end_alike_keep_a_curve_each(tmp_path):
+    traces = [tmp_path / name / ("long" * 20) for name in "ab"]
+    for trace in traces:
+        trace.parent.mkdir()
+        trace.write_text(ascii_trace([(0, "w", 0)]))
+    varied = ("--vary=seed=1,2", f"--vary=trace={traces[0]},{traces[1]}")
+    succeed("compare", *TEXTBOOK, *varied, "--out", tmp_path / "out")
+    succeed("report", tmp_path / "out")
+    assert len({row["series"] for row in plotted(tmp_path / "out", "write-percentiles")}) == 4
+
+
+def test_a_row_without_reads_has_no_read_latency_to_win_with(tmp_path):
+    field = "host.read.latency_ns.p99"
+    flags = ("--workload=number_ios=4", "--vary=workload.rw=read,write", f"--pareto=min:{field}")
+    done = succeed("compare", *TEXTBOOK, "--precondition=fill", *flags, "--out", tmp_path, "--json")
+    assert [run["pareto_rank"] for run in json.loads(done.stdout)["runs"]] == [0, None]
+    succeed("report", tmp_path)
+    assert [row[field] for row in plotted(tmp_path, field.replace(".", "-"))] == [str(READ_NS)]
+
+
+def test_programs_that_the_buffer_put_off_are_not_plotted_as_amplification(tmp_path):
+    """Each burst is written out when the drive is idle, and a lone page follows it."""
+    bursts = [
+        (4 * 10**9 * burst + 2 * 10**9 * (page == 200), "w", 256 * burst + page)
+        for burst in range(8)
+        for page in range(201)
+    ]
+    flags = ("--set=buffer.size=1MiB", "--set=buffer.hold=100%", "--out", tmp_path)
+    succeed("replay", *TEXTBOOK, "-", *flags, stdin=ascii_trace(bursts).encode())
+    succeed("report", tmp_path)
+    assert all(0.8 < float(row["write_amplification"]) <= 1 for row in plotted(tmp_path, "space"))
+
+
+def test_a_bursts_programs_stay_in_its_step_when_a_long_rest_follows(tmp_path):
+    burst = [(0, "w", page) for page in range(100)]
+    trace = ascii_trace([*burst, (10**12, "w", 0)]).encode()
+    succeed("replay", *TEXTBOOK, "-", "--out", tmp_path, stdin=trace)
+    steps = json.loads((tmp_path / "details.json").read_text())["series"]["steps"]
+    assert steps[0]["programs"] == pytest.approx(100, abs=0.01)
+
+
+def test_a_folder_never_mixes_the_files_of_two_runs(tmp_path):
+    def files():
+        return {path.name for path in tmp_path.rglob("*") if path.is_file()}
+
+    replay = ("replay", *TEXTBOOK, "--out", tmp_path)
+    succeed(*replay, "--workload=rw=write,number_ios=9", "--timeline=0.0s,1ms")
+    succeed("explain", tmp_path)
+    succeed("report", tmp_path)
+    (tmp_path / "notes").touch()
+    before = files()
+    assert {"timeline.json", "report.html", "iops.png"} < before
+    refusal(*replay, "--workload=rw=wrong")
+    assert files() == before
+    succeed(*replay, "--workload=rw=trim,number_ios=1")
+    assert files() == {"notes", "result.json", "details.json"}
+    one_write = ascii_trace([(0, "w", 0)]).encode()
+    assert nvme_ftl(*replay, "-", "--until-settled", "--loop=2", stdin=one_write).returncode == 1
+    assert files() == {"notes"}
+    (tmp_path / "console.log").touch()
+    assert "a guest's run" in refusal(*replay, "--workload=rw=write,number_ios=1")

@@ -138,14 +138,15 @@ def test_a_stored_row_is_not_reused_once_an_included_file_changes(tmp_path):
         assert row["result"]["host"]["write"]["requests"] == pages
 
 
-def test_a_guests_timeline_counts_from_its_first_request(tmp_path):
+def test_each_drives_timeline_counts_from_its_first_request(tmp_path):
     """Writes of 510 us follow each other, so the window holds the second alone."""
-    job = "[job]\ndirect=1\nrw=write\nsize=16k\n"
-    done = run_fio(tmp_path, job, *SMALL, "--timeline=510us,1ms")
-    assert nvme_ftl("explain", done.folder).returncode == 0
-    events = json.loads((done.folder / "timeline.json").read_text())["traceEvents"]
-    spans = [(event["name"], event["dur"]) for event in events if event["ph"] == "X"]
-    assert spans == [("host program", 10), ("host program", 500)]
+    job = "[global]\ndirect=1\nrw=write\nsize=16k\n[a]\n[b]\nfilename=/dev/nvme1n1\n"
+    done = run_fio(tmp_path, job, *SMALL, "--next-drive", *SMALL, "--timeline=510us,1ms")
+    for folder in (done.folder, done.folder / "nvme1"):
+        assert nvme_ftl("explain", folder).returncode == 0
+        events = json.loads((folder / "timeline.json").read_text())["traceEvents"]
+        spans = [(event["name"], event["dur"]) for event in events if event["ph"] == "X"]
+        assert spans == [("host program", 10), ("host program", 500)]
 
 
 def test_the_demo_shows_the_cliff(tmp_path):

@@ -65,9 +65,7 @@ class Expectation:
     def judge(self, result: dict[str, Any]) -> list[Verdict]:
         fields.require(self._field, result, self._where)
         value = result[self._field]
-        kind, is_latency, _ = self._field.partition(".latency_ns.")
-        if is_latency and result.get(f"{kind}.requests") == 0:
-            # The field reads 0, which would pass any upper bound.
+        if kind := fields.lacking_requests(self._field, result):
             return [Verdict("expect", self._text, False, f"{kind} had no requests to measure")]
         actual = str(value).lower() if isinstance(self._bound, str) else Fraction(str(value))
         detail = f"{self._field} is {units.spell(self._field, value)} ({value})"

@@ -135,6 +135,7 @@ def run(args: argparse.Namespace) -> int:
         raise failures[0]
     comparison = Comparison(rows, outcomes, baseline, args.column, args.pareto)
     if args.out:
+        output.clear(args.out)
         output.write_atomically(args.out / "compare.csv", comparison.as_csv())
         output.write_atomically(args.out / "compare.json", comparison.as_json())
     print(comparison.as_json().rstrip() if args.json else comparison.as_table(), flush=True)

@@ -3,6 +3,7 @@
 
 import argparse
 import json
+from pathlib import Path
 
 from .. import checks, drive, load, output, replayer
 from ..errors import BadInput, Failure
@@ -14,6 +15,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     output.add_timeline_argument(parser)
 
 
+def _replay_into(folder: Path, arguments: list[str]) -> str:
+    """Bad input leaves an earlier run's files alone. After any other end, they are gone."""
+    output.prepare_for_replay(folder)
+    draft = folder / ".details.json.draft"
+    is_refused = False
+    try:
+        result_text = replayer.call("replay", [*arguments, f"--details={draft}"])
+        details_text = draft.read_text()
+    except BadInput:
+        is_refused = True
+        raise
+    finally:
+        draft.unlink(missing_ok=True)
+        if not is_refused:
+            output.clear(folder, "result.json", "details.json")
+    output.write_atomically(folder / "details.json", details_text)
+    output.write_atomically(folder / "result.json", result_text)
+    return result_text
+
+
 def run(args: argparse.Namespace) -> int:
     chosen = load.from_args(args)
     chosen.check()
@@ -23,15 +44,12 @@ def run(args: argparse.Namespace) -> int:
         if not args.out:
             raise BadInput("--timeline needs --out, the folder that `explain` then reads")
         arguments += map("--timeline-{}-ns={}".format, ("from", "to"), args.timeline)
-    if args.out:
-        output.prepare_for_run(args.out)
-        arguments.append(replayer.details_flag(args.out))
     try:
-        result_text = replayer.call("replay", arguments)
+        result_text = (
+            _replay_into(args.out, arguments) if args.out else replayer.call("replay", arguments)
+        )
     except Failure as failure:
         gates.run_failed(str(failure))
         raise
-    if args.out:
-        output.write_atomically(args.out / "result.json", result_text)
     output.show(result_text, args.json)
     return gates.apply(json.loads(result_text))

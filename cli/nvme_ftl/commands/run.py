@@ -11,8 +11,6 @@ from ..errors import BadInput, Failure
 from ..progress import note
 from ..vm import inputs, job, options, results
 
-_RECORDING_NAME = "recording.txt"
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     work = parser.add_mutually_exclusive_group(required=True)
@@ -26,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="",
         metavar="FILE",
-        help=f"save every request for `replay` (default: {_RECORDING_NAME} in the run's folder)",
+        help=f"save every request for `replay` (default: {results.RECORDING} in the run's folder)",
     )
     parser.add_argument(
         "--power-cut",
@@ -44,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _recording(chosen: str | None, folder: Path) -> Path | None:
     if chosen is None:
         return None
-    path = Path(chosen) if chosen else folder / _RECORDING_NAME
+    path = Path(chosen) if chosen else folder / results.RECORDING
     if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
         raise BadInput(f"--record: cannot write to {path}")
     output.prepare_folder(path.parent, "--record")
@@ -75,12 +73,9 @@ def run(args: argparse.Namespace) -> int:
     gates = checks.Checks(args, drives[0].blank_result)
     folder = args.out or results.unnamed_folder()
     properties = {"record": _recording(args.record, folder), "power-cut": args.power_cut}
-    properties.update(
-        zip(("timeline-from-ns", "timeline-to-ns"), args.timeline or (), strict=False)
-    )
     echo = sys.stderr if args.json else sys.stdout
     try:
-        outcome = job.run(work, drives, guest_options, folder, echo, properties)
+        outcome = job.run(work, drives, guest_options, folder, echo, properties, args.timeline)
     except Failure as failure:
         gates.run_failed(str(failure))
         raise

@@ -19,6 +19,7 @@ _CAUSES = {
     "controller": "in the controller",
     "link": "on the host link",
 }
+_CLASSES = {"gc": "GC", "map": "the map", "host": "host I/O"}
 _MOST_STEPS = 8
 _WIDTH = 100
 
@@ -31,7 +32,8 @@ class _Step(NamedTuple):
     end_ns: int
     place: str
     words: str
-    is_own: bool
+    is_own: bool = False
+    who: str = ""
 
 
 def _count(number: int, noun: str) -> str:
@@ -68,7 +70,7 @@ def _words(commands: Sequence[Command]) -> str:
     for command in commands:
         amounts[command["kind"]] += command["planes"]
     work = ", ".join(_count(number, kind) for kind, number in sorted(amounts.items(), reverse=True))
-    who = {"gc": "GC", "map": "the map", "host": "other requests"}[first["class"]]
+    who = _CLASSES[first["class"]]
     if first["kind"] == "erase":
         which = f"block {first['block']}" if len(commands) == 1 else f"{len(commands)} blocks"
         where = f" in each of {first['planes']} planes" if first["planes"] > 1 else ""
@@ -90,12 +92,28 @@ def _place(commands: Sequence[Command], dies: Dies) -> str:
 
 
 def _steps(request: dict[str, Any], dies: Dies) -> Iterator[_Step]:
+    seen = set()
     for _, group in itertools.groupby(_whole_commands(request["phases"]), _activity):
         commands = list(group)
         first = commands[0]
         start_ns = max(first["start_ns"], first["reached_ns"])
-        words = _words(commands) + (" (begun earlier)" if first["start_ns"] < start_ns else "")
-        yield _Step(start_ns, commands[-1]["end_ns"], _place(commands, dies), words, first["own"])
+        words = _words(commands)
+        if first["command"] in seen:
+            words += " (resumed)"
+        elif first["start_ns"] < start_ns:
+            words += " (begun earlier)"
+        seen |= {command["command"] for command in commands}
+        place, who = _place(commands, dies), _CLASSES[first["class"]]
+        yield _Step(start_ns, commands[-1]["end_ns"], place, words, first["own"], who)
+
+
+def _as_one(stretch: Sequence[_Step]) -> _Step:
+    times_ns: Counter[str] = Counter()
+    for step in stretch:
+        times_ns[step.who] += step.end_ns - step.start_ns
+    shares = (f"{who} {ns / times_ns.total():.0%}" for who, ns in times_ns.most_common())
+    words = f"{len(stretch):,} shorter steps: {', '.join(shares)}"
+    return _Step(stretch[0].start_ns, stretch[-1].end_ns, "…", words)
 
 
 def _weightiest(steps: Sequence[_Step]) -> Iterator[_Step]:
@@ -103,11 +121,7 @@ def _weightiest(steps: Sequence[_Step]) -> Iterator[_Step]:
     ranked = sorted(steps, key=lambda step: (not step.is_own, step.start_ns - step.end_ns))
     for is_shown, group in itertools.groupby(steps, set(ranked[:_MOST_STEPS]).__contains__):
         stretch = list(group)
-        if is_shown or len(stretch) == 1:
-            yield from stretch
-        else:
-            words = f"{len(stretch):,} shorter steps"
-            yield _Step(stretch[0].start_ns, stretch[-1].end_ns, "…", words, False)
+        yield from stretch if is_shown or len(stretch) == 1 else [_as_one(stretch)]
 
 
 def _chain(request: dict[str, Any], dies: Dies) -> list[str]:
@@ -115,9 +129,10 @@ def _chain(request: dict[str, Any], dies: Dies) -> list[str]:
     steps = list(_weightiest(list(_steps(request, dies))))
     if request["is_cut_short"]:
         until_ns = steps[0].start_ns if steps else arrival_ns + request["latency_ns"]
-        steps.insert(
-            0, _Step(arrival_ns, until_ns, "…", "earlier waits, which are not traced", False)
-        )
+        words = "earlier waits, which are not traced"
+        if request["follows_recovery"]:
+            words = "recovery after a power cut"
+        steps.insert(0, _Step(arrival_ns, until_ns, "…", words))
     if not steps:
         return ["It waited for no flash operation."]
     rows = [
@@ -133,10 +148,10 @@ def _chain(request: dict[str, Any], dies: Dies) -> list[str]:
 
 
 def _request(request: dict[str, Any], rank: int, dies: Dies) -> str:
+    extent = f" of {units.size(request['size_bytes'])} at offset {request['offset_bytes']:,}"
     heading = (
-        f"{rank}. A {request['op']} of {units.size(request['size_bytes'])} at offset "
-        f"{request['offset_bytes']:,} arrived at {request['arrival_ns'] / 1e9:.6f} s and took "
-        f"{units.duration(request['latency_ns'])}:"
+        f"{rank}. A {request['op']}{extent if request['size_bytes'] else ''} arrived at "
+        f"{request['arrival_ns'] / 1e9:.6f} s and took {units.duration(request['latency_ns'])}:"
     )
     ranked = sorted(request["causes_ns"].items(), key=lambda cause: -cause[1])
     spent = [[units.duration(ns), _CAUSES.get(cause, cause)] for cause, ns in ranked if ns]

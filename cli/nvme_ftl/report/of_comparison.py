@@ -10,13 +10,22 @@ from . import distributions
 from .page import Page
 
 _MOST_BARS = 70
-_MOST_LABEL_CHARACTERS = 48
+_MOST_VALUE_CHARACTERS = 28
 _ROW_INCHES = 0.2
 
 
-def _label(run: dict[str, Any]) -> str:
-    text = ", ".join(run["settings"].values())
-    return text if len(text) <= _MOST_LABEL_CHARACTERS else "…" + text[-_MOST_LABEL_CHARACTERS:]
+def _shortened(value: str) -> str:
+    return value if len(value) <= _MOST_VALUE_CHARACTERS else "…" + value[-_MOST_VALUE_CHARACTERS:]
+
+
+def _labels(runs: list[dict[str, Any]]) -> list[str]:
+    """By the settings that differ between rows. Numbered, if that does not tell them apart."""
+    keys = list(runs[0]["settings"])
+    keys = [key for key in keys if len({run["settings"][key] for run in runs}) > 1] or keys
+    labels = [", ".join(_shortened(run["settings"][key]) for key in keys) for run in runs]
+    if len(set(labels)) == len(labels):
+        return labels
+    return [f"row {number}: {label}" for number, label in enumerate(labels, 1)]
 
 
 def _table(runs: list[dict[str, Any]], columns: list[str], baseline: int) -> list[list[str]]:
@@ -28,7 +37,7 @@ def _table(runs: list[dict[str, Any]], columns: list[str], baseline: int) -> lis
         for name in columns:
             ratio = run["relative"][name]
             change = "" if ratio is None or index == baseline else f" ({ratio - 1:+.0%})"
-            value = run["figures"].get(name)
+            value = run["figures"].get(name, "-")
             cells.append(run["status"] if not run["result"] else units.spell(name, value) + change)
         cells += ["-" if run["pareto_rank"] is None else str(run["pareto_rank"])] if ranked else []
         rows.append(["baseline" if index == baseline else "", *run["settings"].values(), *cells])
@@ -43,7 +52,7 @@ def _bars(runs: list[dict[str, Any]], name: str, baseline: dict[str, Any]) -> ch
         colours = [charts.COLOURS[6 if run is baseline else 0] for run in runs]
         bars = axes.barh(range(len(runs)), values, color=colours)
         axes.bar_label(bars, [units.spell(name, value) for value in values], padding=3, fontsize=8)
-        axes.set_yticks(range(len(runs)), [charts.plain(_label(run)) for run in runs])
+        axes.set_yticks(range(len(runs)), [charts.plain(run["label"]) for run in runs])
         axes.set(ylim=(len(runs) - 0.4, -0.6), xticks=[])
         axes.margins(x=0.12)
         axes.grid(False)
@@ -57,10 +66,12 @@ def _bars(runs: list[dict[str, Any]], name: str, baseline: dict[str, Any]) -> ch
 
 def _curves(page: Page, folder: Path, runs: list[dict[str, Any]]) -> None:
     details = {
-        _label(run): stored.read(folder / "runs" / Path(run["folder"]).name, "details.json")
+        run["label"]: stored.read(folder / "runs" / Path(run["folder"]).name, "details.json")
         for run in runs
-        if run["folder"]
+        if run["folder"] and run["result"]
     }
+    if lacking := [label for label, each in details.items() if not each]:
+        page.warning(f"runs/ has no details of {'; '.join(lacking)}, so no percentiles are drawn.")
     for kind in ("read", "write"):
         curves = {
             label: each["latency"][kind]["percentiles"]
@@ -73,12 +84,15 @@ def _curves(page: Page, folder: Path, runs: list[dict[str, Any]]) -> None:
 
 
 def fill(page: Page, folder: Path, comparison: dict[str, Any]) -> None:
-    runs = [run | {"figures": fields.flatten(run["result"] or {})} for run in comparison["runs"]]
+    runs = [
+        run | {"figures": fields.measured(run["result"] or {}), "label": label}
+        for run, label in zip(comparison["runs"], _labels(comparison["runs"]), strict=True)
+    ]
     columns = list(runs[0]["relative"])
     page.table(_table(runs, columns, comparison["baseline"]), 1 + len(runs[0]["settings"]))
     for run in runs:
         if run["error"]:
-            page.warning(f"{_label(run)} failed: {run['error']}")
+            page.warning(f"{run['label']} failed: {run['error']}")
     for name in columns:
         if having := [run for run in runs if isinstance(run["figures"].get(name), int | float)]:
             caption = f"By {', '.join(runs[0]['settings'])}."

@@ -31,7 +31,7 @@ def _course(page: Page, result: dict[str, Any], details: dict[str, Any]) -> None
     page.chart(
         "Write amplification and free space",
         "Bytes programmed for each byte written, and erased blocks.",
-        over_time.space(series, result["drive"]["nand.page_size"]),
+        over_time.space(series, result["drive"]),
     )
 
 

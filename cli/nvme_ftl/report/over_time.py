@@ -10,6 +10,7 @@ from .. import charts, units
 
 _KINDS = ("read", "write")
 _AMPLIFICATION_POINTS = 64
+_LEAST_BUFFERS = 8
 _GC_COLOUR = "#888888"
 
 
@@ -123,20 +124,28 @@ def latency(series: Series) -> charts.Chart:
     return charts.Chart("latency", figure, _rows(series, columns))
 
 
-def space(series: Series, page_bytes: int) -> charts.Chart:
-    """Amplification is over several steps, since a buffer moves programs from one to the next."""
+def _amplification(series: Series, drive: dict[str, Any]) -> list[float]:
+    """Over stretches that write far more than the buffer holds, as it puts programs off."""
+    total_bytes = left_bytes = sum(step["write"]["bytes"] for step in series.steps)
+    least_bytes = max(total_bytes / _AMPLIFICATION_POINTS, _LEAST_BUFFERS * drive["buffer.size"])
+    values: list[float] = []
+    programs = written = 0
+    for count, step in enumerate(series.steps, 1):
+        programs += step["programs"]
+        written += step["write"]["bytes"]
+        left_bytes -= step["write"]["bytes"]
+        if count == len(series.steps) or min(written, left_bytes) >= max(least_bytes, 1):
+            ratio = programs * drive["nand.page_size"] / written if written else math.nan
+            values += [ratio] * (count - len(values))
+            programs = written = 0
+    return values
+
+
+def space(series: Series, drive: dict[str, Any]) -> charts.Chart:
     figure, (left, right) = charts.panels(2, 2)
     edges = _time_axis(left, series)
     _time_axis(right, series)
-    stride = math.ceil(len(series.steps) / _AMPLIFICATION_POINTS)
-    amplification: list[float] = []
-    for first in range(0, len(series.steps), stride):
-        steps = series.steps[first : first + stride]
-        whole = _merged(steps)
-        written = whole["write"]["bytes"]
-        amplification += [whole["programs"] * page_bytes / written if written else math.nan] * len(
-            steps
-        )
+    amplification = _amplification(series, drive)
     free = [step["free_blocks"] for step in series.steps]
     _line(left, amplification, edges)
     _line(right, free, edges)

@@ -39,7 +39,7 @@ class Comparison:
         self._rows = rows
         self._outcomes = outcomes
         self._baseline = baseline
-        self._figures = [fields.flatten(outcome.result or {}) for outcome in outcomes]
+        self._figures = [fields.measured(outcome.result or {}) for outcome in outcomes]
         self._columns = (
             {name: name for name in columns}
             or {
@@ -66,7 +66,7 @@ class Comparison:
     def _cell(self, index: int, name: str) -> str:
         figures = self._figures[index]
         if name not in figures:
-            return "failed" if self._outcomes[index].failure else "-"
+            return "failed" if self._outcomes[index].failure else "-" + " " * 8
         ratio = self._ratio(figures, name)
         change = "" if ratio is None or index == self._baseline else f"{ratio - 1:+.1%}"
         if ratio is not None and ratio >= 10:
@@ -86,7 +86,8 @@ class Comparison:
     def as_csv(self) -> str:
         """The varied keys, the outcome, the table's columns as ratios, then every field."""
         keys = list(self._rows[0])
-        every = list({name: None for figures in self._figures for name in figures})
+        results = [outcome.result or {} for outcome in self._outcomes]
+        every = list({name: None for result in results for name in fields.flatten(result)})
         every = [name for name in every if name not in keys]
         relative = [f"relative.{name}" for name in self._columns]
         lines: list[Sequence[object]] = [

@@ -52,7 +52,7 @@ class ReplayJob(NamedTuple):
         return _REPLAYER_BYTES + int(description["memory"]["tables_bytes"])
 
     def command(self, drive: Drive, folder: Path) -> list[str]:
-        kept = [replayer.details_flag(folder)] if self.details else []
+        kept = [f"--details={folder / 'details.json'}"] if self.details else []
         return replayer.command("replay", self._arguments(drive) + kept)
 
 

@@ -143,6 +143,7 @@ def run(
     folder: Path,
     echo: TextIO | None = None,
     first_drive: Mapping[str, object] | None = None,
+    timeline_ns: Sequence[int] | None = None,
 ) -> Outcome:
     """Raises BadInput or RunFailed unless the job got to its end or to a power cut.
 
@@ -151,6 +152,7 @@ def run(
     _check_drives(drives, is_cut=bool(first_drive and first_drive.get("power-cut")))
     output.prepare_folder(folder)
     arguments: list[str] = []
+    window = dict(zip(("timeline-from-ns", "timeline-to-ns"), timeline_ns or (), strict=False))
     drafts: dict[Path, Path] = {}  # a failed run must leave no result
     for index, drive in enumerate(drives):
         place = results.drive_folder(folder, index)
@@ -162,7 +164,7 @@ def run(
         }
         drafts |= {draft: place / results.DRIVE_FILES[key] for key, draft in files.items()}
         more = first_drive if first_drive and index == 0 else {}
-        arguments += machine.drive_arguments(drive, {**files, **more})
+        arguments += machine.drive_arguments(drive, {**files, **window, **more})
     try:
         outcome = boot(job, arguments, options, folder, echo, len(drives))
         for draft, path in drafts.items():

@@ -18,6 +18,7 @@ from ..progress import warn
 # What each drive leaves, by the device's property.
 DRIVE_FILES = {"result": "result.json", "details": "details.json", "lateness": "lateness.json"}
 
+RECORDING = "recording.txt"
 _UNNAMED_RUNS_KEPT_S = 7 * 24 * 3600
 
 
@@ -61,9 +62,9 @@ def check_folder(folder: Path) -> None:
 
 def clear_folder(folder: Path) -> None:
     """So that an earlier run's files cannot pass for this one's."""
-    for name in ("fio.json", *DRIVE_FILES.values()):
-        for path in (folder / name, *folder.glob(f"nvme[1-9]*/{name}")):
-            path.unlink(missing_ok=True)
+    output.clear(folder, "fio.json", RECORDING, *DRIVE_FILES.values())
+    for other_drive in filter(Path.is_dir, folder.glob("nvme[1-9]*")):
+        output.clear(other_drive, *DRIVE_FILES.values())
     if (folder / "guest").exists():
         shutil.rmtree(folder / "guest")
     (folder / "console.log").write_bytes(b"")
