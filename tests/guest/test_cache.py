@@ -98,6 +98,9 @@ def test_a_wrong_source_is_refused(tmp_path, name, message):
     done = nvme_ftl("qemu", env=env)
     assert done.returncode == 2
     assert message in done.stderr
+    examined = nvme_ftl("doctor", env=env)
+    assert examined.returncode == 1
+    assert message in examined.stdout
 
 
 @pytest.mark.builds

@@ -58,7 +58,8 @@ def _qemu() -> Iterator[Finding]:
     if built := qemu_build.existing():
         yield Finding("QEMU", "ok", str(built))
         return
-    source = qemu_build.named_source()
+    if source := qemu_build.named_source():
+        qemu_build.check_source(source)
     if source or debian.is_reachable():
         yield Finding("QEMU", "ok", f"to be built at first use, from {source or 'Debian'}")
     else:

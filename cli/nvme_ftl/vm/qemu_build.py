@@ -123,18 +123,27 @@ def _trees_folder(flavour: _Flavour) -> Path:
     return folder
 
 
-def _unpack_source(origin: Path, source: Path) -> None:
+def check_source(origin: Path) -> None:
+    """Refuses what the patches are not for."""
     try:
         if origin.is_dir():
-            shutil.copytree(origin, source, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+            version = (origin / "VERSION").read_text(errors="replace").strip()
         else:
-            source.mkdir()
-            call("tar", "-xf", origin, "-C", source, "--strip-components=1", "--no-same-owner")
-        version = (source / "VERSION").read_text().strip()
-    except (RunFailed, FileNotFoundError) as error:
+            top_level = ("--wildcards", "--no-wildcards-match-slash", "--occurrence", "*/VERSION")
+            version = call("tar", "-xOf", origin, *top_level).strip()
+    except (RunFailed, OSError) as error:
         raise BadInput(f"{origin} is not QEMU's source, as a folder or a tarball") from error
     if not version.startswith("10.0."):
-        raise BadInput(f"{origin} is QEMU {version}, but the patches are for 10.0.x")
+        raise BadInput(f"{origin} is QEMU {version[:40]}, but the patches are for 10.0.x")
+
+
+def _unpack_source(origin: Path, source: Path) -> None:
+    check_source(origin)
+    if origin.is_dir():
+        shutil.copytree(origin, source, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    else:
+        source.mkdir()
+        call("tar", "-xf", origin, "-C", source, "--strip-components=1", "--no-same-owner")
 
 
 def _prepare_tree(tree: Path, flavour: _Flavour) -> None:
