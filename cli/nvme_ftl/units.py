@@ -12,6 +12,11 @@ def number(value: float) -> str:
     return f"{value:.4g}" if abs(value) >= 0.001 else f"{value:.9f}".rstrip("0").rstrip(".")
 
 
+def change(ratio: float) -> str:
+    """As a percentage, or from ten times on as a factor."""
+    return f"x{number(ratio)}" if ratio >= 10 else f"{ratio - 1:+.1%}"
+
+
 def _scaled(value: float, units: dict[str, int]) -> str:
     fitting = [unit for unit, scale in units.items() if abs(value) >= scale]
     unit = fitting[-1] if fitting else next(iter(units))

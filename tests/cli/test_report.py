@@ -119,6 +119,16 @@ def test_a_comparisons_page_keeps_names_as_text(tmp_path):
     ]
 
 
+def test_a_comparisons_page_gives_changes_as_its_table_does(tmp_path):
+    # A write is 10 us on the bus and its program: 510, 765 and 10,200 us.
+    sweep = ["--vary=nand.program_time=500us,755us,10190us", "--workload=rw=write,number_ios=1"]
+    printed = succeed("compare", *TEXTBOOK, *sweep, "--out", tmp_path / "sweep").stdout
+    succeed("report", tmp_path / "sweep")
+    page = in_browser(tmp_path / "sweep/report.html", tmp_path / "view", width=1000)
+    for text in (printed, page["text"]):
+        assert re.search(r"765 us\s+\+50\.0%", text) and re.search(r"10\.2 ms\s+x20\b", text)
+
+
 @pytest.mark.parametrize("load", ["rw=trim,number_ios=1", "rw=read,number_ios=1"])
 def test_a_run_of_next_to_nothing_has_a_page(tmp_path, load):
     replayed(tmp_path, "--workload", load)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import charts, fields, stored, units
+from ..sweep.comparison import HEADINGS
 from . import distributions
 from .page import Page
 
@@ -30,13 +31,12 @@ def _labels(runs: list[dict[str, Any]]) -> list[str]:
 
 def _table(runs: list[dict[str, Any]], columns: list[str], baseline: int) -> list[list[str]]:
     ranked = ["Pareto rank"] if "pareto_rank" in runs[0] else []
-    short = [name.removeprefix("host.").replace("latency_ns.", "") for name in columns]
-    rows = [["", *runs[0]["settings"], *short, *ranked]]
+    rows = [["", *runs[0]["settings"], *(HEADINGS.get(name, name) for name in columns), *ranked]]
     for index, run in enumerate(runs):
         cells = []
         for name in columns:
             ratio = run["relative"][name]
-            change = "" if ratio is None or index == baseline else f" ({ratio - 1:+.0%})"
+            change = "" if ratio is None or index == baseline else f"\n{units.change(ratio)}"
             value = run["figures"].get(name, "-")
             cells.append(run["status"] if not run["result"] else units.spell(name, value) + change)
         cells += ["-" if run["pareto_rank"] is None else str(run["pareto_rank"])] if ranked else []

@@ -14,7 +14,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1c1c1c; background: #fff;
 h1 { font-size: 1.5rem } h2 { font-size: 1.15rem; margin: 2.2rem 0 .4rem }
 .wide { overflow-x: auto; margin: .8rem 0 }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem .7rem; text-align: right; white-space: nowrap;
+th, td { padding: .2rem .7rem; text-align: right; vertical-align: top; white-space: pre;
          border-bottom: 1px solid #e3e3e3 }
 .text { text-align: left; white-space: normal; overflow-wrap: normal }
 figure { margin: .5rem 0 } img { width: 100%; max-width: 56rem }

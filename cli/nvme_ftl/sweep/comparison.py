@@ -25,6 +25,7 @@ _COLUMNS = [
     ),
     ("flash.write_amplification", "write amp.", "host.write.requests"),
 ]
+HEADINGS = {name: heading for name, heading, _ in _COLUMNS}
 
 
 class Comparison:
@@ -68,9 +69,7 @@ class Comparison:
         if name not in figures:
             return "failed" if self._outcomes[index].failure else "-" + " " * 8
         ratio = self._ratio(figures, name)
-        change = "" if ratio is None or index == self._baseline else f"{ratio - 1:+.1%}"
-        if ratio is not None and ratio >= 10:
-            change = f"x{units.number(ratio)}"
+        change = "" if ratio is None or index == self._baseline else units.change(ratio)
         return f"{units.spell(name, figures[name])} {change:>7}"
 
     def as_table(self) -> str:
