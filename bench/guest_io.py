@@ -105,8 +105,8 @@ def empty_run_s(folder: Path, rounds: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--requests", type=int, default=20_000, help="in each turn")
-    parser.add_argument("--rounds", type=int, default=7, help="of which the median is shown")
+    parser.add_argument("--requests", type=int, default=60_000, help="in each turn")
+    parser.add_argument("--rounds", type=int, default=9, help="of which the median is shown")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         print("Host time for each request (target: a ratio of at most 1.15)")
