@@ -14,7 +14,7 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not (re.fullmatch("[0-9]{1,30}", text) and least <= int(text) <= most):
             raise argparse.ArgumentTypeError(
-                f"'{text}' is not a whole number from {least} to {most:,}"
+                f"'{text}' is not a whole number from {least} to {most}"
             )
         return int(text)
 
