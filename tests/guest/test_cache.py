@@ -103,6 +103,18 @@ def test_a_wrong_source_is_refused(tmp_path, name, message):
     assert message in examined.stdout
 
 
+def test_a_source_cut_short_is_refused_by_name(tmp_path):
+    write(tmp_path / "qemu", "VERSION", "10.0.2\n")
+    write(tmp_path / "qemu", "configure", "#" * 100_000)
+    with tarfile.open(tmp_path / "cut.tar", "w") as archive:
+        archive.add(tmp_path / "qemu", "qemu")
+    os.truncate(tmp_path / "cut.tar", 50_000)
+    env = with_cache(tmp_path / "cache", NVME_FTL_QEMU_SOURCE=str(tmp_path / "cut.tar"))
+    done = nvme_ftl("qemu", env=env)
+    assert done.returncode == 2
+    assert "cut.tar cannot be unpacked" in done.stderr
+
+
 @pytest.mark.builds
 def test_an_interrupted_first_build_resumes_for_two_runs_at_once(tmp_path):
     env = with_cache(tmp_path / "cache")

@@ -143,7 +143,10 @@ def _unpack_source(origin: Path, source: Path) -> None:
         shutil.copytree(origin, source, symlinks=True, ignore=shutil.ignore_patterns(".git"))
     else:
         source.mkdir()
-        call("tar", "-xf", origin, "-C", source, "--strip-components=1", "--no-same-owner")
+        try:
+            call("tar", "-xf", origin, "-C", source, "--strip-components=1", "--no-same-owner")
+        except RunFailed as error:
+            raise BadInput(f"{origin} cannot be unpacked: {error}") from error
 
 
 def _prepare_tree(tree: Path, flavour: _Flavour) -> None:
