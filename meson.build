@@ -11,6 +11,7 @@ project(
 compiler = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
+  '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
   '-ffp-contract=off', # figures must not depend on the optimiser or the processor
   '-Wshadow',
   '-Wstrict-prototypes',

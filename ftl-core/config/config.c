@@ -77,6 +77,12 @@ bool config_is_unused(const struct ftl_config *config, size_t index)
            !is_turned_off;
 }
 
+bool ftl_config_is_unused(const ftl_config *config, const char *key)
+{
+    const struct option *option = option_find(key);
+    return option && config_is_unused(config, (size_t)(option - option_table));
+}
+
 uint64_t ftl_config_number(const ftl_config *config, const char *key)
 {
     const struct option *option = option_find(strcmp(key, "capacity_bytes") ? key : "ftl.capacity");

@@ -127,6 +127,11 @@ static json_t *option_to_json(const struct option *option)
     return row;
 }
 
+const char *ftl_version(void)
+{
+    return PROJECT_VERSION;
+}
+
 char *ftl_catalog(void)
 {
     json_t *profiles = json_array();

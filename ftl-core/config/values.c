@@ -119,6 +119,12 @@ static bool parse_number(const struct option *option, const char *text, uint64_t
     return true;
 }
 
+bool ftl_parse_time(const char *name, const char *text, uint64_t *time_ns, ftl_error *error)
+{
+    const struct option option = {.key = name, .type = OPTION_TIME, .max = FTL_MAX_TIME_NS};
+    return parse_number(&option, text, time_ns, error);
+}
+
 static bool parse_switch(const struct option *option, const char *text, uint64_t *value,
                          ftl_error *error)
 {

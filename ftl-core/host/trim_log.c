@@ -19,6 +19,7 @@ void trim_log_init(struct trim_log *log, struct ftl_drive *drive)
         .region_count = regions,
         .region_units = trim_region_units(settings),
         .first_changed = NO_UNIT,
+        .allocated = allocated_units_create(settings->host_units),
         .task = {.run = run_round, .ledger = &log->ledger},
         .barrier = {.task = &log->task},
     };
@@ -29,6 +30,7 @@ void trim_log_destroy(struct trim_log *log)
     for (uint32_t index = 0; index < log->region_count; index++)
         free(log->regions[index].trimmed);
     table_destroy(log->regions);
+    table_destroy(log->allocated.bits);
 }
 
 static uint32_t region_words(const struct trim_log *log)
@@ -61,6 +63,7 @@ static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, 
         uint64_t fresh = mask & ~region->trimmed[from / 64];
         region->trimmed[from / 64] |= fresh;
         region->unlogged[from / 64] |= fresh;
+        allocated_units_remove(&log->allocated, (index * log->region_units + from) / 64, mask);
         log->unlogged_units += (uint64_t)__builtin_popcountll(fresh);
         if (fresh && !region->is_changed) {
             region->is_changed = true;
@@ -225,5 +228,9 @@ void trim_log_recover(struct trim_log *log, uint32_t *newest)
         for (uint32_t unit = index * log->region_units; unit < end && !region->was_written; unit++)
             region->was_written = newest[unit] != 0;
         recover_region(log, index, newest);
+        for (uint32_t unit = index * log->region_units; unit < end && region->was_written; unit++) {
+            if (newest[unit])
+                allocated_units_add(&log->allocated, unit);
+        }
     }
 }

@@ -13,6 +13,7 @@
 #ifndef FTL_TRIM_LOG_H
 #define FTL_TRIM_LOG_H
 
+#include "host/allocated.h"
 #include "host/buffer.h"
 
 struct trim_region {
@@ -30,6 +31,7 @@ struct trim_log {
     uint32_t region_count, region_units, regions_on_flash;
     uint32_t first_changed, first_in_round; /* lists of regions, ending in NO_UNIT */
     uint64_t unlogged_units;
+    struct allocated_units allocated;
     bool is_wanted; /* another round is due */
 
     enum { ROUND_NONE, ROUND_SNAPSHOT, ROUND_WRITE, ROUND_WRITTEN, ROUND_UNMAP } step;
@@ -54,6 +56,7 @@ static inline void trim_log_note_write(struct trim_log *log, logical_address log
 {
     struct trim_region *region = &log->regions[logical.unit / log->region_units];
     region->was_written = true;
+    allocated_units_add(&log->allocated, logical.unit);
     if (region->trimmed)
         bit_clear(region->trimmed, logical.unit % log->region_units);
 }

@@ -54,7 +54,9 @@ static void transfer_totals(struct file_stream *stream, struct ftl_drive *drive)
                       &blocks_opened,
                       &drive->pending.next_sequence,
                       &drive->ageing.written_units,
-                      &drive->ageing.write_amplification};
+                      &drive->ageing.write_amplification,
+                      &health->protected_cuts,
+                      &health->lossy_cuts};
     uint32_t count = COUNT_OF(totals);
     stream_transfer(stream, &count, sizeof count);
     for (uint32_t index = 0; index < min_u64(count, MAX_TOTALS); index++)

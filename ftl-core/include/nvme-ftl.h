@@ -26,6 +26,9 @@ typedef struct ftl_error {
     char message[1024];
 } ftl_error;
 
+/* This library's release, such as "0.1.0". */
+FTL_API const char *ftl_version(void);
+
 /* Configuration */
 
 typedef struct ftl_config ftl_config;
@@ -46,6 +49,9 @@ FTL_API bool ftl_config_set(ftl_config *config, const char *assignment, ftl_erro
  */
 FTL_API bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error);
 
+/* Whether the key was given to ftl_config_set(), and the resolved drive ignores it. */
+FTL_API bool ftl_config_is_unused(const ftl_config *config, const char *key);
+
 /* A whole-number key (bytes, nanoseconds or a count) or "capacity_bytes". The key must exist. */
 FTL_API uint64_t ftl_config_number(const ftl_config *config, const char *key);
 
@@ -62,6 +68,10 @@ FTL_API void ftl_config_free(ftl_config *config);
 
 /* JSON for the caller to free(): "profiles" (name, summary) and "options" (the option table). */
 FTL_API char *ftl_catalog(void);
+
+/* Reads a time as a profile spells it, such as "1.5ms". The error calls it `name`. */
+FTL_API bool ftl_parse_time(const char *name, const char *text, uint64_t *time_ns,
+                            ftl_error *error);
 
 /* Requests */
 
@@ -278,6 +288,9 @@ typedef enum ftl_health_item {
     FTL_HEALTH_SPARE_PERCENT, /* of a new drive's reserve, in the worst plane */
     FTL_HEALTH_READ_ONLY,
     FTL_HEALTH_READ_RETRIES,
+    FTL_HEALTH_ALLOCATED_BYTES, /* written and not trimmed since, on flash yet or not */
+    FTL_HEALTH_PROTECTED_CUTS,  /* power cuts that buffer.protected covered */
+    FTL_HEALTH_LOSSY_CUTS,      /* those that lost writes or trims from an unprotected buffer */
 } ftl_health_item;
 
 FTL_API uint64_t ftl_health(ftl_drive *drive, ftl_health_item item);

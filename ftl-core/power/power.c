@@ -18,12 +18,16 @@ void checkpoint_destroy(struct checkpoint *checkpoint)
     table_destroy(checkpoint->notes);
 }
 
+static bool has_unsafe_changes(const struct ftl_drive *drive)
+{
+    return drive->pending.count > 0 || drive->trim_log.first_changed != NO_UNIT;
+}
+
 /* Runs until every write and trim that has taken effect is on flash. */
 static void write_out(struct ftl_drive *drive)
 {
     struct engine *engine = &drive->engine;
-    const struct trim_log *trims = &drive->trim_log;
-    while (drive->pending.count > 0 || trims->first_changed != NO_UNIT) {
+    while (has_unsafe_changes(drive)) {
         buffer_seal_all(&drive->buffer);
         trim_log_sync(&drive->trim_log, NULL);
         if (!engine->ready.first) {
@@ -66,6 +70,10 @@ bool ftl_cut_power(ftl_drive *drive, ftl_error *error)
         return true;
     drive_finish_ageing(drive);
     drive->health.power_cuts++;
+    if (drive->settings->buffer.is_protected)
+        drive->health.protected_cuts++;
+    else
+        drive->health.lossy_cuts += drive->buffer.slots > 0 && has_unsafe_changes(drive);
     power->is_off = true;
     front_abandon(drive);
     if (power->is_recovering)

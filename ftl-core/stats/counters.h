@@ -47,6 +47,7 @@ struct counters {
 struct health {
     uint64_t requests[COUNTED_OPS], bytes[COUNTED_OPS];
     uint64_t unaligned_writes, busy_ns, power_cuts, power_cycles, media_errors;
+    uint64_t protected_cuts, lossy_cuts;
     uint64_t earlier_power_on_ns; /* before this drive's time 0 */
 };
 

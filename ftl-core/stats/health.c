@@ -71,6 +71,12 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
         return flash->cells.is_reserve_spent;
     case FTL_HEALTH_READ_RETRIES:
         return flash->array.read_retries;
+    case FTL_HEALTH_ALLOCATED_BYTES:
+        return drive->trim_log.allocated.count * settings->ftl.unit_bytes;
+    case FTL_HEALTH_PROTECTED_CUTS:
+        return health->protected_cuts;
+    case FTL_HEALTH_LOSSY_CUTS:
+        return health->lossy_cuts;
     }
     return 0;
 }

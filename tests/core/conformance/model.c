@@ -315,6 +315,10 @@ static void check_at_rest(struct model *model)
     if (model->drive->pending.count > 0)
         fail(model, "%u units never reached flash", model->drive->pending.count);
     model->drive->scheme->type->check(model->drive->scheme);
+    if (model->drive->trim_log.first_changed == NO_UNIT &&
+        ftl_health(model->drive, FTL_HEALTH_ALLOCATED_BYTES) !=
+            ftl_health(model->drive, FTL_HEALTH_USED_BYTES))
+        fail(model, "the units in use are not those on flash");
 }
 
 static void restart_cleanly(struct model *model)

@@ -217,6 +217,28 @@ TEST(a_unit_stays_mapped_until_its_latest_trim_is_on_flash)
     ftl_drive_free(drive);
 }
 
+TEST(allocated_bytes_follow_the_host_and_not_the_flash)
+{
+    ftl_drive *drive = rig_drive("buffer.size=1MiB");
+    rig_do(drive, FTL_WRITE, 60, 32);
+    rig_do(drive, FTL_WRITE, 60, 1);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_ALLOCATED_BYTES), 32 * 4 * KIB);
+    rig_do(drive, FTL_TRIM, 0, 76);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_ALLOCATED_BYTES), 16 * 4 * KIB);
+    rig_do(drive, FTL_FLUSH, 0, 0);
+    rig_drain(drive);
+    rig_recover(drive);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_ALLOCATED_BYTES), 16 * 4 * KIB);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_LOSSY_CUTS), 0);
+
+    rig_do(drive, FTL_WRITE, 0, 1);
+    rig_recover(drive);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_ALLOCATED_BYTES), 16 * 4 * KIB);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_LOSSY_CUTS), 1);
+    CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_PROTECTED_CUTS), 0);
+    ftl_drive_free(drive);
+}
+
 /* 64 writes of 24 pages, all queued at once, rewrite 24 blocks in order. */
 TEST(queued_writes_reach_the_scheme_in_order)
 {

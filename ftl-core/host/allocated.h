@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Which of the host's units are allocated: written, and not trimmed since.
+ *
+ * The map cannot tell, since it learns of a write only after its program, and of a trim only once
+ * that is logged. This is the host's view, which changes as each request takes effect.
+ */
+#ifndef FTL_ALLOCATED_H
+#define FTL_ALLOCATED_H
+
+#include "support/memory.h"
+#include "support/numbers.h"
+
+struct allocated_units {
+    uint64_t *bits;
+    uint32_t count, most;
+};
+
+static inline struct allocated_units allocated_units_create(uint32_t host_units)
+{
+    return (struct allocated_units){table_create(divide_up(host_units, 64), sizeof(uint64_t)), 0,
+                                    host_units};
+}
+
+static inline void allocated_units_add(struct allocated_units *set, uint32_t unit)
+{
+    /* A full drive's writes then cost no cache miss. */
+    if (set->count == set->most || bit_test(set->bits, unit))
+        return;
+    bit_set(set->bits, unit);
+    set->count++;
+}
+
+/* Removes the units of `mask`, among the 64 that start at 64 x `word`. */
+static inline void allocated_units_remove(struct allocated_units *set, uint64_t word, uint64_t mask)
+{
+    set->count -= (uint32_t)__builtin_popcountll(set->bits[word] & mask);
+    set->bits[word] &= ~mask;
+}
+
+#endif
