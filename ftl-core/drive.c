@@ -68,6 +68,7 @@ void ftl_drive_free(ftl_drive *drive)
     flash_destroy(&drive->flash);
     image_close(drive->image);
     activity_destroy(drive->activity);
+    pause_destroy(drive->pause);
     free(drive);
 }
 

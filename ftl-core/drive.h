@@ -10,6 +10,7 @@
 #include "schemes/scheme.h"
 #include "stats/activity.h"
 #include "stats/counters.h"
+#include "stats/pause.h"
 #include "stats/recorder.h"
 
 struct ageing {
@@ -46,6 +47,7 @@ struct ftl_drive {
     struct health health;
     struct recorder recorder;
     struct activity *activity;
+    struct pause *pause; /* or NULL */
     struct counters counters;
 };
 

@@ -74,6 +74,7 @@ libnvme_ftl = shared_library(
   'stats/figures.c',
   'stats/health.c',
   'stats/histogram.c',
+  'stats/pause.c',
   'stats/phase_log.c',
   'stats/recorder.c',
   'stats/result.c',

@@ -98,6 +98,42 @@ void nand_array_reset_counters(struct nand_array *array)
     }
 }
 
+struct nand_saved_counters {
+    struct nand_counters counters;
+    struct saved_plane {
+        uint64_t operations[NAND_KINDS];
+        uint64_t counted_ns[NAND_CLASSES];
+    } planes[];
+};
+
+struct nand_saved_counters *nand_array_save_counters(const struct nand_array *array)
+{
+    struct nand_saved_counters *saved =
+        allocate(1, sizeof *saved + array->plane_count * sizeof(struct saved_plane));
+    saved->counters = array->counters;
+    for (uint32_t index = 0; index < array->plane_count; index++) {
+        const struct nand_plane *plane = &array->planes[index];
+        memcpy(saved->planes[index].operations, plane->operations, sizeof plane->operations);
+        for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+            saved->planes[index].counted_ns[traffic] =
+                nand_die_busy_ns(array, index / array->part->planes, traffic);
+    }
+    return saved;
+}
+
+void nand_array_restore_counters(struct nand_array *array, const struct nand_saved_counters *saved)
+{
+    nand_array_reset_counters(array);
+    array->counters = saved->counters;
+    for (uint32_t index = 0; index < array->plane_count; index++) {
+        struct nand_plane *plane = &array->planes[index];
+        memcpy(plane->operations, saved->planes[index].operations, sizeof plane->operations);
+        for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+            plane->uncounted_ns[traffic] -=
+                min_u64(saved->planes[index].counted_ns[traffic], plane->uncounted_ns[traffic]);
+    }
+}
+
 uint64_t nand_die_busy_ns(const struct nand_array *array, uint32_t die, enum nand_class traffic)
 {
     const struct nand_plane *plane = &array->planes[die * array->part->planes];

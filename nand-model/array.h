@@ -160,6 +160,10 @@ void nand_array_halt(struct nand_array *array);
 
 void nand_array_reset_counters(struct nand_array *array);
 
+/* A copy for the caller to free(). Restoring it forgets all that was counted since. */
+struct nand_saved_counters *nand_array_save_counters(const struct nand_array *array);
+void nand_array_restore_counters(struct nand_array *array, const struct nand_saved_counters *saved);
+
 /* Since the counters were reset. If dies do not interleave, it is that of the die's chip. */
 uint64_t nand_die_busy_ns(const struct nand_array *array, uint32_t die, enum nand_class traffic);
 

@@ -7,8 +7,11 @@
 
 /* Lines of a recording that travel among its requests. They continue ftl_op. */
 enum {
-    MARK_RESET = 13, /* the figures start afresh */
-    MARK_DONE,       /* `offset_bytes` is a request's index, and `size_bytes` its latency in ns */
+    FIRST_MARK = 11,
+    MARK_RESET = FIRST_MARK, /* the figures start afresh */
+    MARK_PAUSE,              /* they leave out what follows */
+    MARK_RESUME,
+    MARK_DONE, /* `offset_bytes` is a request's index, and `size_bytes` its latency in ns */
     MARK_END,
 };
 
@@ -29,6 +32,21 @@ typedef struct request {
 static inline bool op_has_range(unsigned op)
 {
     return (1U << FTL_READ | 1U << FTL_WRITE | 1U << FTL_TRIM | 1U << FTL_WRITE_ZEROES) >> op & 1;
+}
+
+static inline bool op_steers_figures(unsigned op)
+{
+    return op >= MARK_RESET && op <= MARK_RESUME;
+}
+
+static inline void steer_figures(ftl_drive *drive, unsigned mark)
+{
+    if (mark == MARK_RESET)
+        ftl_reset_counters(drive);
+    else if (mark == MARK_PAUSE)
+        ftl_pause_counters(drive);
+    else
+        ftl_resume_counters(drive);
 }
 
 static inline ftl_request request_for_drive(const request *from)

@@ -26,7 +26,8 @@ void front_complete(struct request *request)
                                  request->arrival_ns,    now_ns,
                                  request->ledger.ns,     request->failed_offset_bytes};
     counters_add_request(drive, &request->given, &completion);
-    activity_add_request(drive->activity, &request->given, &completion, request->task.owner);
+    if (drive->activity && !drive->pause)
+        activity_add_request(drive->activity, &request->given, &completion, request->task.owner);
     if (drive->recorder.file)
         recorder_add_completion(&drive->recorder, request->index, &completion);
 

@@ -239,6 +239,13 @@ FTL_API void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *c
 /* Starts the result's figures afresh. Wear and ftl_health() are not affected. */
 FTL_API void ftl_reset_counters(ftl_drive *drive);
 
+/*
+ * Leaves the time between the two calls out of the figures, with all that completes in it. Figures
+ * that are read in between still include it. A reset ends a pause; a repeated call does nothing.
+ */
+FTL_API void ftl_pause_counters(ftl_drive *drive);
+FTL_API void ftl_resume_counters(ftl_drive *drive);
+
 /* The text of result.json, for the caller to free(). */
 FTL_API char *ftl_result(ftl_drive *drive);
 

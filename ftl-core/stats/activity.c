@@ -110,7 +110,7 @@ void activity_start(struct activity *activity, uint64_t start_ns)
 void activity_add_request(struct activity *activity, const ftl_request *request,
                           const ftl_completion *completion, uint64_t owner)
 {
-    if (!activity || request->op >= COUNTED_OPS)
+    if (request->op >= COUNTED_OPS)
         return;
     struct slowest *kind = &activity->slowest[request->op];
     uint64_t latency_ns = completion->completion_ns - completion->arrival_ns;

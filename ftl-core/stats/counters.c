@@ -86,14 +86,21 @@ void counters_start(ftl_drive *drive)
     details_start(drive);
 }
 
-void ftl_reset_counters(ftl_drive *drive)
+void counters_clear(ftl_drive *drive)
 {
-    drive_finish_ageing(drive);
+    pause_destroy(drive->pause);
+    drive->pause = NULL;
     memset(&drive->counters, 0, sizeof drive->counters);
     nand_array_reset_counters(&drive->flash.array);
     activity_start(drive->activity, engine_now(&drive->engine));
     if (drive->front.outstanding > 0)
         counters_start(drive);
+}
+
+void ftl_reset_counters(ftl_drive *drive)
+{
+    drive_finish_ageing(drive);
+    counters_clear(drive);
     if (drive->recorder.file)
-        recorder_add_reset(&drive->recorder, engine_now(&drive->engine));
+        recorder_add_mark(&drive->recorder, "reset", engine_now(&drive->engine));
 }

@@ -65,4 +65,7 @@ void counters_carry_usage(ftl_drive *drive, const struct usage *before);
 /* Opens the window that the figures cover. */
 void counters_start(ftl_drive *drive);
 
+/* Forgets all that was counted, and any pause. */
+void counters_clear(ftl_drive *drive);
+
 #endif

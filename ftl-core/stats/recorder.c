@@ -53,9 +53,9 @@ void recorder_add_completion(struct recorder *recorder, uint64_t index,
         completion->completion_ns - completion->arrival_ns);
 }
 
-void recorder_add_reset(struct recorder *recorder, uint64_t now_ns)
+void recorder_add_mark(struct recorder *recorder, const char *mark, uint64_t now_ns)
 {
-    put(recorder, "%" PRIu64 " reset\n", now_ns);
+    put(recorder, "%" PRIu64 " %s\n", now_ns, mark);
 }
 
 bool ftl_record_finish(ftl_drive *drive, ftl_error *error)

@@ -15,6 +15,6 @@ struct recorder {
 void recorder_add_request(struct recorder *recorder, const ftl_request *request, uint64_t now_ns);
 void recorder_add_completion(struct recorder *recorder, uint64_t index,
                              const ftl_completion *completion);
-void recorder_add_reset(struct recorder *recorder, uint64_t now_ns);
+void recorder_add_mark(struct recorder *recorder, const char *mark, uint64_t now_ns);
 
 #endif

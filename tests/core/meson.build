@@ -5,6 +5,7 @@ suites = [
   'conformance/hybrids.c',
   'conformance/page_level.c',
   'host/causes.c',
+  'host/pause.c',
   'host/requests.c',
   'image/images.c',
   'media/faults.c',

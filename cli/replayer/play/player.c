@@ -50,23 +50,23 @@ void player_drain(player *self)
     wait_until_outstanding(self, 0);
 }
 
-/* As the guest did when it was recorded. A loop does so in its first round only. */
-static void reset_figures(player *self, uint64_t time_ns)
+/* As the guest did when it was recorded. A loop resets in its first round only. */
+static void follow_mark(player *self, const request *mark)
 {
-    if (self->was_reset)
+    if (self->was_reset && mark->op == MARK_RESET)
         return;
     if (self->holds_depth)
         player_drain(self);
-    else if (time_ns > self->now_ns)
-        ftl_run_until(self->drive, self->now_ns = time_ns);
-    ftl_reset_counters(self->drive);
+    else if (mark->time_ns > self->now_ns)
+        ftl_run_until(self->drive, self->now_ns = mark->time_ns);
+    steer_figures(self->drive, mark->op);
 }
 
 /* Returns false once time is up. */
 static inline bool submit(player *self, const request *item)
 {
-    if (item->op == MARK_RESET) {
-        reset_figures(self, item->time_ns);
+    if (op_steers_figures(item->op)) {
+        follow_mark(self, item);
         return true;
     }
     wait_until_outstanding(self, self->most_outstanding - 1);

@@ -63,9 +63,9 @@ static void step(verifier *self, const request *item)
 {
     if (item->op == MARK_DONE) {
         check(self, item);
-    } else if (item->op == MARK_RESET) {
+    } else if (op_steers_figures(item->op)) {
         ftl_run_until(self->drive, item->time_ns);
-        ftl_reset_counters(self->drive);
+        steer_figures(self->drive, item->op);
     } else if (item->op == MARK_END) {
         ftl_run_until(self->drive, item->time_ns);
     } else {

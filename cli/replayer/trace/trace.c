@@ -69,7 +69,7 @@ ALWAYS_INLINE void append(trace *self, const trace_event *event, uint64_t time_n
     item->device = index & (MOST_DEVICES - 1U);
     item->op = event->op & 15U;
     item->fua = event->fua;
-    self->figures.requests += event->op < MARK_RESET;
+    self->figures.requests += event->op < FIRST_MARK;
     self->figures.out_of_order += time_ns < self->previous_ns;
     self->previous_ns = time_ns;
     if (time_ns >= self->clock.latest_ns)

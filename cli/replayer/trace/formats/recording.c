@@ -34,11 +34,12 @@ static void parse_drive_line(scanner *line, drive_options *drive)
 static uint8_t scan_kind(scanner *line)
 {
     static const char *const names[] = {
-        [FTL_READ] = "read",    [FTL_WRITE] = "write",   [FTL_TRIM] = "trim",
-        [FTL_FLUSH] = "flush",  [FTL_FORMAT] = "format", [FTL_WRITE_ZEROES] = "write_zeroes",
-        [MARK_RESET] = "reset", [MARK_DONE] = "done",    [MARK_END] = "end",
+        [FTL_READ] = "read",    [FTL_WRITE] = "write",    [FTL_TRIM] = "trim",
+        [FTL_FLUSH] = "flush",  [FTL_FORMAT] = "format",  [FTL_WRITE_ZEROES] = "write_zeroes",
+        [MARK_RESET] = "reset", [MARK_DONE] = "done",     [MARK_END] = "end",
+        [MARK_PAUSE] = "pause", [MARK_RESUME] = "resume",
     };
-    const char *expected = "an operation, done, reset or end";
+    const char *expected = "an operation, done, reset, pause, resume or end";
     word kind = scan_word(line, expected);
 
     for (size_t op = 0; op < COUNT_OF(names); op++)
@@ -71,7 +72,7 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
     } else if (event->op == MARK_DONE) {
         event->offset_bytes = scan_number(line, "a request's index");
         event->size_bytes = scan_number(line, "a latency in nanoseconds");
-    } else if (event->op != MARK_RESET) {
+    } else if (event->op < FIRST_MARK) {
         event->offset_bytes = scan_number(line, "an offset in bytes");
         event->size_bytes = scan_number(line, "a size in bytes");
         word flags = scan_word(line, "- or fua");
@@ -82,7 +83,7 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
     scan_end(line);
     if (!line->expected) {
         state->clock_ns = event->time_ns;
-        state->recorded_requests += event->op < MARK_RESET;
+        state->recorded_requests += event->op < FIRST_MARK;
         state->ended = event->op == MARK_END;
     }
     return true;

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Leaves a stretch of time out of the figures. Counting goes on, so that a request pays nothing for
+ * the feature: a pause copies the counters, and its end puts them back and closes the gap in time.
+ */
+#ifndef FTL_PAUSE_H
+#define FTL_PAUSE_H
+
+struct pause;
+
+/* Takes NULL. */
+void pause_destroy(struct pause *pause);
+
+#endif
