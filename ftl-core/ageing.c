@@ -3,14 +3,15 @@
 #include "config/messages.h"
 #include "drive.h"
 #include "image/image.h"
-#include "support/fatal.h"
 #include "support/memory.h"
 
 #include <math.h>
 #include <string.h>
 
 #define STEADY_TOLERANCE 0.01
-#define MAX_WINDOWS 1000
+#define WINDOWS_PER_WIDTH 16
+#define MAX_DRIVE_FULLS 500
+#define LEAST_PATIENCE_UNITS (1 << 26) /* about a minute, however small the drive */
 #define USUAL_WINDOWS 4
 #define LOOKAHEAD 16
 #define PROGRESS_UNITS (1 << 18)
@@ -23,9 +24,18 @@ struct run {
     uint64_t expected_units;
 };
 
+/* Why the drive cannot be aged now, or NULL. A recovery's timer is the one that may be armed. */
+static const char *obstacle_to_ageing(const struct ftl_drive *drive)
+{
+    if (drive->power.is_off)
+        return "the drive has no power";
+    if (drive->submitted > 0 || drive->engine.events.count > drive->power.is_recovering)
+        return "the drive has begun to work, and ageing comes before that";
+    return NULL;
+}
+
 static void start_ageing(struct ftl_drive *drive)
 {
-    ENSURE(drive->submitted == 0 && !drive->power.is_off);
     if (!drive->engine.is_timed)
         return;
     power_skip_recovery(drive);
@@ -40,6 +50,11 @@ void drive_finish_ageing(struct ftl_drive *drive)
         return;
     buffer_seal_all(&drive->buffer);
     engine_settle(&drive->engine);
+    /* Placing looks up just what the load will read, so a cache would know the future. */
+    if (drive->ageing.has_placed && drive->scheme->type->empty_caches) {
+        drive->scheme->type->empty_caches(drive->scheme);
+        engine_settle(&drive->engine);
+    }
     drive->engine.is_timed = true;
     drive->flash.programmed_pages = drive->ageing.programmed_pages;
     drive->flash.read_bytes = drive->ageing.read_bytes;
@@ -90,25 +105,35 @@ static void write_stretch(const struct run *run, uint64_t units, bool is_random)
     drive->ageing.write_amplification = (double)programmed / (double)units;
 }
 
-/* Windows before the first erase do not count: with much spare they agree, at 1, too early. */
+/*
+ * Windows before the first erase do not count: with much spare they agree, at 1, too early. On a
+ * small drive a window holds few victims, and neighbours may differ for ever. So windows double in
+ * width whenever many have failed to agree.
+ */
 static bool overwrite_until_steady(struct run *run, ftl_error *error)
 {
     struct ftl_drive *drive = run->drive;
-    uint64_t window = divide_up(drive->settings->host_units, 2);
+    uint64_t units = drive->settings->host_units;
+    uint64_t patience = max_u64(MAX_DRIVE_FULLS * units, LEAST_PATIENCE_UNITS);
+    uint64_t window = divide_up(units, 2);
     double previous = 0;
-    for (int windows = 0; windows < MAX_WINDOWS; windows++) {
+    for (int counted = 0; drive->ageing.written_units < patience;) {
         bool counts = drive->flash.cells.total_erases > 0;
-        run->expected_units = max_u64(run->expected_units, drive->ageing.written_units + window);
+        /* One window more, so that progress does not say 100% of a figure that may not hold. */
+        run->expected_units =
+            max_u64(run->expected_units, drive->ageing.written_units + 2 * window);
         write_stretch(run, window, true);
         double latest = drive->ageing.write_amplification;
         if (previous > 0 && fabs(latest - previous) <= STEADY_TOLERANCE * previous)
             return true;
         previous = counts ? latest : 0;
+        if (counts && ++counted % WINDOWS_PER_WIDTH == 0)
+            window *= 2;
     }
     return refuse(error,
-                  "write amplification did not settle in %d half-drive windows. The drive is too "
-                  "small for a steady figure: raise its capacity, or use fill.",
-                  MAX_WINDOWS);
+                  "write amplification did not settle in %llu drive-fulls of writes. Raise "
+                  "ftl.capacity or ftl.spare, or use fill.",
+                  (unsigned long long)(drive->ageing.written_units / units));
 }
 
 static const char *mode_name(uint64_t index)
@@ -155,9 +180,15 @@ bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const char *fol
         return true;
     if (!ftl_drive_is_new(drive))
         return refuse(error,
-                      "precondition: %s would overwrite the data that the drive's image holds. "
-                      "Leave it out, or use a new image.",
-                      mode);
+                      "precondition: %s would overwrite the data that the drive holds. "
+                      "Leave it out, or use a new %s.",
+                      mode, drive->ageing.is_from_image ? "image" : "drive");
+    if (obstacle_to_ageing(drive))
+        return refuse(error, "precondition: %s.", obstacle_to_ageing(drive));
+    if (!settings_fit_in(drive->settings, host_memory_bytes(), error)) {
+        message_prepend(error, "precondition: %s cannot fit: ", mode);
+        return false;
+    }
 
     drive->ageing.mode = known;
     bool is_steady = strcmp(mode, "steady") == 0;
@@ -197,8 +228,15 @@ void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes)
 {
     const struct settings *settings = drive->settings;
     uint64_t capacity = settings->ftl.capacity_bytes;
-    ENSURE(offset_bytes <= capacity && size_bytes <= capacity - offset_bytes);
+    const char *obstacle = offset_bytes > capacity || size_bytes > capacity - offset_bytes
+                               ? "its range is beyond the drive"
+                               : obstacle_to_ageing(drive);
+    if (obstacle) {
+        drive_add_note(drive, "ftl_place() was ignored: %s", obstacle);
+        return;
+    }
     start_ageing(drive);
+    drive->ageing.has_placed = true;
     uint64_t end = size_bytes ? divide_up(offset_bytes + size_bytes, settings->ftl.unit_bytes) : 0;
     for (uint64_t unit = offset_bytes / settings->ftl.unit_bytes; unit < end; unit++) {
         logical_address logical = {(uint32_t)unit};

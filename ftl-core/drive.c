@@ -7,7 +7,9 @@
 #include "support/fatal.h"
 #include "support/memory.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 
 void drive_start_controller(struct ftl_drive *drive)
 {
@@ -72,6 +74,22 @@ void ftl_drive_free(ftl_drive *drive)
     free(drive);
 }
 
+void drive_add_note(struct ftl_drive *drive, const char *format, ...)
+{
+    ftl_error added;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(added.message, sizeof added.message, format, arguments);
+    va_end(arguments);
+    if (!strstr(drive->note.message, added.message))
+        message_append(&drive->note, "%s%s", *drive->note.message ? "; " : "", added.message);
+}
+
+const char *ftl_drive_note(const ftl_drive *drive)
+{
+    return *drive->note.message ? drive->note.message : NULL;
+}
+
 static ftl_status validate(const struct settings *settings, const ftl_request *request)
 {
     if (request->op == FTL_FLUSH)
@@ -89,13 +107,12 @@ static ftl_status validate(const struct settings *settings, const ftl_request *r
 
 ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arrival_ns)
 {
-    if (request->op > FTL_FORMAT || arrival_ns > FTL_MAX_TIME_NS)
+    uint64_t latest_ns = drive->is_running ? engine_now(&drive->engine) : FTL_MAX_TIME_NS;
+    if (request->op > FTL_FORMAT || (request->flags & ~(uint32_t)FTL_FUA) || arrival_ns > latest_ns)
         return FTL_INVALID;
     if (drive->power.is_off)
         return FTL_POWERED_OFF;
-    if (drive->is_running) {
-        ENSURE(arrival_ns <= engine_now(&drive->engine));
-    } else {
+    if (!drive->is_running) {
         ftl_run_until(drive, max_u64(arrival_ns, engine_now(&drive->engine)));
         drive->engine.events.trail = TRAIL_OF_ARRIVAL | engine_now(&drive->engine);
     }
@@ -121,11 +138,15 @@ ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arr
     return FTL_OK;
 }
 
-static void start_running(struct ftl_drive *drive)
+static bool start_running(struct ftl_drive *drive)
 {
-    ENSURE(!drive->is_running);
+    if (drive->is_running) {
+        drive_add_note(drive, "a call that advances time was ignored: it came from a completion");
+        return false;
+    }
     drive_finish_ageing(drive);
     drive->is_running = true;
+    return true;
 }
 
 static void stop_running(struct ftl_drive *drive)
@@ -138,7 +159,8 @@ static void stop_running(struct ftl_drive *drive)
 
 void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
 {
-    start_running(drive);
+    if (!start_running(drive))
+        return;
     engine_run_until(&drive->engine, now_ns);
     stop_running(drive);
 }
@@ -146,9 +168,8 @@ void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
 uint64_t ftl_run_until_completion(ftl_drive *drive)
 {
     struct engine *engine = &drive->engine;
-    if (drive->front.outstanding == 0)
+    if (drive->front.outstanding == 0 || !start_running(drive))
         return FTL_NEVER;
-    start_running(drive);
     drive->front.has_completed = false;
     engine_settle(engine);
     while (engine->events.count && (!drive->front.has_completed ||

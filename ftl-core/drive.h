@@ -15,7 +15,7 @@
 
 struct ageing {
     const char *mode;
-    bool is_from_image;
+    bool is_from_image, has_placed;
     uint64_t written_units, placed_units;
     double write_amplification;            /* of the last stretch */
     uint64_t programmed_pages, read_bytes; /* the flash's totals before it */
@@ -66,6 +66,10 @@ void drive_share_by_dies(const struct ftl_drive *drive, struct ledger *ledger,
 /* Creates and drops everything in the controller's RAM. */
 void drive_start_controller(struct ftl_drive *drive);
 void drive_stop_controller(struct ftl_drive *drive);
+
+/* Adds to what ftl_drive_note() says. */
+void drive_add_note(struct ftl_drive *drive, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 /* Starts the drive's random numbers afresh. */
 void drive_reseed(struct ftl_drive *drive);

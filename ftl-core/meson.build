@@ -62,6 +62,7 @@ libnvme_ftl = shared_library(
   'space/chores.c',
   'space/collector.c',
   'space/free_blocks.c',
+  'space/levelling.c',
   'space/placement.c',
   'space/plane_choice.c',
   'space/space.c',

@@ -32,10 +32,7 @@ static uint64_t data_units_le(NvmeFtl *device, ftl_health_item item)
 
 static uint8_t percentage_used(ftl_drive *drive)
 {
-    uint64_t rated_erases =
-        ftl_health(drive, FTL_HEALTH_BLOCKS) * ftl_health(drive, FTL_HEALTH_RATED_ERASES);
-
-    return MIN(100 * ftl_health(drive, FTL_HEALTH_TOTAL_ERASES) / MAX(rated_erases, 1), UINT8_MAX);
+    return MIN(ftl_health(drive, FTL_HEALTH_PERCENT_USED), UINT8_MAX);
 }
 
 static void build_smart(NvmeFtl *device, GByteArray *page)

@@ -50,6 +50,7 @@ struct nand_op {
     struct nand_address source; /* of a copy-back */
     uint32_t bytes;             /* to move over the channel */
     bool fails;                 /* a program that takes its time, and leaves its page unreadable */
+    uint64_t *meter_ns;         /* if not NULL, gains the work of a command that it leads */
     uint64_t owner;             /* if not 0, waiting behind the same owner counts as own work */
 
     /* Set by the array. */

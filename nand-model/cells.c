@@ -204,3 +204,17 @@ struct nand_wear cells_wear(const struct nand_cells *cells)
         wear.min = min_u64(wear.min, cells->blocks[block - 1].erases);
     return wear;
 }
+
+uint64_t cells_percent_used(const struct nand_cells *cells)
+{
+    const struct nand_part *part = cells->part;
+    uint64_t slc_blocks = part->slc_rows * nand_plane_count(part);
+    uint64_t slc_erases = 0;
+    for (uint64_t block = 0; block < slc_blocks; block++)
+        slc_erases += cells->blocks[block].erases;
+    uint64_t dense = 100 * (cells->total_erases - slc_erases) /
+                     (nand_block_count(part) - slc_blocks) / part->rated_erases;
+    return slc_blocks ? max_u64(dense, 100 * slc_erases / slc_blocks / part->rated_erases /
+                                           part->slc_endurance)
+                      : dense;
+}

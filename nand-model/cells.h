@@ -82,6 +82,10 @@ void cells_set_block(struct nand_cells *cells, uint32_t block, uint32_t erases,
 
 struct nand_wear cells_wear(const struct nand_cells *cells);
 
+/* Mean erases as a percentage of rated life: of the dense blocks or the SLC ones, if that is more.
+ */
+uint64_t cells_percent_used(const struct nand_cells *cells);
+
 _Noreturn void cells_breach(const struct nand_cells *cells, struct nand_address address,
                             const char *rule);
 

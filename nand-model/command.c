@@ -176,7 +176,7 @@ OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cel
         array->events->trail = array->on_phase(array->observer, &phase, op);
 }
 
-/* Counts the time since the phase began as the command's work. */
+/* Counts the time since the phase began as the command's work: once, for any number of planes. */
 static void charge_phase(struct command *command)
 {
     uint64_t elapsed_ns = now_of(command) - command->since_ns;
@@ -186,6 +186,8 @@ static void charge_phase(struct command *command)
     if (in_cells)
         command->die->run.cell_ns += elapsed_ns;
     command->array->counters.work_ns += elapsed_ns;
+    if (first_op(command)->meter_ns)
+        *first_op(command)->meter_ns += elapsed_ns;
     if (command->array->on_phase)
         announce(command, in_cells);
 }

@@ -63,7 +63,8 @@ bool faults_fail_erase(const struct nand_cells *cells, uint32_t block)
     uint64_t life = WHOLE - LIFE_SPREAD + draw(cells, LIFE, block, 0, 0) * 2 * LIFE_SPREAD / WHOLE;
     return can_fail(cells, block) &&
            (draw(cells, ERASE, block, 0, erases) < faults->erase_failures ||
-            (faults->wear_out && erases * WHOLE >= faults->wear_out * life));
+            (faults->wear_out &&
+             erases * WHOLE >= faults->wear_out * nand_endurance(cells->part, block) * life));
 }
 
 bool faults_fail_read(const struct nand_cells *cells, struct nand_address address)
@@ -76,6 +77,6 @@ uint64_t faults_read_retries(const struct nand_cells *cells, struct nand_address
 {
     const struct nand_part *part = cells->part;
     uint64_t mean = part->faults.read_retries * cells->blocks[address.block].erases * WHOLE /
-                    part->rated_erases;
+                    (part->rated_erases * nand_endurance(part, address.block));
     return (mean + draw_for_page(cells, RETRIES, address)) / WHOLE;
 }

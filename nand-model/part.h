@@ -39,6 +39,7 @@ struct nand_part {
     uint64_t time_variation; /* a share, by which a cell time may be shorter or longer */
     /* The first rows may store one bit in a cell: fewer pages, and faster ones. */
     uint64_t slc_rows, slc_read_ns, slc_program_ns;
+    uint64_t slc_endurance; /* erases that wear such a block as much as one wears a dense block */
     uint64_t erase_suspend, program_suspend, suspend_ns, resume_ns, max_suspensions;
     uint64_t command_ns; /* on the channel, for each plane that a command addresses */
     uint64_t bus_bytes_per_second;
@@ -82,6 +83,12 @@ static inline uint64_t nand_block_count(const struct nand_part *part)
 static inline bool nand_is_slc(const struct nand_part *part, uint32_t block)
 {
     return part->slc_rows && block < part->slc_rows * nand_plane_count(part);
+}
+
+/* The erases of this block that wear it as much as one erase wears a dense block. */
+static inline uint64_t nand_endurance(const struct nand_part *part, uint32_t block)
+{
+    return nand_is_slc(part, block) ? part->slc_endurance : 1;
 }
 
 /* Whole shots. */

@@ -115,24 +115,18 @@ def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> Non
         )
 
 
-def _check_image(path: str, precondition: str | None) -> None:
+def _check_image(path: str) -> None:
     if not path:
         raise BadInput("--image: the name is empty")
-    if not os.path.exists(path):
-        if not os.access(os.path.dirname(path) or ".", os.W_OK | os.X_OK):
-            raise BadInput(f"--image: there is no {path}, and its folder is missing or read-only")
-    elif precondition in ("fill", "steady"):
-        raise BadInput(
-            f"--precondition would overwrite the drive in {path}. "
-            "Leave the flag out, or name a new image."
-        )
+    if not os.path.exists(path) and not os.access(os.path.dirname(path) or ".", os.W_OK | os.X_OK):
+        raise BadInput(f"--image: there is no {path}, and its folder is missing or read-only")
 
 
 def from_args(args: argparse.Namespace) -> Drive:
     """Call describe() on it before anything slow, to have it checked."""
     given = {name: value for name in SINGLE_FLAGS if (value := getattr(args, name)) is not None}
     if args.image is not None:
-        _check_image(args.image, args.precondition)
+        _check_image(args.image)
     elif args.throw_away:
         raise BadInput("--throw-away needs --image")
     return Drive(

@@ -86,14 +86,14 @@ bool ftl_config_is_unused(const ftl_config *config, const char *key)
 uint64_t ftl_config_number(const ftl_config *config, const char *key)
 {
     const struct option *option = option_find(strcmp(key, "capacity_bytes") ? key : "ftl.capacity");
-    ENSURE(option && config->is_resolved);
-    return option_get(option, &config->resolved);
+    return option && config->is_resolved ? option_get(option, &config->resolved) : UINT64_MAX;
 }
 
 const char *ftl_config_text(const ftl_config *config, const char *key)
 {
     const struct option *option = option_find(key);
-    ENSURE(option && option->choice && config->is_resolved);
+    if (!option || !option->choice || !config->is_resolved)
+        return NULL;
     return option->choice(option_get(option, &config->resolved));
 }
 

@@ -9,7 +9,7 @@
 
 struct ftl_config {
     struct settings given, resolved;
-    bool is_resolved;
+    bool is_resolved, is_from_image;
     bool was_set[MAX_OPTIONS]; /* by ftl_config_set(), as opposed to the profile */
 };
 
@@ -32,6 +32,9 @@ struct builtin_profile {
 /* Generated from profiles/. Ends with a NULL name. */
 extern const struct builtin_profile builtin_profiles[];
 
+/* The built-in profile that differs from the configuration in the fewest keys. Free the result. */
+struct ftl_config *config_nearest_profile(const struct ftl_config *config, const char **name);
+
 /* resolve.c */
 
 /* The least ftl.spare at which the drive works, other keys being equal. AUTO if there is none. */
@@ -41,7 +44,13 @@ uint64_t config_least_spare(const struct ftl_config *config, struct settings *at
 uint64_t settings_table_bytes(const struct settings *settings);
 uint64_t settings_contents_bytes(const struct settings *settings);
 
+/* Whether the tables of a full drive fit. They take addresses at once, and memory as it fills. */
+bool settings_fit_in(const struct settings *settings, uint64_t available_bytes, ftl_error *error);
+
 /* host_memory.c */
+
+/* The limit of `ulimit -v`, or UINT64_MAX. */
+uint64_t host_address_space_bytes(void);
 
 /* The machine's memory, or the tighter limit that this process runs under. */
 uint64_t host_memory_bytes(void);

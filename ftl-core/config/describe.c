@@ -61,8 +61,16 @@ static json_t *limits_to_json(const struct ftl_config *config)
 static json_t *warnings_to_json(const struct settings *s)
 {
     json_t *warnings = json_array();
-    uint64_t room = host_memory_bytes() - settings_table_bytes(s);
-    if (settings_contents_bytes(s) > room)
+    uint64_t memory = host_memory_bytes();
+    uint64_t tables = settings_table_bytes(s);
+    uint64_t room = memory - min_u64(tables, memory);
+    if (tables > memory)
+        json_array_append_new(
+            warnings, json_sprintf("the drive's tables grow as it is written, and would need %.1f "
+                                   "GB of memory when it is full; this machine has %.1f GB, so it "
+                                   "cannot be filled or preconditioned",
+                                   (double)tables / 1e9, (double)memory / 1e9));
+    else if (settings_contents_bytes(s) > room)
         json_array_append_new(
             warnings, json_sprintf("without an image, contents are kept in memory, so the run "
                                    "stops if more than about %.1f GB of non-zero data is written; "
@@ -87,7 +95,8 @@ static json_t *warnings_to_json(const struct settings *s)
 
 char *ftl_config_describe(const ftl_config *config)
 {
-    ENSURE(config->is_resolved);
+    if (!config->is_resolved)
+        return NULL;
     const struct settings *s = &config->resolved;
     json_t *text = json_object();
     json_t *unused = json_array();

@@ -19,13 +19,16 @@ static uint64_t limit_in(const char *path)
     return limit ? limit : UINT64_MAX;
 }
 
+uint64_t host_address_space_bytes(void)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : UINT64_MAX;
+}
+
 uint64_t host_memory_bytes(void)
 {
     uint64_t bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     bytes = min_u64(bytes, limit_in("/sys/fs/cgroup/memory.max"));
     bytes = min_u64(bytes, limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes"));
-    struct rlimit address_space;
-    if (getrlimit(RLIMIT_AS, &address_space) == 0)
-        bytes = min_u64(bytes, address_space.rlim_cur);
-    return bytes;
+    return min_u64(bytes, host_address_space_bytes());
 }

@@ -184,7 +184,8 @@ const struct option option_table[] = {
     {FIXED_KEY("ftl.scheme", ftl.scheme, CHOICE, "page"), .choice = scheme_name,
      .help = "The translation scheme."},
     {KEY("ftl.spare", ftl.spare, SHARE, "25%"), RANGE(0, WHOLE * 99 / 100),
-     .help = "The share of the raw capacity that is hidden from the host."},
+     .help = "The share of the raw capacity that is hidden from the host. With nand.blocks it "
+             "gives ftl.capacity, so an image fixes it too."},
     {FIXED_KEY("ftl.capacity", ftl.capacity_bytes, BYTES, "auto"), RANGE(512, UINT64_C(1) << 60),
      .help = "What the host sees, rounded up to a page. It derives nand.blocks."},
     {FIXED_KEY("ftl.map_unit", ftl.unit_bytes, BYTES, "auto"), RANGE(512, KIB *KIB),
@@ -241,6 +242,9 @@ const struct option option_table[] = {
      .condition = &slc_cache, .help = "Of a page in those."},
     {KEY("slc.program_time", nand.slc_program_ns, TIME, "100us"), RANGE(0, LONGEST_NS),
      .condition = &slc_cache, .help = "Likewise."},
+    {KEY("slc.endurance", nand.slc_endurance, COUNT, "20"), RANGE(1, 1000), .condition = &slc_cache,
+     .help = "How many times longer those last: it multiplies nand.rated_erases and "
+             "fault.wear_out."},
 
     {KEY("map.cache_size", map.cache_bytes, BYTES, "auto"), RANGE(1, 16 * KIB * KIB * KIB),
      .condition = &cached_map,

@@ -75,6 +75,11 @@ static char *next_line(char *line, int size, void *context)
         text += space;
     }
     line[length] = '\0';
+    if (line[0] == '[' && strpbrk(line, "=:")) { /* inih would drop the key */
+        refuse(reader->error, "a key needs a line of its own, below its [section].");
+        reader->failed_line = reader->line;
+        return NULL;
+    }
     text += strcspn(text, "\r\n");
     reader->rest = text + (text[0] == '\r' && text[1] == '\n' ? 2 : *text != '\0');
     return line;
@@ -206,4 +211,25 @@ ftl_config *ftl_config_load(const char *profile, ftl_error *error)
         return config;
     free(config);
     return NULL;
+}
+
+struct ftl_config *config_nearest_profile(const struct ftl_config *config, const char **name)
+{
+    size_t fewest = SIZE_MAX;
+    ftl_error ignored;
+    for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++) {
+        struct ftl_config *other = ftl_config_load(profile->name, &ignored);
+        size_t differences = 0;
+        for (const struct option *row = option_table; row < option_table + option_count; row++) {
+            uint64_t value = option_get(row, &other->given);
+            differences +=
+                !(value == AUTO && row->shapes_flash) && value != option_get(row, &config->given);
+        }
+        if (differences < fewest) {
+            fewest = differences;
+            *name = profile->name;
+        }
+        free(other);
+    }
+    return ftl_config_load(*name, &ignored);
 }

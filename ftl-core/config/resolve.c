@@ -217,16 +217,15 @@ uint64_t settings_contents_bytes(const struct settings *s)
     return s->media.data == DATA_KEEP ? s->physical_units * s->ftl.unit_bytes : 0;
 }
 
-static bool check_memory(const struct settings *s, ftl_error *error)
+bool settings_fit_in(const struct settings *s, uint64_t available_bytes, ftl_error *error)
 {
     uint64_t needed = settings_table_bytes(s);
-    uint64_t available = host_memory_bytes();
-    if (needed <= available)
+    if (needed <= available_bytes)
         return true;
     return refuse(error,
-                  "the drive's tables need %.1f GB of memory, and this machine has %.1f GB. Lower "
-                  "ftl.capacity or nand.blocks, or raise ftl.map_unit%s.",
-                  (double)needed / GB, (double)available / GB,
+                  "the tables of the full drive need %.1f GB of memory, and this machine has "
+                  "%.1f GB. Lower ftl.capacity or nand.blocks, or raise ftl.map_unit%s.",
+                  (double)needed / GB, (double)available_bytes / GB,
                   s->media.data == DATA_KEEP ? ", or set media.data=none" : "");
 }
 
@@ -241,6 +240,6 @@ bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
     config->is_resolved = derive(&config->resolved, error) &&
                           (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&
                           resolve_faults(&config->resolved, error) &&
-                          check_memory(&config->resolved, error);
+                          settings_fit_in(&config->resolved, host_address_space_bytes(), error);
     return config->is_resolved;
 }

@@ -95,6 +95,10 @@ static bool parse_number(const struct option *option, const char *text, uint64_t
 {
     struct decimal number;
     const char *unit = read_decimal(text, &number);
+    if (!unit && isdigit((unsigned char)text[*text == '.']))
+        return refuse(error, "%s: '%.100s' has more than %d digits. It must be from %s to %s.",
+                      option->key, text, MAX_DIGITS, format_value(option->type, option->min).text,
+                      format_value(option->type, option->max).text);
     uint64_t scale = unit ? scale_of(option, unit) : 0;
     if (unit && !*unit && number.digits == 0)
         scale = 1;

@@ -29,8 +29,9 @@ void engine_run_until(struct engine *engine, uint64_t until_ns)
         event_queue_fire_next(&engine->events);
         engine_settle(engine);
     }
-    if (until_ns != TIME_NEVER && until_ns > engine->events.now_ns)
-        engine->events.now_ns = until_ns;
+    /* An idle clock stops at the last legal arrival, so that no timer's time can wrap. */
+    if (until_ns != TIME_NEVER)
+        engine->events.now_ns = max_u64(engine->events.now_ns, min_u64(until_ns, FTL_MAX_TIME_NS));
 }
 
 void task_do_nothing(struct task *task)

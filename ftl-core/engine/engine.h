@@ -39,7 +39,7 @@ struct server {
 struct actor {
     enum nand_class traffic;
     uint64_t owner;
-    uint64_t *meter_ns; /* gains its cell and bus time, if not NULL */
+    uint64_t *meter_ns; /* if not NULL, gains its part of flash.work_ns */
 };
 
 struct edge {
@@ -65,7 +65,6 @@ struct op {
         };
         struct {
             struct flash *flash;
-            uint64_t *meter_ns;
             struct nand_op nand;
         };
     };

@@ -7,6 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BUFFER_PARTS 4
+#define TRIMS_PER_BITMAP 32
+
 static void run_round(struct task *task);
 
 void trim_log_init(struct trim_log *log, struct ftl_drive *drive)
@@ -67,11 +70,25 @@ static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, 
         log->unlogged_units += (uint64_t)__builtin_popcountll(fresh);
         if (fresh && !region->is_changed) {
             region->is_changed = true;
+            log->changed_regions++;
             region->next_changed = log->first_changed;
             log->first_changed = index;
         }
         from += bits;
     }
+}
+
+/*
+ * Trimmed space is no use to GC until it is logged, but a round pads the buffer's open pages and
+ * writes each changed bitmap. So a round waits until its trims outweigh both. That holds back at
+ * most 32 units of a region's 32,768 (at 4 KiB), or a share of the buffer, whichever is more.
+ */
+static bool is_worth_a_round(const struct trim_log *log)
+{
+    const struct buffer *buffer = &log->drive->buffer;
+    uint64_t bitmaps_worth = buffer->slots ? (uint64_t)TRIMS_PER_BITMAP * log->changed_regions : 0;
+    return log->unlogged_units >
+           max_u64(max_u64(buffer->hold_units, buffer->slots / BUFFER_PARTS), bitmaps_worth);
 }
 
 void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units)
@@ -84,8 +101,7 @@ void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units)
             trim_in_region(log, index, from, from + count);
         unit += count;
     }
-    /* Trimmed space is no use to GC until it is logged, so little is held back. */
-    if (log->unlogged_units > log->drive->buffer.hold_units)
+    if (is_worth_a_round(log))
         trim_log_sync(log, NULL);
 }
 
@@ -124,7 +140,7 @@ static void take_snapshots(struct trim_log *log)
         index = region->next_in_round = region->next_changed;
     }
     log->first_changed = NO_UNIT;
-    log->unlogged_units = 0;
+    log->unlogged_units = log->changed_regions = 0;
     log->is_wanted = false;
     log->await_this_round = log->await_next_round;
     log->await_next_round = (struct task_queue){0};

@@ -30,6 +30,7 @@ struct trim_log {
     struct trim_region *regions;
     uint32_t region_count, region_units, regions_on_flash;
     uint32_t first_changed, first_in_round; /* lists of regions, ending in NO_UNIT */
+    uint32_t changed_regions;
     uint64_t unlogged_units;
     struct allocated_units allocated;
     bool is_wanted; /* another round is due */

@@ -44,7 +44,10 @@ void keys_write(struct file_stream *stream, const struct ftl_config *config);
 struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error);
 
 /* Whether the stream's keys agree with the drive's on all that shapes the flash. */
-bool keys_match(struct file_stream *stream, const struct settings *settings, ftl_error *error);
+bool keys_match(struct file_stream *stream, const struct ftl_config *config, ftl_error *error);
+
+/* Notes the keys that the drive has from its image alone, and that a run could change. */
+void keys_announce(struct ftl_drive *drive);
 
 /* state.c */
 

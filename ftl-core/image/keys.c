@@ -41,6 +41,7 @@ struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error)
         is_valid = ftl_config_set(config, line, error);
     free(text);
     memset(config->was_set, 0, sizeof config->was_set);
+    config->is_from_image = true;
     if (is_valid)
         return config;
     message_prepend(error, "needs a newer release of nvme-ftl: ");
@@ -48,25 +49,59 @@ struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error)
     return NULL;
 }
 
-bool keys_match(struct file_stream *stream, const struct settings *settings, ftl_error *error)
+static const struct option *first_mismatch(const struct settings *stored,
+                                           const struct settings *settings)
+{
+    for (const struct option *row = option_table; row < option_table + option_count; row++) {
+        if (!row->shapes_flash || option_get(row, stored) == option_get(row, settings) ||
+            (row->condition && !row->condition->holds(settings)))
+            continue;
+        bool follows_spare =
+            row == option_find("nand.blocks") || row == option_find("ftl.capacity");
+        return follows_spare && stored->ftl.spare != settings->ftl.spare ? option_find("ftl.spare")
+                                                                         : row;
+    }
+    return NULL;
+}
+
+bool keys_match(struct file_stream *stream, const struct ftl_config *config, ftl_error *error)
 {
     struct ftl_config *stored = keys_read(stream, error);
     if (!stored)
         return false;
-    bool is_match = ftl_config_resolve(stored, true, error);
-    if (!is_match)
+    bool is_usable = ftl_config_resolve(stored, true, error);
+    const struct option *row =
+        is_usable ? first_mismatch(&stored->resolved, &config->resolved) : NULL;
+    if (!is_usable)
         message_prepend(error, "cannot be used: ");
-    for (const struct option *row = option_table; is_match && row < option_table + option_count;
-         row++) {
-        uint64_t theirs = option_get(row, &stored->resolved);
-        if (row->shapes_flash && theirs != option_get(row, settings) &&
-            (!row->condition || row->condition->holds(settings)))
-            is_match = refuse(error,
-                              "was made with %s=%s, and this drive has %s. Give no profile to use "
-                              "the image's own keys.",
-                              row->key, option_format(row, theirs).text,
-                              option_format(row, option_get(row, settings)).text);
-    }
+    if (row)
+        refuse(error, "was made with %s=%s, and this drive has %s. %s", row->key,
+               option_format(row, option_get(row, &stored->resolved)).text,
+               option_format(row, option_get(row, &config->resolved)).text,
+               config->is_from_image || config->was_set[row - option_table]
+                   ? "That shapes the flash: leave it as it is, or make a new image."
+                   : "Give no profile to use the image's own keys.");
     free(stored);
-    return is_match;
+    return is_usable && !row;
+}
+
+/* Last key first, so that the faults survive if the note is cut short. */
+void keys_announce(struct ftl_drive *drive)
+{
+    const struct ftl_config *config = &drive->config;
+    const char *name;
+    struct ftl_config *profile = config_nearest_profile(config, &name);
+    ftl_error list = {""};
+    for (size_t index = option_count; index-- > 0;) {
+        const struct option *row = &option_table[index];
+        uint64_t value = option_get(row, &config->given);
+        if (!row->shapes_flash && !config->was_set[index] &&
+            value != option_get(row, &profile->given))
+            message_append(&list, "%s%s=%s", *list.message ? ", " : "", row->key,
+                           option_format(row, value).text);
+    }
+    if (*list.message)
+        drive_add_note(drive, "the image carries keys that the profile %s does not have: %s", name,
+                       list.message);
+    free(profile);
 }

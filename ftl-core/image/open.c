@@ -125,12 +125,15 @@ bool image_load(struct image *image, struct ftl_drive *drive, struct checkpoint 
 {
     const struct image_header *header = &image->header;
     struct contents *contents = &drive->flash.contents;
+    if (header->state_bytes > host_memory_bytes())
+        return refuse(error, "has %.1f GB of tables, and this machine has %.1f GB of memory.",
+                      (double)header->state_bytes / 1e9, (double)host_memory_bytes() / 1e9);
     uint64_t slot_limit =
         (header->file_bytes - min_u64(header->contents_offset, header->file_bytes)) /
         contents->unit_bytes;
     *checkpoint = header->is_clean ? checkpoint_create(drive->settings) : (struct checkpoint){0};
     struct file_stream state = open_state(image);
-    bool is_loaded = keys_match(&state, drive->settings, error) &&
+    bool is_loaded = keys_match(&state, &drive->config, error) &&
                      (state_read(&state, drive, header->is_clean ? checkpoint : NULL, slot_limit) ||
                       refuse(error, "is corrupt: its tables do not fit its drive.")) &&
                      read_contents(image, contents, error);
@@ -175,9 +178,9 @@ static bool attach_contents(struct image *image, struct ftl_drive *drive, unsign
     contents->file = contents_file_create(image->fd, image->is_kept ? image->fd : image->scratch_fd,
                                           image->header.contents_offset, contents->unit_bytes);
     if (!contents->file->ring)
-        snprintf(drive->note.message, sizeof drive->note.message,
-                 "io_uring is not available (%s), so the image uses plain reads and writes",
-                 strerror(contents->file->ring_errno));
+        drive_add_note(drive,
+                       "io_uring is not available (%s), so the image uses plain reads and writes",
+                       strerror(contents->file->ring_errno));
     return true;
 }
 
@@ -196,6 +199,11 @@ static bool make_if_absent(struct ftl_drive *drive, const char *path, bool *is_m
 ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *path, unsigned flags,
                           ftl_completion_fn *on_completion, void *owner, ftl_error *error)
 {
+    if (flags & ~(unsigned)(FTL_IMAGE_THROW_AWAY | FTL_IMAGE_IN_MEMORY)) {
+        refuse(error, "ftl_drive_open() was given the flags %#x, which this release does not know.",
+               flags);
+        return NULL;
+    }
     struct ftl_drive *drive = ftl_drive_create(config, seed, on_completion, owner, error);
     if (!drive)
         return NULL;
@@ -213,6 +221,8 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
     }
     if (image->is_kept)
         image_drop_unsaved(image, drive->settings->ftl.unit_bytes);
+    if (config->is_from_image)
+        keys_announce(drive);
     drive->health.power_cycles += !is_made;
     drive->ageing = (struct ageing){.mode = "none", .is_from_image = !ftl_drive_is_new(drive)};
     drive_reseed(drive);
@@ -229,9 +239,4 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
 bool ftl_drive_is_new(const ftl_drive *drive)
 {
     return drive->flash.blocks_opened == 0;
-}
-
-const char *ftl_drive_note(const ftl_drive *drive)
-{
-    return drive->note.message[0] ? drive->note.message : NULL;
 }

@@ -147,6 +147,8 @@ static void repin(struct image *image, struct contents *contents, uint64_t *slot
 
 static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error)
 {
+    if (drive->is_running)
+        return refuse(error, "a drive cannot be saved from a completion.");
     struct image *image = drive->image;
     struct checkpoint checkpoint =
         drive->power.is_off ? (struct checkpoint){0} : power_shut_down(drive);

@@ -53,8 +53,7 @@ bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct check
     if (is_loaded) {
         futimens(image.fd, NULL); /* so that whoever prunes the folder sees it in use */
     } else {
-        snprintf(drive->note.message, sizeof drive->note.message,
-                 "the cached steady state was damaged, so the drive was aged again");
+        drive_add_note(drive, "the cached steady state was damaged, so the drive was aged again");
         start_afresh(drive);
     }
     close(image.fd);
@@ -67,7 +66,7 @@ void steady_cache_store(struct ftl_drive *drive, const char *folder,
     char *path = path_in(drive, folder);
     int failure = image_write_new(drive, checkpoint, path, true);
     if (failure)
-        snprintf(drive->note.message, sizeof drive->note.message,
-                 "the steady state was not cached in %.500s: %s", folder, strerror(failure));
+        drive_add_note(drive, "the steady state was not cached in %.500s: %s", folder,
+                       strerror(failure));
     free(path);
 }

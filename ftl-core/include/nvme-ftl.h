@@ -6,6 +6,9 @@
  * next event is due, and advances virtual time, in integer nanoseconds. The same calls give the
  * same completions. Drives share nothing, and one drive must be used by one thread at a time.
  *
+ * A call that breaks a rule stated here changes nothing, and says so by its result. One that has no
+ * result says so in ftl_drive_note(). Pointers may be NULL only where that is said.
+ *
  * Names here are kept from release to release. Enumerations and ftl_completion only grow.
  */
 #ifndef NVME_FTL_H
@@ -43,7 +46,7 @@ FTL_API ftl_config *ftl_config_load_image(const char *path, ftl_error *error);
 FTL_API bool ftl_config_set(ftl_config *config, const char *assignment, ftl_error *error);
 
 /*
- * Derives the dependent keys and refuses a drive that cannot work, or cannot fit in memory. Also
+ * Derives the dependent keys and refuses a drive that cannot work. Also
  * refuses a key given to ftl_config_set() that the chosen scheme ignores, unless `allow_unused`.
  * Call it after the last ftl_config_set(), and before any use of the configuration below.
  */
@@ -52,10 +55,10 @@ FTL_API bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error
 /* Whether the key was given to ftl_config_set(), and the resolved drive ignores it. */
 FTL_API bool ftl_config_is_unused(const ftl_config *config, const char *key);
 
-/* A whole-number key (bytes, nanoseconds or a count) or "capacity_bytes". The key must exist. */
+/* A whole-number key (bytes, nanoseconds or a count) or "capacity_bytes"; else UINT64_MAX. */
 FTL_API uint64_t ftl_config_number(const ftl_config *config, const char *key);
 
-/* A key that holds a name, such as "ftl.scheme". The key must exist. */
+/* A key that holds a name, such as "ftl.scheme"; else NULL. */
 FTL_API const char *ftl_config_text(const ftl_config *config, const char *key);
 
 /*
@@ -89,7 +92,9 @@ enum { FTL_FUA = 1 }; /* complete only once the effect would survive a power cut
 typedef enum ftl_status {
     FTL_OK,
     FTL_OUT_OF_RANGE,
-    FTL_INVALID, /* empty, unaligned to host.lba_size, or larger than FTL_MAX_TRANSFER_BYTES */
+    /* Empty, unaligned to host.lba_size, larger than FTL_MAX_TRANSFER_BYTES, of an unknown kind,
+     * with an unknown flag, or arriving later than is allowed. */
+    FTL_INVALID,
     FTL_POWERED_OFF,
     /* These two come with a completion. */
     FTL_UNREADABLE,
@@ -128,7 +133,8 @@ typedef struct ftl_completion {
     uint64_t failed_offset_bytes; /* with FTL_UNREADABLE: the first sector that failed */
 } ftl_completion;
 
-/* May call ftl_submit(), and nothing else that changes the drive. */
+/* May call ftl_submit(), with no later arrival than now, and nothing else that changes the drive.
+ */
 typedef void ftl_completion_fn(void *owner, const ftl_completion *completion);
 
 /* The drive */
@@ -188,7 +194,7 @@ FTL_API ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const
 /* Whether nothing was ever written to it. Only such a drive can be preconditioned. */
 FTL_API bool ftl_drive_is_new(const ftl_drive *drive);
 
-/* Something to tell the user about how the image is accessed, or NULL. */
+/* Something to tell the user, such as the keys that the image carries, or NULL. */
 FTL_API const char *ftl_drive_note(const ftl_drive *drive);
 
 /*
@@ -214,10 +220,13 @@ FTL_API void ftl_power_on(ftl_drive *drive);
 
 /* Ageing. These run with timing off, before the first request, and are left out of the figures. */
 
-/* `expected_bytes` is an estimate and may grow. */
+/* `expected_bytes` is an estimate and may grow. It must not use the drive. */
 typedef void ftl_progress_fn(void *context, uint64_t written_bytes, uint64_t expected_bytes);
 
-/* `mode` is "none", "fill" or "steady". The data written is zeroes. `progress` may be NULL. */
+/*
+ * `mode` is "none", "fill" or "steady". The data written is zeroes. `progress` may be NULL. Refused
+ * if the full drive's tables would not fit in memory.
+ */
 FTL_API bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress,
                               void *context, ftl_error *error);
 
@@ -229,7 +238,7 @@ FTL_API bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_f
 FTL_API bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const char *folder,
                                      ftl_progress_fn *progress, void *context, ftl_error *error);
 
-/* Writes zeroes to those map units of the range that hold no data yet. */
+/* Writes zeroes to those map units of the range that hold no data yet. Map caches start cold. */
 FTL_API void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes);
 
 /* Figures */
@@ -285,7 +294,7 @@ typedef enum ftl_health_item {
     FTL_HEALTH_MIN_ERASES,
     FTL_HEALTH_MAX_ERASES,
     FTL_HEALTH_TOTAL_ERASES,
-    FTL_HEALTH_RATED_ERASES, /* of one block */
+    FTL_HEALTH_RATED_ERASES, /* of one dense block */
     FTL_HEALTH_POWER_CUTS,
     FTL_HEALTH_POWER_CYCLES,
     FTL_HEALTH_POWER_ON_NS,
@@ -298,6 +307,7 @@ typedef enum ftl_health_item {
     FTL_HEALTH_ALLOCATED_BYTES, /* written and not trimmed since, on flash yet or not */
     FTL_HEALTH_PROTECTED_CUTS,  /* power cuts that buffer.protected covered */
     FTL_HEALTH_LOSSY_CUTS,      /* those that lost writes or trims from an unprotected buffer */
+    FTL_HEALTH_PERCENT_USED,    /* of rated life, by the dense blocks or the SLC cache, if more */
 } ftl_health_item;
 
 FTL_API uint64_t ftl_health(ftl_drive *drive, ftl_health_item item);

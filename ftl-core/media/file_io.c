@@ -8,6 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#define REFUSAL_PAUSE_US 1000
+#define MAX_REFUSALS 10000
+
 struct io_uring *file_io_create(void)
 {
     struct io_uring *ring = allocate(1, sizeof *ring);
@@ -61,9 +64,12 @@ int file_io_batch(struct io_uring *ring, const struct file_span *spans, size_t c
                          (unsigned)span->size, span->offset);
         entry->user_data = (uint64_t)(span - spans);
     }
-    while (ring && count > 0) {
+    for (unsigned refusals = 0; ring && count > 0;) {
         int result = io_uring_submit_and_wait(ring, (unsigned)count);
-        if (result < 0 && result != -EINTR)
+        /* The kernel is short of resources: take what has completed, pause, and submit again. */
+        if ((result == -EAGAIN || result == -EBUSY) && ++refusals < MAX_REFUSALS)
+            usleep(REFUSAL_PAUSE_US);
+        else if (result < 0 && result != -EINTR)
             return -result;
         for (struct io_uring_cqe *done; io_uring_peek_cqe(ring, &done) == 0; count--) {
             /* What is short, or failed, is tried plainly, which also gives the cause. */

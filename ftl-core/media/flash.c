@@ -72,8 +72,6 @@ static void on_nand_done(void *context, struct nand_op *nand)
         drop_hold(flash, nand->source.block);
     if (op->task.ledger)
         charge(op);
-    if (op->meter_ns)
-        *op->meter_ns += nand->spent.cell_ns + nand->spent.bus_ns;
     op_finish(op);
 }
 
@@ -154,7 +152,7 @@ static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_a
 {
     struct op *op = op_create(flash->engine, start, actor.owner, cause_of_class[actor.traffic]);
     op->flash = flash;
-    op->meter_ns = actor.meter_ns;
+    op->nand.meter_ns = actor.meter_ns;
     op->nand.kind = kind;
     op->nand.traffic = actor.traffic;
     op->nand.address = address;

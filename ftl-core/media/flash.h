@@ -112,6 +112,12 @@ static inline bool flash_is_readable(const struct flash *flash, physical_address
     return cells_are_readable(&flash->cells, flash_locate(flash, address));
 }
 
+/* Whether no program has reached the block since its erase, and none is on its way. */
+static inline bool flash_is_blank(const struct flash *flash, uint32_t block)
+{
+    return flash->cells.blocks[block].started_pages == 0 && !flash->blocks[block].last_write;
+}
+
 static inline physical_address flash_page(const struct flash *flash, uint32_t block, uint32_t page)
 {
     return (physical_address){block * flash->units_per_block + page * flash->units_per_page};

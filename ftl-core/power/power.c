@@ -62,7 +62,8 @@ void power_forget_recovery(struct ftl_drive *drive)
 bool ftl_cut_power(ftl_drive *drive, ftl_error *error)
 {
     struct power *power = &drive->power;
-    ENSURE(!drive->is_running);
+    if (drive->is_running)
+        return refuse(error, "the power cannot be cut from a completion.");
     if (!drive->flash.sequences)
         return refuse(error, "a power cut needs media.data=keep: with none, flash holds no "
                              "sequence numbers to recover by.");

@@ -95,6 +95,9 @@ struct scheme_type {
     /* Optional. The buffer must let go of `oldest`: seals that, and whatever should go with it. */
     void (*seal_with)(struct scheme *scheme, struct host_page *oldest);
 
+    /* Optional. With timing off and nothing in flight: writes its caches back, and empties them. */
+    void (*empty_caches)(struct scheme *scheme);
+
     /* Optional hints, for speed alone: a unit is about to be used; all of them are. */
     void (*prefetch)(const struct scheme *scheme, logical_address logical);
     void (*expect_full)(struct scheme *scheme);

@@ -4,10 +4,7 @@
  *
  *     collect  when the group is short of free blocks: the policy's victim
  *     fold     when the SLC cache is full, or the drive is idle: the cache's oldest block
- *     level    when a block lags half of gc.wear_spread behind the most worn: that block
- *
- * Levelling takes turns with the others, and goes first only when a lag is about to reach the
- * bound.
+ *     level    when a block lags behind the most worn, as levelling.c says: that block
  */
 #include "space/space.h"
 
@@ -27,50 +24,27 @@ static bool should_fold(const struct space *space, const struct group *group)
            free_blocks_count(&group->free) > space->layout.gc.foreground_blocks;
 }
 
-static bool lags(const struct space *space, const struct group *group, uint64_t erases)
-{
-    return space->layout.gc.wear_spread && group->least_erases + erases <= space->most_erases;
-}
-
 bool space_has_chore(const struct space *space, const struct group *group)
 {
     return is_short(space, group) || should_fold(space, group) ||
-           lags(space, group, space->layout.gc.wear_spread / 2);
-}
-
-/* One scan for each block that is moved, or each time that the least wear rises. */
-static uint32_t find_coldest(const struct space *space, struct group *group)
-{
-    uint32_t coldest = NO_UNIT;
-    uint32_t id = space->layout.first_row * space->group_count + (uint32_t)(group - space->groups);
-    group->least_erases = UINT32_MAX;
-    for (uint32_t left = space->layout.rows; left > 0; left--, id += space->group_count) {
-        /* A bad block's replacement is far younger, and catching it up would only wear it out. */
-        uint32_t block = id * space->group_planes;
-        if (space->superblocks[id].is_candidate && space_erases(space, id) < group->least_erases &&
-            cells_home(&space->flash->cells, block) == block) {
-            coldest = id;
-            group->least_erases = space_erases(space, id);
-        }
-    }
-    return coldest;
+           (space->layout.gc.wear_spread && levelling_is_due(space, group));
 }
 
 OFF_THE_HOT_PATH uint32_t space_start_chore(struct space *space, struct group *group)
 {
-    uint64_t bound = space->layout.gc.wear_spread;
+    bool levels = space->layout.gc.wear_spread > 0;
     bool can_collect = group->victims.gainful > 0 && is_short(space, group);
     bool has_other = can_collect || should_fold(space, group);
-    uint64_t lag = has_other && group->last_chore == CHORE_LEVEL ? bound - 1 : bound / 2;
-    uint32_t victim = lags(space, group, lag) ? find_coldest(space, group) : NO_UNIT;
+    uint32_t victim =
+        levels ? levelling_take_victim(space, group, has_other && group->last_chore == CHORE_LEVEL)
+               : NO_UNIT;
     group->chore = CHORE_NONE;
-    if (lags(space, group, lag)) {
+    if (victim != NO_UNIT) {
         group->chore = CHORE_LEVEL;
-        victims_remove(&group->victims, victim);
-    } else if (can_collect) {
+    } else if (can_collect && !(levels && levelling_holds_gc(space))) {
         group->chore = CHORE_COLLECT;
         victim = victims_take(&group->victims);
-    } else if (has_other) {
+    } else if (should_fold(space, group)) {
         group->chore = CHORE_FOLD;
         victim = unit_unpack(group->first_to_fold);
         group->first_to_fold = space->superblocks[victim].next;

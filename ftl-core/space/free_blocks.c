@@ -17,15 +17,16 @@ uint32_t free_blocks_peek(const struct free_blocks *blocks)
                                                     : (uint32_t)blocks->heap[0];
 }
 
-uint32_t free_blocks_take(struct free_blocks *blocks)
+static void sift_up(uint64_t *heap, uint32_t hole, uint64_t entry)
 {
-    uint32_t row = free_blocks_peek(blocks);
-    if (blocks->next_unused < blocks->end_unused) {
-        blocks->last_taken = blocks->next_unused++;
-        return row;
-    }
+    for (; hole > 0 && entry < heap[(hole - 1) / 2]; hole = (hole - 1) / 2)
+        heap[hole] = heap[(hole - 1) / 2];
+    heap[hole] = entry;
+}
+
+static void drop_root(struct free_blocks *blocks)
+{
     uint64_t *heap = blocks->heap;
-    blocks->last_taken = heap[0];
     uint64_t moved = heap[--blocks->heap_count];
     uint32_t hole = 0;
     for (uint32_t child = 1; child < blocks->heap_count; child = 2 * hole + 1) {
@@ -36,6 +37,17 @@ uint32_t free_blocks_take(struct free_blocks *blocks)
         hole = child;
     }
     heap[hole] = moved;
+}
+
+uint32_t free_blocks_take(struct free_blocks *blocks)
+{
+    uint32_t row = free_blocks_peek(blocks);
+    if (blocks->next_unused < blocks->end_unused) {
+        blocks->last_taken = blocks->next_unused++;
+        return row;
+    }
+    blocks->last_taken = blocks->heap[0];
+    drop_root(blocks);
     return row;
 }
 
@@ -43,11 +55,20 @@ void free_blocks_add(struct free_blocks *blocks, uint32_t row, uint32_t erases)
 {
     /* First-fit goes round the plane, so its rank is the lap on which it next reaches the row. */
     uint64_t lap = (blocks->last_taken >> 32) + (row <= (uint32_t)blocks->last_taken);
-    uint64_t entry = (blocks->choice == FIRST_FIT ? lap : erases) << 32 | row;
-    uint32_t hole = blocks->heap_count++;
-    for (; hole > 0 && entry < blocks->heap[(hole - 1) / 2]; hole = (hole - 1) / 2)
-        blocks->heap[hole] = blocks->heap[(hole - 1) / 2];
-    blocks->heap[hole] = entry;
+    sift_up(blocks->heap, blocks->heap_count++,
+            (blocks->choice == FIRST_FIT ? lap : erases) << 32 | row);
+}
+
+void free_blocks_remove(struct free_blocks *blocks, uint32_t row)
+{
+    while (blocks->next_unused < blocks->end_unused)
+        sift_up(blocks->heap, blocks->heap_count++, blocks->next_unused++);
+    uint32_t place = 0;
+    for (; (uint32_t)blocks->heap[place] != row; place++)
+        ENSURE(place + 1 < blocks->heap_count);
+    for (; place > 0; place = (place - 1) / 2)
+        blocks->heap[place] = blocks->heap[(place - 1) / 2];
+    drop_root(blocks);
 }
 
 void free_blocks_forget_all(struct free_blocks *blocks)

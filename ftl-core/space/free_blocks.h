@@ -28,6 +28,9 @@ uint32_t free_blocks_take(struct free_blocks *blocks);
 
 void free_blocks_add(struct free_blocks *blocks, uint32_t row, uint32_t erases);
 
+/* Takes a free row out of turn, in linear time. */
+void free_blocks_remove(struct free_blocks *blocks, uint32_t row);
+
 /* For recovery, which then adds those that it finds erased. */
 void free_blocks_forget_all(struct free_blocks *blocks);
 

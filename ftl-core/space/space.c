@@ -239,8 +239,8 @@ OFF_THE_HOT_PATH void space_file(struct space *space, uint32_t superblock)
     struct group *group = &space->groups[superblock % space->group_count];
     if (superblock >= space->cache_superblocks) {
         victims_add(&group->victims, superblock);
-        group->least_erases =
-            (uint32_t)min_u64(group->least_erases, space_erases(space, superblock));
+        if (space->layout.gc.wear_spread)
+            levelling_note_candidate(space, group, superblock);
         return;
     }
     space->superblocks[superblock].next = 0;
@@ -286,12 +286,23 @@ void space_invalidate(struct space *space, physical_address address)
     lose_live_units(space, group, 1);
 }
 
+static bool is_blank(const struct space *space, uint32_t superblock)
+{
+    for (uint32_t member = 0; member < space->group_planes; member++) {
+        if (!flash_is_blank(space->flash, superblock * space->group_planes + member))
+            return false;
+    }
+    return true;
+}
+
+/* Levelling takes a superblock's wear for that of each of its blocks, so it keeps them in step. */
 void space_erase(struct space *space, uint32_t superblock, struct actor actor, struct task *task)
 {
     ENSURE(space->superblocks[superblock].valid == 0);
+    bool erases_all = space->layout.gc.wear_spread && (task || !is_blank(space, superblock));
     for (uint32_t member = 0; member < space->group_planes; member++) {
         uint32_t block = superblock * space->group_planes + member;
-        if (space->flash->cells.blocks[block].started_pages == 0)
+        if (!erases_all && flash_is_blank(space->flash, block))
             continue;
         struct op *erase = flash_erase(space->flash, block, actor, NULL);
         if (task)
@@ -299,19 +310,23 @@ void space_erase(struct space *space, uint32_t superblock, struct actor actor, s
     }
 }
 
+void space_close_frontier(struct space *space, struct group *group, struct frontier *frontier)
+{
+    frontier->pages_left = 0;
+    if (--space->superblocks[frontier->superblock].unsettled == 0)
+        space_file(space, frontier->superblock);
+    space_announce_room(space, group);
+}
+
 void space_free(struct space *space, uint32_t superblock)
 {
     struct group *group = &space->groups[superblock % space->group_count];
-    uint32_t erases = space_erases(space, superblock);
     bool is_dense = superblock >= space->cache_superblocks;
     free_blocks_add(is_dense ? &group->free : &group->free_cache, superblock / space->group_count,
-                    erases);
+                    space_erases(space, superblock));
     space_announce_room(space, group);
-    if (is_dense && erases > space->most_erases) {
-        space->most_erases = erases;
-        if (space->layout.gc.wear_spread)
-            space_wake_collectors(space);
-    }
+    if (is_dense && space->layout.gc.wear_spread)
+        levelling_note_erase(space, superblock);
 }
 
 uint64_t space_free_blocks(const struct space *space)

@@ -50,7 +50,8 @@ struct group {
 
     struct free_blocks free_cache;
     uint32_t first_to_fold, last_to_fold; /* packed; a queue, linked by `next` */
-    uint32_t least_erases;                /* no candidate has fewer */
+    /* For levelling, lower bounds on erases: of its candidates, and of all its dense blocks. */
+    uint32_t least_erases, floor_erases;
     int64_t credit; /* pages that GC has gained and the host has not taken, with gc.pacing */
 };
 
@@ -66,7 +67,8 @@ struct space {
     uint32_t group_count, group_planes;
     uint32_t superblock_units, live_limit;
     uint32_t cache_superblocks; /* they have the lowest numbers */
-    uint32_t most_erases;       /* of a dense superblock */
+    /* For levelling: the most erases of a dense superblock, and the lowest floor of a group. */
+    uint32_t most_erases, floor_erases;
     struct group *groups;
     struct superblock *superblocks; /* numbered as blocks are, divided by `group_planes` */
     uint64_t *valid;
@@ -154,6 +156,9 @@ static inline uint32_t space_block_pages(const struct space *space, uint32_t sup
 void space_wake_collectors(struct space *space);
 void space_set_idle(struct space *space, bool is_idle);
 
+/* Gives up the pages that are left in an open superblock. */
+void space_close_frontier(struct space *space, struct group *group, struct frontier *frontier);
+
 /* Erases those blocks of a superblock that need it. `task`, if any, waits for that. */
 void space_erase(struct space *space, uint32_t superblock, struct actor actor, struct task *task);
 void space_free(struct space *space, uint32_t superblock);
@@ -170,6 +175,22 @@ uint32_t space_start_chore(struct space *space, struct group *group);
 
 /* With gc.pacing: lets the host have pages that GC has gained. */
 void space_grant(struct space *space, struct group *group, uint32_t pages);
+
+/* levelling.c. Only with gc.wear_spread. */
+
+/* The erases of the superblock's most worn block. */
+uint32_t levelling_wear(const struct space *space, uint32_t superblock);
+void levelling_note_candidate(struct space *space, struct group *group, uint32_t superblock);
+void levelling_note_erase(struct space *space, uint32_t superblock);
+
+/* Whether the group may have a block to level. */
+bool levelling_is_due(const struct space *space, const struct group *group);
+
+/* Takes a superblock that lags, or returns NO_UNIT. If `must_yield`, only one near the bound. */
+uint32_t levelling_take_victim(struct space *space, struct group *group, bool must_yield);
+
+/* Whether one more erase of the most worn block would break the bound, so that GC has to wait. */
+bool levelling_holds_gc(const struct space *space);
 
 /* space_recovery.c */
 

@@ -67,7 +67,7 @@ static void sort_group(struct space *space, uint32_t index, const struct checkpo
         uint32_t id = space_superblock_at(space, index, row);
         by_age[row] = (uint64_t)opened_at(space, id) << 32 | id;
         if (id >= space->cache_superblocks)
-            space->most_erases = (uint32_t)max_u64(space->most_erases, space_erases(space, id));
+            space->most_erases = (uint32_t)max_u64(space->most_erases, levelling_wear(space, id));
     }
     qsort(by_age, space_all_rows(space), sizeof *by_age, ascending);
 

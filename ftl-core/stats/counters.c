@@ -22,9 +22,12 @@ const char *cause_name(ftl_cause cause)
 void counters_add_request(ftl_drive *drive, const ftl_request *request,
                           const ftl_completion *completion)
 {
+    struct counters *counters = &drive->counters;
+    /* Failed requests and formats keep the drive busy too, so the window includes them. */
+    counters->first_arrival_ns = min_u64(counters->first_arrival_ns, completion->arrival_ns);
+    counters->last_completion_ns = completion->completion_ns;
     if (request->op >= COUNTED_OPS)
         return;
-    struct counters *counters = &drive->counters;
     struct host_counters *host = &counters->host[request->op];
     if (completion->status != FTL_OK) {
         host->errors++;
@@ -35,8 +38,6 @@ void counters_add_request(ftl_drive *drive, const ftl_request *request,
     histogram_add(&host->latency_ns, completion->completion_ns - completion->arrival_ns);
     for (int cause = 0; cause < CAUSES; cause++)
         host->causes_ns[cause] += completion->causes_ns[cause];
-    counters->first_arrival_ns = min_u64(counters->first_arrival_ns, completion->arrival_ns);
-    counters->last_completion_ns = completion->completion_ns;
     if (drive->activity)
         details_add_request(drive, request, completion);
 
@@ -54,6 +55,7 @@ static uint64_t served_ns(const struct server *server, uint64_t now_ns)
 void counters_sample_usage(const ftl_drive *drive, struct usage *usage)
 {
     uint64_t now_ns = engine_now(&drive->engine);
+    usage->at_ns = now_ns;
     drive_sample_dies(drive, usage->dies_ns);
     usage->channels_ns = usage->cores_ns = 0;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)

@@ -18,6 +18,7 @@ struct host_counters {
 
 /* Busy time so far, summed over the resources of each kind. */
 struct usage {
+    uint64_t at_ns;
     uint64_t dies_ns[NAND_CLASSES];
     uint64_t channels_ns, cores_ns, hardware_ns, link_ns[2];
 };

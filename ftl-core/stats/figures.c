@@ -155,11 +155,10 @@ static void put_utilisation(struct writer *out, const struct ftl_drive *drive)
     const struct settings *settings = drive->settings;
     const struct usage *start = &drive->counters.usage_at_start;
     struct usage end = drive->counters.usage_at_end;
-    uint128 window_ns = virtual_ns(&drive->counters);
-    if (drive->front.outstanding > 0 && window_ns > 0) {
+    if (drive->front.outstanding > 0)
         counters_sample_usage(drive, &end);
-        window_ns = engine_now(&drive->engine) - drive->counters.first_arrival_ns;
-    }
+    /* This is virtual_ns, widened to the requests that are in flight, or that a cut ended. */
+    uint128 window_ns = end.at_ns - min_u64(start->at_ns, drive->counters.first_arrival_ns);
     uint64_t dies_ns = 0;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
         dies_ns += end.dies_ns[traffic] - start->dies_ns[traffic];

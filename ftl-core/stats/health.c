@@ -69,6 +69,8 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
         return bad_blocks_spare_percent(flash);
     case FTL_HEALTH_READ_ONLY:
         return flash->cells.is_reserve_spent;
+    case FTL_HEALTH_PERCENT_USED:
+        return cells_percent_used(&flash->cells);
     case FTL_HEALTH_READ_RETRIES:
         return flash->array.read_retries;
     case FTL_HEALTH_ALLOCATED_BYTES:

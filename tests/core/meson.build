@@ -1,14 +1,17 @@
 # SPDX-License-Identifier: MIT
 suites = [
   'config/keys.c',
+  'conformance/drawn_drives.c',
   'conformance/every_scheme.c',
   'conformance/hybrids.c',
   'conformance/page_level.c',
   'host/causes.c',
   'host/pause.c',
+  'host/misuse.c',
   'host/requests.c',
   'image/images.c',
   'media/faults.c',
+  'media/file_io.c',
   'nand/commands.c',
   'nand/event_order.c',
   'nand/modern_cells.c',
@@ -30,6 +33,7 @@ core_tests = executable(
   suites,
   objects: libnvme_ftl.extract_all_objects(recursive: false),
   c_args: '-DIMAGE_SAMPLES="@0@"'.format(meson.current_source_dir() / 'image'),
+  link_args: '-Wl,--wrap=io_uring_submit_and_wait',
   dependencies: [core_internals_dep, dependency('cunit')],
 )
 

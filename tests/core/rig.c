@@ -25,12 +25,14 @@ ftl_config *rig_config(const char *settings, ftl_error *error)
         } else if (strcmp(word, "ftl.spare=least") == 0) {
             wants_least = true;
         } else {
+            wants_least &= strncmp(word, "ftl.spare=", strlen("ftl.spare=")) != 0;
             is_valid = ftl_config_set(config, word, error);
         }
     }
     struct settings unused;
-    if (is_valid && wants_least && config_least_spare(config, &unused) != AUTO)
-        config->given.ftl.spare = config_least_spare(config, &unused);
+    uint64_t least = is_valid && wants_least ? config_least_spare(config, &unused) : AUTO;
+    if (least != AUTO)
+        config->given.ftl.spare = least;
     if (is_valid && ftl_config_resolve(config, false, error))
         return config;
     ftl_config_free(config);

@@ -147,6 +147,42 @@ void cached_map_commit_cached(struct cached_map *map, struct move *moves, uint32
     }
 }
 
+static void take_dirty_entries(struct line_cache *cache, uint32_t page, uint32_t *entries)
+{
+    for (struct line *line; (line = cache_first_dirty(cache, page));) {
+        for (uint32_t index = 0; index < line->count; index++) {
+            if (line->is_dirty[index])
+                entries[line->first + index] = line->entries[index];
+        }
+        cache_clean(cache, line);
+    }
+}
+
+static void empty_cache(struct line_cache *cache)
+{
+    struct cache_shape shape = cache->shape;
+    cache_destroy(cache);
+    cache_init(cache, shape);
+}
+
+/* The first level's entries are the newer, so they go on top. */
+void cached_map_empty_caches(struct scheme *scheme)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    uint32_t *entries = allocate(map->store.shape.page_entries, sizeof *entries);
+    for (uint32_t page = 0; page < map->store.shape.pages; page++) {
+        if (!cache_first_dirty(&map->pages, page) && !cache_first_dirty(&map->lines, page))
+            continue;
+        store_decode(&map->store, page, 0, map->store.shape.page_entries, entries);
+        take_dirty_entries(&map->pages, page, entries);
+        take_dirty_entries(&map->lines, page, entries);
+        store_write_untimed(&map->store, page, entries);
+    }
+    free(entries);
+    empty_cache(&map->pages);
+    empty_cache(&map->lines);
+}
+
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 {
     page_level_save(scheme, checkpoint);

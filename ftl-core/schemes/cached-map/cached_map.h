@@ -95,12 +95,14 @@ void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 void cached_map_recover(struct scheme *scheme, struct findings *findings);
 struct scheme_status cached_map_status(const struct scheme *scheme);
 void cached_map_check(struct scheme *scheme);
+void cached_map_empty_caches(struct scheme *scheme);
 
 #define CACHED_MAP_STEPS                                                                           \
     PAGE_LEVEL_STEPS,                                                                              \
         .max_logical_units = cached_map_max_units, .host_bytes = cached_map_host_bytes,            \
         .destroy = cached_map_destroy, .lookup = cached_map_lookup, .save = cached_map_save,       \
-        .recover = cached_map_recover, .status = cached_map_status, .check = cached_map_check
+        .recover = cached_map_recover, .status = cached_map_status, .check = cached_map_check,     \
+        .empty_caches = cached_map_empty_caches
 
 /* dftl.c, which lsftl builds on */
 

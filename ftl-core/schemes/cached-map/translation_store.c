@@ -152,6 +152,14 @@ struct op *store_write(struct translation_store *store, uint32_t page, const uin
     return note_program(store, program);
 }
 
+void store_write_untimed(struct translation_store *store, uint32_t page, const uint32_t *entries)
+{
+    struct task retry = {.run = task_do_nothing};
+    while (!store_reserve(store, &retry))
+        engine_settle(&store->drive->engine);
+    store_write(store, page, entries, (struct actor){.traffic = NAND_MAP}, NULL);
+}
+
 struct op *store_append(struct translation_store *store, uint32_t page,
                         const struct change *changes, uint32_t count, struct actor actor,
                         struct op *after)
@@ -308,10 +316,7 @@ void store_recover(struct translation_store *store, const struct findings *findi
         if (memcmp(entries, wanted, bytes) == 0)
             continue;
         memcpy(entries, wanted, bytes);
-        struct task retry = {.run = task_do_nothing};
-        while (!store_reserve(store, &retry))
-            engine_settle(&store->drive->engine);
-        store_write(store, page, entries, (struct actor){.traffic = NAND_MAP}, NULL);
+        store_write_untimed(store, page, entries);
     }
     free(entries);
 }

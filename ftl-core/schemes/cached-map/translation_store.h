@@ -75,6 +75,9 @@ bool store_reserve(struct translation_store *store, struct task *retry);
 struct op *store_write(struct translation_store *store, uint32_t page, const uint32_t *entries,
                        struct actor actor, struct op *after);
 
+/* With timing off: the same, which first collects the pool if it has to. */
+void store_write_untimed(struct translation_store *store, uint32_t page, const uint32_t *entries);
+
 /* The unit must fit in the page's log area. */
 struct op *store_append(struct translation_store *store, uint32_t page,
                         const struct change *changes, uint32_t count, struct actor actor,

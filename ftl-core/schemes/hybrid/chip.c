@@ -190,8 +190,7 @@ void chip_erase(struct chip *chip, uint32_t first, uint32_t count,
     *erasure = (struct erasure){{.run = finish_erasure}, chip, first, on_erased};
     for (uint32_t index = first; index < first + count; index++) {
         uint32_t block = chip_block(chip, index);
-        if (chip->flash->cells.blocks[block].started_pages > 0 ||
-            chip->flash->blocks[block].last_write)
+        if (!flash_is_blank(chip->flash, block))
             task_wait(&erasure->task,
                       flash_erase(chip->flash, block, MERGER, op_recall(chip->emitted)));
     }

@@ -226,7 +226,10 @@ void log_close(struct log_ftl *ftl, struct log *log)
         ftl->full_own_log = NULL;
 }
 
-/* A block number for each logical block and each log, and a logical page for each page of a log. */
+/*
+ * A block number for each logical block and each log, and a logical page for each page of a log.
+ * Also the valid bits, without which a lookup could not tell whether a data block has the page.
+ */
 void log_ftl_add_status(const struct chip *chip, struct scheme_status *status)
 {
     const struct log_ftl *ftl = (const struct log_ftl *)chip;
@@ -234,6 +237,7 @@ void log_ftl_add_status(const struct chip *chip, struct scheme_status *status)
     uint64_t own_pages = (uint64_t)ftl->own_log_limit * shape->block_pages;
     status->entry_bits = bits_to_count(shape->blocks);
     status->ram_bytes +=
+        divide_up((uint64_t)shape->blocks * shape->block_pages, 8) +
         (shape->logical_blocks + ftl->log_count) * divide_up(status->entry_bits, 8) +
         own_pages * divide_up(bits_to_count(shape->block_pages), 8) +
         (log_pages(ftl) - own_pages) *

@@ -53,6 +53,8 @@ TEST(bad_settings_are_refused_with_the_key_and_the_remedy)
         {"nand.ways=", "a whole number"},
         {"nand.planes=0", "from 1 to 64"},
         {"nand.blocks=99999999999999999999", "out of range"},
+        {"nand.read_time=18446744073709551617ns", "It must be from 0ns to 10s"},
+        {"nand.read_time=99999999999999999999999s", "has more than 22 digits"},
         {"nand.multi_plane=maybe", "on or off"},
         {"ftl.scheme=paeg", "did you mean page?"},
         {"ftl.allocation=CWW", "different letters of C, W, D and P"},
@@ -86,11 +88,21 @@ TEST(the_least_spare_is_named_and_accepted)
     CHECK_CONTAINS(rig_refusal("ftl.spare=0.7904%"), "too little room");
 }
 
-TEST(a_drive_that_cannot_fit_in_memory_is_refused)
+/* 4 billion units at over 20 bytes each. */
+TEST(a_drive_too_large_for_memory_starts_with_a_warning_and_cannot_be_filled)
 {
-    /* 4 billion units at over 20 bytes each. */
-    bool could_fit = host_memory_bytes() > UINT64_C(70) << 30;
-    CHECK(could_fit || strstr(rig_refusal("ftl.capacity=12TB"), "media.data=none"));
+    if (host_memory_bytes() > UINT64_C(70) << 30)
+        return;
+    ftl_error error;
+    ftl_drive *drive = rig_drive("ftl.capacity=12TB nand.pages=4096");
+    char *description = ftl_config_describe(&drive->config);
+    CHECK_CONTAINS(description, "cannot be filled");
+    free(description);
+    CHECK(!ftl_precondition(drive, "fill", NULL, NULL, &error));
+    CHECK_CONTAINS(error.message, "media.data=none");
+    rig_write_byte(drive, 2000000000, 7);
+    CHECK_EQUAL(rig_byte_at(drive, 2000000000), 7);
+    ftl_drive_free(drive);
 }
 
 TEST(every_key_of_every_profile_reads_back_from_its_text)
@@ -98,8 +110,7 @@ TEST(every_key_of_every_profile_reads_back_from_its_text)
     for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++) {
         ftl_error error;
         ftl_config *config = ftl_config_load(profile->name, &error);
-        CHECK(config &&
-              (ftl_config_resolve(config, false, &error) || strstr(error.message, "GB of memory")));
+        CHECK(config && ftl_config_resolve(config, false, &error));
         for (size_t index = 0; config && index < option_count; index++) {
             const struct option *option = &option_table[index];
             uint64_t value = option_get(option, &config->given);
@@ -152,6 +163,8 @@ TEST(a_bad_profile_is_refused_with_its_line)
         {"[nand]\r\nways=1\r\nways=2\r\n", ":3: nand.ways is already set on line 2"},
         {"[nadn]\nways=1\n", ":2: unknown key 'nadn.ways'; did you mean nand.ways?"},
         {"[nand]\nways=1\n[profile]\nbase=fast\n", ":4: profile.base must come before"},
+        {"[ftl] scheme = dftl\n[buffer]\nsize = 1MiB\n", ":1: a key needs a line of its own"},
+        {"[nand]\nways=1\n[ftl scheme: dftl]\n", ":3: a key needs a line of its own"},
         {"# nothing\n", "sets no key"},
     };
     const char *message;

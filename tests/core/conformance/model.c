@@ -399,13 +399,19 @@ static void name_present_trial(int signal_number)
     raise(signal_number);
 }
 
+void name_trial_on_abort(uint64_t seed, const char *settings)
+{
+    if (settings)
+        snprintf(present_trial, sizeof present_trial, "with seed %" PRIu64 " and %s\n", seed,
+                 settings);
+    signal(SIGABRT, settings ? name_present_trial : SIG_DFL);
+}
+
 void check_trial(struct trial trial)
 {
-    snprintf(present_trial, sizeof present_trial, "with seed %" PRIu64 " and %s\n", trial.seed,
-             trial.settings);
-    signal(SIGABRT, name_present_trial);
+    name_trial_on_abort(trial.seed, trial.settings);
     const char *failure = conformance_run(trial);
-    signal(SIGABRT, SIG_DFL);
+    name_trial_on_abort(0, NULL);
     if (failure)
         fprintf(stderr, "%s %s", failure, present_trial);
     CHECK(failure == NULL);

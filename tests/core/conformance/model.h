@@ -29,6 +29,9 @@ const char *any_part(uint64_t *random);
 /* Returns NULL if the drive conformed, or else what went wrong. */
 const char *conformance_run(struct trial trial);
 
+/* Until it is called with NULL, an abort prints the seed and the settings. */
+void name_trial_on_abort(uint64_t seed, const char *settings);
+
 /* These run a trial, and fail the present test with the settings and the seed if it goes wrong. */
 void check_trial(struct trial trial);
 void check_conformance(uint64_t seed, unsigned drive_fulls, unsigned cuts, const char *format, ...)

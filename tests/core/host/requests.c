@@ -255,3 +255,41 @@ TEST(queued_writes_reach_the_scheme_in_order)
         ftl_drive_free(drive);
     }
 }
+
+TEST(failed_requests_and_formats_are_inside_the_window)
+{
+    ftl_drive *drive = rig_drive("fault.unreadable_lba=0");
+    rig_precondition(drive, "fill");
+    CHECK_EQUAL(rig_do(drive, FTL_READ, 0, 1).status, FTL_UNREADABLE);
+    CHECK_EQUAL(figure(drive, "virtual_ns"), 60 * US);
+    CHECK_EQUAL(figure(drive, "utilisation.dies"), 0.25);
+    uint64_t format_ns = rig_do(drive, FTL_FORMAT, 0, 0).latency_ns;
+    CHECK(format_ns >= 510 * US);
+    CHECK_EQUAL(figure(drive, "virtual_ns"), 60 * US + format_ns);
+    ftl_drive_free(drive);
+}
+
+/* One die works throughout: for a write that completes, and for most of one that is cut. */
+TEST(utilisation_counts_the_time_of_requests_that_a_cut_ended)
+{
+    ftl_drive *drive = rig_drive(" ");
+    rig_do(drive, FTL_WRITE, 0, 1);
+    rig_submit(drive, FTL_WRITE, 0, 1, rig_now(drive), NULL);
+    ftl_run_until(drive, 1000 * US);
+    rig_power_cycle(drive);
+    CHECK_EQUAL(figure(drive, "utilisation.dies"), 0.25);
+    ftl_drive_free(drive);
+}
+
+/* 1 MiB is 256 slots, so trims wait until they pass a quarter of that, whatever is held back. */
+TEST(trims_are_logged_in_batches_without_any_hold)
+{
+    ftl_drive *drive = rig_drive("buffer.size=1MiB buffer.hold=0%%");
+    rig_precondition(drive, "fill");
+    for (uint64_t unit = 0; unit < 2 * 65; unit++) {
+        rig_do(drive, FTL_TRIM, unit, 1);
+        ftl_run_until(drive, rig_now(drive) + MS);
+        CHECK_EQUAL(figure(drive, "flash.programs"), (unit + 1) / 65);
+    }
+    ftl_drive_free(drive);
+}

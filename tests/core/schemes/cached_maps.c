@@ -268,3 +268,44 @@ TEST(illegal_caches_and_logs_are_refused_with_the_least_that_works)
         CHECK(!*rig_refusal(mended));
     }
 }
+
+TEST(placing_leaves_every_level_of_the_cache_cold)
+{
+    static const char *const schemes[] = {"dftl", "cdftl", "fmmu", "lsftl nand.partial_programs=3"};
+    for (size_t index = 0; index < COUNT_OF(schemes); index++) {
+        ftl_drive *drive = rig_drive("ftl.scheme=%s", schemes[index]);
+        ftl_place(drive, 0, 4 * KIB * 100);
+        CHECK_CAUSES(rig_do(drive, FTL_READ, 99, 1), OWN_READ, [FTL_CAUSE_MAP] = 60);
+        CHECK_EQUAL(figure(drive, "flash.programs"), 0);
+        drive->scheme->type->check(drive->scheme);
+        ftl_drive_free(drive);
+    }
+}
+
+/* Translation pages 0 and 1 lie side by side in the die's two planes, and so do their first units.
+ */
+TEST(a_multi_plane_load_counts_its_cell_time_once)
+{
+    ftl_drive *drive = full_drive("nand.planes=2 nand.multi_plane=on ftl.scheme=dftl "
+                                  "map.page_size=64B nand.command_time=1us");
+    rig_submit(drive, FTL_READ, 0, 1, rig_now(drive), NULL);
+    rig_submit(drive, FTL_READ, 16, 1, rig_now(drive), NULL);
+    rig_drain(drive);
+    CHECK_EQUAL(figure(drive, "map.loads"), 2);
+    CHECK_EQUAL(figure(drive, "map.time_ns.load"), (2 * 1 + 50 + 2 * 10) * US);
+    ftl_drive_free(drive);
+}
+
+/* The pool's directory changes at once, so a block can be dead before its first program starts. */
+TEST(a_translation_block_is_erased_even_if_its_programs_have_not_begun)
+{
+    uint64_t random = 1;
+    ftl_drive *drive =
+        rig_drive("ftl.scheme=dftl dftl.batch=off nand.pages=2 nand.blocks=64 map.cache_size=512B");
+    for (int write = 0; write < 320; write++)
+        rig_do(drive, FTL_WRITE, 32 * random_below(&random, drive->settings->host_units / 32), 32);
+    rig_drain(drive);
+    CHECK(figure(drive, "map.gc_runs") > 0);
+    drive->scheme->type->check(drive->scheme);
+    ftl_drive_free(drive);
+}

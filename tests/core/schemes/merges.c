@@ -160,3 +160,21 @@ TEST(hybrids_that_cannot_work_are_refused_with_the_reason)
                    "must divide the 4 channels");
     CHECK_CONTAINS(rig_refusal("ftl.split=WC"), "applies only to bast");
 }
+
+/*
+ * 40 blocks of 4 pages hold 64 units and the trim log's, so 17 logical blocks. Every number fits a
+ * byte, and the 160 valid bits take 20.
+ */
+TEST(a_hybrids_ram_counts_all_that_a_lookup_reads)
+{
+    static const struct {
+        const char *settings;
+        unsigned bytes;
+    } cases[] = {
+        {BAST, 17 + 2 + 2 * 4 + 20}, {FAST, 17 + 3 + 3 * 4 + 20}, {SUPERBLOCK, 17 * 4 + 40}};
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        ftl_drive *drive = rig_drive("%s %s", SMALL, cases[index].settings);
+        CHECK_EQUAL(figure(drive, "map.ram_bytes"), cases[index].bytes);
+        ftl_drive_free(drive);
+    }
+}

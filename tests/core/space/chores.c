@@ -98,6 +98,41 @@ TEST(levelling_keeps_the_erase_spread_within_its_bound_when_a_tenth_is_hot)
     CHECK_BETWEEN(worst_spread("gc.span=drive gc.policy=cost-benefit gc.pacing=on", 20), 10, 20);
 }
 
+/* One plane takes every write. The others are full and must keep up, or are blank or half open. */
+TEST(levelling_keeps_its_bound_when_one_page_is_hot)
+{
+    static const uint64_t cold_units[] = {1536, 0, 10};
+    for (size_t index = 0; index < COUNT_OF(cold_units); index++) {
+        ftl_drive *drive = rig_drive("nand.blocks=32 nand.pages=16 gc.wear_spread=8");
+        ftl_place(drive, 0, cold_units[index] * 4 * KIB);
+        uint64_t worst = 0;
+        for (uint64_t turn = 0; turn < effort(20000, 2000000); turn++) {
+            rig_do(drive, FTL_WRITE, 0, 1);
+            struct nand_wear wear = cells_wear(&drive->flash.cells);
+            worst = max_u64(worst, wear.max - wear.min);
+        }
+        CHECK(figure(drive, "wear.max") > 3 * 8);
+        CHECK_BETWEEN(worst, 4, 8);
+        ftl_drive_free(drive);
+    }
+}
+
+/* Each round erases both cache blocks once. A life is within a fifth of its rating. */
+TEST(slc_blocks_have_an_endurance_of_their_own)
+{
+    ftl_drive *drive = rig_drive(CACHED " fault.wear_out=50 nand.rated_erases=50 slc.endurance=2");
+    for (uint64_t round = 1; round <= 121; round++) {
+        fill_cache(drive, 0);
+        rig_drain(drive);
+        if (round == 80) {
+            CHECK_EQUAL(figure(drive, "faults.grown_bad_blocks"), 0);
+            CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_PERCENT_USED), 80);
+        }
+    }
+    CHECK_EQUAL(figure(drive, "faults.grown_bad_blocks"), 2);
+    ftl_drive_free(drive);
+}
+
 /* Block 0 is replaced during the fill, and then holds cold data. The others are 100 erases older.
  */
 TEST(levelling_leaves_a_replacement_alone)

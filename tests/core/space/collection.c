@@ -146,6 +146,19 @@ TEST(a_load_on_one_plane_spills_and_loses_nothing)
     ftl_drive_free(drive);
 }
 
+/* A die's two planes share a superblock of 2 x 64 pages, which one of them cannot fill alone. */
+TEST(a_static_plane_spills_on_an_empty_drive_only_if_its_die_fills_blocks_together)
+{
+    for (int by_die = 0; by_die < 2; by_die++) {
+        ftl_drive *drive = rig_drive("nand.planes=2 gc.span=%s", by_die ? "die" : "plane");
+        for (uint64_t turn = 0; turn < 128; turn++)
+            rig_do(drive, FTL_WRITE, 8 * turn, 1);
+        CHECK_EQUAL(figure(drive, "flash.spills"), by_die * 64);
+        CHECK_EQUAL(rig_plane_of(drive, 8 * 127), by_die);
+        ftl_drive_free(drive);
+    }
+}
+
 TEST(idle_gc_frees_blocks_after_its_delay_and_spares_the_next_burst)
 {
     uint64_t random = 1;
