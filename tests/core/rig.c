@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_SETTINGS 1024
-
 ftl_config *rig_config(const char *settings, ftl_error *error)
 {
     char words[MAX_SETTINGS];

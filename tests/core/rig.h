@@ -6,6 +6,8 @@
 #include "drive.h"
 #include "harness.h"
 
+#define MAX_SETTINGS 4096 /* characters */
+
 struct outcome {
     bool is_done;
     ftl_status status;

@@ -6,7 +6,6 @@
  */
 #include "conformance/model.h"
 
-#include "config/messages.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -37,7 +36,9 @@ static const struct {
     {"ftl.capacity", "200KiB 1MiB 3MB", false},
     {"ftl.map_unit", "512B 1KiB 4KiB", false},
     {"host.lba_size", "4096", false},
-    {"gc.wear_spread", "4 5 8", false},
+    {"gc.wear_spread", "0 0 4 5 8", true},
+    {"slc.blocks", "0 1 2 3", true},
+    {"vbp-fast.channels", "1 2", false},
     {"map.page_size", "16B 64B 200B 512B", false},
     {"map.cache_size", "64B 512B 3KiB 64KiB", false},
     {"lsftl.ecc_size", "0B 2B 30B", false},
@@ -55,17 +56,28 @@ static const char *const values_by_type[] = {
     [OPTION_SHARE] = "0% 5% 30% 50% 75% 100%",   [OPTION_SWITCH] = "off on on",
 };
 
-static void append_value(ftl_error *text, const char *words, uint64_t *random)
+struct text {
+    char words[MAX_SETTINGS];
+};
+
+static void append(struct text *text, const char *before, const char *word)
+{
+    size_t used = strlen(text->words);
+    snprintf(text->words + used, sizeof text->words - used, "%s%.*s", before,
+             (int)strcspn(word, " "), word);
+}
+
+static void append_value(struct text *text, const char *words, uint64_t *random)
 {
     uint64_t count = 1;
     for (const char *letter = words; *letter; letter++)
         count += *letter == ' ';
     for (uint64_t skipped = random_below(random, count); skipped > 0; skipped--)
         words += strcspn(words, " ") + 1;
-    message_append(text, "%.*s", (int)strcspn(words, " "), words);
+    append(text, "=", words);
 }
 
-static void draw_key(ftl_error *text, const struct option *option, uint64_t *random)
+static void draw_key(struct text *text, const struct option *option, uint64_t *random)
 {
     const char *values = values_by_type[option->choice ? OPTION_SWITCH : option->type];
     bool is_always_set = false;
@@ -75,14 +87,14 @@ static void draw_key(ftl_error *text, const struct option *option, uint64_t *ran
             is_always_set = sensible[index].is_always_set;
         }
     }
-    if (!is_always_set && random_below(random, option->choice ? 2 : 4) > 0)
+    if (!is_always_set && random_below(random, option->choice || option->condition ? 2 : 3) > 0)
         return;
-    message_append(text, " %s=", option->key);
+    append(text, " ", option->key);
     uint64_t choices = 0;
     while (option->choice && option->choice(choices))
         choices++;
     if (option->choice)
-        message_append(text, "%s", option->choice(random_below(random, choices)));
+        append(text, "=", option->choice(random_below(random, choices)));
     else
         append_value(text, values, random);
 }
@@ -97,28 +109,26 @@ static bool is_legal_and_small(const char *settings)
 }
 
 /* Key by key, keeping each value that leaves the drive legal. Keys that have no effect are not. */
-static ftl_error draw_drive(uint64_t seed, uint64_t *random)
+static struct text draw_drive(uint64_t seed, uint64_t *random)
 {
     uint64_t schemes = 0;
     while (scheme_name(schemes))
         schemes++;
-    ftl_error text;
-    refuse(&text,
-           "nand.ways=1 nand.blocks=40 nand.pages=8 ftl.spare=70%% nand.partial_programs=3 "
-           "ftl.scheme=%s",
-           scheme_name(seed % schemes));
-    ENSURE(is_legal_and_small(text.message));
+    struct text text = {
+        "nand.ways=1 nand.blocks=40 nand.pages=8 ftl.spare=70% nand.partial_programs=3"};
+    append(&text, " ftl.scheme=", scheme_name(seed % schemes));
+    ENSURE(is_legal_and_small(text.words));
     /* Twice, since some keys are legal only beside later ones. */
     for (size_t turn = 0; turn < 2 * option_count; turn++) {
         const struct option *option = &option_table[turn % option_count];
-        ftl_error longer = text;
+        struct text longer = text;
         if (strcmp(option->key, "ftl.scheme") == 0 ||
             (turn >= option_count && random_below(random, 3)))
             continue;
         draw_key(&longer, option, random);
-        if (strlen(longer.message) > strlen(text.message) &&
-            strlen(longer.message) < sizeof longer.message - 1 &&
-            is_legal_and_small(longer.message))
+        if (strlen(longer.words) > strlen(text.words) &&
+
+            is_legal_and_small(longer.words))
             text = longer;
     }
     return text;
@@ -272,9 +282,9 @@ static void run_phase(struct load *load, uint64_t goal)
 static void try_drive(uint64_t seed)
 {
     struct load load = {.random = seed};
-    ftl_error settings = draw_drive(seed, &load.random);
-    name_trial_on_abort(seed, settings.message);
-    ftl_drive *drive = load.drive = rig_drive_with(settings.message, seed, on_completion, &load);
+    struct text settings = draw_drive(seed, &load.random);
+    name_trial_on_abort(seed, settings.words);
+    ftl_drive *drive = load.drive = rig_drive_with(settings.words, seed, on_completion, &load);
     uint64_t capacity = drive->settings->ftl.capacity_bytes;
     bool keeps_data = load.checks_data = drive->settings->media.data == DATA_KEEP;
     load.sector_bytes = drive->settings->host.lba_bytes;

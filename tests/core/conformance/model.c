@@ -390,7 +390,7 @@ const char *conformance_run(struct trial trial)
     return model.failure;
 }
 
-static char present_trial[1200];
+static char present_trial[MAX_SETTINGS + 100];
 
 static void name_present_trial(int signal_number)
 {
