@@ -41,29 +41,6 @@ static bool abort_held_command(NvmeFtl *device, NvmeRequest *command)
     return false;
 }
 
-static uint16_t write_cache_feature(NvmeFtl *device, NvmeRequest *command)
-{
-    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
-
-    if (!nvme_ftl_has_write_cache(device)) {
-        return NVME_INVALID_FIELD | NVME_DNR;
-    }
-    if (command->cmd.opcode == NVME_ADM_CMD_GET_FEATURES) {
-        uint32_t select = NVME_GETFEAT_SELECT(dword10);
-        bool is_enabled = select != NVME_GETFEAT_SELECT_CURRENT || !device->write_through;
-
-        command->cqe.result =
-            cpu_to_le32(select == NVME_GETFEAT_SELECT_CAP ? NVME_FEAT_CAP_CHANGE : is_enabled);
-        return NVME_SUCCESS;
-    }
-    if (NVME_SETFEAT_SAVE(dword10)) {
-        return NVME_FID_NOT_SAVEABLE | NVME_DNR;
-    }
-    device->write_through = !(le32_to_cpu(command->cmd.cdw11) & 1);
-    return device->write_through ? nvme_ftl_request_whole_drive(device, command, FTL_FLUSH)
-                                 : NVME_SUCCESS;
-}
-
 static uint16_t cut_power(NvmeFtl *device, const NvmeRequest *command)
 {
     if (le32_to_cpu(command->cmd.cdw10) != FTL_CUT_POWER_KEY) {
@@ -85,19 +62,15 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
     ftl_run_until(device->drive, nvme_ftl_now_ns());
     switch (command->cmd.opcode) {
     case NVME_ADM_CMD_GET_LOG_PAGE:
-        return nvme_ftl_get_log(device, command, status);
+        *status = nvme_ftl_get_log(device, command);
+        return true;
     case NVME_ADM_CMD_IDENTIFY:
-        device->namespace.id_ns.nuse = cpu_to_le64(nvme_ftl_used_lbas(device));
-        return false;
+        return nvme_ftl_identify(device, command, status);
     case NVME_ADM_CMD_ABORT:
         return abort_held_command(device, command);
     case NVME_ADM_CMD_GET_FEATURES:
     case NVME_ADM_CMD_SET_FEATURES:
-        if (NVME_GETSETFEAT_FID(le32_to_cpu(command->cmd.cdw10)) != NVME_VOLATILE_WRITE_CACHE) {
-            return false;
-        }
-        *status = write_cache_feature(device, command);
-        return true;
+        return nvme_ftl_feature(device, command, status);
     case NVME_ADM_CMD_FORMAT_NVM:
         *status = format(device, command);
         return true;

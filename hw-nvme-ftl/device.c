@@ -64,7 +64,7 @@ static void on_reset(NvmeCtrl *controller)
     QLIST_FOREACH (request, &device->requests, link) {
         nvme_ftl_request_cancel(request, NVME_CMD_ABORT_SQ_DEL);
     }
-    device->write_through = false;
+    nvme_ftl_reset_features(device);
     if (nvme_ftl_is_shut_down(device) && !device->is_cut_off) { /* the guest reboots */
         nvme_ftl_save_image(device, false);
     }

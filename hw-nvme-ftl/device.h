@@ -155,11 +155,16 @@ uint16_t nvme_ftl_transfer(NvmeFtl *device, NvmeRequest *command, void *data, ui
                            NvmeTxDirection direction);
 uint32_t nvme_ftl_max_transfer_bytes(const NvmeFtl *device);
 
-/* io.c, admin.c and logs.c. Those that return false leave the command to the stock controller. */
+/* Commands, each in its own file. A false leaves the command to the stock controller. */
 uint16_t nvme_ftl_io_command(NvmeCtrl *controller, NvmeRequest *command);
 void nvme_ftl_advertise_io_commands(NvmeFtl *device);
 bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t *status);
-bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
+bool nvme_ftl_identify(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
+bool nvme_ftl_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
+uint16_t nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command);
+
+/* features.c */
+void nvme_ftl_reset_features(NvmeFtl *device);
 
 /* identify.c */
 void nvme_ftl_init_identify(NvmeFtl *device);

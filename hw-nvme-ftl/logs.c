@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The log pages that report on the drive: errors, SMART, OCP's extension, and our counters. */
+/* The log pages: those that NVMe asks for, OCP's extension of SMART, and our counters. */
 #include "qemu/osdep.h"
 
 #include "qemu/cutils.h"
@@ -9,7 +9,11 @@
 
 enum {
     SMART_DATA_UNIT_BYTES = 1000 * 512,
-    OCP_PAGE_VERSION = 3, /* of the Datacenter NVMe SSD Specification 2.0 */
+    LOG_SUPPORTED_PAGES = 0x00,
+    CHANGED_NAMESPACES_BYTES = 4096,
+    OCP_MAJOR_VERSION = 2, /* of the Datacenter NVMe SSD Specification */
+    OCP_PAGE_VERSION = 3,  /* as that version numbers the page */
+    OCP_NO_CAPACITOR = 0xffff,
     OCP_NORMALIZED_SHIFT = 48,
 };
 
@@ -90,6 +94,11 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
         .soft_ecc_error_count = health_le(device, FTL_HEALTH_READ_RETRIES),
         .user_data_erase_counts = cpu_to_le64(ftl_health(drive, FTL_HEALTH_MAX_ERASES) |
                                               ftl_health(drive, FTL_HEALTH_MIN_ERASES) << 32),
+        .dssd_spec_version = {[2] = cpu_to_le16(OCP_MAJOR_VERSION << 8)}, /* in the last byte */
+        .incomplete_shutdowns = cpu_to_le32(ftl_health(drive, FTL_HEALTH_LOSSY_CUTS)),
+        .capacity_health = cpu_to_le16(
+            ftl_config_number(device->config, "buffer.protected") ? 100 : OCP_NO_CAPACITOR),
+        .plp_start_count = {health_le(device, FTL_HEALTH_PROTECTED_CUTS)},
         .percent_free_blocks = 100 * ftl_health(drive, FTL_HEALTH_FREE_BLOCKS) / blocks,
         .unaligned_io = health_le(device, FTL_HEALTH_UNALIGNED_WRITES),
         .total_nuse = cpu_to_le64(nvme_ftl_used_lbas(device)),
@@ -104,6 +113,32 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
 static void build_errors(NvmeFtl *device, GByteArray *page)
 {
     g_byte_array_append(page, (const guint8 *)device->errors, sizeof(device->errors));
+}
+
+static void build_firmware_slots(NvmeFtl *device, GByteArray *page)
+{
+    NvmeFwSlotInfoLog log = {.afi = 1};
+
+    memcpy(log.frs1, device->controller.id_ctrl.fr, sizeof(log.frs1));
+    g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
+}
+
+static void build_changed_namespaces(NvmeFtl *device, GByteArray *page)
+{
+    static const guint8 none[CHANGED_NAMESPACES_BYTES];
+
+    g_byte_array_append(page, none, sizeof(none));
+}
+
+static void build_effects(NvmeFtl *device, GByteArray *page)
+{
+    NvmeEffectsLog log = {0};
+
+    for (size_t opcode = 0; opcode <= UINT8_MAX; opcode++) {
+        log.acs[opcode] = cpu_to_le32(device->controller.cse.acs[opcode]);
+        log.iocs[opcode] = cpu_to_le32(device->controller.cse.iocs.nvm[opcode]);
+    }
+    g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
 }
 
 static void append_counter(void *page, const ftl_counter *counter)
@@ -137,12 +172,27 @@ static void build_counters(NvmeFtl *device, GByteArray *page)
     memcpy(page->data, &header, sizeof(header));
 }
 
+static PageBuilder build_supported_pages;
+
 static PageBuilder *const builders[UINT8_MAX + 1] = {
+    [LOG_SUPPORTED_PAGES] = build_supported_pages,
     [NVME_LOG_ERROR_INFO] = build_errors,
     [NVME_LOG_SMART_INFO] = build_smart,
+    [NVME_LOG_FW_SLOT_INFO] = build_firmware_slots,
+    [NVME_LOG_CHANGED_NSLIST] = build_changed_namespaces,
+    [NVME_LOG_CMD_EFFECTS] = build_effects,
     [NVME_OCP_EXTENDED_SMART_INFO] = build_ocp_smart,
     [FTL_LOG_COUNTERS] = build_counters,
 };
+
+static void build_supported_pages(NvmeFtl *device, GByteArray *page)
+{
+    for (size_t id = 0; id < ARRAY_SIZE(builders); id++) {
+        uint32_t entry = cpu_to_le32(builders[id] != NULL);
+
+        g_byte_array_append(page, (const guint8 *)&entry, sizeof(entry));
+    }
+}
 
 /* The counters take several reads, which must all see the same instant. */
 static GByteArray *page_to_read(NvmeFtl *device, uint8_t id, uint64_t offset_bytes)
@@ -176,33 +226,30 @@ static uint16_t send_page(NvmeFtl *device, NvmeRequest *command, uint8_t id, uin
     return nvme_ftl_transfer(device, command, padded, size_bytes, NVME_TX_DIRECTION_FROM_DEVICE);
 }
 
-static bool is_stock_page(uint8_t id)
-{
-    return id == NVME_LOG_FW_SLOT_INFO || id == NVME_LOG_CHANGED_NSLIST ||
-           id == NVME_LOG_CMD_EFFECTS;
-}
-
-bool nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
+uint16_t nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command)
 {
     uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
+    uint32_t dword14 = le32_to_cpu(command->cmd.cdw14);
     uint8_t id = extract32(dword10, 0, 8);
     bool retain_event = extract32(dword10, 15, 1);
+    bool offset_is_index = extract32(dword14, 23, 1);
+    bool is_of_other_command_set = (id == LOG_SUPPORTED_PAGES || id == NVME_LOG_CMD_EFFECTS) &&
+                                   extract32(dword14, 24, 8) != NVME_CSI_NVM;
     uint64_t dwords = deposit32(dword10 >> 16, 16, 16, le32_to_cpu(command->cmd.cdw11));
     uint64_t size_bytes = (dwords + 1) * sizeof(uint32_t);
 
-    if (size_bytes > nvme_ftl_max_transfer_bytes(device)) {
-        *status = NVME_INVALID_FIELD | NVME_DNR;
-    } else if (is_stock_page(id)) {
-        return false;
-    } else if (!builders[id]) {
-        *status = NVME_INVALID_LOG_ID | NVME_DNR;
-    } else {
-        *status = send_page(device, command, id, size_bytes);
-        if (*status == NVME_SUCCESS && id == NVME_LOG_SMART_INFO && !retain_event) {
-            nvme_clear_events(&device->controller, NVME_AER_TYPE_SMART);
-        } else if (*status == NVME_SUCCESS && id == NVME_LOG_ERROR_INFO && !retain_event) {
-            nvme_clear_events(&device->controller, NVME_AER_TYPE_ERROR);
-        }
+    if (size_bytes > nvme_ftl_max_transfer_bytes(device) || offset_is_index ||
+        is_of_other_command_set) {
+        return NVME_INVALID_FIELD | NVME_DNR;
     }
-    return true;
+    if (!builders[id]) {
+        return NVME_INVALID_LOG_ID | NVME_DNR;
+    }
+    uint16_t status = send_page(device, command, id, size_bytes);
+    if (status == NVME_SUCCESS && id == NVME_LOG_SMART_INFO && !retain_event) {
+        nvme_clear_events(&device->controller, NVME_AER_TYPE_SMART);
+    } else if (status == NVME_SUCCESS && id == NVME_LOG_ERROR_INFO && !retain_event) {
+        nvme_clear_events(&device->controller, NVME_AER_TYPE_ERROR);
+    }
+    return status;
 }

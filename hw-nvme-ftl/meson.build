@@ -5,6 +5,7 @@ system_ss.add(when: 'CONFIG_NVME_PCI', if_true: [
   files(
     'admin.c',
     'device.c',
+    'features.c',
     'files.c',
     'health.c',
     'identify.c',

@@ -10,38 +10,33 @@
 
 #include "device.h"
 
-static const struct {
-    const char *prefix;
-    const char *suffix;
-    NvmeFtlCutKind kind;
-    uint64_t scale;
-} forms[] = {
-    {"write:", "", NVME_FTL_CUT_AT_WRITE, 1},
-    {"flush:", "", NVME_FTL_CUT_AT_FLUSH, 1},
-    {"", "ns", NVME_FTL_CUT_AT_TIME, SCALE_NS},
-    {"", "us", NVME_FTL_CUT_AT_TIME, SCALE_US},
-    {"", "ms", NVME_FTL_CUT_AT_TIME, SCALE_MS},
-    {"", "s", NVME_FTL_CUT_AT_TIME, NANOSECONDS_PER_SECOND},
-};
+static bool parse_count(const char *text, const char *prefix, uint64_t *count)
+{
+    const char *rest;
+
+    return strstart(text, prefix, &rest) && parse_uint_full(rest, 10, count) == 0;
+}
 
 bool nvme_ftl_parse_cut(NvmeFtlCut *cut, const char *text, Error **errp)
 {
-    for (size_t i = 0; text && i < ARRAY_SIZE(forms); i++) {
-        const char *rest;
-        uint64_t number;
+    ftl_error error;
 
-        if (strstart(text, forms[i].prefix, &rest) && parse_uint(rest, &rest, 10, &number) == 0 &&
-            strcmp(rest, forms[i].suffix) == 0 && number > 0 &&
-            number < FTL_MAX_TIME_NS / forms[i].scale) {
-            *cut = (NvmeFtlCut){.kind = forms[i].kind, .left = number * forms[i].scale};
-            return true;
-        }
+    if (!text) {
+        return true;
     }
-    if (text) {
+    if (parse_count(text, "write:", &cut->left)) {
+        cut->kind = NVME_FTL_CUT_AT_WRITE;
+    } else if (parse_count(text, "flush:", &cut->left)) {
+        cut->kind = NVME_FTL_CUT_AT_FLUSH;
+    } else if (ftl_parse_time("power-cut", text, &cut->left, &error)) {
+        cut->kind = NVME_FTL_CUT_AT_TIME;
+    }
+    if (cut->kind == NVME_FTL_CUT_NEVER || cut->left == 0) {
         error_setg(errp, "power-cut: '%s' is none of write:N, flush:N and a time like 1500us",
                    text);
+        return false;
     }
-    return !text;
+    return true;
 }
 
 static int stop_drive(Object *object, void *unused)

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Get Features and Set Features: which features exist, and those that concern the drive. */
+#include "qemu/osdep.h"
+
+#include "device.h"
+
+enum { TIME_LIMIT_MASK = 0xffff };
+
+static uint16_t write_cache(NvmeFtl *device, NvmeRequest *command)
+{
+    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
+
+    if (!nvme_ftl_has_write_cache(device)) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    if (command->cmd.opcode == NVME_ADM_CMD_GET_FEATURES) {
+        uint32_t select = NVME_GETFEAT_SELECT(dword10);
+        bool is_enabled = select != NVME_GETFEAT_SELECT_CURRENT || !device->write_through;
+
+        command->cqe.result =
+            cpu_to_le32(select == NVME_GETFEAT_SELECT_CAP ? NVME_FEAT_CAP_CHANGE : is_enabled);
+        return NVME_SUCCESS;
+    }
+    if (NVME_SETFEAT_SAVE(dword10)) {
+        return NVME_FID_NOT_SAVEABLE | NVME_DNR;
+    }
+    device->write_through = !(le32_to_cpu(command->cmd.cdw11) & 1);
+    return device->write_through ? nvme_ftl_request_whole_drive(device, command, FTL_FLUSH)
+                                 : NVME_SUCCESS;
+}
+
+/* The stock controller drops the time limit unless reads of deallocated blocks can be errors. */
+static uint16_t set_error_recovery(NvmeFtl *device, const NvmeRequest *command)
+{
+    uint32_t value = le32_to_cpu(command->cmd.cdw11);
+
+    if (NVME_SETFEAT_SAVE(le32_to_cpu(command->cmd.cdw10))) {
+        return NVME_FID_NOT_SAVEABLE | NVME_DNR;
+    }
+    if (!nvme_ftl_is_addressed(command)) {
+        return NVME_INVALID_NSID | NVME_DNR;
+    }
+    if (NVME_ERR_REC_DULBE(value)) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    device->namespace.features.err_rec = value & TIME_LIMIT_MASK;
+    return NVME_SUCCESS;
+}
+
+bool nvme_ftl_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
+{
+    switch (NVME_GETSETFEAT_FID(le32_to_cpu(command->cmd.cdw10))) {
+    case NVME_ARBITRATION:
+    case NVME_POWER_MANAGEMENT:
+    case NVME_TEMPERATURE_THRESHOLD:
+    case NVME_NUMBER_OF_QUEUES:
+    case NVME_INTERRUPT_COALESCING:
+    case NVME_INTERRUPT_VECTOR_CONF:
+    case NVME_WRITE_ATOMICITY:
+    case NVME_ASYNCHRONOUS_EVENT_CONF:
+    case NVME_TIMESTAMP:
+    case NVME_HOST_BEHAVIOR_SUPPORT:
+    case NVME_COMMAND_SET_PROFILE:
+        return false;
+    case NVME_ERROR_RECOVERY:
+        if (command->cmd.opcode == NVME_ADM_CMD_GET_FEATURES) {
+            return false;
+        }
+        *status = set_error_recovery(device, command);
+        return true;
+    case NVME_VOLATILE_WRITE_CACHE:
+        *status = write_cache(device, command);
+        return true;
+    default:
+        *status = NVME_INVALID_FIELD | NVME_DNR;
+        return true;
+    }
+}
+
+void nvme_ftl_reset_features(NvmeFtl *device)
+{
+    device->write_through = false;
+    device->namespace.features.err_rec = 0;
+}
