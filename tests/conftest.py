@@ -3,6 +3,8 @@
 
 import os
 
+from released.kept import interface, release, stored  # noqa: F401
+
 
 def pytest_collection_modifyitems(config, items):
     if os.environ.get("NVME_FTL_FULL") != "1":

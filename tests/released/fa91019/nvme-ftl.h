@@ -1,0 +1,297 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libnvme-ftl: a flash translation layer over a timing-accurate NAND model.
+ *
+ * A drive is passive. It has no thread and no clock: its owner submits requests, asks when the
+ * next event is due, and advances virtual time, in integer nanoseconds. The same calls give the
+ * same completions. Drives share nothing, and one drive must be used by one thread at a time.
+ *
+ * Names here are kept from release to release. Enumerations and ftl_completion only grow.
+ */
+#ifndef NVME_FTL_H
+#define NVME_FTL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FTL_API __attribute__((visibility("default")))
+
+/* Filled by a call that fails: one sentence or two for the user, with the cause and the remedy. */
+typedef struct ftl_error {
+    char message[1024];
+} ftl_error;
+
+/* Configuration */
+
+typedef struct ftl_config ftl_config;
+
+/* Loads a built-in profile by name, a profile file, or an image's keys. NULL means "default". */
+FTL_API ftl_config *ftl_config_load(const char *profile, ftl_error *error);
+
+/* The same for a file that has to be an image, so that a damaged one is refused as such. */
+FTL_API ftl_config *ftl_config_load_image(const char *path, ftl_error *error);
+
+/* Applies one "section.key=value". */
+FTL_API bool ftl_config_set(ftl_config *config, const char *assignment, ftl_error *error);
+
+/*
+ * Derives the dependent keys and refuses a drive that cannot work, or cannot fit in memory. Also
+ * refuses a key given to ftl_config_set() that the chosen scheme ignores, unless `allow_unused`.
+ * Call it after the last ftl_config_set(), and before any use of the configuration below.
+ */
+FTL_API bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error);
+
+/* A whole-number key (bytes, nanoseconds or a count) or "capacity_bytes". The key must exist. */
+FTL_API uint64_t ftl_config_number(const ftl_config *config, const char *key);
+
+/* A key that holds a name, such as "ftl.scheme". The key must exist. */
+FTL_API const char *ftl_config_text(const ftl_config *config, const char *key);
+
+/*
+ * JSON for the caller to free(): "drive" as in a result; "text", the same keys as a profile would
+ * spell them; "limits"; "memory"; "unused", the assignments that the scheme ignores; "warnings".
+ */
+FTL_API char *ftl_config_describe(const ftl_config *config);
+
+FTL_API void ftl_config_free(ftl_config *config);
+
+/* JSON for the caller to free(): "profiles" (name, summary) and "options" (the option table). */
+FTL_API char *ftl_catalog(void);
+
+/* Requests */
+
+typedef enum ftl_op {
+    FTL_READ,
+    FTL_WRITE,
+    FTL_TRIM,
+    FTL_FLUSH,
+    FTL_WRITE_ZEROES,
+    FTL_FORMAT, /* discards everything, durably; takes no range and is left out of host.* */
+} ftl_op;
+
+enum { FTL_FUA = 1 }; /* complete only once the effect would survive a power cut */
+
+typedef enum ftl_status {
+    FTL_OK,
+    FTL_OUT_OF_RANGE,
+    FTL_INVALID, /* empty, unaligned to host.lba_size, or larger than FTL_MAX_TRANSFER_BYTES */
+    FTL_POWERED_OFF,
+    /* These two come with a completion. */
+    FTL_UNREADABLE,
+    FTL_READ_ONLY, /* the drive has run out of good blocks */
+} ftl_status;
+
+#define FTL_MAX_TRANSFER_BYTES (UINT64_C(1) << 28) /* of one read or write */
+
+typedef struct ftl_request {
+    ftl_op op;
+    uint32_t flags;
+    uint64_t offset_bytes;
+    uint64_t size_bytes;
+    /* Valid until completion. NULL writes zeroes or discards what is read, in the same time. */
+    void *data;
+    void *context; /* handed back on completion */
+} ftl_request;
+
+typedef enum ftl_cause {
+    FTL_CAUSE_CELL,
+    FTL_CAUSE_BUS,
+    FTL_CAUSE_HOST_IO,
+    FTL_CAUSE_GC,
+    FTL_CAUSE_MAP,
+    FTL_CAUSE_BUFFER,
+    FTL_CAUSE_CONTROLLER,
+    FTL_CAUSE_LINK,
+} ftl_cause;
+
+typedef struct ftl_completion {
+    void *context;
+    ftl_status status;
+    uint64_t arrival_ns;
+    uint64_t completion_ns;
+    const uint64_t *causes_ns;    /* indexed by ftl_cause; sums to the latency */
+    uint64_t failed_offset_bytes; /* with FTL_UNREADABLE: the first sector that failed */
+} ftl_completion;
+
+/* May call ftl_submit(), and nothing else that changes the drive. */
+typedef void ftl_completion_fn(void *owner, const ftl_completion *completion);
+
+/* The drive */
+
+typedef struct ftl_drive ftl_drive;
+
+#define FTL_NEVER UINT64_MAX
+#define FTL_MAX_TIME_NS (UINT64_C(1) << 62) /* no arrival may be later */
+
+/* An empty drive at time 0. It keeps its own copy of the resolved configuration. */
+FTL_API ftl_drive *ftl_drive_create(const ftl_config *config, uint64_t seed,
+                                    ftl_completion_fn *on_completion, void *owner,
+                                    ftl_error *error);
+
+/* Requests still in flight never complete. */
+FTL_API void ftl_drive_free(ftl_drive *drive);
+
+/*
+ * Advances to `arrival_ns` and accepts the request. Overlapping requests take effect in the order
+ * of submission. An arrival in the past counts the time since as waiting outside the drive, so an
+ * owner with a long backlog need not submit it all at once.
+ *
+ * A request that is refused is counted as an error and never completes. One that is accepted
+ * completes from a later ftl_run_until() or ftl_submit(), never from this call.
+ */
+FTL_API ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arrival_ns);
+
+/* Runs every event due at or before `now_ns`. FTL_NEVER runs until none is left. */
+FTL_API void ftl_run_until(ftl_drive *drive, uint64_t now_ns);
+
+/* Runs through the next instant at which a request completes, and returns it; FTL_NEVER if none is
+ * outstanding. */
+FTL_API uint64_t ftl_run_until_completion(ftl_drive *drive);
+
+/* When the next event is due, or FTL_NEVER. */
+FTL_API uint64_t ftl_next_event(const ftl_drive *drive);
+
+/* A hint that a request at this offset comes soon. It speeds up the host and changes no result. */
+FTL_API void ftl_prefetch(const ftl_drive *drive, uint64_t offset_bytes);
+
+/* Images */
+
+enum {
+    FTL_IMAGE_THROW_AWAY = 1, /* never change the image, which other such drives may share */
+    FTL_IMAGE_IN_MEMORY = 2,  /* the same, and read all of it in, so that the drive may be forked */
+};
+
+/*
+ * As ftl_drive_create(), for a drive that lives in an image file, which is made if it is absent.
+ * An image that is damaged, newer, in use or of another geometry or scheme is refused, and left as
+ * it is. If the image was saved after a power cut, the drive starts by recovering.
+ */
+FTL_API ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *path,
+                                  unsigned flags, ftl_completion_fn *on_completion, void *owner,
+                                  ftl_error *error);
+
+/* Whether nothing was ever written to it. Only such a drive can be preconditioned. */
+FTL_API bool ftl_drive_is_new(const ftl_drive *drive);
+
+/* Something to tell the user about how the image is accessed, or NULL. */
+FTL_API const char *ftl_drive_note(const ftl_drive *drive);
+
+/*
+ * Saves the drive to its image, if it has one to keep. Whatever happens, the file holds either this
+ * state or the last. A drive with power first completes its requests and writes its buffer out,
+ * which takes virtual time.
+ */
+FTL_API bool ftl_drive_save(ftl_drive *drive, ftl_error *error);
+
+/* The same for any drive, to a new image that replaces whatever is at `path`. */
+FTL_API bool ftl_drive_save_as(ftl_drive *drive, const char *path, ftl_error *error);
+
+/* Power */
+
+/*
+ * Cuts the power at the drive's present time. Requests in flight never complete, programs and
+ * erases in progress are torn, and an unprotected buffer is lost. Refused with media.data=none.
+ */
+FTL_API bool ftl_cut_power(ftl_drive *drive, ftl_error *error);
+
+/* After a cut: recovers from what is on flash. Requests wait for the time that this takes. */
+FTL_API void ftl_power_on(ftl_drive *drive);
+
+/* Ageing. These run with timing off, before the first request, and are left out of the figures. */
+
+/* `expected_bytes` is an estimate and may grow. */
+typedef void ftl_progress_fn(void *context, uint64_t written_bytes, uint64_t expected_bytes);
+
+/* `mode` is "none", "fill" or "steady". The data written is zeroes. `progress` may be NULL. */
+FTL_API bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress,
+                              void *context, ftl_error *error);
+
+/*
+ * The same, with the same outcome. A large drive's steady state is taken from `folder` if it is
+ * there, and otherwise left there as an image. Use one folder for each build of this library, or
+ * NULL.
+ */
+FTL_API bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const char *folder,
+                                     ftl_progress_fn *progress, void *context, ftl_error *error);
+
+/* Writes zeroes to those map units of the range that hold no data yet. */
+FTL_API void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes);
+
+/* Figures */
+
+typedef struct ftl_counter {
+    const char *name; /* its path in a result, such as "host.read.latency_ns.p99" */
+    bool is_real;     /* which of the two values holds it */
+    uint64_t integer;
+    double real;
+} ftl_counter;
+
+typedef void ftl_counter_fn(void *context, const ftl_counter *counter);
+
+/* Visits every figure of the result, in a fixed order. */
+FTL_API void ftl_visit_counters(ftl_drive *drive, ftl_counter_fn *visit, void *context);
+
+/* Starts the result's figures afresh. Wear and ftl_health() are not affected. */
+FTL_API void ftl_reset_counters(ftl_drive *drive);
+
+/* The text of result.json, for the caller to free(). */
+FTL_API char *ftl_result(ftl_drive *drive);
+
+/*
+ * Makes the drive keep its details, with all that the dies do between the two times, which count
+ * from the first request. Call it before that. It slows the host a little, and changes no result.
+ */
+FTL_API void ftl_observe(ftl_drive *drive, uint64_t from_ns, uint64_t to_ns);
+
+/* The text of details.json, for the caller to free(): an observed run over time, by die and so on.
+ */
+FTL_API char *ftl_details(ftl_drive *drive);
+
+/* What SMART reports: totals since the drive was made or aged, and its present state. */
+typedef enum ftl_health_item {
+    FTL_HEALTH_HOST_READS,
+    FTL_HEALTH_HOST_WRITES,
+    FTL_HEALTH_HOST_BYTES_READ,
+    FTL_HEALTH_HOST_BYTES_WRITTEN,
+    FTL_HEALTH_MEDIA_BYTES_READ,
+    FTL_HEALTH_MEDIA_BYTES_WRITTEN,
+    FTL_HEALTH_UNALIGNED_WRITES, /* that start inside a map unit */
+    FTL_HEALTH_BUSY_NS,          /* with at least one request outstanding */
+    FTL_HEALTH_USED_BYTES,       /* of the capacity, on flash now */
+    FTL_HEALTH_BLOCKS,
+    FTL_HEALTH_FREE_BLOCKS,
+    FTL_HEALTH_MIN_ERASES,
+    FTL_HEALTH_MAX_ERASES,
+    FTL_HEALTH_TOTAL_ERASES,
+    FTL_HEALTH_RATED_ERASES, /* of one block */
+    FTL_HEALTH_POWER_CUTS,
+    FTL_HEALTH_POWER_CYCLES,
+    FTL_HEALTH_POWER_ON_NS,
+    FTL_HEALTH_MEDIA_ERRORS,
+    FTL_HEALTH_BAD_BLOCKS, /* from the factory, and grown */
+    FTL_HEALTH_GROWN_BAD_BLOCKS,
+    FTL_HEALTH_SPARE_PERCENT, /* of a new drive's reserve, in the worst plane */
+    FTL_HEALTH_READ_ONLY,
+    FTL_HEALTH_READ_RETRIES,
+} ftl_health_item;
+
+FTL_API uint64_t ftl_health(ftl_drive *drive, ftl_health_item item);
+
+/* Recording */
+
+/* Starts saving every request to `path`. Call it after ageing and before the first request. */
+FTL_API bool ftl_record_start(ftl_drive *drive, const char *path, ftl_error *error);
+
+/* Ends the recording, and reports any write that failed since it started. */
+FTL_API bool ftl_record_finish(ftl_drive *drive, ftl_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
