@@ -39,11 +39,10 @@ _SOURCES = (
     "nand-model",
     "ftl-core",
     "profiles",
-    "cli/meson.build",
-    "cli/replayer",
+    "replayer",
     "packaging/meson.build",
 )
-_REPLAYER = "cli/nvme-ftl-replayer"
+_REPLAYER = "replayer/nvme-ftl-replayer"
 CANNOT_LOAD = 127  # the exit status of a program that lacks a library
 
 

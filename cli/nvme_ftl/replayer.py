@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Runs the C replayer, and relays what it says (see cli/replayer/report.h)."""
+"""Runs the C replayer, and relays what it says (see replayer/report.h)."""
 
 import os
 import signal

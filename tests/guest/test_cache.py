@@ -43,7 +43,10 @@ def test_after_a_killed_build_one_of_three_runs_builds_for_all(tmp_path):
 def test_a_cache_from_another_machine_gets_its_libraries_installed(tmp_path, monkeypatch):
     """Each program stands for one that the loader refuses until its library's package is there."""
     installed = write(tmp_path, "installed", "")
-    needs = {"cli/nvme-ftl-replayer": "libjansson-dev", "bin/qemu-system-x86_64": "libglib2.0-dev"}
+    needs = {
+        "replayer/nvme-ftl-replayer": "libjansson-dev",
+        "bin/qemu-system-x86_64": "libglib2.0-dev",
+    }
     for name, package in needs.items():
         (tmp_path / name).parent.mkdir()
         script = f"#!/bin/sh\ngrep -q {package} {installed} || exit 127\necho loaded\n"
