@@ -2,11 +2,9 @@
 #include "setup.h"
 
 #include <errno.h>
-#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "report.h"
@@ -22,29 +20,16 @@ static void apply_settings(ftl_config *config, const drive_options *from, const 
             refuse("%s%s", whose, error.message);
 }
 
-static json_t *describe(const ftl_config *config)
-{
-    char *text = allocated(ftl_config_describe(config));
-    json_t *description = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
-
-    free(text);
-    return description;
-}
-
 /* A recording sets every key, used or not, so the library cannot tell which are the user's. */
 static void refuse_unused(const ftl_config *config, const drive_options *given)
 {
-    json_t *description = describe(config);
-    json_t *unused = json_object_get(description, "unused");
-
-    for (size_t i = 0; i < json_array_size(unused); i++) {
-        const char *key = json_string_value(json_array_get(unused, i));
-        for (size_t j = 0; j < given->setting_count; j++)
-            if (strcspn(given->settings[j], " =") == strlen(key) &&
-                !strncasecmp(given->settings[j], key, strlen(key)))
-                refuse("%s would have no effect on the recorded drive", key);
+    for (size_t i = 0; i < given->setting_count; i++) {
+        const char *setting = given->settings[i] + strspn(given->settings[i], " \t");
+        char *key = allocated(strndup(setting, strcspn(setting, " \t=")));
+        if (ftl_config_is_unused(config, key))
+            refuse("%s would have no effect on the recorded drive", key);
+        free(key);
     }
-    json_decref(description);
 }
 
 static bool starts_from_image(const drive_options *given)

@@ -12,7 +12,11 @@ typedef struct player {
     bool holds_depth; /* a request's latency starts when it gets a slot, not when it is due */
     uint64_t stop_ns; /* nothing arrives from then on */
     uint64_t submitted, completed;
-    uint64_t now_ns;
+    uint64_t refused_read_only, unreadable; /* of those completed */
+    uint64_t outstanding_bytes, most_outstanding_bytes;
+    uint64_t *freed_ns; /* with `holds_depth`, when each slot was last freed: a ring */
+    size_t next_freed, next_taken;
+    uint64_t now_ns, last_arrival_ns;
     uint64_t lag_ns; /* by how much the last request was submitted after it was due */
     bool was_reset;
 } player;
@@ -25,5 +29,8 @@ void player_play(player *, request_source *);
 
 /* Runs until the last request completes. */
 void player_drain(player *);
+
+/* Drains the drive, and returns what setup_finish() does. */
+char *player_finish(player *, const options *);
 
 #endif

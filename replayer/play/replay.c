@@ -42,12 +42,6 @@ static char *add_trace_figures(char *result, const trace_figures *figures, const
     return fclose(out) ? NULL : text;
 }
 
-static char *finish(player *through, const options *chosen)
-{
-    player_drain(through);
-    return setup_finish(through->drive, chosen);
-}
-
 static char *play_trace(trace *from, const setup *drive)
 {
     const options *chosen = from->chosen;
@@ -75,7 +69,7 @@ static char *play_trace(trace *from, const setup *drive)
         from->figures.measured_rounds = from->figures.rounds;
     }
     rounds_finish(&played);
-    return add_trace_figures(finish(&through, chosen), &from->figures, &played);
+    return add_trace_figures(player_finish(&through, chosen), &from->figures, &played);
 }
 
 static char *replay_trace(const options *chosen)
@@ -103,7 +97,7 @@ static char *replay_workload(const options *chosen)
         through.stop_ns = spec.runtime_ns;
     player_play(&through, &load.source);
     ftl_config_free(drive.config);
-    return finish(&through, chosen);
+    return player_finish(&through, chosen);
 }
 
 char *replay(const options *chosen)
@@ -128,7 +122,7 @@ char *replay_nothing(const options *chosen)
     if (!idle.drive)
         refuse("%s", error.message);
     ftl_config_free(drive.config);
-    char *result = finish(&idle, chosen);
+    char *result = player_finish(&idle, chosen);
     return chosen->trace ? add_trace_figures(result, &(trace_figures){0}, &(rounds){0}) : result;
 }
 

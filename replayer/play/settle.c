@@ -16,6 +16,13 @@ static totals play_round(rounds *played, uint64_t most_rounds)
              "nearer to the steady state with --precondition steady",
              most_rounds);
     rounds_play(played);
+    if (played->through->refused_read_only)
+        fail("the drive is read-only, having run out of good blocks in round %" PRIu64
+             ", so the figures cannot settle. Lower the fault.* keys, or use --loop alone",
+             played->on_drive->from->figures.rounds);
+    if (played->through->unreadable > played->through->most_outstanding &&
+        played->through->unreadable == played->through->completed)
+        fail("every read fails, so there are no figures to settle");
     return rounds_totals(played);
 }
 

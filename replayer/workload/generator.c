@@ -5,7 +5,7 @@
 
 #include "report.h"
 
-static uint64_t next_offset(generator *self, uint64_t size_bytes)
+static uint64_t next_offset(generator *self, uint64_t size_bytes, bool reads)
 {
     const workload *load = &self->load;
     uint64_t last_bytes = load->size_bytes - size_bytes;
@@ -14,10 +14,9 @@ static uint64_t next_offset(generator *self, uint64_t size_bytes)
         uint64_t at = distribution_draw(&load->addresses, &self->addresses) * load->alignment_bytes;
         return at <= last_bytes ? at : last_bytes - last_bytes % load->alignment_bytes;
     }
-    if (self->cursor_bytes > last_bytes)
-        self->cursor_bytes = 0;
-    self->cursor_bytes += size_bytes;
-    return self->cursor_bytes - size_bytes;
+    uint64_t at = self->cursor_bytes[reads] <= last_bytes ? self->cursor_bytes[reads] : 0;
+    self->cursor_bytes[reads] = at + size_bytes;
+    return at;
 }
 
 /* Carries the fraction of a nanosecond over, so that the rate does not drift. */
@@ -27,6 +26,8 @@ static void advance_time(generator *self)
 
     if (self->load.poisson)
         gap_ns *= -log(random_fraction(&self->gaps));
+    else /* fio counts a larger request as so many of the smallest */
+        gap_ns *= (double)self->last_size_bytes / (double)self->load.smallest_bytes;
     self->time_fraction_ns += gap_ns;
     int64_t whole_ns = (int64_t)self->time_fraction_ns;
     self->time_fraction_ns -= (double)whole_ns;
@@ -56,14 +57,16 @@ static bool next_request(generator *self, request *item)
         advance_time(self);
 
     bool reads = random_fraction(&self->directions) < load->read_share;
+    bool writes = !reads && load->other_op == FTL_WRITE;
     *item = (request){
         .time_ns = self->time_ns,
-        .offset_bytes = load->offset_bytes + next_offset(self, size_bytes),
+        .offset_bytes = load->offset_bytes + next_offset(self, size_bytes, reads),
         .size_bytes = size_bytes & REQUEST_MAX_SIZE,
         .op = (reads ? FTL_READ : load->other_op) & 15U,
-        .fua = load->fua && !reads,
+        .fua = load->fua && writes,
     };
-    self->unflushed_writes += !reads;
+    self->unflushed_writes += writes;
+    self->last_size_bytes = size_bytes;
     self->requests++;
     self->bytes += size_bytes;
     return true;
@@ -80,7 +83,7 @@ static size_t generate(request_source *source, request *batch, size_t room)
 
 generator generator_start(const workload *load)
 {
-    double mean_bytes = 0, least_bytes = INFINITY, before = 0;
+    double mean_bytes = 0, before = 0;
     generator self = {
         .source = {.read = generate},
         .load = *load,
@@ -93,11 +96,10 @@ generator generator_start(const workload *load)
     for (const share *size = load->sizes.shares; size < load->sizes.shares + load->sizes.count;
          size++) {
         mean_bytes += size->value * (size->until - before);
-        least_bytes = fmin(least_bytes, size->value);
         before = size->until;
     }
     distribution_prepare(&self.load.addresses,
-                         (load->size_bytes - (uint64_t)least_bytes) / load->alignment_bytes + 1);
+                         (load->size_bytes - load->smallest_bytes) / load->alignment_bytes + 1);
     if (load->most_requests != UNLIMITED || load->most_bytes != UNLIMITED)
         self.source.expected_requests = (uint64_t)fmin((double)load->most_requests,
                                                        ceil((double)load->most_bytes / mean_bytes));

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <nvme-ftl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,20 +115,28 @@ uint64_t value_amount_of(setting word, uint64_t all)
     return whole(word, floor((double)all * percent / 100));
 }
 
+/* The library's units, and fio's others in terms of them. */
 uint64_t value_duration_ns(setting word)
 {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"", 1e9},     {"ns", 1},  {"us", 1e3},  {"usec", 1e3}, {"ms", 1e6},
-                 {"msec", 1e6}, {"s", 1e9}, {"sec", 1e9}, {"m", 60e9},   {"h", 3600e9}};
+    static const char *const aliases[][2] = {
+        {"", "1s"},   {"usec", "1us"}, {"msec", "1ms"}, {"sec", "1s"},
+        {"m", "60s"}, {"h", "3600s"},  {"d", "86400s"},
+    };
     const char *at = word.value;
     double value = take_decimal(word, &at);
+    uint64_t unit_ns;
+    ftl_error error;
+    phrase unit;
 
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (!strcasecmp(at, units[i].name))
-            return whole(word, round(value * units[i].ns));
-    refuse_setting(word, "the units of time are ns, us, ms, s, m and h");
+    snprintf(unit.text, sizeof(unit.text), "1 %s", at);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        if (!strcasecmp(at, aliases[i][0]))
+            snprintf(unit.text, sizeof(unit.text), "%s", aliases[i][1]);
+    if (!ftl_parse_time(word.name, unit.text, &unit_ns, &error))
+        refuse_setting(word, "the units of time are ns, us, ms, s, m, h and d");
+    if (value * (double)unit_ns > (double)FTL_MAX_TIME_NS)
+        refuse_setting(word, "longer than the drive's clock runs, which is 146 years");
+    return (uint64_t)llround(value * (double)unit_ns);
 }
 
 bool value_switch(setting word)

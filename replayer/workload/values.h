@@ -21,7 +21,7 @@ uint64_t value_amount(setting);
 /* As value_amount(), or a percentage of `whole`. */
 uint64_t value_amount_of(setting, uint64_t whole);
 
-/* Seconds, or a number with ns, us, ms, s, m or h. */
+/* Seconds, or a number with ns, us, ms, s, m, h or d. */
 uint64_t value_duration_ns(setting);
 
 double value_percentage(setting);

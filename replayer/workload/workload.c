@@ -134,6 +134,8 @@ static void choose_pattern(workload *load, const setting *given)
         refuse_setting(given[DIRECT], "there is no page cache without a guest");
     load->writes_per_flush = given[FSYNC].name ? value_amount(given[FSYNC]) : 0;
     load->fua = given[SYNC].name && value_switch(given[SYNC]);
+    if (load->other_op == FTL_TRIM && (load->writes_per_flush || load->fua))
+        report_warning("--workload: as in fio, fsync and sync do nothing to trims");
 }
 
 static uint64_t aligned(setting word, uint64_t bytes, uint64_t lba_bytes)
@@ -144,50 +146,58 @@ static uint64_t aligned(setting word, uint64_t bytes, uint64_t lba_bytes)
     return bytes;
 }
 
-static void choose_region(workload *load, const setting *given, uint64_t capacity, uint64_t lba)
+static setting sizes_word(const setting *given)
 {
-    setting offset = given[OFFSET], size = given[SIZE];
-
-    if (offset.name) {
-        load->offset_bytes = value_amount_of(offset, capacity);
-        if (strchr(offset.value, '%'))
-            load->offset_bytes -= load->offset_bytes % 4096;
-        if (aligned(offset, load->offset_bytes, lba) >= capacity)
-            refuse_setting(offset, "the drive ends at %" PRIu64 " bytes", capacity);
-    }
-    load->size_bytes = size.name ? value_amount_of(size, capacity) : capacity - load->offset_bytes;
-    if (load->offset_bytes + load->size_bytes > capacity)
-        refuse_setting(size,
-                       "needs a capacity of %s, and the drive has %" PRIu64 " bytes. Raise "
-                       "ftl.capacity; or, to write the drive several times over, use io_size",
-                       size_at_least(load->offset_bytes + load->size_bytes).text, capacity);
+    if (given[BSSPLIT].name)
+        return given[BSSPLIT];
+    return given[BS].name ? given[BS] : (setting){"bs", "4k"};
 }
 
 static void choose_sizes(workload *load, const setting *given, uint64_t lba)
 {
-    setting word = given[BSSPLIT].name ? given[BSSPLIT] : given[BS];
+    setting word = sizes_word(given);
 
     if (given[BSSPLIT].name) {
         refuse_if_given(given[BS], "give bs or bssplit, not both");
         load->sizes = value_size_split(word);
     } else {
-        word = word.name ? word : (setting){"bs", "4k"};
         load->sizes = (split){1, {{1, (double)value_amount(word)}}};
     }
-    load->alignment_bytes = UINT64_MAX;
+    load->smallest_bytes = UINT64_MAX;
     for (size_t i = 0; i < load->sizes.count; i++) {
         uint64_t bytes = aligned(word, positive(word, (uint64_t)load->sizes.shares[i].value), lba);
-        if (bytes > load->size_bytes)
-            refuse_setting(word, "larger than the region, of %" PRIu64 " bytes", load->size_bytes);
         if (bytes > FTL_MAX_TRANSFER_BYTES && load->other_op != FTL_TRIM)
             refuse_setting(word, "the limit is %s", size_at_least(FTL_MAX_TRANSFER_BYTES).text);
-        if (bytes < load->alignment_bytes)
-            load->alignment_bytes = bytes;
+        if (bytes < load->smallest_bytes)
+            load->smallest_bytes = bytes;
     }
     if (!load->is_random)
         refuse_if_given(given[BLOCKALIGN], "needs a random rw, such as randwrite");
     load->alignment_bytes =
-        aligned(given[BLOCKALIGN], count_or(given[BLOCKALIGN], load->alignment_bytes), lba);
+        aligned(given[BLOCKALIGN], count_or(given[BLOCKALIGN], load->smallest_bytes), lba);
+}
+
+static void choose_region(workload *load, const setting *given, uint64_t capacity, uint64_t lba)
+{
+    setting offset = given[OFFSET], size = given[SIZE];
+    uint64_t asked_bytes = offset.name ? value_amount_of(offset, capacity) : 0;
+    uint64_t block_bytes = offset.name && strchr(offset.value, '%') ? load->smallest_bytes : 1;
+
+    load->offset_bytes = (asked_bytes + block_bytes - 1) / block_bytes * block_bytes;
+    if (aligned(offset, load->offset_bytes, lba) >= capacity)
+        refuse_setting(offset, "the drive ends at %" PRIu64 " bytes", capacity);
+    load->size_bytes = size.name ? value_amount_of(size, capacity) : capacity - asked_bytes;
+    if (asked_bytes + load->size_bytes > capacity)
+        refuse_setting(size,
+                       "needs a capacity of %s, and the drive has %" PRIu64 " bytes. Raise "
+                       "ftl.capacity; or, to write the drive several times over, use io_size",
+                       size_at_least(load->offset_bytes + load->size_bytes).text, capacity);
+    if (load->size_bytes > capacity - load->offset_bytes) /* by the rounding alone */
+        load->size_bytes = capacity - load->offset_bytes;
+    for (size_t i = 0; i < load->sizes.count; i++)
+        if (load->sizes.shares[i].value > (double)load->size_bytes)
+            refuse_setting(sizes_word(given), "larger than the region, of %" PRIu64 " bytes",
+                           load->size_bytes);
 }
 
 static void choose_length(workload *load, const setting *given)
@@ -203,7 +213,9 @@ static void choose_length(workload *load, const setting *given)
         load->most_bytes =
             positive(given[IO_SIZE], value_amount_of(given[IO_SIZE], load->size_bytes));
     else
-        load->most_bytes = given[NUMBER_IOS].name || time_based ? UNLIMITED : load->size_bytes;
+        load->most_bytes = given[NUMBER_IOS].name ? UNLIMITED : load->size_bytes;
+    if (time_based)
+        load->most_bytes = UNLIMITED;
 }
 
 static void choose_pace(workload *load, const setting *given, uint64_t queue_depth)
@@ -236,8 +248,8 @@ workload workload_parse(const char *text, const setup *drive, uint64_t queue_dep
 
     split_words(words, given);
     choose_pattern(&load, given);
-    choose_region(&load, given, ftl_config_number(drive->config, "capacity_bytes"), lba_bytes);
     choose_sizes(&load, given, lba_bytes);
+    choose_region(&load, given, ftl_config_number(drive->config, "capacity_bytes"), lba_bytes);
     choose_length(&load, given);
     choose_pace(&load, given, queue_depth);
     load.seed = given[RANDSEED].name ? value_amount(given[RANDSEED]) : drive->seed;

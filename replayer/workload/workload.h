@@ -13,7 +13,7 @@ typedef struct workload {
     double read_share;
     ftl_op other_op; /* of the requests that are not reads */
     split sizes;     /* in bytes */
-    uint64_t alignment_bytes;
+    uint64_t smallest_bytes, alignment_bytes;
     uint64_t offset_bytes, size_bytes; /* the region */
     distribution addresses;
     uint64_t most_requests, most_bytes; /* may be UNLIMITED */

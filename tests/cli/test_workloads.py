@@ -8,6 +8,7 @@ from cli_support import (
     READ_NS,
     TEXTBOOK,
     WRITE_NS,
+    nvme_ftl,
     refusal,
     sets,
     workload,
@@ -119,6 +120,8 @@ def test_one_seed_gives_one_result():
         ("rw=randread,random_distribution=normal", "zipf"),
         ("rw=read,rate_process=poisson", "needs rate_iops"),
         ("rw=read,time_based", "runtime"),
+        ("rw=read,runtime=9999999h", "146 years"),
+        ("rw=read,runtime=1w", "the units of time"),
     ],
 )
 def test_a_bad_word_is_refused_with_its_cause(spec, cause):
@@ -128,3 +131,60 @@ def test_a_bad_word_is_refused_with_its_cause(spec, cause):
 def test_a_runtime_that_can_never_pass_is_refused():
     spec = "rw=read,time_based,runtime=1"
     assert "number_ios" in refusal("replay", "--profile=instant", "--workload", spec)
+
+
+def test_a_mixed_sequential_load_writes_in_order_as_fio_does():
+    """Reads have a cursor of their own, so whole blocks are overwritten and GC copies nothing."""
+    for scheme in ("page", "fast"):
+        flags = ("--precondition=fill", *sets(f"ftl.scheme={scheme}"))
+        result = workload("rw=rw,bs=4k,size=192m", *flags)
+        assert result["flash"]["erases"] > 0
+        assert result["flash"]["write_amplification"] == 1
+
+
+def test_time_based_outlasts_io_size():
+    result = workload("rw=write,io_size=16k,time_based,runtime=51ms")
+    assert result["host"]["write"]["requests"] == 51_000_000 // WRITE_NS
+
+
+def test_a_rate_counts_a_larger_request_as_several_of_the_smallest():
+    result = workload("rw=read,bssplit=4k/50:16k/50,rate_iops=1000,time_based,runtime=1")
+    assert result["host"]["read"]["bytes"] == pytest.approx(1000 * PAGE, abs=4 * PAGE)
+
+
+@pytest.mark.parametrize("size", ["", ",size=99%"])
+def test_a_percent_offset_rounds_up_to_a_block(size):
+    """1% is 1.92 MiB, so it starts at 2 MiB, and 190 requests reach the end and no further."""
+    large_pages = sets("nand.page_size=64KiB", "ftl.map_unit=64KiB", "nand.pages=4")
+    result = workload(f"rw=write,bs=1m,offset=1%{size}", *large_pages)
+    assert result["host"]["write"]["bytes"] == 190 * 2**20
+    assert result["flash"]["programs"] == 190 * 16  # none straddles a page
+
+
+def test_trims_are_not_flushed():
+    host = workload("rw=trim,fsync=1,number_ios=10")["host"]
+    assert (host["trim"]["requests"], host["flush"]["requests"]) == (10, 0)
+
+
+@pytest.mark.parametrize("runtime", ["0.051", "51msec", "51000us", "0.00085m", "51000000ns"])
+def test_a_runtime_in_any_unit(runtime):
+    result = workload(f"rw=write,time_based,runtime={runtime}")
+    assert result["host"]["write"]["requests"] == 100
+
+
+def test_reads_that_find_nothing_are_why_a_runtime_cannot_pass():
+    spec = "rw=randread,time_based,runtime=1"
+    assert "--precondition fill" in refusal("replay", *TEXTBOOK, "--workload", spec)
+
+
+def test_a_runtime_that_stops_passing_later_is_refused_too():
+    spec = "rw=trim,size=16k,time_based,runtime=1"  # only the first four have anything to log
+    assert "no time" in refusal("replay", *TEXTBOOK, "--precondition=fill", "--workload", spec)
+
+
+def test_passing_the_end_of_the_clock_is_named():
+    """At 1 kB/s a request takes 268,435 s, and 2^62 ns hold 17,180 of them."""
+    drive = sets("host.link_rate=1kB/s", "nand.page_size=1MiB", "ftl.map_unit=1MiB")
+    done = nvme_ftl("replay", *TEXTBOOK, *drive, "--workload=rw=read,bs=256m,number_ios=20000")
+    assert done.returncode == 1
+    assert "request 17181 would arrive after the drive's clock ends" in done.stderr
