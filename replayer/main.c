@@ -3,6 +3,8 @@
  * nvme-ftl-replayer ACTION [FLAG...]: the part of the command line that calls the library.
  * It is private to `nvme-ftl`, which gives it checked flags and presents what it prints.
  */
+#include <errno.h>
+#include <locale.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +42,8 @@ static const struct action {
 int main(int count, char **words)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* never outlive a command line that was killed */
+    signal(SIGXFSZ, SIG_IGN);         /* so that the write fails, and its file is named */
+    setlocale(LC_CTYPE, "C.UTF-8");   /* or libarchive cannot read a name that is not ASCII */
 
     for (size_t i = 0; count > 1 && i < COUNT_OF(actions); i++) {
         if (strcmp(words[1], actions[i].name) != 0)
@@ -47,7 +51,7 @@ int main(int count, char **words)
         options chosen = options_parse(count - 2, words + 2);
         char *json = allocated(actions[i].run(&chosen));
         if (fputs(json, stdout) < 0 || fflush(stdout))
-            fail("cannot write the result");
+            fail("cannot write the result: %s", strerror(errno));
         free(json);
         options_free(&chosen);
         return 0;

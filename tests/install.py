@@ -23,6 +23,7 @@ PACKAGES = {
     "clang-tidy": "lints C",
     "shellcheck": "lints shell scripts",
     "zstd": "packs test traces",
+    "lz4": "packs test traces",
     "chromium": "shows the report in a test",
 }
 

@@ -28,6 +28,7 @@ BUILD_PACKAGES = {
     "liburing-dev": "reads and writes drive images",
     "libxxhash-dev": "checksums drive images",
     "libarchive-dev": "reads compressed traces",
+    "libzstd-dev": "reads zstd",
     "zlib1g-dev": "reads and verifies gzip",
     "python3-tqdm": "draws progress bars",
 }

@@ -29,6 +29,7 @@ KNOWN = {
     "libinih-dev": Requirement("library", "inih", "inih-devel", "libinih"),
     "libjansson-dev": Requirement("library", "jansson", "jansson-devel", "jansson"),
     "libarchive-dev": Requirement("library", "libarchive", "libarchive-devel", "libarchive"),
+    "libzstd-dev": Requirement("library", "libzstd", "libzstd-devel", "zstd"),
     "zlib1g-dev": Requirement("library", "zlib", "zlib-devel", "zlib"),
     "liburing-dev": Requirement("library", "liburing", "liburing-devel", "liburing"),
     "libxxhash-dev": Requirement("library", "libxxhash", "xxhash-devel", "xxhash"),

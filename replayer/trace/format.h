@@ -30,20 +30,31 @@ typedef struct trace_event {
 typedef struct format_state {
     uint64_t time_unit_ns;
     bool time_unit_given;
-    uint64_t clock_ns;      /* where lines give delays instead of times */
+    uint64_t clock_ns;      /* the time of the latest line, for formats that need it */
+    uint64_t origin_ns;     /* of a log that was appended to another */
     drive_options recorded; /* of a recording; the strings are allocated */
     uint64_t recorded_requests;
     bool ended;
 } format_state;
 
+typedef enum column_role { UNKNOWN, TIME, DEVICE, ADDRESS, SIZE, OPERATION, OTHER } column_role;
+enum { ONE_IS_READ = 1, ONE_IS_WRITE }; /* the units of an operation that is a number */
+
+typedef struct column {
+    column_role role;
+    uint64_t unit; /* in bytes or nanoseconds; 0 if there is none */
+} column;
+
 typedef struct trace_format {
     const char *name;
     const char *signature; /* its first line, if it has a fixed one */
     size_t columns;        /* in a typical line, for a format with no signature */
+    const column *layout;  /* of those columns, for a header to be held to; or NULL */
     uint64_t time_unit_ns;
     /* Returns whether the line holds an event. A bad line is reported through the scanner. */
     bool (*parse)(scanner *, format_state *, trace_event *);
     bool may_lack_times;
+    bool is_easily_mistaken; /* all its columns are numbers, so other layouts parse too */
     bool is_recording;
 } trace_format;
 

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "foreign.h"
+#include "header.h"
 #include "tidy.h"
 
 static const char separators[] = " ,;|";
@@ -59,15 +61,33 @@ static _Noreturn void refuse_line(const trace_parser *self, const trace_format *
 
     if (length || (!*fields->bad_field && fields->bad_field != fields->end))
         found = quoted(fields->bad_field, length ? length : 1);
+    if (fields->overflowed)
+        lines_refuse(self->lines, "%s is too large for %s, in %s", found.text, fields->expected,
+                     quoted_line(self->current).text);
     lines_refuse(self->lines, "malformed %s line: expected %s but found %s in %s%s", format->name,
                  fields->expected, found.text, quoted_line(self->current).text, advice);
+}
+
+/* fio appends to a log that exists, and starts its times again. */
+static bool starts_another_log(trace_parser *self)
+{
+    const trace_format *format = self->format;
+
+    if (!format->signature || format->is_recording ||
+        !matches_signature(self->current, format->signature))
+        return false;
+    report_note("%s:%" PRIu64 ": another log starts here, and is replayed after the one before",
+                self->lines->name, self->lines->number);
+    self->state.origin_ns = self->state.clock_ns;
+    return true;
 }
 
 bool parser_retry(trace_parser *self, trace_event *event)
 {
     bool found;
 
-    if (!tidy_line(&self->current) || !strcmp(quoted_line(self->current).text, self->header.text))
+    if (!tidy_line(&self->current) || !strcmp(quoted_line(self->current).text, self->header.text) ||
+        starts_another_log(self))
         return false;
     scanner fields = try_separators(self->current, self->format, &self->state, event, &found);
     if (fields.expected)
@@ -160,35 +180,37 @@ trace_parser parser_open(const options *chosen)
     const trace_format *asked = chosen->format ? format_named(chosen->format) : NULL;
     trace_parser self = {.lines = lines_open(chosen->trace, chosen->trace_name), .separator = ' '};
     unsigned titles = 0;
-    size_t reordered_columns = 0;
+    header names = {0};
 
     while (titles < MOST_TITLE_LINES && lines_next(self.lines, &self.current)) {
         if (!self.first_line.text[0] && self.current.start != self.current.end)
             self.first_line = quoted_line(self.current);
         if (self.current.start + strlen(self.current.start) != self.current.end)
             refuse_binary(&self);
+        if (*self.current.start == '#')
+            header_notice(&names, self.current);
         if (!tidy_line(&self.current))
             continue;
+        if (!asked)
+            refuse_if_foreign(self.lines, self.current);
         if (detect_signature(&self, asked) || (self.rereads_current = detect_record(&self, asked)))
             break;
         self.header = quoted_line(self.current);
-        reordered_columns =
-            names_size_before_address(self.current) ? count_columns(self.current) : 0;
+        header_notice(&names, self.current);
         titles += strncmp(self.current.start, "Input file ", 11) != 0; /* blkparse: one a CPU */
     }
     if (!self.format) {
         self.format = asked;
         parser_refuse_empty(&self);
     }
-    if (reordered_columns && reordered_columns == self.format->columns)
-        lines_refuse(self.lines,
-                     "the header %s puts the size before the address, and %s has them "
-                     "the other way round. Reorder the columns",
-                     self.header.text, self.format->name);
+    uint64_t unit_ns = header_check(&names, self.format, self.lines);
     if (titles)
         report_note("%s: skipped %u title or header line%s, ending with %s", chosen->trace_name,
                     titles, titles > 1 ? "s" : "", self.header.text);
-    self.state = format_state_start(self.format, chosen->time_unit_ns);
+    if (unit_ns && !chosen->time_unit_ns && unit_ns != self.format->time_unit_ns)
+        report_note("%s: times are in the unit that the header names", chosen->trace_name);
+    self.state =
+        format_state_start(self.format, chosen->time_unit_ns ? chosen->time_unit_ns : unit_ns);
     return self;
 }
 

@@ -32,6 +32,12 @@ void scan_reject(scanner *self, const char *field, const char *expected)
     }
 }
 
+void scan_reject_overflow(scanner *self, const char *field, const char *expected)
+{
+    self->overflowed |= !self->expected;
+    scan_reject(self, field, expected);
+}
+
 static void skip_blanks(scanner *self)
 {
     while (is_blank(*self->at))
@@ -75,7 +81,7 @@ uint64_t scan_long_digits(scanner *self, const char *expected)
         self->at += count;
         if (__builtin_mul_overflow(value, powers_of_ten[count], &value) ||
             __builtin_add_overflow(value, group, &value))
-            scan_reject(self, field, expected);
+            scan_reject_overflow(self, field, expected);
     } while (count == 8);
     return value;
 }
@@ -118,6 +124,6 @@ uint64_t scan_fraction(scanner *self, const char *field, uint64_t unit_ns, const
         return digits / divisor + (digits % divisor >= divisor / 2);
     }
     if (exponent > most_digits || __builtin_mul_overflow(digits, powers_of_ten[exponent], &digits))
-        scan_reject(self, field, expected);
+        scan_reject_overflow(self, field, expected);
     return digits;
 }

@@ -21,6 +21,7 @@ typedef struct scanner {
     char separator;       /* ' ' stands for any run of blanks */
     const char *expected; /* what the first bad field should have been; NULL if none */
     const char *bad_field;
+    bool overflowed; /* it is a number, but beyond 64 bits of bytes or nanoseconds */
 } scanner;
 
 typedef struct word {
@@ -52,6 +53,7 @@ ALWAYS_INLINE scanner scan_start(text_line text, char separator)
 
 /* Marks the field at `field` as bad, unless an earlier one is. */
 COLD void scan_reject(scanner *, const char *field, const char *expected);
+COLD void scan_reject_overflow(scanner *, const char *field, const char *expected);
 
 void scan_untidy_separator(scanner *, const char *field, const char *expected);
 uint64_t scan_long_digits(scanner *, const char *expected);
@@ -116,7 +118,7 @@ ALWAYS_INLINE uint64_t scan_scaled(scanner *self, uint64_t scale, const char *ex
     uint64_t value;
 
     if (__builtin_mul_overflow(scan_digits(self, expected), scale, &value))
-        scan_reject(self, field, expected);
+        scan_reject_overflow(self, field, expected);
     scan_separator(self, field, expected);
     return value;
 }
@@ -134,7 +136,7 @@ ALWAYS_INLINE uint64_t scan_time(scanner *self, uint64_t unit_ns, bool *fraction
     uint64_t time_ns;
 
     if (__builtin_mul_overflow(scan_digits(self, expected), unit_ns, &time_ns))
-        scan_reject(self, field, expected);
+        scan_reject_overflow(self, field, expected);
     *fractional = *self->at != self->separator &&
                   (*self->at == '.' || *self->at == ',' || lower(*self->at) == 'e');
     if (*fractional)

@@ -22,9 +22,10 @@ static const char *temporary_folder(void)
 
 static _Noreturn void fail_to_spool(void)
 {
-    fail("cannot keep the parsed trace in %s: %s. It takes %zu bytes a request; set TMPDIR to a "
-         "folder with room",
-         temporary_folder(), strerror(errno), sizeof(request));
+    fail("cannot keep the parsed trace in %s: %s. It takes %zu bytes a request; %s",
+         temporary_folder(), strerror(errno), sizeof(request),
+         errno == EFBIG ? "raise the limit on a file's size, `ulimit -f`"
+                        : "set TMPDIR to a folder with room");
 }
 
 static int open_temporary_file(void)

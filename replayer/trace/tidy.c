@@ -106,20 +106,6 @@ size_t count_columns(text_line text)
     return count;
 }
 
-bool names_size_before_address(text_line text)
-{
-    const char *at = text.start;
-    bool size_seen = false;
-
-    for (word found; next_word(&at, &found);) {
-        if (word_is(found, "offset") || word_is(found, "lba") || word_is(found, "sector"))
-            return size_seen;
-        size_seen |=
-            word_is(found, "size") || word_is(found, "length") || word_is(found, "sectors");
-    }
-    return false;
-}
-
 bool matches_signature(text_line text, const char *signature)
 {
     const char *at = text.start;

@@ -18,9 +18,6 @@ bool resembles_data(text_line);
 char likely_separator(text_line);
 size_t count_columns(text_line);
 
-/* Every format has the address first, and the two columns cannot be told apart by their values. */
-bool names_size_before_address(text_line header);
-
 /* Whether the line's words are `signature`, in any case and with any separators. */
 bool matches_signature(text_line, const char *signature);
 

@@ -89,6 +89,30 @@ static bool outlives_recording(const trace *self, const trace_event *event)
     return event->op != MARK_DONE && event->op != MARK_END;
 }
 
+static bool may_be_mistaken(const trace *self)
+{
+    return self->parser.format->is_easily_mistaken && !self->chosen->format;
+}
+
+/* Sectors that are all multiples of 512 are more likely bytes. */
+static void refuse_if_bytes(const trace *self)
+{
+    if (may_be_mistaken(self) && self->address_bits &&
+        self->address_bits % (SECTOR_BYTES * SECTOR_BYTES) == 0)
+        refuse("%s is ambiguous: its sectors and lengths are all multiples of 512, as bytes would "
+               "be. If they are bytes, divide both columns by 512; if sectors, give --format ascii",
+               self->chosen->trace_name);
+}
+
+/* Lengths of 0 and 1 alone, on many devices, are more likely flags, and the devices addresses. */
+static void refuse_if_shifted(const trace *self)
+{
+    if (may_be_mistaken(self) && self->largest_bytes <= SECTOR_BYTES && self->devices->count > 1)
+        refuse("%s is ambiguous: its fourth column is always 0 or 1, as an operation would be. If "
+               "its columns are time, device, sector, sectors and type, give --format ascii",
+               self->chosen->trace_name);
+}
+
 /* Returns false for an empty range. */
 static inline bool measure_range(trace *self, const trace_event *event, device *on)
 {
@@ -100,11 +124,13 @@ static inline bool measure_range(trace *self, const trace_event *event, device *
     }
     if (event->offset_bytes > MOST_ADDRESS_BYTES)
         lines_refuse(lines, "no drive reaches byte %" PRIu64, event->offset_bytes);
+    self->address_bits |= event->offset_bytes | event->size_bytes;
     if (event->size_bytes > FTL_MAX_TRANSFER_BYTES &&
-        (event->op == FTL_READ || event->op == FTL_WRITE))
+        (event->op == FTL_READ || event->op == FTL_WRITE)) {
+        refuse_if_bytes(self);
         lines_refuse(lines, "a request of %" PRIu64 " bytes is beyond the limit of %s",
                      event->size_bytes, size_at_least(FTL_MAX_TRANSFER_BYTES).text);
-    self->address_bits |= event->offset_bytes | event->size_bytes;
+    }
     if (event->size_bytes > self->largest_bytes)
         self->largest_bytes = event->size_bytes;
     if (event->offset_bytes + event->size_bytes > on->end_bytes)
@@ -176,7 +202,7 @@ static void report_oddities(const trace *self)
                        name, self->longest_step_back_line,
                        (double)self->longest_step_back_ns / NS_PER_SECOND);
     if (self->span_ns && figures->requests >= SUSPECT_AFTER_REQUESTS &&
-        self->span_ns / figures->requests < SUSPECT_GAP_NS && !self->chosen->time_unit_ns &&
+        self->span_ns / figures->requests < SUSPECT_GAP_NS && !self->parser.state.time_unit_given &&
         !self->parser.format->is_recording)
         report_warning("%s: %" PRIu64 " requests arrive within %" PRIu64
                        " ns. If its times are in another unit, give --time-unit",
@@ -197,6 +223,8 @@ void trace_read(trace *self)
         take(self, &event);
     while (parser_next(&self->parser, &event));
     refuse_if_incomplete(self);
+    refuse_if_bytes(self);
+    refuse_if_shifted(self);
 
     spool_read(self->requests, 0, &first, 1);
     self->first_ns = first.time_ns;

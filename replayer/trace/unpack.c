@@ -12,12 +12,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gunzip.h"
+#include "inflate.h"
 #include "report.h"
 
 struct unpacker {
-    gunzip file;
-    uint64_t file_bytes; /* 0 for a pipe */
+    inflater file;
+    uint64_t file_bytes;   /* 0 for a pipe */
+    uint64_t passed_bytes; /* to libarchive */
+    uint64_t data_end;     /* of those, without the zeroes that pad the last */
     struct archive *archive;
     bool ended;
     phrase problem;
@@ -33,12 +35,18 @@ static void set_problem(unpacker *self, const char *cause)
 static la_ssize_t read_block(struct archive *archive, void *context, const void **block)
 {
     unpacker *self = context;
-    ssize_t length = gunzip_next(&self->file, block);
+    ssize_t length = inflater_next(&self->file, block);
 
     if (length < 0) {
         set_problem(self, self->file.problem);
         archive_set_error(archive, EIO, "%s", self->file.problem);
     }
+    ssize_t used = length;
+    while (used > 0 && !((const char *)*block)[used - 1])
+        used--;
+    if (used > 0)
+        self->data_end = self->passed_bytes + (uint64_t)used;
+    self->passed_bytes += length > 0 ? (uint64_t)length : 0;
     report_progress("reading the trace", "B", self->file.consumed_bytes, self->file_bytes);
     return length;
 }
@@ -49,10 +57,12 @@ static int next_member(unpacker *self)
     struct archive_entry *entry;
     int status;
 
-    do
+    do {
         status = archive_read_next_header(self->archive, &entry);
-    while (status == ARCHIVE_OK && archive_entry_filetype(entry) != AE_IFREG);
-    return status == ARCHIVE_WARN ? ARCHIVE_OK : status;
+        if (status == ARCHIVE_WARN) /* such as for a name in another encoding */
+            status = ARCHIVE_OK;
+    } while (status == ARCHIVE_OK && archive_entry_filetype(entry) != AE_IFREG);
+    return status;
 }
 
 unpacker *unpack_open(const char *path, const char *name)
@@ -103,6 +113,10 @@ static void finish(unpacker *self)
         set_problem(self, archive_error_string(self->archive));
     while (!self->problem.text[0] && read_block(self->archive, self, &ignored) > 0)
         continue;
+    /* Its filters take a later stream whose start is damaged for the end of the file. */
+    if (archive_format(self->archive) == ARCHIVE_FORMAT_RAW &&
+        (uint64_t)archive_filter_bytes(self->archive, -1) < self->data_end)
+        set_problem(self, "what follows its last whole stream is not compressed alike");
 }
 
 ssize_t unpack_read(unpacker *self, char *buffer, size_t room)
@@ -127,6 +141,6 @@ const char *unpack_problem(const unpacker *self)
 void unpack_close(unpacker *self)
 {
     archive_read_free(self->archive);
-    gunzip_close(&self->file);
+    inflater_close(&self->file);
     free(self);
 }

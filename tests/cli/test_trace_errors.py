@@ -20,7 +20,8 @@ SPC, ASCII = SAMPLES["spc"], SAMPLES["ascii"]
         (SPC + "0,16,4096", 4, "R, W"),
         (SPC + "0,16,4096,w,0,25\n", 4, "decimal point"),
         (SPC + "0,16,4096,w,nan\n", 4, "a time"),
-        (SPC + "0,16,4096,w,1e30\n", 4, "a time"),
+        (SPC + "0,16,4096,w,1e30\n", 4, "'1e30' is too large for a time"),
+        (SPC + "0,16,4096,w,99999999999\n", 4, "too large for a time"),
         (SPC + "0,99999999999999999999,4096,w,0.1\n", 4, "a sector number"),
         (SPC + f"0,{2**55},4096,w,0.1\n", 4, "a sector number"),
         (SPC + f"0,16,{2**29},w,0.1\n", 4, "beyond the limit"),
@@ -70,3 +71,36 @@ def test_disksim_times_replay_once_their_unit_is_given():
     text = "0.5 0 16 8 1\n2.75 0 16 8 1\n"
     assert replay_text(text, "--time-unit", "ms")["virtual_ns"] == 2_250_000 + 60_000
     assert replay_text(text, "--queue-depth", 1)["virtual_ns"] == 2 * 60_000
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("3,W,1048576,8192,1600000000000000\n", "Alibaba"),
+        ("1600000000,2048,16,1,0\n1600000000,2048,8,0,0\n", "Tencent"),
+        ("1600000000;2048;16;0;1283\n", "Tencent"),
+        ("0 2048 16 1 0\n0 2048 8 0 0\n1 4096 8 1 0\n", "fourth column is always 0 or 1"),
+        (
+            "Timestamp,Response,IOType,LUN,Offset,Size\n1500000000.0,0.0005,W,0,4096,8192\n",
+            "SYSTOR",
+        ),
+        ("version,time,op,size,lbn\n1,7000000,2a,8192,2048\n", "CloudPhysics"),
+        ("fio-1 [000] ..... 10.0001: block_rq_issue: 259,0 WS 8192 () 2048 + 16 [fio]\n", "ftrace"),
+        ("0 0 1048576 4096 0\n250 0 2097152 8192 0\n", "as bytes would be"),
+        ("0 0 1048576 1048576 0\n", "as bytes would be"),
+        ("time,device,offset_bytes,size_bytes,is_write\n0,0,4096,4096,1\n", "'offset_bytes'"),
+        ("# time,device,offset_bytes,size_bytes,type\n0,0,4096,100,1\n", "'offset_bytes'"),
+        ("time,device,sector,sectors,is_write\n0,0,8,8,1\n", "0 for a write"),
+        ("device,offset_bytes,size_bytes,op,timestamp_us\n0,4096,4096,W,1000\n", "'offset_bytes'"),
+        ("device,lba,size_kb,op,time\n0,8,4,W,1\n", "'size_kb'"),
+        ("time,lba,size,op,device\n0,8,4096,W,1\n", "column 1 'time'"),
+        ("Timestamp,Offset,Size,IOType,VolumeID\n0,2048,16,1,0\n", "column 2 'Offset'"),
+    ],
+)
+def test_a_file_that_would_be_misread_is_refused_as_what_it_is(text, cause):
+    assert cause in refusal_of_text(text, "--queue-depth=1")
+
+
+def test_naming_the_format_settles_that_large_round_numbers_are_sectors():
+    written = replay_text("0 0 1024 512 0\n", "--format=ascii")["host"]["write"]["bytes"]
+    assert written == 512 * 512

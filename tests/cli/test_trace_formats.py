@@ -6,6 +6,7 @@ import gzip
 import io
 import lzma
 import re
+import shutil
 import subprocess
 import tarfile
 import zipfile
@@ -27,8 +28,8 @@ def assert_is_the_sample(result):
     assert result["precondition"]["placed_bytes"] == 0
 
 
-def zstd(data):
-    return subprocess.run(["zstd", "-c"], input=data, capture_output=True, check=True).stdout
+def piped(*command):
+    return lambda data: subprocess.check_output(command, input=data)
 
 
 def tar(*members):
@@ -48,7 +49,13 @@ def zipped(data):
     return packed.getvalue()
 
 
-COMPRESSORS = {"gzip": gzip.compress, "bzip2": bz2.compress, "xz": lzma.compress, "zstd": zstd}
+COMPRESSORS = {
+    "gzip": gzip.compress,
+    "bzip2": bz2.compress,
+    "xz": lzma.compress,
+    "zstd": piped("zstd"),
+}
+COMPRESSORS["lz4"] = piped("lz4")
 PACKERS = COMPRESSORS | {"zip": zipped, "tar.gz": lambda data: gzip.compress(tar(data))}
 
 SAVED_AS = {
@@ -157,11 +164,6 @@ def test_the_checksum_of_gzip_is_verified():
     assert "damaged" in refusal_of_text(stored.replace(b"9500000", b"9600000"))
 
 
-def test_a_damaged_later_member_of_gzip_is_not_taken_for_the_end():
-    member = gzip.compress(SAMPLES["ascii"].encode())
-    assert "damaged" in refusal_of_text(member + b"X" + member[1:])
-
-
 def test_an_archive_of_several_traces_is_refused():
     assert "more than one file" in refusal_of_text(tar(LONG, LONG))
 
@@ -170,3 +172,55 @@ def test_lines_survive_the_edges_of_buffers():
     for data in (LONG, LONG.decode().replace("\n", "\r\n").encode("utf-16")):
         read = replay_text(data)["host"]["read"]
         assert (read["requests"], read["latency_ns"]["max"]) == (40_000, READ_NS)
+
+
+@pytest.mark.parametrize("packer", COMPRESSORS)
+def test_a_damaged_later_stream_is_not_taken_for_the_end(packer):
+    stream = COMPRESSORS[packer](SAMPLES["ascii"].encode())
+    assert "damaged" in refusal_of_text(stream + b"X" + stream[1:])
+
+
+@pytest.mark.parametrize("packer", COMPRESSORS)
+def test_zeroes_after_the_last_stream_are_padding(packer):
+    assert_is_the_sample(replay_text(COMPRESSORS[packer](SAMPLES["spc"].encode()) + bytes(512)))
+
+
+def test_zstd_with_a_window_of_2_gib():
+    assert_is_the_sample(replay_text(piped("zstd", "--long=31")(SAMPLES["spc"].encode())))
+
+
+@pytest.mark.parametrize("kind", ["zip", "gztar"])
+def test_an_archive_of_a_folder_with_any_name(kind, tmp_path):
+    (tmp_path / "données 跟踪").mkdir()
+    (tmp_path / "données 跟踪/é.csv").write_text(SAMPLES["msr"])
+    packed = shutil.make_archive(tmp_path / "packed", kind, tmp_path, "données 跟踪")
+    assert_is_the_sample(replay(packed))
+
+
+def test_an_iologs_sync_file_range_asks_nothing_of_the_drive():
+    host = replay_text(iolog("write 0 4096", "sync_file_range 0 0", "syncfs 0 0"))["host"]
+    assert (host["write"]["requests"], host["flush"]["requests"]) == (1, 1)
+
+
+@pytest.mark.parametrize(("name", "second_start_us"), [("iolog2", 2500), ("iolog3", 2700)])
+def test_a_log_that_fio_appended_to_follows_on(name, second_start_us):
+    result = replay_text(SAMPLES[name] * 2)
+    assert result["host"]["write"]["bytes"] == 6 * PAGE
+    assert result["virtual_ns"] == (second_start_us + 2500) * 1000 + WRITE_NS
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "asu,lba,size,op,timestamp_us\n0,16,4096,w,0\n0,16,4096,r,1000\n0,32,8192,w,2500\n",
+        "Time (ms)\tDisk\tStartSector\tSectorCount\tIsRead\n"
+        "0.0\t0\t16\t8\t0\n1.0\t0\t16\t8\t1\n2.5\t0\t32\t16\t0\n",
+        "# time_s device sector sectors type\n0 0 16 8 0\n0.001 0 16 8 1\n0.0025 0 32 16 0\n",
+        "Write trace of disk 3\n" + SAMPLES["ascii"],
+        "arrival time device first sector size type\n" + SAMPLES["ascii"],
+        "Timestamp,Hostname,DiskNumber,Type,Offset,Size,ResponseTime\n" + SAMPLES["msr"],
+        "ts pid process lba size op major minor md5\n" + SAMPLES["fiu"],
+    ],
+)
+def test_a_header_that_agrees_is_accepted_and_its_unit_of_time_believed(text):
+    assert_is_the_sample(replay_text(text))

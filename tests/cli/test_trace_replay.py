@@ -163,3 +163,14 @@ def test_figures_that_do_not_settle_fail_the_run(gap_ns, flags, cause):
 )
 def test_flags_that_cannot_work_are_refused(flags):
     assert "error" in refusal("replay", *TEXTBOOK, *flags, stdin=THREE_READS.encode())
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "cause"),
+    [("w", "program_failures=5%", "is read-only"), ("r", "read_failures=100%", "every read fails")],
+)
+def test_a_drive_that_serves_nothing_cannot_settle(kind, fault, cause):
+    text = ascii_trace([(0, kind, 0), (MS, kind, 1)])
+    flags = ("-", "--until-settled", *TEXTBOOK, *sets(f"fault.{fault}"))
+    done = nvme_ftl("replay", *flags, stdin=text.encode())
+    assert (done.returncode, cause in done.stderr) == (1, True)

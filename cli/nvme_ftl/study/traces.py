@@ -52,8 +52,10 @@ class Traces:
         if name not in self._traces:
             raise BadInput(f"the study's [traces] has no '{name}'")
         self._used[name] = None
-        path = self._real.get(name) or self._generate(name, reshape(self._traces[name], changes))
-        return Load(trace=str(path), trace_name=name, wrap=True)
+        if name in self._real:
+            return Load(trace=str(self._real[name]), trace_name=name, wrap=True)
+        path = self._generate(name, reshape(self._traces[name], changes))
+        return Load(trace=str(path), trace_name=name, format="ascii", wrap=True)
 
     def _generate(self, name: str, shape: generator.Shape) -> Path:
         if (name, shape) not in self._generated:

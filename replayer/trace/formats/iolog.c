@@ -17,12 +17,13 @@ static bool parse_action(scanner *line, format_state *state, trace_event *event,
         event->op = FTL_WRITE;
     } else if (word_is(action, "trim")) {
         event->op = FTL_TRIM;
-    } else if (word_is(action, "sync") || word_is(action, "datasync")) {
+    } else if (word_is(action, "sync") || word_is(action, "datasync") ||
+               word_is(action, "syncfs") || word_is(action, "sync_file_range")) {
         event->op = FTL_FLUSH;
         while (is_digit(*line->at) && !line->expected) /* fio logs a range that means nothing */
             scan_number(line, "a number");
         scan_end(line);
-        return true;
+        return !word_is(action, "sync_file_range"); /* which never flushes a drive's cache */
     } else if (may_wait && word_is(action, "wait")) {
         const char *expected_delay = "a delay in microseconds", *delay = line->at;
         uint64_t clock_ns = scan_scaled(line, state->time_unit_ns, expected_delay);
@@ -56,6 +57,10 @@ bool parse_iolog2(scanner *line, format_state *state, trace_event *event)
 
 bool parse_iolog3(scanner *line, format_state *state, trace_event *event)
 {
-    event->time_ns = scan_scaled(line, state->time_unit_ns, "a time in microseconds");
-    return parse_action(line, state, event, false);
+    event->time_ns =
+        state->origin_ns + scan_scaled(line, state->time_unit_ns, "a time in microseconds");
+    bool found = parse_action(line, state, event, false);
+    if (!line->expected)
+        state->clock_ns = event->time_ns;
+    return found;
 }

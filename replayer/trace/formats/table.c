@@ -5,11 +5,40 @@
 
 enum { NS = 1, US = 1000, SECOND = 1000000000, FILETIME_TICK = 100 };
 
+static const column spc[] = {
+    {DEVICE, 0}, {ADDRESS, SECTOR_BYTES}, {SIZE, 1}, {OPERATION, 0}, {TIME, 0},
+};
+static const column msr[] = {
+    {TIME, 0}, {OTHER, 0}, {DEVICE, 0}, {OPERATION, 0}, {ADDRESS, 1}, {SIZE, 1}, {OTHER, 0},
+};
+static const column ascii[] = {
+    {TIME, 0}, {DEVICE, 0}, {ADDRESS, SECTOR_BYTES}, {SIZE, SECTOR_BYTES}, {OPERATION, ONE_IS_READ},
+};
+static const column fiu[] = {
+    {TIME, 0},
+    {OTHER, 0},
+    {OTHER, 0},
+    {ADDRESS, SECTOR_BYTES},
+    {SIZE, SECTOR_BYTES},
+    {OPERATION, 0},
+    {DEVICE, 0},
+    {DEVICE, 0},
+    {OTHER, 0},
+};
+
+#define COLUMNS(list) .columns = COUNT_OF(list), .layout = (list)
+
 const trace_format trace_formats[] = {
-    {.name = "spc", .columns = 5, .time_unit_ns = SECOND, .parse = parse_spc},
-    {.name = "msr", .columns = 7, .time_unit_ns = FILETIME_TICK, .parse = parse_msr},
-    {.name = "ascii", .columns = 5, .time_unit_ns = NS, .parse = parse_ascii},
-    {.name = "fiu", .columns = 9, .time_unit_ns = NS, .parse = parse_fiu},
+    {.name = "spc", COLUMNS(spc), .time_unit_ns = SECOND, .parse = parse_spc},
+    {.name = "msr", COLUMNS(msr), .time_unit_ns = FILETIME_TICK, .parse = parse_msr},
+    {
+        .name = "ascii",
+        COLUMNS(ascii),
+        .time_unit_ns = NS,
+        .parse = parse_ascii,
+        .is_easily_mistaken = true,
+    },
+    {.name = "fiu", COLUMNS(fiu), .time_unit_ns = NS, .parse = parse_fiu},
     {.name = "blkparse", .columns = 11, .time_unit_ns = SECOND, .parse = parse_blkparse},
     {
         .name = "iolog2",
