@@ -99,5 +99,6 @@ def save(chart: Chart, folder: Path) -> str:
     drawing = svg(chart.figure)
     output.write_atomically(folder / f"{chart.name}.svg", drawing)
     output.write_atomically(folder / f"{chart.name}.csv", table.as_csv(chart.rows))
-    chart.figure.savefig(folder / f"{chart.name}.png", dpi=130)
+    with output.writing(picture := folder / f"{chart.name}.png"):
+        chart.figure.savefig(picture, dpi=130)
     return drawing

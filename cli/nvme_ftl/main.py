@@ -3,11 +3,11 @@
 
 import argparse
 import importlib
-import os
 import signal
 import sys
 
 from . import core
+from .commands import repeats, standard_output
 from .errors import Failure
 from .progress import note
 
@@ -30,6 +30,7 @@ COMMANDS = {
 
 def add_command(name: str, parser: argparse.ArgumentParser) -> None:
     module = importlib.import_module(f".commands.{name.replace('-', '_')}", __package__)
+    repeats.watch(parser)
     module.add_arguments(parser)
     parser.set_defaults(run_command=module.run)
 
@@ -53,19 +54,26 @@ def _exit_on_signal(number: int, _frame: object) -> None:
     raise SystemExit(128 + number)
 
 
-def main(argv: list[str]) -> int:
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, _exit_on_signal)
+def _run(argv: list[str]) -> int:
     parser = _parser(argv[0] if argv else None)
     if not argv:
         parser.print_help(sys.stderr)
         return 2
     args = parser.parse_args(argv)
+    status: int = args.run_command(args)
+    return status
+
+
+def main(argv: list[str]) -> int:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _exit_on_signal)
     try:
-        status: int = args.run_command(args)
-        sys.stdout.flush()
-        return status
+        standard_output.claim()
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
     except Failure as failure:
         note(f"error: {failure}")
         return failure.exit_status
@@ -73,7 +81,6 @@ def main(argv: list[str]) -> int:
         note("interrupted")
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
         note(f"error: {error}")

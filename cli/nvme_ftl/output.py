@@ -2,13 +2,16 @@
 """Where a result goes: --out and --json."""
 
 import argparse
+import contextlib
+import errno
 import json
 import os
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from . import summary, values
-from .errors import BadInput
+from .errors import BadInput, RunFailed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,12 +70,23 @@ def clear(folder: Path, *names: str) -> None:
         (folder / name).unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names the file, which the error of a full disk does not."""
+    try:
+        yield
+    except OSError as error:
+        limit = " for the limit that `ulimit -f` sets" if error.errno == errno.EFBIG else ""
+        raise RunFailed(f"cannot write {path}: {error.strerror}{limit}") from error
+
+
 def write_atomically(path: Path, text: str) -> None:
     """An interruption leaves the old file or the new one, never a part."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_text(text, encoding="utf-8", errors="replace", newline="")
-        draft.replace(path)
+        with writing(path):
+            draft.write_text(text, encoding="utf-8", errors="replace", newline="")
+            draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
 

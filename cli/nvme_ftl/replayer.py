@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Runs the C replayer, and relays what it says (see replayer/report.h)."""
 
-import os
 import signal
 import subprocess
+import threading
 from collections.abc import Callable, Iterable, Sequence
 
 from . import core, progress
@@ -51,25 +51,25 @@ def call(
     action: str, arguments: Sequence[str] = (), tell: Callable[[str], None] | None = None
 ) -> str:
     """Returns the replayer's JSON. With `tell`, notes go there and no progress is shown."""
-    with (
-        open(os.memfd_create("result"), encoding="utf-8") as output,
-        subprocess.Popen(
-            command(action, arguments),
-            stdout=output,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            close_fds=False,  # a trace may be the shell's <(...)
-        ) as process,
-    ):
+    with subprocess.Popen(
+        command(action, arguments),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        encoding="utf-8",
+        errors="replace",
+        close_fds=False,  # a trace may be the shell's <(...)
+    ) as process:
+        printed: list[str] = []
+        reader = threading.Thread(target=printed.extend, args=[process.stdout])
+        reader.start()
         try:
             complaints = relay(process.stderr or (), tell)
             process.wait()
         finally:
             process.kill()
-        if process.returncode == core.CANNOT_LOAD and core.restore_libraries():
-            return call(action, arguments, tell)
-        if process.returncode:
-            raise failure(process.returncode, complaints)
-        output.seek(0)
-        return output.read()
+            reader.join()
+    if process.returncode == core.CANNOT_LOAD and core.restore_libraries():
+        return call(action, arguments, tell)
+    if process.returncode:
+        raise failure(process.returncode, complaints)
+    return "".join(printed)

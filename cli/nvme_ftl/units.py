@@ -1,8 +1,30 @@
 # SPDX-License-Identifier: MIT
-"""Quantities as people read them."""
+"""Quantities as people read and write them."""
+
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 TIME_UNITS_NS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 SIZE_UNITS_BYTES = {"B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
+# By dimension, the units that a user may write.
+WRITTEN: dict[str | None, Mapping[str, int]] = {
+    "time": TIME_UNITS_NS | {"\N{MICRO SIGN}s": 1000, "\N{GREEK SMALL LETTER MU}s": 1000},
+    "size": SIZE_UNITS_BYTES | {"kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12},
+    None: {"k": 10**3, "M": 10**6},
+}
+_QUANTITY = r"([0-9]{1,99}(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,2})?)\s*(%|[^\W\d]*)"
+
+
+def parse(text: str, scales: "Mapping[str, int | Fraction]") -> "Fraction | None":
+    """Exactly what a number and one of these units come to; or None. "" is the bare number's."""
+    from fractions import Fraction  # slow to import
+
+    parts = re.fullmatch(_QUANTITY, text)
+    return Fraction(parts[1]) * scales[parts[2]] if parts and parts[2] in scales else None
 
 
 def number(value: float) -> str:

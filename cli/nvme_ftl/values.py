@@ -25,22 +25,25 @@ count = whole_number(1, _MOST)
 seed = whole_number(0, 2**63 - 1)
 
 
+def _instant_ns(text: str, least: int) -> int:
+    is_zero = units.parse(text, {"": 1}) == 0  # which alone needs no unit
+    value = 0 if is_zero else units.parse(text, units.WRITTEN["time"])
+    if value is None or value.denominator != 1 or value < least:
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a time such as 1.5ms, in whole nanoseconds"
+        )
+    if value > _MOST:
+        raise argparse.ArgumentTypeError(f"'{text}' is beyond the drive's clock, of 146 years")
+    return int(value)
+
+
 def time_ns(text: str) -> int:
     """Exact, and above 0."""
-    if parts := re.fullmatch(r"(\d{1,30})(?:\.(\d{1,30}))? ?(ns|us|ms|s)", text, re.ASCII):
-        fraction = parts[2] or ""
-        scaled = int(parts[1] + fraction) * units.TIME_UNITS_NS[parts[3]]
-        whole_ns, rest = divmod(scaled, 10 ** len(fraction))
-        if not rest and 1 <= whole_ns <= _MOST:
-            return int(whole_ns)
-    raise argparse.ArgumentTypeError(f"'{text}' is not a time such as 1.5ms, in whole nanoseconds")
+    return _instant_ns(text, least=1)
 
 
 def window_ns(text: str) -> list[int]:
-    times = [time.strip() for time in text.split(",")]
-    ends_ns = [
-        0 if re.fullmatch(r"0+(\.0+)? ?([mun]?s)?", time) else time_ns(time) for time in times
-    ]
+    ends_ns = [_instant_ns(time.strip(), least=0) for time in text.split(",")]
     if len(ends_ns) != 2 or ends_ns[0] >= ends_ns[1]:
         raise argparse.ArgumentTypeError(f"'{text}' is not two rising times, such as 1.5s,1510ms")
     return ends_ns

@@ -9,7 +9,8 @@ import statistics
 import pytest
 from cli_support import TEXTBOOK, ascii_trace, refusal, replay_text, sets, succeed
 
-from nvme_ftl.study import file, generator
+from nvme_ftl import charts
+from nvme_ftl.study import file, generator, plots
 from nvme_ftl.sweep import pareto
 
 # A lone write takes 10 us on the bus and then its program time: 100, 200 and 400 us.
@@ -124,10 +125,30 @@ def test_a_study_saved_on_windows_reads_the_same(study, encoding):
         ("trace=web", "trace=mail", "has no 'mail'"),
         ("trace=web", "trace=web nand.wais=2", "nand.ways"),
         ("[formulas]", "[formulas", "line 8"),
+        ("requests = 50", 'requests = "50"', "must be a whole number, without quotes"),
+        ("neutral = 1", 'neutral = "1"', "must be a number, without quotes"),
+        ("paper = 0.5", 'paper = "0.5"', "must be a number, without quotes"),
+        ("[50, 100]", '["50", "100"]', "must be a number, without quotes"),
     ],
 )
 def test_a_faulty_study_is_refused(study, old, new, cause):
     assert cause in refusal(*study(STUDY.replace(old, new)))
+
+
+@pytest.mark.parametrize(
+    ("labels", "places"),
+    [
+        (["1", "2", "7"], [1, 2, 7]),
+        (["1us", "0", "0.25us"], [0, 250, 1000]),
+        (["5%", "10%", "30%"], [5, 10, 30]),
+        (["4KiB", "1MiB"], [4096, 2**20]),
+        (["1", "2", "many"], [0, 1, 2]),
+    ],
+)
+def test_a_line_has_numbers_where_they_belong(labels, places):
+    _, (axes,) = charts.panels(1, 1)
+    plots.draw(axes, file.Plot("name", "", "x", lines=True), {"": dict.fromkeys(labels, 1)})
+    assert list(axes.lines[0].get_xdata()) == places
 
 
 def test_an_unknown_paper_is_refused_with_the_list():

@@ -19,14 +19,8 @@ _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
-_UNITS: dict[str | None, Mapping[str, int | Fraction]] = {
-    "time": units.TIME_UNITS_NS | {"\N{MICRO SIGN}s": 1000, "\N{GREEK SMALL LETTER MU}s": 1000},
-    "size": units.SIZE_UNITS_BYTES | {"kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12},
-    None: {"k": 10**3, "M": 10**6},
-}
 _SHARE = re.compile(r"utilisation\..*|.*_(share|ratio)")
 _FORM = re.compile(rf"\s*([\w.-]+)\s*({'|'.join(_COMPARISONS)})\s*(\S.*?)\s*")
-_QUANTITY = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?)\s*(%|[^\W\d]*)")
 
 
 class Expectation:
@@ -51,16 +45,15 @@ class Expectation:
 
     def _quantity(self, text: str) -> Fraction:
         """A bare number is in the field's own unit."""
-        scales = _UNITS[units.dimension(self._field)]
+        scales: Mapping[str, int | Fraction] = units.WRITTEN[units.dimension(self._field)]
         if _SHARE.fullmatch(self._field):
             scales = {"%": Fraction(1, 100)}
-        quantity = _QUANTITY.fullmatch(text)
-        if not quantity or quantity[2] not in ("", *scales):
+        if (quantity := units.parse(text, {"": 1, **scales})) is None:
             raise BadInput(
                 f"{self._where}: '{text}' is not a value for {self._field}. Give a number, "
                 f"alone or with one of {', '.join(unit for unit in scales if unit.isascii())}"
             )
-        return Fraction(quantity[1]) * scales.get(quantity[2], 1)
+        return quantity
 
     def judge(self, result: dict[str, Any]) -> list[Verdict]:
         fields.require(self._field, result, self._where)

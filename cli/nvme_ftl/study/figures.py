@@ -31,6 +31,8 @@ def _judge(ours: float | str, paper: Any, neutral: float | None) -> tuple[float 
         theirs, found = set(paper.split()), set(ours.split())
         return None, "same" if found == theirs else "overlaps" if found & theirs else "differs"
     ends = paper if isinstance(paper, list) and len(paper) == 2 else [paper]
+    if not isinstance(ours, str) and any(isinstance(end, str) for end in ends):
+        raise BadInput(f"the paper's figure, {paper!r}, must be a number, without quotes")
     if isinstance(ours, str) or not all(isinstance(end, int | float) for end in ends):
         raise BadInput(f"the paper's figure, {paper!r}, cannot be compared with ours, {ours!r}")
     if math.isnan(ours):

@@ -10,13 +10,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from .. import core
+from .. import core, text
 from ..errors import BadInput
 from .generator import Shape
 
 FOLDER = core.CHECKOUT / "studies"
 _NOTHING: Any = types.MappingProxyType({})
 _Table = TypeVar("_Table")
+_BARE = {int: "a whole number", float: "a number", bool: "true or false"}
+_KINDS = {**_BARE, str: "text in quotes", list: "a list", dict: "a table"}
 
 
 class Trace(NamedTuple):
@@ -86,6 +88,11 @@ def _fits(value: object, hint: Any) -> bool:
     return hint is Any or isinstance(value, typing.get_origin(hint) or hint)
 
 
+def _required(hint: Any) -> Any:
+    """X of X | None."""
+    return typing.get_args(hint)[0] if isinstance(hint, types.UnionType) else hint
+
+
 def _table(kind: type[_Table], given: object, where: str) -> _Table:
     """A NamedTuple from a TOML table with its fields and their types."""
     if not isinstance(given, Mapping):
@@ -96,7 +103,9 @@ def _table(kind: type[_Table], given: object, where: str) -> _Table:
             near = difflib.get_close_matches(key, hints, n=1) or list(hints)
             raise BadInput(f"{where} has no key '{key}'. Did you mean {' or '.join(near)}?")
         if not _fits(value, hints[key]):
-            raise BadInput(f"{where}: {key} cannot be {value!r}")
+            wanted = _KINDS[typing.get_origin(hint := _required(hints[key])) or hint]
+            quotes = ", without quotes" if isinstance(value, str) and hint in _BARE else ""
+            raise BadInput(f"{where}: {key} cannot be {value!r}. It must be {wanted}{quotes}")
     if missing := [key for key in hints if key not in {**vars(kind)["_field_defaults"], **given}]:
         raise BadInput(f"{where} lacks {', '.join(missing)}")
     return kind(**given)
@@ -187,8 +196,7 @@ def read(name_or_path: str, full: bool) -> Study:
             f"The studies are {', '.join(built_in())}."
         ) from error
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        parsed = tomllib.loads("\n".join(text.splitlines()))
+        parsed = tomllib.loads("\n".join(text.decode(data).splitlines()))
         return _study(path.stem, parsed, "full" if full else "quick")
     except (ValueError, BadInput) as error:
         raise BadInput(f"{path}: {error}") from error

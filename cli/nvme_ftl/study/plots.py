@@ -4,10 +4,12 @@
 from pathlib import Path
 from typing import Any
 
-from .. import charts
+from .. import charts, units
 from .file import Plot
 from .formula import Formulas
 from .grid import Grid
+
+_WIDEST_LINEAR = 16  # beyond this ratio, the smaller values' labels would collide
 
 
 def data(plot: Plot, formulas: Formulas) -> Grid:
@@ -37,22 +39,39 @@ def _scatter(axes: Any, name: str, points: dict[str, tuple[float, float]]) -> No
         axes.annotate(label, points[label], xytext=(3, 3), textcoords="offset points", fontsize=7)
 
 
-def _draw(axes: Any, plot: Plot, series: dict[str, dict[str, Any]]) -> None:
+def _amounts(labels: list[str]) -> list[float] | None:
+    """What the labels come to, if all are numbers, times, sizes or percentages."""
+    fio_sizes = {"k": 2**10, "m": 2**20, "g": 2**30}
+    for scales in (*units.WRITTEN.values(), {"%": 1}, fio_sizes):
+        amounts = [units.parse(label, {"": 1, **scales}) for label in labels]
+        if None not in amounts:
+            return [float(amount or 0) for amount in amounts]
+    return None
+
+
+def draw(axes: Any, plot: Plot, series: dict[str, dict[str, Any]]) -> None:
+    """One panel. A line has its points at their values; bars stand side by side."""
     labels = list({label: None for values in series.values() for label in values})
+    amounts = _amounts(labels) if plot.lines and not plot.against else None
+    ticks = amounts or list(map(float, range(len(labels))))
     for index, (name, values) in enumerate(series.items()):
-        places = [labels.index(label) for label in values]
+        places = [ticks[labels.index(label)] for label in values]
         if plot.against:
             _scatter(axes, name, values)
         elif plot.x == "round":
             axes.plot(list(map(int, values)), list(values.values()), label=name)
         elif plot.lines:
-            axes.plot(places, list(values.values()), marker="o", markersize=4, label=name)
+            points = sorted(zip(places, values.values(), strict=True))
+            axes.plot(*zip(*points, strict=True), marker="o", markersize=4, label=name)
         else:
             width = 0.8 / len(series)
             shifted = [place - 0.4 + width * (index + 0.5) for place in places]
             axes.bar(shifted, list(values.values()), width, label=name)
     if not plot.against and plot.x != "round":
-        axes.set_xticks(range(len(labels)), list(map(charts.plain, labels)))
+        if amounts and 0 < min(amounts) * _WIDEST_LINEAR <= max(amounts):
+            axes.set_xscale("log")
+            axes.set_xticks([], minor=True)
+        axes.set_xticks(ticks, list(map(charts.plain, labels)))
         axes.tick_params("x", labelrotation=30 if sum(map(len, labels)) > 36 else 0)
         axes.grid(False, axis="x")
     axes.set_xlabel(charts.plain(plot.x_label or plot.x.replace("_", " ")))
@@ -64,7 +83,7 @@ def save(plot: Plot, grid: Grid, folder: Path, footnote: str) -> None:
     columns = 3 if len(panels) in (3, 6) else 2 if len(panels) == 4 else min(len(panels), 4)
     figure, all_axes = charts.panels(len(panels), columns, plot.title)
     for index, (axes, (labels, series)) in enumerate(zip(all_axes, panels.items(), strict=True)):
-        _draw(axes, plot, series)
+        draw(axes, plot, series)
         axes.set_title(charts.plain(" ".join(labels)))
         if index % columns == 0:
             axes.set_ylabel(charts.plain(plot.y))

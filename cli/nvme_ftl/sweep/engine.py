@@ -125,9 +125,9 @@ def _collect(task: pool.Task, status: int) -> Failure | None:
         complaints = replayer.relay(log, notes.append)
     failure = None
     if status:
-        failure = replayer.failure(
-            status, [c.removeprefix("nvme-ftl: error: ") for c in complaints]
-        )
+        said = [complaint.removeprefix("nvme-ftl: error: ") for complaint in complaints]
+        silence = f"the run failed in silence. Is {task.log.parent} on a full disk?"
+        failure = replayer.failure(status, said or [silence] * (status > 0))
         task.output.unlink()
     else:
         task.output.replace(task.output.with_name("result.json"))

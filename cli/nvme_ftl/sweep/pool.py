@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Runs commands side by side, within a number of cores and an amount of memory."""
 
-import os
+import queue
 import subprocess
+import threading
 from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +43,13 @@ def run(
     """
     waiting = list(range(len(tasks)))
     running: dict[int, subprocess.Popen[bytes]] = {}
+    ended: queue.SimpleQueue[int] = queue.SimpleQueue()
+
+    def watch(index: int, process: "subprocess.Popen[bytes]") -> None:
+        """A wait for any child would also see those that are not ours."""
+        process.wait()
+        ended.put(index)
+
     try:
         while waiting or running:
             free_bytes = memory_bytes - sum(tasks[index].memory_bytes for index in running)
@@ -49,11 +57,9 @@ def run(
             if len(running) < cores and (chosen := next(fitting, None)) is not None:
                 waiting.remove(chosen)
                 running[chosen] = _start(tasks[chosen])
-                continue
-            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOWAIT)
-            for index in [
-                index for index, process in running.items() if process.poll() is not None
-            ]:
+                threading.Thread(target=watch, args=(chosen, running[chosen])).start()
+            else:
+                index = ended.get()
                 yield index, running.pop(index).returncode
     finally:
         _stop(list(running.values()))

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: MIT
+"""What a run measured."""
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from . import fields
+
+
+class Result(Mapping[str, Any]):
+    """Indexed by field, as in result["host.write.iops"]."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text  # result.json, with the library's own spelling of each figure
+        self.tree: dict[str, Any] = json.loads(text)
+        self._fields = fields.flatten(self.tree)
+
+    def __getitem__(self, field: str) -> Any:
+        return self._fields[field]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
