@@ -28,6 +28,7 @@ BUILD_PACKAGES = {
     "liburing-dev": "reads and writes drive images",
     "libxxhash-dev": "checksums drive images",
     "libarchive-dev": "reads compressed traces",
+    "libzstd-dev": "reads zstd",
     "zlib1g-dev": "reads and verifies gzip",
     "python3-tqdm": "draws progress bars",
 }
@@ -39,11 +40,10 @@ _SOURCES = (
     "nand-model",
     "ftl-core",
     "profiles",
-    "cli/meson.build",
-    "cli/replayer",
+    "replayer",
     "packaging/meson.build",
 )
-_REPLAYER = "cli/nvme-ftl-replayer"
+_REPLAYER = "replayer/nvme-ftl-replayer"
 CANNOT_LOAD = 127  # the exit status of a program that lacks a library
 
 
