@@ -42,6 +42,7 @@ static void skip_usage(struct usage *start, const struct usage *end, const struc
         start->dies_ns[traffic] += now->dies_ns[traffic] - end->dies_ns[traffic];
     for (size_t way = 0; way < COUNT_OF(start->link_ns); way++)
         start->link_ns[way] += now->link_ns[way] - end->link_ns[way];
+    start->at_ns += now->at_ns - end->at_ns;
     start->channels_ns += now->channels_ns - end->channels_ns;
     start->cores_ns += now->cores_ns - end->cores_ns;
     start->hardware_ns += now->hardware_ns - end->hardware_ns;
