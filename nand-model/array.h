@@ -122,6 +122,9 @@ struct nand_array {
     void *context;
     nand_phase_fn *on_phase; /* called as each ends, unless NULL */
     void *observer;
+    /* For a scheduler with keys or counters of its own. The array's owner sets them. */
+    const struct settings *settings;
+    const struct counter_store *counter_store;
 
     uint32_t plane_count;
     struct nand_plane *planes;

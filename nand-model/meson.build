@@ -1,8 +1,12 @@
 # SPDX-License-Identifier: MIT
+subdir('schedulers')
+
 nand_model = static_library(
   'nand-model',
   'support/fatal.c',
+  'support/figures.c',
   'support/memory.c',
+  'support/module.c',
   'support/sparse_table.c',
   'array.c',
   'cell_time.c',
@@ -11,7 +15,9 @@ nand_model = static_library(
   'command.c',
   'event_queue.c',
   'faults.c',
+  'keys.c',
   'scheduler.c',
+  scheduler_files,
   dependencies: math,
   gnu_symbol_visibility: 'hidden',
   pic: true,

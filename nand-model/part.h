@@ -8,12 +8,7 @@
 #ifndef NAND_PART_H
 #define NAND_PART_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
-enum nand_order { NAND_ARRIVAL_ORDER, NAND_READS_FIRST };
-
-#define WHOLE UINT64_C(1000000) /* shares are in parts per million */
+#include "support/module.h"
 
 #define MAX_BITS_PER_CELL 4
 
@@ -23,7 +18,7 @@ struct nand_faults {
     uint64_t wear_out, read_retries, failing_block;
 };
 
-/* Every field is 64 bits wide, so that one option table can fill them all. */
+/* Every field is 64 bits wide, so that keys can fill them all. */
 struct nand_part {
     uint64_t channels, ways, dies, planes, blocks, pages; /* each within the one before */
     uint64_t page_bytes, oob_bytes;
@@ -51,10 +46,13 @@ struct nand_part {
     uint64_t partial_programs; /* further programs that a programmed page can take */
     uint64_t one_shot_pages;   /* that a program must write together; at least 1 */
 
-    uint64_t order;           /* enum nand_order */
+    uint64_t scheduler;       /* its place in die_schedulers */
     uint64_t issues_in_order; /* a host operation is issued only once the one before has started */
     uint64_t max_overtakes;   /* reads served in a row while an older write waits */
 };
+
+/* keys.c */
+extern const struct module nand_module;
 
 struct nand_address {
     uint32_t block, page;

@@ -6,6 +6,7 @@
  * only ride along, and reads pass an older write a bounded number of times.
  */
 #include "die.h"
+#include "schedulers/die_scheduler.h"
 
 /* How far down a queue to look for a partner, for each plane. It bounds the cost of deep queues. */
 #define WINDOW_PER_PLANE 8
@@ -23,15 +24,14 @@ OFF_THE_HOT_PATH static struct nand_op *read_in_suspension(struct nand_die *die)
 
 struct nand_op *scheduler_peek(struct nand_die *die)
 {
-    const struct nand_part *part = die->array->part;
     if (die->suspended)
         return read_in_suspension(die);
     struct nand_op *read = LIST_FIRST(&die->reads, struct nand_op, link);
     struct nand_op *write = LIST_FIRST(&die->writes, struct nand_op, link);
     if (!read || !write)
         return read ? read : write;
-    bool may_overtake = part->order == NAND_READS_FIRST && die->overtakes < part->max_overtakes;
-    return may_overtake || read->ticket < write->ticket ? read : write;
+    struct contest contest = {die->array, read, write, die->overtakes};
+    return die_schedulers[die->array->part->scheduler]->picks_read(&contest) ? read : write;
 }
 
 void scheduler_take(struct nand_die *die, struct nand_op *op)

@@ -56,7 +56,7 @@ static bool lookup(struct scheme *scheme, logical_address logical, struct access
                    physical_address *found)
 {
     (void)access;
-    scheme->drive->counters.map_hits++;
+    scheme->context.counters->map_hits++;
     *found = get((struct radix *)scheme, logical);
     return true;
 }
@@ -83,19 +83,19 @@ static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struc
     return true;
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct page_map map = {.update = update, .gc = {.commit = commit_moves}};
     struct radix *radix = allocate(1, sizeof *radix);
-    page_level_init(&radix->level, drive, &map, (uint32_t)drive->settings->nand.blocks);
-    radix->directory = allocate(directory_size(drive->settings), sizeof(struct leaf *));
+    page_level_init(&radix->level, context, &map, (uint32_t)context->settings->nand.blocks);
+    radix->directory = allocate(directory_size(context->settings), sizeof(struct leaf *));
     return &radix->level.scheme;
 }
 
 static void destroy(struct scheme *scheme)
 {
     struct radix *radix = (struct radix *)scheme;
-    for (uint64_t index = 0; index < directory_size(scheme->drive->settings); index++)
+    for (uint64_t index = 0; index < directory_size(scheme->context.settings); index++)
         free(radix->directory[index]);
     free(radix->directory);
     page_level_release(&radix->level);
@@ -106,7 +106,7 @@ static void recover(struct scheme *scheme, struct findings *findings)
 {
     struct radix *radix = (struct radix *)scheme;
     page_level_recover(&radix->level, findings);
-    for (uint32_t unit = 0; unit < scheme->drive->settings->logical_units; unit++) {
+    for (uint32_t unit = 0; unit < scheme->context.settings->logical_units; unit++) {
         if (findings->newest[unit])
             set(radix, (logical_address){unit},
                 (physical_address){unit_unpack(findings->newest[unit])});
@@ -127,14 +127,15 @@ static struct scheme_status status(const struct scheme *scheme)
 {
     const struct radix *radix = (const struct radix *)scheme;
     struct scheme_status status = page_level_status(&radix->level);
-    status.ram_bytes = ram_bytes(scheme->drive->settings, radix->leaves);
+    status.ram_bytes = ram_bytes(scheme->context.settings, radix->leaves);
     return status;
 }
 
 const struct scheme_type radix_scheme = {
     .name = "radix",
+    .modules = MODULES(PAGE_LEVEL_MODULES),
     RAM_MAP_STEPS,
-    .configure = page_level_configure,
+    .configure = space_configure,
     .host_bytes = host_bytes,
     .create = create,
     .destroy = destroy,

@@ -1,25 +1,41 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/config.h"
 
-#include "config/messages.h"
+#include "config/released.h"
+#include "host/host.h"
+#include "schemes/table.h"
+#include "space/free_blocks.h"
 #include "support/fatal.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-static const char *key_name(uint64_t index)
+/* The modules that every drive has. The others are found from these. */
+static void gather_keys(struct ftl_config *config)
 {
-    return index < option_count ? option_table[index].key : NULL;
+    static const struct module *const roots[] = {
+        &capacity_module,     &scheme_counters_module, &free_blocks_module,
+        &scheme_table_module, &buffer_module,          &host_module,
+    };
+    struct catalog *catalog = &config->catalog;
+    catalog->free_offset = offsetof(struct settings, module_keys);
+    catalog->end_offset = catalog->free_offset + sizeof config->given.module_keys;
+    catalog_add(catalog, &config->given, &nand_module, offsetof(struct settings, nand));
+    for (size_t index = 0; index < COUNT_OF(roots); index++)
+        catalog_add(catalog, &config->given, roots[index], 0);
+    catalog_sort(catalog, released_keys);
 }
 
 const struct option *config_assign(struct ftl_config *config, const char *key, const char *text,
                                    ftl_error *error)
 {
-    const struct option *option = option_find(key);
+    const struct option *option = catalog_find(&config->catalog, key);
     if (!option) {
-        refuse(error, "unknown key '%.100s'; did you mean %s?", key, nearest_name(key, key_name));
+        refuse(error, "unknown key '%.100s'; did you mean %s?", key,
+               nearest_key(key, &config->catalog));
         return NULL;
     }
     uint64_t value;
@@ -27,7 +43,9 @@ const struct option *config_assign(struct ftl_config *config, const char *key, c
         return NULL;
     option_put(option, &config->given, value);
     if (option->offset == offsetof(struct settings, nand.blocks))
-        config->given.ftl.capacity_bytes = AUTO;
+        config->given.capacity_bytes = AUTO;
+    if (option->modules_of)
+        catalog_choose(&config->catalog, &config->given);
     config->is_resolved = false;
     return option;
 }
@@ -35,8 +53,9 @@ const struct option *config_assign(struct ftl_config *config, const char *key, c
 struct ftl_config *config_create(void)
 {
     struct ftl_config *config = allocate(1, sizeof *config);
+    gather_keys(config);
     ftl_error error;
-    for (const struct option *row = option_table; row < option_table + option_count; row++) {
+    FOR_EACH_KEY (row, &config->catalog) {
         if (!config_assign(config, row->key, row->fallback, &error))
             fatal_bug("%s", error.message);
     }
@@ -63,35 +82,34 @@ bool ftl_config_set(ftl_config *config, const char *assignment, ftl_error *error
     const struct option *option = config_assign(config, trim(key), trim(value), error);
     free(key);
     if (option)
-        config->was_set[option - option_table] = true;
+        config->was_set[option - config->catalog.options] = true;
     return option != NULL;
 }
 
-bool config_is_unused(const struct ftl_config *config, size_t index)
+bool config_is_unused(const struct ftl_config *config, const struct option *option)
 {
-    const struct condition *condition = option_table[index].condition;
     /* Turning a profile's feature off is how it comes to suit a scheme that lacks it. */
-    bool is_turned_off =
-        option_table[index].is_feature && option_get(&option_table[index], &config->given) == 0;
-    return config->was_set[index] && condition && !condition->holds(&config->given) &&
-           !is_turned_off;
+    bool is_turned_off = option->is_feature && option_get(option, &config->given) == 0;
+    return config_was_set(config, option) && !is_turned_off &&
+           catalog_why_unused(&config->catalog, option, &config->given);
 }
 
 bool ftl_config_is_unused(const ftl_config *config, const char *key)
 {
-    const struct option *option = option_find(key);
-    return option && config_is_unused(config, (size_t)(option - option_table));
+    const struct option *option = catalog_find(&config->catalog, key);
+    return option && config_is_unused(config, option);
 }
 
 uint64_t ftl_config_number(const ftl_config *config, const char *key)
 {
-    const struct option *option = option_find(strcmp(key, "capacity_bytes") ? key : "ftl.capacity");
+    const struct option *option =
+        catalog_find(&config->catalog, strcmp(key, "capacity_bytes") ? key : "ftl.capacity");
     return option && config->is_resolved ? option_get(option, &config->resolved) : UINT64_MAX;
 }
 
 const char *ftl_config_text(const ftl_config *config, const char *key)
 {
-    const struct option *option = option_find(key);
+    const struct option *option = catalog_find(&config->catalog, key);
     if (!option || !option->choice || !config->is_resolved)
         return NULL;
     return option->choice(option_get(option, &config->resolved));

@@ -3,11 +3,13 @@
 #ifndef FTL_CONFIG_H
 #define FTL_CONFIG_H
 
-#include "config/options.h"
+#include "media/settings.h"
+#include "support/values.h"
 
 #include <jansson.h>
 
 struct ftl_config {
+    struct catalog catalog;
     struct settings given, resolved;
     bool is_resolved, is_from_image;
     bool was_set[MAX_OPTIONS]; /* by ftl_config_set(), as opposed to the profile */
@@ -16,12 +18,17 @@ struct ftl_config {
 /* Every key at its fallback. */
 struct ftl_config *config_create(void);
 
+static inline bool config_was_set(const struct ftl_config *config, const struct option *option)
+{
+    return config->was_set[option - config->catalog.options];
+}
+
 /* Returns the key's row, or NULL with the error set. */
 const struct option *config_assign(struct ftl_config *config, const char *key, const char *text,
                                    ftl_error *error);
 
 /* Whether the key was set explicitly and has no effect on this drive. */
-bool config_is_unused(const struct ftl_config *config, size_t index);
+bool config_is_unused(const struct ftl_config *config, const struct option *option);
 
 /* profile.c */
 
@@ -31,6 +38,11 @@ struct builtin_profile {
 
 /* Generated from profiles/. Ends with a NULL name. */
 extern const struct builtin_profile builtin_profiles[];
+
+bool config_is_builtin(const char *name);
+
+/* A built-in profile by name, or else a profile file. NULL with the error set. */
+struct ftl_config *config_load_profile(const char *profile, ftl_error *error);
 
 /* The built-in profile that differs from the configuration in the fewest keys. Free the result. */
 struct ftl_config *config_nearest_profile(const struct ftl_config *config, const char **name);
@@ -47,18 +59,10 @@ uint64_t settings_contents_bytes(const struct settings *settings);
 /* Whether the tables of a full drive fit. They take addresses at once, and memory as it fills. */
 bool settings_fit_in(const struct settings *settings, uint64_t available_bytes, ftl_error *error);
 
-/* host_memory.c */
-
-/* The limit of `ulimit -v`, or UINT64_MAX. */
-uint64_t host_address_space_bytes(void);
-
-/* The machine's memory, or the tighter limit that this process runs under. */
-uint64_t host_memory_bytes(void);
-
 /* describe.c */
 
 /* The "drive" object of a result. */
-json_t *config_to_json(const struct settings *settings);
+json_t *config_to_json(const struct ftl_config *config);
 
 /* Consumes `json`. The caller frees the text, which ends with a newline. */
 char *json_to_text(json_t *json);

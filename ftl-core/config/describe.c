@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The configuration, the profiles and the option table as JSON. */
 #include "config/config.h"
-#include "schemes/scheme.h"
+#include "schemes/table.h"
 #include "support/fatal.h"
+#include "support/host_memory.h"
 #include "support/memory.h"
 
 #include <string.h>
@@ -35,13 +36,14 @@ static json_t *value_to_json(const struct option *option, uint64_t value)
     }
 }
 
-json_t *config_to_json(const struct settings *settings)
+json_t *config_to_json(const struct ftl_config *config)
 {
+    const struct settings *settings = &config->resolved;
     json_t *drive = json_object();
-    for (const struct option *row = option_table; row < option_table + option_count; row++)
+    FOR_EACH_KEY (row, &config->catalog)
         json_object_set_new(drive, row->key, value_to_json(row, option_get(row, settings)));
     json_object_set_new(drive, "capacity_bytes",
-                        json_integer((json_int_t)settings->ftl.capacity_bytes));
+                        json_integer((json_int_t)settings->capacity_bytes));
     return drive;
 }
 
@@ -50,12 +52,12 @@ static json_t *limits_to_json(const struct ftl_config *config)
     const struct settings *s = &config->resolved;
     struct settings largest = *s;
     uint64_t least_spare = config_least_spare(config, &largest);
-    uint64_t raw_bytes = s->physical_units * s->ftl.unit_bytes;
+    uint64_t raw_bytes = s->physical_units * s->unit_bytes;
     return json_pack(
         "{sI ss sI sI}", "raw_bytes", (json_int_t)raw_bytes, "least_spare",
-        format_value(OPTION_SHARE, least_spare < s->ftl.spare ? least_spare : s->ftl.spare).text,
-        "capacity_at_least_spare_bytes", (json_int_t)largest.ftl.capacity_bytes,
-        "max_transfer_bytes", (json_int_t)FTL_MAX_TRANSFER_BYTES);
+        format_value(OPTION_SHARE, least_spare < s->spare ? least_spare : s->spare).text,
+        "capacity_at_least_spare_bytes", (json_int_t)largest.capacity_bytes, "max_transfer_bytes",
+        (json_int_t)FTL_MAX_TRANSFER_BYTES);
 }
 
 static json_t *warnings_to_json(const struct settings *s)
@@ -100,28 +102,27 @@ char *ftl_config_describe(const ftl_config *config)
     const struct settings *s = &config->resolved;
     json_t *text = json_object();
     json_t *unused = json_array();
-    for (size_t index = 0; index < option_count; index++) {
-        const struct option *row = &option_table[index];
+    FOR_EACH_KEY (row, &config->catalog) {
         json_object_set_new(text, row->key,
                             json_string(option_format(row, option_get(row, s)).text));
-        if (config_is_unused(config, index))
+        if (config_is_unused(config, row))
             json_array_append_new(unused, json_string(row->key));
     }
     json_t *memory = json_pack("{sI sI sI}", "tables_bytes", (json_int_t)settings_table_bytes(s),
                                "contents_bytes", (json_int_t)settings_contents_bytes(s),
                                "available_bytes", (json_int_t)host_memory_bytes());
-    return json_to_text(json_pack("{so so so so so so}", "drive", config_to_json(s), "text", text,
-                                  "limits", limits_to_json(config), "memory", memory, "unused",
-                                  unused, "warnings", warnings_to_json(s)));
+    return json_to_text(json_pack("{so so so so so so}", "drive", config_to_json(config), "text",
+                                  text, "limits", limits_to_json(config), "memory", memory,
+                                  "unused", unused, "warnings", warnings_to_json(s)));
 }
 
-static json_t *option_to_json(const struct option *option)
+static json_t *option_to_json(const struct option *option, const struct module *module)
 {
     static const char *const types[] = {"count", "size",   "time",  "rate",
                                         "share", "switch", "choice"};
     json_t *row = json_pack("{ss ss ss ss}", "key", option->key, "type", types[option->type],
                             "default", option->fallback, "help", option->help);
-    json_object_set_new(row, "fixed", json_boolean(option->shapes_flash));
+    json_object_set_new(row, "fixed", json_boolean(option->is_fixed));
     if (option->choice) {
         json_t *choices = json_array();
         for (uint64_t index = 0; option->choice(index); index++)
@@ -131,8 +132,9 @@ static json_t *option_to_json(const struct option *option)
         json_object_set_new(row, "min", json_string(format_value(option->type, option->min).text));
         json_object_set_new(row, "max", json_string(format_value(option->type, option->max).text));
     }
-    if (option->condition)
-        json_object_set_new(row, "applies", json_string(option->condition->text));
+    const char *applies = option->condition ? option->condition->text : module->applies;
+    if (applies)
+        json_object_set_new(row, "applies", json_string(applies));
     return row;
 }
 
@@ -150,7 +152,9 @@ char *ftl_catalog(void)
                                                   summary, strcspn(summary, "\n")));
     }
     json_t *options = json_array();
-    for (size_t index = 0; index < option_count; index++)
-        json_array_append_new(options, option_to_json(&option_table[index]));
+    struct ftl_config *config = config_create();
+    FOR_EACH_KEY (row, &config->catalog)
+        json_array_append_new(options, option_to_json(row, catalog_module(&config->catalog, row)));
+    ftl_config_free(config);
     return json_to_text(json_pack("{so so}", "profiles", profiles, "options", options));
 }

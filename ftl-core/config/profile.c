@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /* Reading profiles, built in or from a file, however an editor saved it. */
 #include "config/config.h"
-#include "config/messages.h"
-#include "image/image.h"
 #include "support/memory.h"
+#include "support/messages.h"
 #include "support/numbers.h"
 
 #include <ctype.h>
@@ -105,7 +104,7 @@ static bool assign(struct reader *reader, const char *key, const char *value)
     const struct option *option = config_assign(reader->config, key, value, reader->error);
     if (!option)
         return false;
-    int *earlier_line = &reader->key_lines[option - option_table];
+    int *earlier_line = &reader->key_lines[option - reader->config->catalog.options];
     if (*earlier_line)
         return refuse(reader->error, "%s is already set on line %d.", option->key, *earlier_line);
     *earlier_line = reader->line;
@@ -198,13 +197,14 @@ static bool load_file(struct ftl_config *config, const char *path, ftl_error *er
     return is_loaded;
 }
 
-ftl_config *ftl_config_load(const char *profile, ftl_error *error)
+bool config_is_builtin(const char *name)
 {
-    if (!profile)
-        profile = "default";
+    return find_builtin(name) != NULL;
+}
+
+struct ftl_config *config_load_profile(const char *profile, ftl_error *error)
+{
     const struct builtin_profile *builtin = find_builtin(profile);
-    if (!builtin && image_is_at(profile))
-        return ftl_config_load_image(profile, error);
     struct ftl_config *config = config_create();
     if (builtin ? parse(config, builtin->text, builtin->name, error)
                 : load_file(config, profile, error))
@@ -218,12 +218,12 @@ struct ftl_config *config_nearest_profile(const struct ftl_config *config, const
     size_t fewest = SIZE_MAX;
     ftl_error ignored;
     for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++) {
-        struct ftl_config *other = ftl_config_load(profile->name, &ignored);
+        struct ftl_config *other = config_load_profile(profile->name, &ignored);
         size_t differences = 0;
-        for (const struct option *row = option_table; row < option_table + option_count; row++) {
+        FOR_EACH_KEY (row, &config->catalog) {
             uint64_t value = option_get(row, &other->given);
             differences +=
-                !(value == AUTO && row->shapes_flash) && value != option_get(row, &config->given);
+                !(value == AUTO && row->is_fixed) && value != option_get(row, &config->given);
         }
         if (differences < fewest) {
             fewest = differences;
@@ -231,5 +231,5 @@ struct ftl_config *config_nearest_profile(const struct ftl_config *config, const
         }
         free(other);
     }
-    return ftl_config_load(*name, &ignored);
+    return config_load_profile(*name, &ignored);
 }

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* Deriving the dependent keys, and refusing a drive that cannot work. */
 #include "config/config.h"
-#include "config/messages.h"
 #include "faults.h"
-#include "schemes/scheme.h"
+#include "host/host.h"
+#include "schemes/table.h"
+#include "space/space.h"
+#include "support/host_memory.h"
+#include "support/messages.h"
 #include "support/numbers.h"
 
 #include <inttypes.h>
@@ -18,29 +21,29 @@
 
 static bool derive_units(struct settings *s, ftl_error *error)
 {
-    if (s->host.lba_bytes != 512 && s->host.lba_bytes != 4096)
+    if (s->lba_bytes != 512 && s->lba_bytes != 4096)
         return refuse(error, "host.lba_size must be 512 or 4096.");
-    if (s->nand.page_bytes % s->host.lba_bytes)
+    if (s->nand.page_bytes % s->lba_bytes)
         return refuse(error, "nand.page_size (%s) must be a multiple of host.lba_size (%s).",
-                      SIZE_TEXT(s->nand.page_bytes), SIZE_TEXT(s->host.lba_bytes));
-    if (s->ftl.unit_bytes == AUTO || !(scheme_of(s)->keys & KEYS_PAGE_LEVEL))
-        s->ftl.unit_bytes = s->nand.page_bytes;
-    if (s->nand.page_bytes % s->ftl.unit_bytes || s->ftl.unit_bytes % s->host.lba_bytes)
+                      SIZE_TEXT(s->nand.page_bytes), SIZE_TEXT(s->lba_bytes));
+    if (s->unit_bytes == AUTO || !settings_use(s, &space_module))
+        s->unit_bytes = s->nand.page_bytes;
+    if (s->nand.page_bytes % s->unit_bytes || s->unit_bytes % s->lba_bytes)
         return refuse(error,
                       "ftl.map_unit (%s) must divide nand.page_size (%s) and be a multiple of "
                       "host.lba_size (%s). Setting it to auto works.",
-                      SIZE_TEXT(s->ftl.unit_bytes), SIZE_TEXT(s->nand.page_bytes),
-                      SIZE_TEXT(s->host.lba_bytes));
+                      SIZE_TEXT(s->unit_bytes), SIZE_TEXT(s->nand.page_bytes),
+                      SIZE_TEXT(s->lba_bytes));
     if (s->nand.pages % s->nand.one_shot_pages || s->nand.pages == s->nand.one_shot_pages)
         return refuse(error, "nand.pages must be a multiple of nand.one_shot_pages, and larger.");
     if (s->nand.one_shot_pages > 1 &&
-        (s->nand.copy_back || s->nand.partial_programs || !(scheme_of(s)->keys & KEYS_PAGE_LEVEL)))
+        (s->nand.copy_back || s->nand.partial_programs || !settings_use(s, &space_module)))
         return refuse(error, "nand.one_shot_pages above 1 needs a page-level scheme, "
                              "nand.copy_back=off and nand.partial_programs=0.");
     uint64_t shot_bytes = s->nand.page_bytes * s->nand.one_shot_pages;
-    if (s->buffer.bytes && s->buffer.bytes < shot_bytes)
+    if (s->buffer_bytes && s->buffer_bytes < shot_bytes)
         return refuse(error, "buffer.size (%s) must be 0 or hold at least a page (%s).",
-                      SIZE_TEXT(s->buffer.bytes), SIZE_TEXT(shot_bytes));
+                      SIZE_TEXT(s->buffer_bytes), SIZE_TEXT(shot_bytes));
     uint64_t planes = s->nand.channels * s->nand.ways * s->nand.dies * s->nand.planes;
     if (planes > MAX_PLANES)
         return refuse(error,
@@ -48,7 +51,7 @@ static bool derive_units(struct settings *s, ftl_error *error)
                       " planes; use at most %d.",
                       planes, MAX_PLANES);
     s->pages_per_block = (uint32_t)(s->nand.pages / s->nand.one_shot_pages);
-    s->units_per_page = (uint32_t)(shot_bytes / s->ftl.unit_bytes);
+    s->units_per_page = (uint32_t)(shot_bytes / s->unit_bytes);
     s->units_per_block = s->units_per_page * s->pages_per_block;
     return true;
 }
@@ -56,14 +59,14 @@ static bool derive_units(struct settings *s, ftl_error *error)
 static bool derive_capacity(struct settings *s, ftl_error *error)
 {
     uint64_t row_pages = nand_plane_count(&s->nand) * s->nand.pages;
-    uint64_t page_units = s->nand.page_bytes / s->ftl.unit_bytes;
-    uint64_t shown = WHOLE - s->ftl.spare;
+    uint64_t page_units = s->nand.page_bytes / s->unit_bytes;
+    uint64_t shown = WHOLE - s->spare;
     uint128 blocks = s->nand.blocks;
     uint128 host_pages = blocks * row_pages * shown / WHOLE;
-    bool by_capacity = s->ftl.capacity_bytes != AUTO;
+    bool by_capacity = s->capacity_bytes != AUTO;
     if (by_capacity) {
         uint128 shown_per_row = (uint128)row_pages * shown;
-        host_pages = divide_up(s->ftl.capacity_bytes, s->nand.page_bytes);
+        host_pages = divide_up(s->capacity_bytes, s->nand.page_bytes);
         blocks = (host_pages * WHOLE + shown_per_row - 1) / shown_per_row;
     }
     if (blocks * row_pages * page_units > MAX_UNITS)
@@ -71,13 +74,13 @@ static bool derive_capacity(struct settings *s, ftl_error *error)
                       "the flash would be %.0f GB, and map units of %s address at most %.0f GB. "
                       "Lower %s, or raise ftl.map_unit and nand.page_size.",
                       (double)(blocks * row_pages) * (double)s->nand.page_bytes / GB,
-                      SIZE_TEXT(s->ftl.unit_bytes), (double)(MAX_UNITS * s->ftl.unit_bytes) / GB,
+                      SIZE_TEXT(s->unit_bytes), (double)(MAX_UNITS * s->unit_bytes) / GB,
                       by_capacity ? "ftl.capacity" : "nand.blocks");
     if (host_pages == 0)
         return refuse(error, "ftl.spare leaves the host no page. Lower it, or raise nand.blocks.");
 
     s->nand.blocks = (uint64_t)blocks;
-    s->ftl.capacity_bytes = (uint64_t)host_pages * s->nand.page_bytes;
+    s->capacity_bytes = (uint64_t)host_pages * s->nand.page_bytes;
     s->physical_units = (uint32_t)(blocks * row_pages * page_units);
     s->host_units = (uint32_t)(host_pages * page_units);
     s->logical_units = (uint32_t)min_u64(
@@ -94,15 +97,6 @@ static bool derive_cells(struct settings *s, ftl_error *error)
         if (part->upper_program_ns[type] == AUTO)
             part->upper_program_ns[type] = part->program_ns;
     }
-    if (!(scheme_of(s)->keys & KEYS_PAGE_LEVEL) &&
-        (part->slc_rows || s->gc.wear_spread || s->gc.is_paced))
-        return refuse(error,
-                      "%s has no SLC cache, pacing or wear levelling, which need a page-level "
-                      "scheme. Set %s.",
-                      scheme_of(s)->name,
-                      part->slc_rows      ? "slc.blocks=0"
-                      : s->gc.wear_spread ? "gc.wear_spread=0"
-                                          : "gc.pacing=off");
     if (part->slc_rows && (part->bits_per_cell == 1 || nand_slc_pages(part) == 0))
         return refuse(error, "slc.blocks needs nand.bits_per_cell above 1, and at least that many "
                              "programs in a block.");
@@ -111,6 +105,7 @@ static bool derive_cells(struct settings *s, ftl_error *error)
 
 static bool derive(struct settings *settings, ftl_error *error)
 {
+    settings->scheme_name = scheme_of(settings)->name;
     return derive_units(settings, error) && derive_cells(settings, error) &&
            derive_capacity(settings, error) && scheme_of(settings)->configure(settings, error);
 }
@@ -119,7 +114,7 @@ static bool resolve_faults(struct settings *s, ftl_error *error)
 {
     struct nand_part *part = &s->nand;
     uint64_t factory_bad = faults_factory_bad_per_plane(part);
-    uint64_t sectors = s->ftl.capacity_bytes / s->host.lba_bytes;
+    uint64_t sectors = s->capacity_bytes / s->lba_bytes;
     if (part->reserve_blocks == AUTO)
         part->reserve_blocks =
             factory_bad + max_u64(part->blocks / AUTO_RESERVE_PARTS, AUTO_RESERVE_LEAST);
@@ -135,7 +130,8 @@ static bool resolve_faults(struct settings *s, ftl_error *error)
     if (part->faults.failing_block != AUTO && part->faults.failing_block >= nand_block_count(part))
         return refuse(error, "fault.failing_block must be below %" PRIu64 ", the number of blocks.",
                       nand_block_count(part));
-    if (s->fault.unreadable_lba != AUTO && s->fault.unreadable_lba >= sectors)
+    uint64_t unreadable_lba = host_keys_of(s)->unreadable_lba;
+    if (unreadable_lba != AUTO && unreadable_lba >= sectors)
         return refuse(error,
                       "fault.unreadable_lba must be below %" PRIu64 ", the number of sectors.",
                       sectors);
@@ -153,13 +149,13 @@ uint64_t config_least_spare(const struct ftl_config *config, struct settings *at
     for (uint64_t low = 0, high = MAX_SPARE + 1; low < high;) {
         struct settings trial = config->given;
         ftl_error ignored;
-        trial.ftl.spare = (low + high) / 2;
+        trial.spare = (low + high) / 2;
         bool is_derived = derive(&trial, &ignored);
         if (is_derived && !has_enough_spare(&trial)) {
-            low = trial.ftl.spare + 1;
+            low = trial.spare + 1;
             continue;
         }
-        high = trial.ftl.spare; /* a drive too extreme to derive has too much spare */
+        high = trial.spare; /* a drive too extreme to derive has too much spare */
         if (is_derived) {
             least = high;
             *at_least_spare = trial;
@@ -170,15 +166,11 @@ uint64_t config_least_spare(const struct ftl_config *config, struct settings *at
 
 static void name_keys_that_take_blocks(const struct ftl_config *config, ftl_error *error)
 {
-    static const char *const keys[] = {"gc.foreground_blocks", "gc.background_blocks",
-                                       "gc.idle_blocks",       "slc.blocks",
-                                       "map.blocks",           "hybrid.log_blocks"};
-    for (size_t index = 0; index < COUNT_OF(keys); index++) {
-        const struct option *option = option_find(keys[index]);
-        uint64_t blocks = option_get(option, &config->given);
-        if (blocks != AUTO && blocks > option->min && option->condition->holds(&config->given))
-            message_append(error, " Lowering %s (%" PRIu64 ") also makes room.", option->key,
-                           blocks);
+    FOR_EACH_KEY (row, &config->catalog) {
+        uint64_t blocks = option_get(row, &config->given);
+        if (row->takes_blocks && blocks != AUTO && blocks > row->min &&
+            !catalog_why_unused(&config->catalog, row, &config->given))
+            message_append(error, " Lowering %s (%" PRIu64 ") also makes room.", row->key, blocks);
     }
 }
 
@@ -190,14 +182,14 @@ static bool refuse_spare(const struct ftl_config *config, ftl_error *error)
     refuse(error,
            "ftl.spare=%s leaves garbage collection too little room with %" PRIu64
            " blocks a plane. ",
-           format_value(OPTION_SHARE, s->ftl.spare).text, s->nand.blocks);
+           format_value(OPTION_SHARE, s->spare).text, s->nand.blocks);
     if (least == AUTO)
         message_append(error, "No spare is enough: raise nand.blocks or ftl.capacity.");
-    else if (config->given.ftl.capacity_bytes == AUTO)
+    else if (config->given.capacity_bytes == AUTO)
         message_append(error,
                        "Set ftl.spare to at least %s, which gives the largest legal capacity, "
                        "%" PRIu64 " bytes; or raise nand.blocks.",
-                       format_value(OPTION_SHARE, least).text, legal.ftl.capacity_bytes);
+                       format_value(OPTION_SHARE, least).text, legal.capacity_bytes);
     else
         message_append(error, "Set ftl.spare to at least %s, or raise ftl.capacity.",
                        format_value(OPTION_SHARE, least).text);
@@ -207,14 +199,14 @@ static bool refuse_spare(const struct ftl_config *config, ftl_error *error)
 
 uint64_t settings_table_bytes(const struct settings *s)
 {
-    uint64_t unit_bits = 32 + 1 + (s->media.data == DATA_KEEP ? 64 + 32 : 0);
+    uint64_t unit_bits = 32 + 1 + (s->data == DATA_KEEP ? 64 + 32 : 0);
     return s->physical_units * unit_bits / 8 + nand_block_count(&s->nand) * TABLE_BYTES_PER_BLOCK +
            scheme_of(s)->host_bytes(s);
 }
 
 uint64_t settings_contents_bytes(const struct settings *s)
 {
-    return s->media.data == DATA_KEEP ? s->physical_units * s->ftl.unit_bytes : 0;
+    return s->data == DATA_KEEP ? s->physical_units * s->unit_bytes : 0;
 }
 
 bool settings_fit_in(const struct settings *s, uint64_t available_bytes, ftl_error *error)
@@ -226,16 +218,32 @@ bool settings_fit_in(const struct settings *s, uint64_t available_bytes, ftl_err
                   "the tables of the full drive need %.1f GB of memory, and this machine has "
                   "%.1f GB. Lower ftl.capacity or nand.blocks, or raise ftl.map_unit%s.",
                   (double)needed / GB, (double)available_bytes / GB,
-                  s->media.data == DATA_KEEP ? ", or set media.data=none" : "");
+                  s->data == DATA_KEEP ? ", or set media.data=none" : "");
+}
+
+static bool check_unused(const struct ftl_config *config, bool allow_unused, ftl_error *error)
+{
+    const struct settings *given = &config->given;
+    FOR_EACH_KEY (row, &config->catalog) {
+        if (!allow_unused && config_is_unused(config, row))
+            return refuse(error, "%s would have no effect: it applies only %s.", row->key,
+                          catalog_why_unused(&config->catalog, row, given));
+    }
+    FOR_EACH_KEY (row, &config->catalog) {
+        const char *applies = catalog_why_unused(&config->catalog, row, given);
+        if (row->is_feature && applies && option_get(row, given))
+            return refuse(error, "%s has no use for %s, which applies only %s. Set %s=%s.",
+                          scheme_of(given)->name, row->key, applies, row->key,
+                          option_format(row, 0).text);
+    }
+    return true;
 }
 
 bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
 {
-    for (size_t index = 0; index < option_count && !allow_unused; index++) {
-        if (config_is_unused(config, index))
-            return refuse(error, "%s would have no effect: it applies only %s.",
-                          option_table[index].key, option_table[index].condition->text);
-    }
+    config->is_resolved = false;
+    if (!check_unused(config, allow_unused, error))
+        return false;
     config->resolved = config->given;
     config->is_resolved = derive(&config->resolved, error) &&
                           (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&

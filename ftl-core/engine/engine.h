@@ -16,7 +16,7 @@
 
 #include "array.h"
 #include "engine/ledger.h"
-#include "engine/pool.h"
+#include "support/pool.h"
 
 struct task {
     struct task *next; /* in the ready queue or a wait queue */
@@ -64,7 +64,7 @@ struct op {
             uint32_t input;
         };
         struct {
-            struct flash *flash;
+            void *medium; /* whoever carries it out */
             struct nand_op nand;
         };
     };
@@ -80,7 +80,7 @@ struct engine {
     bool is_timed;
     struct task_queue ready;
     struct pool ops, edges;
-    uint64_t serials;
+    uint64_t serials, owners;
 };
 
 void engine_init(struct engine *engine);
@@ -95,6 +95,12 @@ void engine_run_until(struct engine *engine, uint64_t until_ns);
 static inline uint64_t engine_now(const struct engine *engine)
 {
     return engine->events.now_ns;
+}
+
+/* A name for a request, or for other work whose time is followed. Never 0. */
+static inline uint64_t engine_new_owner(struct engine *engine)
+{
+    return ++engine->owners;
 }
 
 /* Tasks */

@@ -1,23 +1,73 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/buffer.h"
 
-#include "drive.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
 
-void buffer_init(struct buffer *buffer, struct ftl_drive *drive, uint32_t lanes)
+CONDITION(buffered, struct buffer_keys, settings->buffer_bytes > 0, "with buffer.size above 0");
+
+static const struct option keys[] = {
+    {SHARED_KEY("buffer.size", buffer_bytes, BYTES, "0"), RANGE(0, 64 * GIB),
+     .help = "The write buffer. With 0, writes and trims complete from flash."},
+    {KEY("buffer.hold", struct buffer_keys, hold, SHARE, "25%"), RANGE(0, WHOLE),
+     .condition = &buffered,
+     .help = "The share of it that keeps recent writes back, in case they are rewritten."},
+    {KEY("buffer.idle_time", struct buffer_keys, idle_ns, TIME, "1s"), RANGE(1, 360 * LONGEST_NS),
+     .condition = &buffered, .help = "Time without a request before it is written out."},
+    {KEY("buffer.protected", struct buffer_keys, is_protected, SWITCH, "off"),
+     .condition = &buffered,
+     .help =
+         "Capacitors write it out after a power cut, so flush and FUA need not wait for flash."},
+    {0},
+};
+
+static void report(struct figures *out, const void *own, const struct settings *settings)
 {
-    const struct settings *settings = drive->settings;
-    uint64_t slots = settings->buffer.bytes / settings->ftl.unit_bytes;
+    (void)settings;
+    const struct buffer_counters *counters = own;
+    put_count(out, "buffer.read_hits", counters->read_hits);
+    put_count(out, "buffer.rewrites", counters->rewrites);
+}
+
+const struct module buffer_module = {
+    .keys = keys,
+    .keys_size = sizeof(struct buffer_keys),
+    .counters_size = sizeof(struct buffer_counters),
+    .report = report,
+};
+
+static void serve_claims(struct buffer *buffer);
+static void on_safe(struct host_page *page);
+
+static bool is_alone(const struct host_page *page)
+{
+    const struct buffer *buffer = CONTAINER_OF(page->writer, struct buffer, writer);
+    const struct task *waiter = pending_of(page->units[0])->waiter;
+    return *buffer->outstanding == 1 &&
+           (buffer->slots == 0 || (waiter && waiter == pending_oldest(buffer->pending)->waiter));
+}
+
+void buffer_init(struct buffer *buffer, struct scheme *scheme, struct pending *pending,
+                 const uint64_t *outstanding)
+{
+    const struct settings *settings = scheme->context.settings;
+    const struct buffer_keys *own = keys_of(settings, &buffer_module);
+    uint64_t slots = settings->buffer_bytes / settings->unit_bytes;
     *buffer = (struct buffer){
-        .drive = drive,
-        .filling = allocate(lanes, sizeof(struct host_page *)),
+        .writer = {scheme, is_alone, on_safe},
+        .scheme = scheme,
+        .engine = scheme->context.engine,
+        .flash = scheme->context.flash,
+        .pending = pending,
+        .outstanding = outstanding,
+        .keys = own,
+        .counters = counters_of(scheme->context.counter_store, &buffer_module),
+        .filling = allocate(scheme->lanes, sizeof(struct host_page *)),
         .slots = slots,
-        .hold_units = divide_up(slots * settings->buffer.hold, WHOLE),
+        .hold_units = divide_up(slots * own->hold, WHOLE),
     };
-    pool_init(&buffer->pages,
-              sizeof(struct host_page) + settings->units_per_page * sizeof(struct pending_unit *));
+    pool_init(&buffer->pages, host_page_bytes(scheme));
     list_init(&buffer->full);
     list_init(&buffer->partial);
     list_init(&buffer->urgent);
@@ -33,49 +83,60 @@ void buffer_destroy(struct buffer *buffer)
 
 /* Pages */
 
-static void serve_claims(struct buffer *buffer);
-
-static void hand_over(struct task *task)
+static void seal(struct buffer *buffer, struct host_page *page)
 {
-    struct host_page *page = CONTAINER_OF(task, struct host_page, task);
-    page->drive->scheme->type->write(page->drive->scheme, page);
-}
-
-void buffer_seal(struct buffer *buffer, struct host_page *page)
-{
-    struct engine *engine = &buffer->drive->engine;
-    const struct task *waiter = page->units[0]->waiter;
+    const struct task *waiter = pending_of(page->units[0])->waiter;
     list_remove(&page->link);
     buffer->unsealed_units -= page->count;
-    page->is_sealed = true;
-    page->task = (struct task){
-        .run = hand_over,
-        .owner = waiter ? waiter->owner : drive_new_owner(buffer->drive),
-        .ledger = &page->ledger,
-    };
-    ledger_open(&page->ledger, engine_now(engine));
-    task_schedule(engine, &page->task);
+    host_page_seal(page, waiter ? waiter->owner : engine_new_owner(buffer->engine));
 }
 
 static bool seal_first(struct buffer *buffer, struct list *pages)
 {
     struct host_page *page = LIST_FIRST(pages, struct host_page, link);
     if (page)
-        buffer_seal(buffer, page);
+        seal(buffer, page);
     return page != NULL;
 }
 
-struct host_page *buffer_oldest(const struct buffer *buffer)
+/* Returns the pages that it sealed. */
+static uint64_t seal_run(struct buffer *buffer, struct unit_run run)
 {
-    return LIST_FIRST(&buffer->full, struct host_page, link);
+    uint64_t sealed = 0;
+    for (; run.count > 0 && run.first < NO_UNIT; run.count--, run.first += run.stride) {
+        const struct pending_unit *unit =
+            pending_find(buffer->pending, (logical_address){(uint32_t)run.first});
+        for (; unit; unit = pending_older(unit)) {
+            if (unit->page && unit->page->state == PAGE_FILLING) {
+                seal(buffer, unit->page);
+                sealed++;
+            }
+        }
+    }
+    return sealed;
 }
 
+OFF_THE_HOT_PATH static void seal_batch(struct buffer *buffer)
+{
+    const struct scheme *scheme = buffer->scheme;
+    struct host_page *oldest;
+    for (uint64_t sealed = 0; sealed < scheme->batch_pages &&
+                              (oldest = LIST_FIRST(&buffer->full, struct host_page, link));) {
+        sealed +=
+            seal_run(buffer, scheme->type->neighbours(scheme, oldest->units[0]->record.logical));
+        if (oldest->state == PAGE_FILLING) {
+            seal(buffer, oldest);
+            sealed++;
+        }
+    }
+}
+
+/* The full page that has been held longest, and whatever the scheme wants with it. */
 static bool seal_oldest(struct buffer *buffer)
 {
-    struct scheme *scheme = buffer->drive->scheme;
-    if (!scheme->type->seal_with || !buffer_oldest(buffer))
+    if (buffer->scheme->batch_pages <= 1 || list_is_empty(&buffer->full))
         return seal_first(buffer, &buffer->full);
-    scheme->type->seal_with(scheme, buffer_oldest(buffer));
+    seal_batch(buffer);
     return true;
 }
 
@@ -99,17 +160,14 @@ void buffer_seal_all(struct buffer *buffer)
 
 static struct host_page *page_to_fill(struct buffer *buffer, logical_address logical)
 {
-    struct scheme *scheme = buffer->drive->scheme;
-    uint32_t lane = scheme->type->lane_of(scheme, logical);
-    if (!buffer->filling[lane]) {
-        struct host_page *page = buffer->filling[lane] = pool_take(&buffer->pages);
-        page->drive = buffer->drive;
-        page->lane = lane;
-        page->count = 0;
-        page->is_sealed = page->is_urgent = false;
+    uint32_t lane = buffer->scheme->type->lane_of(buffer->scheme, logical);
+    struct host_page *page = buffer->filling[lane];
+    if (!page || !host_page_takes_units(page)) {
+        page = buffer->filling[lane] = pool_take(&buffer->pages);
+        host_page_open(page, &buffer->writer, lane);
         list_append(&buffer->partial, &page->link);
     }
-    return buffer->filling[lane];
+    return page;
 }
 
 static void move_to(struct list *pages, struct host_page *page)
@@ -120,30 +178,30 @@ static void move_to(struct list *pages, struct host_page *page)
 
 static bool can_rewrite_in_place(const struct pending_unit *unit)
 {
-    const struct pending_unit *older = unit->older;
-    return older && !unit->is_superseded && older->has_slot && !older->waiter &&
-           !older->page->is_sealed;
+    const struct pending_unit *older = pending_older(unit);
+    return older && !unit->version.is_superseded && older->has_slot && !older->waiter &&
+           older->page->state == PAGE_FILLING;
 }
 
 static void rewrite_in_place(struct buffer *buffer, struct pending_unit *unit)
 {
-    struct host_page *page = unit->page = unit->older->page;
+    struct host_page *page = unit->page = pending_older(unit)->page;
     uint32_t slot = 0;
-    while (page->units[slot] != unit->older)
+    while (page->units[slot] != unit->version.older)
         slot++;
-    page->units[slot] = unit;
-    pending_replace_older(&buffer->drive->pending, unit);
-    buffer->drive->counters.buffer_rewrites++;
+    page->units[slot] = &unit->version;
+    pending_replace_older(buffer->pending, unit);
+    buffer->counters->rewrites++;
 }
 
 static void append(struct buffer *buffer, struct pending_unit *unit)
 {
-    struct host_page *page = unit->page = page_to_fill(buffer, unit->record.logical);
-    page->units[page->count++] = unit;
+    struct host_page *page = unit->page = page_to_fill(buffer, unit->version.record.logical);
+    page->units[page->count++] = &unit->version;
     buffer->used_slots += unit->has_slot;
-    buffer->unsealed_units += !page->is_sealed;
-    if (page->count == buffer->drive->flash.units_per_page)
-        host_page_close(page);
+    buffer->unsealed_units += page->state == PAGE_FILLING;
+    if (page->count == buffer->flash->units_per_page)
+        buffer->filling[page->lane] = NULL;
 }
 
 void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
@@ -154,14 +212,14 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
         append(buffer, unit);
 
     struct host_page *page = unit->page;
-    if (page->is_sealed)
+    if (page->state != PAGE_FILLING)
         return;
     page->is_urgent |= !unit->has_slot || unit->waiter || unit->age < buffer->urgent_below;
-    if (page->count < buffer->drive->flash.units_per_page) {
+    if (page->count < buffer->flash->units_per_page) {
         if (page->is_urgent)
             move_to(&buffer->urgent, page);
     } else if (page->is_urgent) {
-        buffer_seal(buffer, page);
+        seal(buffer, page);
     } else {
         move_to(&buffer->full, page);
     }
@@ -172,13 +230,6 @@ void buffer_end_batch(struct buffer *buffer)
     while (buffer->unsealed_units > buffer->hold_units && seal_oldest(buffer))
         continue;
     serve_claims(buffer);
-}
-
-void host_page_close(struct host_page *page)
-{
-    struct host_page **filling = &page->drive->buffer.filling[page->lane];
-    if (*filling == page)
-        *filling = NULL;
 }
 
 /* Slots */
@@ -195,9 +246,9 @@ static void serve_claims(struct buffer *buffer)
            has_room(buffer, claim->slots)) {
         list_remove(&claim->link);
         buffer->promised_slots += claim->slots;
-        drive_share_by_dies(buffer->drive, claim->task->ledger, claim->dies_busy_ns,
+        flash_share_by_dies(buffer->flash, claim->task->ledger, claim->dies_busy_ns,
                             FTL_CAUSE_BUFFER);
-        task_schedule(&buffer->drive->engine, claim->task);
+        task_schedule(buffer->engine, claim->task);
     }
     if (!claim)
         return;
@@ -219,7 +270,7 @@ bool buffer_claim(struct buffer *buffer, struct slot_claim *claim, const struct 
     if (needed == 0 || (has_turn && has_room(buffer, needed)))
         return true;
     claim->slots = needed;
-    drive_sample_dies(buffer->drive, claim->dies_busy_ns);
+    flash_sample_dies(buffer->flash, claim->dies_busy_ns);
     list_append(&buffer->claims, &claim->link);
     serve_claims(buffer);
     return false;
@@ -229,7 +280,7 @@ bool buffer_claim(struct buffer *buffer, struct slot_claim *claim, const struct 
 
 void buffer_await_all(struct buffer *buffer, struct barrier *barrier)
 {
-    const struct pending *pending = &buffer->drive->pending;
+    const struct pending *pending = buffer->pending;
     if (pending->count == 0)
         return;
     barrier->sequence = buffer->urgent_below = pending->next_sequence;
@@ -238,24 +289,24 @@ void buffer_await_all(struct buffer *buffer, struct barrier *barrier)
     buffer_seal_all(buffer);
 }
 
-void host_page_finish(struct task *page_task)
+static void on_safe(struct host_page *page)
 {
-    struct host_page *page = CONTAINER_OF(page_task, struct host_page, task);
-    struct ftl_drive *drive = page->drive;
-    struct buffer *buffer = &drive->buffer;
+    struct buffer *buffer = CONTAINER_OF(page->writer, struct buffer, writer);
+    if (buffer->filling[page->lane] == page)
+        buffer->filling[page->lane] = NULL;
     for (uint32_t slot = 0; slot < page->count; slot++) {
-        struct pending_unit *unit = page->units[slot];
+        struct pending_unit *unit = pending_of(page->units[slot]);
         if (unit->waiter)
-            task_release(&drive->engine, unit->waiter, &page->ledger, true);
+            task_release(buffer->engine, unit->waiter, &page->ledger, true);
         buffer->used_slots -= unit->has_slot;
-        pending_remove(&drive->pending, unit);
+        pending_remove(buffer->pending, unit);
     }
 
     struct barrier *barrier;
     while ((barrier = LIST_FIRST(&buffer->barriers, struct barrier, link)) &&
-           barrier->sequence <= pending_safe_below(&drive->pending)) {
+           barrier->sequence <= pending_safe_below(buffer->pending)) {
         list_remove(&barrier->link);
-        task_release(&drive->engine, barrier->task, &page->ledger, false);
+        task_release(buffer->engine, barrier->task, &page->ledger, false);
     }
     pool_give(&buffer->pages, page);
     serve_claims(buffer);

@@ -10,24 +10,18 @@
 #ifndef FTL_BUFFER_H
 #define FTL_BUFFER_H
 
+#include "contract/scheme.h"
 #include "host/pending.h"
 
-struct host_page {
-    struct list link; /* the scheme's, once the page is sealed */
-    struct task task; /* likewise */
-    struct ledger ledger;
-    struct ftl_drive *drive;
-    uint32_t lane, count;
-    bool is_sealed, is_urgent;
-
-    /* For the scheme's use. */
-    uint32_t queued_lane, plane, cursor;
-    physical_address address;
-    bool was_alone;
-    uint64_t stall_ns, dies_busy_ns[NAND_CLASSES];
-
-    struct pending_unit *units[];
+struct buffer_keys {
+    uint64_t hold, idle_ns, is_protected;
 };
+
+struct buffer_counters {
+    uint64_t read_hits, rewrites; /* units */
+};
+
+extern const struct module buffer_module;
 
 /* A writer that waits for slots. */
 struct slot_claim {
@@ -45,7 +39,14 @@ struct barrier {
 };
 
 struct buffer {
-    struct ftl_drive *drive;
+    struct page_writer writer;
+    struct scheme *scheme;
+    struct engine *engine;
+    struct flash *flash;
+    struct pending *pending;
+    const uint64_t *outstanding; /* requests */
+    const struct buffer_keys *keys;
+    struct buffer_counters *counters;
     struct pool pages;
     struct host_page **filling;        /* by lane */
     struct list full, partial, urgent; /* pages not yet sealed, oldest first */
@@ -55,7 +56,8 @@ struct buffer {
     uint64_t urgent_below; /* units this old are behind a barrier */
 };
 
-void buffer_init(struct buffer *buffer, struct ftl_drive *drive, uint32_t lanes);
+void buffer_init(struct buffer *buffer, struct scheme *scheme, struct pending *pending,
+                 const uint64_t *outstanding);
 void buffer_destroy(struct buffer *buffer);
 
 /*
@@ -71,22 +73,11 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit);
 /* Seals what the buffer may no longer hold back. Call it after staging the units of a claim. */
 void buffer_end_batch(struct buffer *buffer);
 
-/* For a scheme's seal_with(): the full page that has been held longest, or NULL; and sealing one.
- */
-struct host_page *buffer_oldest(const struct buffer *buffer);
-void buffer_seal(struct buffer *buffer, struct host_page *page);
-
 /* Seals the partial pages that someone waits for. Call it after a writer's last unit. */
 void buffer_seal_urgent(struct buffer *buffer);
 void buffer_seal_all(struct buffer *buffer);
 
 /* Adds a wait to the barrier's task, unless every write so far is safe already. */
 void buffer_await_all(struct buffer *buffer, struct barrier *barrier);
-
-/* For the scheme: the page takes no more units. */
-void host_page_close(struct host_page *page);
-
-/* For the scheme: the last step of a page's task, once it is on flash and in the map. Frees it. */
-void host_page_finish(struct task *page_task);
 
 #endif

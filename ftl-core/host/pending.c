@@ -23,8 +23,9 @@ void pending_init(struct pending *pending, struct contents *contents)
 void pending_destroy(struct pending *pending)
 {
     for (struct list *link = pending->by_age.next; link != &pending->by_age; link = link->next)
-        contents_release(pending->contents,
-                         CONTAINER_OF(link, struct pending_unit, age_link)->record.contents);
+        contents_release(
+            pending->contents,
+            CONTAINER_OF(link, struct pending_unit, age_link)->version.record.contents);
     pool_destroy(&pending->units);
     free(pending->buckets);
 }
@@ -34,7 +35,7 @@ static struct pending_unit **locate(const struct pending *pending, logical_addre
 {
     struct pending_unit **place =
         &pending->buckets[logical.unit * GOLDEN_RATIO_32 >> (32 - pending->bucket_bits)];
-    while (*place && (*place)->record.logical.unit != logical.unit)
+    while (*place && (*place)->version.record.logical.unit != logical.unit)
         place = &(*place)->next_in_bucket;
     return place;
 }
@@ -48,7 +49,7 @@ static void grow(struct pending *pending)
         for (struct pending_unit *unit = old[bucket], *next; unit; unit = next) {
             next = unit->next_in_bucket;
             unit->next_in_bucket = NULL;
-            *locate(pending, unit->record.logical) = unit;
+            *locate(pending, unit->version.record.logical) = unit;
         }
     }
     free(old);
@@ -68,14 +69,14 @@ struct pending_unit *pending_add(struct pending *pending, logical_address logica
     struct pending_unit *older = *place;
     struct pending_unit *unit = pool_take(&pending->units);
     unit->next_in_bucket = older ? older->next_in_bucket : NULL;
-    unit->older = older;
+    unit->version.older = (struct unit_version *)older;
     unit->newer = unit->next_to_stage = NULL;
     unit->age = pending->next_sequence++;
-    unit->record = (struct record){logical, contents, unit->age};
+    unit->version.record = (struct record){logical, contents, unit->age};
     unit->filled = op_remember(NULL);
     unit->page = NULL;
     unit->waiter = NULL;
-    unit->has_slot = unit->is_superseded = false;
+    unit->has_slot = unit->version.is_superseded = false;
     if (older)
         older->newer = unit;
     *place = unit;
@@ -85,33 +86,26 @@ struct pending_unit *pending_add(struct pending *pending, logical_address logica
 
 void pending_replace_older(struct pending *pending, struct pending_unit *unit)
 {
-    struct pending_unit *older = unit->older;
+    struct pending_unit *older = pending_older(unit);
     unit->age = older->age;
     list_remove(&unit->age_link);
     list_append(&older->age_link, &unit->age_link);
     pending_remove(pending, older);
 }
 
-void pending_supersede_older(struct pending_unit *unit)
-{
-    for (struct pending_unit *older = unit->older; older; older = older->older)
-        older->is_superseded = true;
-    unit->older = NULL;
-}
-
 void pending_remove(struct pending *pending, struct pending_unit *unit)
 {
-    if (unit->is_superseded) {
+    if (unit->version.is_superseded) {
         /* It has been cut off from the table already. */
     } else if (unit->newer) {
-        unit->newer->older = unit->older;
-        if (unit->older)
-            unit->older->newer = unit->newer;
+        unit->newer->version.older = unit->version.older;
+        if (pending_older(unit))
+            pending_older(unit)->newer = unit->newer;
     } else {
-        *locate(pending, unit->record.logical) = unit->next_in_bucket;
+        *locate(pending, unit->version.record.logical) = unit->next_in_bucket;
     }
     list_remove(&unit->age_link);
-    contents_release(pending->contents, unit->record.contents);
+    contents_release(pending->contents, unit->version.record.contents);
     pool_give(&pending->units, unit);
     pending->count--;
 }

@@ -8,21 +8,31 @@
 #ifndef FTL_PENDING_H
 #define FTL_PENDING_H
 
-#include "media/flash.h"
+#include "contract/host_page.h"
 
 struct pending_unit {
+    struct unit_version version;         /* the part that a scheme sees */
     struct pending_unit *next_in_bucket; /* only a unit's newest version is in a bucket */
-    struct pending_unit *older, *newer;  /* other pending versions of the unit */
+    struct pending_unit *newer;          /* pending version of the unit */
     struct pending_unit *next_to_stage;  /* for its writer's use */
     struct list age_link;
-    struct record record;
     uint64_t age;         /* its sequence number, or that of the version it replaced */
     struct op_ref filled; /* the read that completes a partial write */
     struct host_page *page;
     struct task *waiter; /* released once it is safe */
     bool has_slot;       /* in the write buffer */
-    bool is_superseded;  /* a newer version is in the map, so this one must never enter it */
 };
+
+/* NULL for NULL, as the version comes first. */
+static inline struct pending_unit *pending_of(struct unit_version *version)
+{
+    return (struct pending_unit *)version;
+}
+
+static inline struct pending_unit *pending_older(const struct pending_unit *unit)
+{
+    return pending_of(unit->version.older);
+}
 
 struct pending {
     struct contents *contents;
@@ -45,9 +55,6 @@ struct pending_unit *pending_add(struct pending *pending, logical_address logica
 
 /* Drops the version just before `unit`. Whoever waited for that one now waits for this. */
 void pending_replace_older(struct pending *pending, struct pending_unit *unit);
-
-/* Says that `unit` has entered the map. */
-void pending_supersede_older(struct pending_unit *unit);
 
 void pending_remove(struct pending *pending, struct pending_unit *unit);
 

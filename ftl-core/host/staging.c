@@ -1,39 +1,39 @@
 /* SPDX-License-Identifier: MIT */
 /* After a request has taken effect: its data crosses the link, and enters the buffer. */
-#include "drive.h"
+#include "host/host.h"
 
 static bool must_be_safe(const struct request *request)
 {
-    const struct ftl_drive *drive = request->drive;
+    const struct host *host = request->host;
     if (request->status != FTL_OK)
         return false;
     bool is_asked = (request->given.flags & FTL_FUA) || request->given.op == FTL_FLUSH;
-    return drive->buffer.slots == 0 || request->given.op == FTL_FORMAT ||
-           (is_asked && !drive->settings->buffer.is_protected);
+    return host->buffer.slots == 0 || request->given.op == FTL_FORMAT ||
+           (is_asked && !host->buffer.keys->is_protected);
 }
 
 /* Data crosses the link a logical page at a time, so that programs start before all has come. */
 static struct op *fetch_chunk(struct request *request)
 {
-    const struct settings *settings = request->drive->settings;
+    const struct settings *settings = request->host->settings;
     const ftl_request *given = &request->given;
     request->chunk_units = 1;
     if (given->op != FTL_WRITE)
         return NULL;
-    uint64_t unit_bytes = settings->ftl.unit_bytes;
-    uint32_t first = request->to_stage->record.logical.unit;
+    uint64_t unit_bytes = settings->unit_bytes;
+    uint32_t first = request->to_stage->version.record.logical.unit;
     uint32_t to_page_end = settings->units_per_page - first % settings->units_per_page;
     uint32_t end = (uint32_t)min_u64((uint64_t)first + to_page_end,
-                                     request->last_to_stage->record.logical.unit + 1);
+                                     request->last_to_stage->version.record.logical.unit + 1);
     request->chunk_units = end - first;
     uint64_t bytes = min_u64(end * unit_bytes, given->offset_bytes + given->size_bytes) -
                      max_u64(first * unit_bytes, given->offset_bytes);
-    return front_transfer(request, FROM_HOST, (uint32_t)bytes, NULL);
+    return host_transfer(request, FROM_HOST, (uint32_t)bytes, NULL);
 }
 
 static void stage_chunk(struct request *request)
 {
-    struct buffer *buffer = &request->drive->buffer;
+    struct buffer *buffer = &request->host->buffer;
     for (; request->chunk_units > 0; request->chunk_units--) {
         struct pending_unit *unit = request->to_stage;
         request->to_stage = unit->next_to_stage;
@@ -51,20 +51,20 @@ static void stage_chunk(struct request *request)
  */
 static bool take_turn(struct request *request)
 {
-    struct front *front = &request->drive->front;
-    if (!front->writer)
-        front->writer = request;
-    if (front->writer != request)
-        list_append(&front->writers, &request->link);
-    return front->writer == request;
+    struct host *host = request->host;
+    if (!host->writer)
+        host->writer = request;
+    if (host->writer != request)
+        list_append(&host->writers, &request->link);
+    return host->writer == request;
 }
 
 /* The next writer waited for whatever held this one up. */
 static void pass_turn(struct request *request)
 {
-    struct engine *engine = &request->drive->engine;
-    struct front *front = &request->drive->front;
-    struct request *next = front->writer = LIST_FIRST(&front->writers, struct request, link);
+    struct host *host = request->host;
+    struct engine *engine = host->engine;
+    struct request *next = host->writer = LIST_FIRST(&host->writers, struct request, link);
     if (!next)
         return;
     const uint64_t *spent_ns = request->ledger.ns;
@@ -82,7 +82,7 @@ static void pass_turn(struct request *request)
 /* Returns false if the request has to wait, for its turn or for the link. */
 static bool bring_chunk(struct request *request)
 {
-    bool needs_turn = request->drive->front.writer || request->to_stage != request->last_to_stage;
+    bool needs_turn = request->host->writer || request->to_stage != request->last_to_stage;
     if (needs_turn && !take_turn(request))
         return false;
     struct op *transfer = fetch_chunk(request);
@@ -97,8 +97,8 @@ static bool bring_chunk(struct request *request)
 static void stage(struct task *task)
 {
     struct request *request = CONTAINER_OF(task, struct request, task);
-    struct ftl_drive *drive = request->drive;
-    struct buffer *buffer = &drive->buffer;
+    struct host *host = request->host;
+    struct buffer *buffer = &host->buffer;
     while (request->to_stage) {
         if (request->chunk_units == 0 && !bring_chunk(request))
             return;
@@ -111,10 +111,10 @@ static void stage(struct task *task)
     if (request->given.op != FTL_WRITE && must_be_safe(request)) {
         request->barrier.task = &request->until_safe;
         buffer_await_all(buffer, &request->barrier);
-        trim_log_sync(&drive->trim_log, &request->until_safe);
+        trim_log_sync(&host->trim_log, &request->until_safe);
     }
     if (--request->until_safe.waits == 0)
-        front_complete(request);
+        host_complete(request);
 }
 
 void request_plan_staging(struct request *request)

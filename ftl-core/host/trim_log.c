@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/trim_log.h"
 
-#include "drive.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -12,12 +11,12 @@
 
 static void run_round(struct task *task);
 
-void trim_log_init(struct trim_log *log, struct ftl_drive *drive)
+void trim_log_init(struct trim_log *log, struct buffer *buffer)
 {
-    const struct settings *settings = drive->settings;
+    const struct settings *settings = buffer->flash->settings;
     uint32_t regions = settings->logical_units - settings->host_units;
     *log = (struct trim_log){
-        .drive = drive,
+        .buffer = buffer,
         .regions = table_create(regions, sizeof *log->regions),
         .region_count = regions,
         .region_units = trim_region_units(settings),
@@ -43,7 +42,7 @@ static uint32_t region_words(const struct trim_log *log)
 
 static logical_address bitmap_address(const struct trim_log *log, uint32_t index)
 {
-    return (logical_address){log->drive->settings->host_units + index};
+    return (logical_address){log->buffer->flash->settings->host_units + index};
 }
 
 static struct trim_region *open_region(struct trim_log *log, uint32_t index)
@@ -85,7 +84,7 @@ static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, 
  */
 static bool is_worth_a_round(const struct trim_log *log)
 {
-    const struct buffer *buffer = &log->drive->buffer;
+    const struct buffer *buffer = log->buffer;
     uint64_t bitmaps_worth = buffer->slots ? (uint64_t)TRIMS_PER_BITMAP * log->changed_regions : 0;
     return log->unlogged_units >
            max_u64(max_u64(buffer->hold_units, buffer->slots / BUFFER_PARTS), bitmaps_worth);
@@ -114,24 +113,24 @@ void trim_log_sync(struct trim_log *log, struct task *task)
     log->is_wanted |= has_changes;
     if (log->is_wanted && log->step == ROUND_NONE) {
         log->step = ROUND_SNAPSHOT;
-        task_schedule(&log->drive->engine, &log->task);
+        task_schedule(log->buffer->engine, &log->task);
     }
 }
 
 static void take_snapshots(struct trim_log *log)
 {
-    struct ftl_drive *drive = log->drive;
+    struct buffer *buffer = log->buffer;
     size_t bytes = log->region_units / 8;
-    log->task.owner = drive_new_owner(drive);
-    ledger_open(&log->ledger, engine_now(&drive->engine));
-    buffer_await_all(&drive->buffer, &log->barrier);
+    log->task.owner = engine_new_owner(buffer->engine);
+    ledger_open(&log->ledger, engine_now(buffer->engine));
+    buffer_await_all(buffer, &log->barrier);
 
     log->first_in_round = log->first_changed;
     for (uint32_t index = log->first_changed; index != NO_UNIT;) {
         struct trim_region *region = &log->regions[index];
         struct pending_unit *snapshot =
-            pending_add(&drive->pending, bitmap_address(log, index),
-                        contents_store(&drive->flash.contents, region->trimmed));
+            pending_add(buffer->pending, bitmap_address(log, index),
+                        contents_store(&buffer->flash->contents, region->trimmed));
         snapshot->next_to_stage = log->snapshots;
         log->snapshots = snapshot;
         memcpy(region->to_unmap, region->unlogged, bytes);
@@ -153,9 +152,9 @@ static void write_snapshots(struct trim_log *log)
         log->snapshots = snapshot->next_to_stage;
         snapshot->waiter = &log->task;
         log->task.waits++;
-        buffer_stage(&log->drive->buffer, snapshot);
+        buffer_stage(log->buffer, snapshot);
     }
-    buffer_seal_urgent(&log->drive->buffer);
+    buffer_seal_urgent(log->buffer);
 }
 
 /*
@@ -164,7 +163,7 @@ static void write_snapshots(struct trim_log *log)
  */
 static bool unmap_region(struct trim_log *log, uint32_t index)
 {
-    struct scheme *scheme = log->drive->scheme;
+    struct scheme *scheme = log->buffer->scheme;
     struct trim_region *region = &log->regions[index];
     for (; log->unmap_word < region_words(log); log->unmap_word++) {
         uint64_t *word = &region->to_unmap[log->unmap_word];
@@ -199,7 +198,7 @@ static void run_round(struct task *task)
     }
     log->step = ROUND_UNMAP;
     for (struct task *waiter; (waiter = task_queue_take(&log->await_this_round));)
-        task_release(&log->drive->engine, waiter, &log->ledger, true);
+        task_release(log->buffer->engine, waiter, &log->ledger, true);
     while (log->first_in_round != NO_UNIT) {
         if (!unmap_region(log, log->first_in_round))
             return;
@@ -212,7 +211,7 @@ static void run_round(struct task *task)
 
 static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newest)
 {
-    struct flash *flash = &log->drive->flash;
+    struct flash *flash = log->buffer->flash;
     physical_address stored = {unit_unpack(newest[bitmap_address(log, index).unit])};
     if (!is_mapped(stored))
         return;
@@ -239,8 +238,8 @@ void trim_log_recover(struct trim_log *log, uint32_t *newest)
 {
     for (uint32_t index = 0; index < log->region_count; index++) {
         struct trim_region *region = &log->regions[index];
-        uint64_t end =
-            min_u64((index + UINT64_C(1)) * log->region_units, log->drive->settings->host_units);
+        uint64_t end = min_u64((index + UINT64_C(1)) * log->region_units,
+                               log->buffer->flash->settings->host_units);
         for (uint32_t unit = index * log->region_units; unit < end && !region->was_written; unit++)
             region->was_written = newest[unit] != 0;
         recover_region(log, index, newest);

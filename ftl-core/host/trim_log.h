@@ -26,7 +26,7 @@ struct trim_region {
 };
 
 struct trim_log {
-    struct ftl_drive *drive;
+    struct buffer *buffer;
     struct trim_region *regions;
     uint32_t region_count, region_units, regions_on_flash;
     uint32_t first_changed, first_in_round; /* lists of regions, ending in NO_UNIT */
@@ -44,7 +44,7 @@ struct trim_log {
     struct task_queue await_this_round, await_next_round;
 };
 
-void trim_log_init(struct trim_log *log, struct ftl_drive *drive);
+void trim_log_init(struct trim_log *log, struct buffer *buffer);
 void trim_log_destroy(struct trim_log *log);
 
 static inline bool trim_log_is_trimmed(const struct trim_log *log, logical_address logical)

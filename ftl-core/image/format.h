@@ -9,7 +9,7 @@
 #ifndef FTL_IMAGE_FORMAT_H
 #define FTL_IMAGE_FORMAT_H
 
-#include "drive.h"
+#include "drive/power.h"
 #include "image/stream.h"
 
 #define IMAGE_MAGIC "nvme-ftl image\n"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/messages.h"
 #include "image/format.h"
-#include "media/file_io.h"
+#include "support/file_io.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <inttypes.h>

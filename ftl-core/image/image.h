@@ -17,12 +17,6 @@ struct image {
 
 /* open.c */
 
-/* NULL is ignored. */
-void image_close(struct image *image);
-
-/* Whether the file starts as an image does. */
-bool image_is_at(const char *path);
-
 /*
  * Reads a verified image into a new drive's flash, and its contents too unless they stay in a file.
  * If the image is clean, `checkpoint` is the caller's to destroy.
@@ -38,11 +32,5 @@ int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint
 
 /* Gives back the disk space that the saved state does not need, such as what a killed run wrote. */
 void image_drop_unsaved(const struct image *image, size_t unit_bytes);
-
-/* steady_cache.c. A cache that is missing, damaged or full only costs the time to age. */
-
-bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint);
-void steady_cache_store(struct ftl_drive *drive, const char *folder,
-                        const struct checkpoint *checkpoint);
 
 #endif

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 /* The drive's keys in an image, as lines of "section.key=value". */
-#include "config/messages.h"
 #include "image/format.h"
 #include "support/fatal.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,9 +15,9 @@ void keys_write(struct file_stream *stream, const struct ftl_config *config)
 {
     char *text = allocate(1, MAX_KEYS_BYTES);
     uint32_t length = 0;
-    for (const struct option *row = option_table; row < option_table + option_count; row++) {
+    FOR_EACH_KEY (row, &config->catalog) {
         bool is_resolved =
-            row->shapes_flash && row->offset != offsetof(struct settings, ftl.capacity_bytes);
+            row->is_fixed && row->offset != offsetof(struct settings, capacity_bytes);
         uint64_t value = option_get(row, is_resolved ? &config->resolved : &config->given);
         length += (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
                                      option_format(row, value).text);
@@ -50,16 +50,18 @@ struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error)
 }
 
 static const struct option *first_mismatch(const struct settings *stored,
-                                           const struct settings *settings)
+                                           const struct ftl_config *config)
 {
-    for (const struct option *row = option_table; row < option_table + option_count; row++) {
-        if (!row->shapes_flash || option_get(row, stored) == option_get(row, settings) ||
-            (row->condition && !row->condition->holds(settings)))
+    const struct settings *settings = &config->resolved;
+    FOR_EACH_KEY (row, &config->catalog) {
+        if (!row->is_fixed || option_get(row, stored) == option_get(row, settings) ||
+            catalog_why_unused(&config->catalog, row, settings))
             continue;
-        bool follows_spare =
-            row == option_find("nand.blocks") || row == option_find("ftl.capacity");
-        return follows_spare && stored->ftl.spare != settings->ftl.spare ? option_find("ftl.spare")
-                                                                         : row;
+        bool follows_spare = row == catalog_find(&config->catalog, "nand.blocks") ||
+                             row == catalog_find(&config->catalog, "ftl.capacity");
+        return follows_spare && stored->spare != settings->spare
+                   ? catalog_find(&config->catalog, "ftl.spare")
+                   : row;
     }
     return NULL;
 }
@@ -70,15 +72,14 @@ bool keys_match(struct file_stream *stream, const struct ftl_config *config, ftl
     if (!stored)
         return false;
     bool is_usable = ftl_config_resolve(stored, true, error);
-    const struct option *row =
-        is_usable ? first_mismatch(&stored->resolved, &config->resolved) : NULL;
+    const struct option *row = is_usable ? first_mismatch(&stored->resolved, config) : NULL;
     if (!is_usable)
         message_prepend(error, "cannot be used: ");
     if (row)
         refuse(error, "was made with %s=%s, and this drive has %s. %s", row->key,
                option_format(row, option_get(row, &stored->resolved)).text,
                option_format(row, option_get(row, &config->resolved)).text,
-               config->is_from_image || config->was_set[row - option_table]
+               config->is_from_image || config_was_set(config, row)
                    ? "That shapes the flash: leave it as it is, or make a new image."
                    : "Give no profile to use the image's own keys.");
     free(stored);
@@ -92,11 +93,10 @@ void keys_announce(struct ftl_drive *drive)
     const char *name;
     struct ftl_config *profile = config_nearest_profile(config, &name);
     ftl_error list = {""};
-    for (size_t index = option_count; index-- > 0;) {
-        const struct option *row = &option_table[index];
+    for (size_t index = config->catalog.count; index-- > 0;) {
+        const struct option *row = &config->catalog.options[index];
         uint64_t value = option_get(row, &config->given);
-        if (!row->shapes_flash && !config->was_set[index] &&
-            value != option_get(row, &profile->given))
+        if (!row->is_fixed && !config->was_set[index] && value != option_get(row, &profile->given))
             message_append(&list, "%s%s=%s", *list.message ? ", " : "", row->key,
                            option_format(row, value).text);
     }

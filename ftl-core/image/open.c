@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/messages.h"
 #include "image/image.h"
 #include "media/contents_file.h"
 #include "support/fatal.h"
+#include "support/host_memory.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,10 +19,9 @@
  */
 #define VERIFIED_AT_OPEN_BYTES (UINT64_C(4) << 30)
 
-void image_close(struct image *image)
+static void image_close(void *own)
 {
-    if (!image)
-        return;
+    struct image *image = own;
     if (image->fd >= 0)
         close(image->fd);
     if (image->scratch_fd >= 0)
@@ -31,7 +31,8 @@ void image_close(struct image *image)
     free(image);
 }
 
-bool image_is_at(const char *path)
+/* Whether the file starts as an image does. */
+static bool image_is_at(const char *path)
 {
     char magic[sizeof IMAGE_MAGIC] = "";
     struct stat status;
@@ -171,7 +172,7 @@ static bool attach_contents(struct image *image, struct ftl_drive *drive, unsign
                             ftl_error *error)
 {
     struct contents *contents = &drive->flash.contents;
-    if (drive->settings->media.data != DATA_KEEP || (flags & FTL_IMAGE_IN_MEMORY))
+    if (drive->settings->data != DATA_KEEP || (flags & FTL_IMAGE_IN_MEMORY))
         return true;
     if (!image->is_kept && !open_scratch(image, error))
         return false;
@@ -208,6 +209,7 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
     if (!drive)
         return NULL;
     struct image *image = drive->image = allocate(1, sizeof *image);
+    drive->close_image = image_close;
     *image =
         (struct image){.path = strdup(path), .fd = -1, .scratch_fd = -1, .is_kept = flags == 0};
     struct checkpoint checkpoint;
@@ -220,10 +222,10 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
         return NULL;
     }
     if (image->is_kept)
-        image_drop_unsaved(image, drive->settings->ftl.unit_bytes);
+        image_drop_unsaved(image, drive->settings->unit_bytes);
     if (config->is_from_image)
         keys_announce(drive);
-    drive->health.power_cycles += !is_made;
+    drive->stats.health.power_cycles += !is_made;
     drive->ageing = (struct ageing){.mode = "none", .is_from_image = !ftl_drive_is_new(drive)};
     drive_reseed(drive);
     if (!ftl_drive_is_new(drive) || !image->header.is_clean)
@@ -236,7 +238,11 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
     return drive;
 }
 
-bool ftl_drive_is_new(const ftl_drive *drive)
+ftl_config *ftl_config_load(const char *profile, ftl_error *error)
 {
-    return drive->flash.blocks_opened == 0;
+    if (!profile)
+        profile = "default";
+    return !config_is_builtin(profile) && image_is_at(profile)
+               ? ftl_config_load_image(profile, error)
+               : config_load_profile(profile, error);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/messages.h"
 #include "image/image.h"
 #include "media/contents_file.h"
 #include "support/fatal.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -175,7 +175,8 @@ static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error
 
 bool ftl_drive_save(ftl_drive *drive, ftl_error *error)
 {
-    return !drive->image || !drive->image->is_kept || save(drive, NULL, error);
+    const struct image *image = drive->image;
+    return !image || !image->is_kept || save(drive, NULL, error);
 }
 
 bool ftl_drive_save_as(ftl_drive *drive, const char *path, ftl_error *error)

@@ -19,8 +19,7 @@ struct block_header {
 uint64_t state_most_bytes(const struct settings *settings)
 {
     const struct nand_part *part = &settings->nand;
-    uint64_t unit_bytes = sizeof(uint32_t) +
-                          (settings->media.data == DATA_KEEP ? sizeof(uint64_t) : 0) +
+    uint64_t unit_bytes = sizeof(uint32_t) + (settings->data == DATA_KEEP ? sizeof(uint64_t) : 0) +
                           2 * sizeof(uint32_t);
     uint64_t block_bytes = sizeof(struct block_header) + part->pages +
                            settings->units_per_block * unit_bytes +
@@ -32,7 +31,7 @@ uint64_t state_most_bytes(const struct settings *settings)
 /* The list only grows, and a total that an image lacks keeps its first value. */
 static void transfer_totals(struct file_stream *stream, struct ftl_drive *drive)
 {
-    struct health *health = &drive->health;
+    struct health *health = &drive->stats.health;
     struct flash *flash = &drive->flash;
     uint64_t power_on_ns = health->earlier_power_on_ns + engine_now(&drive->engine);
     uint64_t blocks_opened = flash->blocks_opened;
@@ -52,7 +51,7 @@ static void transfer_totals(struct file_stream *stream, struct ftl_drive *drive)
                       &flash->cells.bad_blocks,
                       &flash->cells.seed,
                       &blocks_opened,
-                      &drive->pending.next_sequence,
+                      &drive->host.pending.next_sequence,
                       &drive->ageing.written_units,
                       &drive->ageing.write_amplification,
                       &health->protected_cuts,

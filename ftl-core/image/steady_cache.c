@@ -17,7 +17,7 @@
 static char *path_in(const struct ftl_drive *drive, const char *folder)
 {
     uint64_t hash = drive->seed;
-    for (const struct option *row = option_table; row < option_table + option_count; row++) {
+    FOR_EACH_KEY (row, &drive->config.catalog) {
         uint64_t value = option_get(row, drive->settings);
         if (row->type != OPTION_TIME && row->type != OPTION_RATE)
             hash = XXH3_64bits_withSeed(&value, sizeof value, hash);
@@ -32,13 +32,13 @@ static void start_afresh(struct ftl_drive *drive)
 {
     drive_stop_controller(drive);
     flash_destroy(&drive->flash);
-    flash_init(&drive->flash, drive->settings, &drive->engine, drive->seed);
+    flash_init(&drive->flash, drive->settings, &drive->engine, &drive->stats.modules, drive->seed);
     drive_reseed(drive);
     drive_start_controller(drive);
     drive->ageing.written_units = 0;
 }
 
-bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint)
+static bool load(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint)
 {
     char *path = path_in(drive, folder);
     struct image image = {.fd = open(path, O_RDONLY | O_CLOEXEC)};
@@ -46,10 +46,10 @@ bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct check
     if (image.fd < 0)
         return false;
     ftl_error error;
-    struct health health = drive->health;
+    struct health health = drive->stats.health;
     bool is_loaded = header_read(image.fd, &image.header, &error) && image.header.is_clean &&
                      image_load(&image, drive, checkpoint, &error);
-    drive->health = health;
+    drive->stats.health = health;
     if (is_loaded) {
         futimens(image.fd, NULL); /* so that whoever prunes the folder sees it in use */
     } else {
@@ -60,8 +60,7 @@ bool steady_cache_load(struct ftl_drive *drive, const char *folder, struct check
     return is_loaded;
 }
 
-void steady_cache_store(struct ftl_drive *drive, const char *folder,
-                        const struct checkpoint *checkpoint)
+static void store(struct ftl_drive *drive, const char *folder, const struct checkpoint *checkpoint)
 {
     char *path = path_in(drive, folder);
     int failure = image_write_new(drive, checkpoint, path, true);
@@ -69,4 +68,12 @@ void steady_cache_store(struct ftl_drive *drive, const char *folder,
         drive_add_note(drive, "the steady state was not cached in %.500s: %s", folder,
                        strerror(failure));
     free(path);
+}
+
+bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const char *folder,
+                             ftl_progress_fn *progress, void *context, ftl_error *error)
+{
+    struct steady_cache cache = {folder, load, store};
+    return drive_precondition(drive, mode, folder && !drive->image ? &cache : NULL, progress,
+                              context, error);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "image/stream.h"
 
-#include "media/file_io.h"
 #include "support/fatal.h"
+#include "support/file_io.h"
 #include "support/memory.h"
 #include "support/numbers.h"
 

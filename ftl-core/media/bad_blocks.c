@@ -22,7 +22,7 @@ void bad_blocks_init(struct flash *flash)
 static void move_page(struct rescue *rescue, enum nand_kind kind, struct nand_address address,
                       uint32_t pages)
 {
-    struct flash *flash = rescue->program->flash;
+    struct flash *flash = rescue->program->medium;
     const struct nand_part *part = &flash->settings->nand;
     struct nand_op like = {.kind = kind,
                            .traffic = NAND_GC,
@@ -35,7 +35,7 @@ static void copy_next(struct task *task)
 {
     struct rescue *rescue = CONTAINER_OF(task, struct rescue, task);
     struct op *program = rescue->program;
-    struct flash *flash = program->flash;
+    struct flash *flash = program->medium;
     struct nand_address failed = program->nand.address;
     uint32_t shot = nand_shot_pages(&flash->settings->nand);
     if (rescue->has_read) {

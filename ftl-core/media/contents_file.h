@@ -8,7 +8,7 @@
 #ifndef FTL_CONTENTS_FILE_H
 #define FTL_CONTENTS_FILE_H
 
-#include "media/file_io.h"
+#include "support/file_io.h"
 
 struct contents_file {
     int image_fd, scratch_fd; /* not owned; they may be the same */

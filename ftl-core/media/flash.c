@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 #include "media/flash.h"
 
-#include "config/config.h"
 #include "media/bad_blocks.h"
 #include "media/recovery_log.h"
 #include "support/fatal.h"
+#include "support/host_memory.h"
 #include "support/memory.h"
 
 static const ftl_cause cause_of_class[NAND_CLASSES] = {
@@ -76,7 +76,7 @@ static void on_nand_done(void *context, struct nand_op *nand)
 }
 
 void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
-                uint64_t seed)
+                const struct counter_store *counters, uint64_t seed)
 {
     const struct nand_part *part = &settings->nand;
     uint64_t blocks = (part->blocks + part->reserve_blocks) * nand_plane_count(part);
@@ -89,17 +89,19 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
         .units_per_block = settings->units_per_block,
         .units_per_read = settings->units_per_page / nand_shot_pages(part),
         .unit_transfer_bytes =
-            (uint32_t)(settings->ftl.unit_bytes + divide_up(part->oob_bytes * nand_shot_pages(part),
-                                                            settings->units_per_page)),
+            (uint32_t)(settings->unit_bytes + divide_up(part->oob_bytes * nand_shot_pages(part),
+                                                        settings->units_per_page)),
         .logicals = table_create(units, sizeof *flash->logicals),
         .handles = table_create(units, sizeof *flash->handles),
     };
-    if (settings->media.data == DATA_KEEP)
+    if (settings->data == DATA_KEEP)
         flash->sequences = table_create(units, sizeof *flash->sequences);
     cells_init(&flash->cells, part, seed);
     bad_blocks_init(flash);
     nand_array_init(&flash->array, &flash->cells, &engine->events, on_nand_done, flash);
-    contents_init(&flash->contents, settings->ftl.unit_bytes, host_memory_bytes() / 10 * 9);
+    flash->array.settings = settings;
+    flash->array.counter_store = counters;
+    contents_init(&flash->contents, settings->unit_bytes, host_memory_bytes() / 10 * 9);
 }
 
 void flash_destroy(struct flash *flash)
@@ -143,15 +145,16 @@ void flash_cut_power(struct flash *flash)
 static void start(struct task *task)
 {
     struct op *op = CONTAINER_OF(task, struct op, task);
-    if (!op->flash->has_write_faults || !bad_blocks_intercept(op->flash, op))
-        nand_submit(&op->flash->array, &op->nand);
+    struct flash *flash = op->medium;
+    if (!flash->has_write_faults || !bad_blocks_intercept(flash, op))
+        nand_submit(&flash->array, &op->nand);
 }
 
 static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_address address,
                          uint32_t bytes, struct actor actor)
 {
     struct op *op = op_create(flash->engine, start, actor.owner, cause_of_class[actor.traffic]);
-    op->flash = flash;
+    op->medium = flash;
     op->nand.meter_ns = actor.meter_ns;
     op->nand.kind = kind;
     op->nand.traffic = actor.traffic;
@@ -228,7 +231,7 @@ struct op *flash_read(struct flash *flash, physical_address address, uint32_t un
                       struct actor actor, struct op *after)
 {
     struct nand_address page = flash_locate(flash, address);
-    flash->read_bytes += units * flash->settings->ftl.unit_bytes;
+    flash->read_bytes += units * flash->settings->unit_bytes;
     if (takes_no_time(flash, actor))
         return apply(flash, NAND_READ, page, page);
     struct op *op = create(flash, NAND_READ, page, units * flash->unit_transfer_bytes, actor);
@@ -310,9 +313,9 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
 static void erase_at_once(struct task *task)
 {
     struct op *op = CONTAINER_OF(task, struct op, task);
-    op->flash->blocks[op->nand.address.block].last_write = NULL;
-
-    apply(op->flash, NAND_ERASE, op->nand.address, op->nand.address);
+    struct flash *flash = op->medium;
+    flash->blocks[op->nand.address.block].last_write = NULL;
+    apply(flash, NAND_ERASE, op->nand.address, op->nand.address);
     op_finish(op);
 }
 
@@ -328,4 +331,22 @@ struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, 
         op->task.run = erase_at_once;
     flash->blocks[block].last_write = op;
     return op_launch(op, after);
+}
+
+void flash_sample_dies(const struct flash *flash, uint64_t sample_ns[NAND_CLASSES])
+{
+    for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
+        sample_ns[traffic] = busy_ns(&flash->array.all_dies, traffic, engine_now(flash->engine));
+}
+
+void flash_share_by_dies(const struct flash *flash, struct ledger *ledger,
+                         const uint64_t sample_ns[NAND_CLASSES], ftl_cause host_cause)
+{
+    uint64_t now_busy_ns[NAND_CLASSES];
+    uint64_t weights[CAUSES] = {0};
+    flash_sample_dies(flash, now_busy_ns);
+    weights[host_cause] = now_busy_ns[NAND_HOST] - sample_ns[NAND_HOST];
+    weights[FTL_CAUSE_GC] = now_busy_ns[NAND_GC] - sample_ns[NAND_GC];
+    weights[FTL_CAUSE_MAP] = now_busy_ns[NAND_MAP] - sample_ns[NAND_MAP];
+    ledger_share(ledger, weights, host_cause, engine_now(flash->engine));
 }

@@ -10,10 +10,10 @@
 #ifndef FTL_FLASH_H
 #define FTL_FLASH_H
 
-#include "config/settings.h"
 #include "engine/engine.h"
 #include "media/address.h"
 #include "media/contents.h"
+#include "media/settings.h"
 
 /* The out-of-band record of a unit, and its contents. */
 struct record {
@@ -58,7 +58,7 @@ struct flash {
 };
 
 void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
-                uint64_t seed);
+                const struct counter_store *counters, uint64_t seed);
 void flash_destroy(struct flash *flash);
 
 /* A power cut: programs and erases in progress are torn, and those still waiting never happen. */
@@ -88,6 +88,13 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
 
 /* The block may be used again, and its contents are released, when the operation is done. */
 struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after);
+
+/* The dies' busy time so far, by class. */
+void flash_sample_dies(const struct flash *flash, uint64_t sample_ns[NAND_CLASSES]);
+
+/* Shares a wait out by what has kept the dies busy since the sample. Host work is `host_cause`. */
+void flash_share_by_dies(const struct flash *flash, struct ledger *ledger,
+                         const uint64_t sample_ns[NAND_CLASSES], ftl_cause host_cause);
 
 /* Forgets the contents of the block's pages that are not programmed. */
 void flash_drop_unprogrammed(struct flash *flash, uint32_t block);

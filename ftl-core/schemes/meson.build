@@ -34,10 +34,10 @@ scheme_names = [
 ]
 rows = []
 foreach scheme : schemes
-  rows += 'ROW(@0@_scheme)'.format(scheme[0])
+  rows += 'ROW(type, @0@_scheme)'.format(scheme[0])
   if scheme[1] not in scheme_names
     scheme_names += scheme[1]
   endif
 endforeach
 scheme_files = files(scheme_names)
-configure_file(output: 'rows.h', configuration: {'SCHEMES(ROW)': ' '.join(rows)})
+configure_file(output: 'rows.h', configuration: {'SCHEMES(ROW, type)': ' '.join(rows)})

@@ -1,20 +1,35 @@
 /* SPDX-License-Identifier: MIT */
+#include "schemes/table.h"
+
 #include "schemes/rows.h" /* from meson.build */
-#include "schemes/scheme.h"
+#include "support/registry.h"
 
-#define DECLARE(name) extern const struct scheme_type name;
-#define ADDRESS(name) &(name),
+REGISTRY(struct scheme_type, scheme_types, SCHEMES);
 
-SCHEMES(DECLARE)
-
-static const struct scheme_type *const schemes[] = {SCHEMES(ADDRESS) NULL};
-
-const struct scheme_type *scheme_of(const struct settings *settings)
-{
-    return schemes[settings->ftl.scheme];
-}
+struct table_keys {
+    uint64_t scheme;
+};
 
 const char *scheme_name(uint64_t index)
 {
-    return schemes[index] ? schemes[index]->name : NULL;
+    return scheme_types[index] ? scheme_types[index]->name : NULL;
+}
+
+static const struct module *const *scheme_modules(uint64_t index)
+{
+    return scheme_types[index]->modules;
+}
+
+static const struct option keys[] = {
+    {KEY("ftl.scheme", struct table_keys, scheme, CHOICE, "page"), .is_fixed = true,
+     .choice = scheme_name, .modules_of = scheme_modules, .help = "The translation scheme."},
+    {0},
+};
+
+const struct module scheme_table_module = {.keys = keys, .keys_size = sizeof(struct table_keys)};
+
+const struct scheme_type *scheme_of(const struct settings *settings)
+{
+    const struct table_keys *own = keys_of(settings, &scheme_table_module);
+    return scheme_types[own->scheme];
 }

@@ -19,6 +19,22 @@ const char *allocation_name(uint64_t index)
     return index < COUNT_OF(names) ? names[index] : NULL;
 }
 
+static const struct option keys[] = {
+    {KEY("ftl.allocation", struct allocation_keys, strategy, CHOICE, "CWDP"), .is_fixed = true,
+     .choice = allocation_name,
+     .rule = "A name is F, or one to four different letters of C, W, D and P: the levels that "
+             "follow from the address, in order of division",
+     .help = "Which of channel, way, die and plane follow from the address. The rest are chosen "
+             "by load."},
+    {0},
+};
+
+const struct module allocation_module = {
+    .applies = "to page-level schemes other than oracle",
+    .keys = keys,
+    .keys_size = sizeof(struct allocation_keys),
+};
+
 struct allocation allocation_of(const struct nand_part *part, uint64_t index)
 {
     static const char letters[] = "CWDP";

@@ -10,8 +10,6 @@
 
 #include "part.h"
 
-#include <stdbool.h>
-
 enum level { CHANNEL, WAY, DIE, PLANE, LEVELS };
 
 struct allocation {
@@ -21,6 +19,12 @@ struct allocation {
 };
 
 #define ALLOCATION_F 64
+
+struct allocation_keys {
+    uint64_t strategy; /* its index among the names */
+};
+
+extern const struct module allocation_module;
 
 /* NULL past the last. */
 const char *allocation_name(uint64_t index);

@@ -9,7 +9,7 @@
 #ifndef FTL_COLLECTOR_H
 #define FTL_COLLECTOR_H
 
-#include "schemes/scheme.h"
+#include "contract/scheme.h"
 #include "space/space.h"
 
 struct move {

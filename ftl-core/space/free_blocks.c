@@ -3,6 +3,28 @@
 
 #include "support/fatal.h"
 
+struct free_block_keys {
+    uint64_t choice;
+};
+
+CHOICES(block_choices, "first-fit", "wear-aware")
+
+static const struct option keys[] = {
+    {KEY("ftl.block_choice", struct free_block_keys, choice, CHOICE, "first-fit"),
+     .choice = block_choices,
+     .help = "The free block to open: the next one round the plane, or the least worn."},
+    {0},
+};
+
+const struct module free_blocks_module = {.keys = keys,
+                                          .keys_size = sizeof(struct free_block_keys)};
+
+enum block_choice block_choice_of(const struct settings *settings)
+{
+    const struct free_block_keys *own = keys_of(settings, &free_blocks_module);
+    return (enum block_choice)own->choice;
+}
+
 void free_blocks_init(struct free_blocks *blocks, uint64_t *storage, uint32_t first, uint32_t end,
                       enum block_choice choice)
 {

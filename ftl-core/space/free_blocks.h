@@ -3,7 +3,14 @@
 #ifndef FTL_FREE_BLOCKS_H
 #define FTL_FREE_BLOCKS_H
 
-#include "config/settings.h"
+#include "media/settings.h"
+
+enum block_choice { FIRST_FIT, WEAR_AWARE };
+
+extern const struct module free_blocks_module;
+
+/* ftl.block_choice */
+enum block_choice block_choice_of(const struct settings *settings);
 
 struct free_blocks {
     uint64_t *heap; /* of rank << 32 | row */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "space/placement.h"
 
-#include "drive.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 
 static uint64_t now_of(const struct placement *placement)
 {
-    return engine_now(&placement->drive->engine);
+    return engine_now(placement->flash->engine);
 }
 
 static uint64_t stall_so_far(const struct placement *placement, const struct lane *lane)
@@ -25,21 +24,17 @@ static void note_stall(struct placement *placement, struct lane *lane, bool is_s
     lane->stalled_since_ns = is_stalled ? now_of(placement) : TIME_NEVER;
 }
 
-/* Whether all the host's work inside the drive is for the request that waits for this page. */
-static bool is_alone(const struct ftl_drive *drive, const struct host_page *page)
+static struct placing *placing_of(const struct host_page *page)
 {
-    const struct task *waiter = page->units[0]->waiter;
-    return drive->front.outstanding == 1 &&
-           (drive->buffer.slots == 0 ||
-            (waiter && waiter == pending_oldest(&drive->pending)->waiter));
+    return page->scheme_data;
 }
 
 static void enqueue(struct placement *placement, struct host_page *page, uint32_t lane)
 {
-    page->queued_lane = lane;
-    page->was_alone = is_alone(placement->drive, page);
-    page->stall_ns = stall_so_far(placement, &placement->lanes[lane]);
-    drive_sample_dies(placement->drive, page->dies_busy_ns);
+    placing_of(page)->queued_lane = lane;
+    placing_of(page)->was_alone = page->writer->is_alone(page);
+    placing_of(page)->stall_ns = stall_so_far(placement, &placement->lanes[lane]);
+    flash_sample_dies(placement->flash, placing_of(page)->dies_busy_ns);
     list_append(&placement->lanes[lane].pages, &page->link);
     placement->waiting_pages++;
 }
@@ -47,38 +42,33 @@ static void enqueue(struct placement *placement, struct host_page *page, uint32_
 /* A wait for space is GC's. A wait for a die is shared out by what kept the dies busy. */
 static void dequeue(struct placement *placement, struct host_page *page)
 {
-    struct ftl_drive *drive = placement->drive;
     struct ledger *ledger = &page->ledger;
     list_remove(&page->link);
     placement->waiting_pages--;
-    drive->flash.array.counters.host_queued_ns[NAND_PROGRAM] +=
-        now_of(placement) - ledger->until_ns;
+    *placement->unplaced_ns += now_of(placement) - ledger->until_ns;
 
-    uint64_t stall_ns =
-        stall_so_far(placement, &placement->lanes[page->queued_lane]) - page->stall_ns;
+    uint64_t stall_ns = stall_so_far(placement, &placement->lanes[placing_of(page)->queued_lane]) -
+                        placing_of(page)->stall_ns;
     ledger_charge(ledger, FTL_CAUSE_GC, ledger->until_ns + stall_ns);
-    drive_share_by_dies(drive, ledger, page->dies_busy_ns,
-                        page->was_alone && is_alone(drive, page) ? FTL_CAUSE_CELL
-                                                                 : FTL_CAUSE_HOST_IO);
+    flash_share_by_dies(placement->flash, ledger, placing_of(page)->dies_busy_ns,
+                        placing_of(page)->was_alone && page->writer->is_alone(page)
+                            ? FTL_CAUSE_CELL
+                            : FTL_CAUSE_HOST_IO);
 }
 
 static void program(struct placement *placement, struct host_page *page, uint32_t plane)
 {
-    struct flash *flash = &placement->drive->flash;
-    host_page_close(page);
-    page->plane = plane;
-    page->address = space_take_page(placement->chooser.space, plane, STREAM_NEW);
+    struct flash *flash = placement->flash;
+    placing_of(page)->plane = plane;
+    physical_address address = space_take_page(placement->chooser.space, plane, STREAM_NEW);
     for (uint32_t slot = 0; slot < page->count; slot++)
-        flash_put(flash, (physical_address){page->address.unit + slot}, page->units[slot]->record);
-    struct op *op = flash_program(flash, page->address, page->count,
+        flash_put(flash, (physical_address){address.unit + slot}, page->units[slot]->record);
+    struct op *op = flash_program(flash, address, page->count,
                                   (struct actor){NAND_HOST, page->task.owner, NULL}, NULL);
     chooser_note_program(&placement->chooser, plane, op);
     placement->lanes[placement->plane_lanes[plane]].programs++;
-    placement->drive->counters.spills += placement->plane_lanes[plane] != page->lane;
-
-    page->task.run = placement->on_programmed;
-    if (!task_wait(&page->task, op))
-        task_schedule(flash->engine, &page->task);
+    *placement->spills += placement->plane_lanes[plane] != page->lane;
+    host_page_program(page, address, op);
 }
 
 static void mark_changed(struct placement *placement, uint32_t die)
@@ -88,7 +78,7 @@ static void mark_changed(struct placement *placement, uint32_t die)
     placement->is_changed[die] = true;
     placement->changed[placement->changed_count++] = die;
     if (!placement->is_scheduled)
-        task_schedule(&placement->drive->engine, &placement->task);
+        task_schedule(placement->flash->engine, &placement->task);
     placement->is_scheduled = true;
 }
 
@@ -114,8 +104,8 @@ static uint32_t find_spill_plane(struct placement *placement, uint32_t lane)
 
 static bool spill(struct placement *placement, struct host_page *page)
 {
-    struct lane *lane = &placement->lanes[page->queued_lane];
-    uint32_t plane = find_spill_plane(placement, page->queued_lane);
+    struct lane *lane = &placement->lanes[placing_of(page)->queued_lane];
+    uint32_t plane = find_spill_plane(placement, placing_of(page)->queued_lane);
     if (plane == NO_UNIT) {
         placement->starved_lanes += !lane->is_starved;
         lane->is_starved = true;
@@ -123,7 +113,7 @@ static bool spill(struct placement *placement, struct host_page *page)
     }
     dequeue(placement, page);
     enqueue(placement, page, placement->plane_lanes[plane]);
-    placement->lanes[page->queued_lane].needs_search = true;
+    placement->lanes[placing_of(page)->queued_lane].needs_search = true;
     mark_changed(placement, plane / placement->chooser.allocation.counts[PLANE]);
     return true;
 }
@@ -214,25 +204,29 @@ void placement_add(struct placement *placement, struct host_page *page)
 
 void placement_note_programmed(struct placement *placement, const struct host_page *page)
 {
-    chooser_note_finish(&placement->chooser, page->plane);
-    placement->lanes[placement->plane_lanes[page->plane]].programs--;
+    chooser_note_finish(&placement->chooser, placing_of(page)->plane);
+    placement->lanes[placement->plane_lanes[placing_of(page)->plane]].programs--;
     if (placement->waiting_pages > 0 && placement->chooser.lane_planes > 1)
-        mark_changed(placement, page->plane / placement->chooser.allocation.counts[PLANE]);
+        mark_changed(placement,
+                     placing_of(page)->plane / placement->chooser.allocation.counts[PLANE]);
 }
 
-void placement_init(struct placement *placement, struct ftl_drive *drive, struct space *space,
-                    void (*on_programmed)(struct task *page_task))
+void placement_init(struct placement *placement, const struct scheme_context *context,
+                    struct space *space)
 {
-    const struct nand_part *part = &drive->settings->nand;
+    const struct nand_part *part = &context->settings->nand;
+    const struct allocation_keys *keys = keys_of(context->settings, &allocation_module);
+    struct space_counters *counters = counters_of(context->counter_store, &space_module);
     *placement = (struct placement){
-        .drive = drive,
-        .on_programmed = on_programmed,
+        .flash = context->flash,
+        .spills = &counters->spills,
+        .unplaced_ns = &context->counters->unplaced_ns,
         .plane_lanes = allocate(nand_plane_count(part), sizeof *placement->plane_lanes),
         .task = {.run = serve_changed},
         .changed = allocate(nand_die_count(part), sizeof *placement->changed),
         .is_changed = allocate(nand_die_count(part), sizeof *placement->is_changed),
     };
-    chooser_init(&placement->chooser, space, drive->settings->ftl.allocation);
+    chooser_init(&placement->chooser, space, keys->strategy);
     const struct allocation *allocation = &placement->chooser.allocation;
     placement->lanes = allocate(allocation->lanes, sizeof *placement->lanes);
     for (uint32_t lane = 0; lane < allocation->lanes; lane++) {

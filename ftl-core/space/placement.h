@@ -9,8 +9,14 @@
 #ifndef FTL_PLACEMENT_H
 #define FTL_PLACEMENT_H
 
-#include "host/buffer.h"
 #include "space/plane_choice.h"
+
+/* What it keeps in a page's `scheme_data`. */
+struct placing {
+    uint32_t queued_lane, plane;
+    bool was_alone;
+    uint64_t stall_ns, dies_busy_ns[NAND_CLASSES]; /* when the page joined that lane */
+};
 
 struct lane {
     struct list pages;
@@ -22,9 +28,9 @@ struct lane {
 };
 
 struct placement {
-    struct ftl_drive *drive;
+    struct flash *flash;
+    uint64_t *spills, *unplaced_ns; /* counters */
     struct chooser chooser;
-    void (*on_programmed)(struct task *page_task);
     struct lane *lanes;
     uint32_t *plane_lanes;
     uint64_t waiting_pages;
@@ -36,11 +42,11 @@ struct placement {
     bool is_scheduled;
 };
 
-/* `on_programmed` runs as the page's task, and must call placement_note_programmed(). */
-void placement_init(struct placement *placement, struct ftl_drive *drive, struct space *space,
-                    void (*on_programmed)(struct task *page_task));
+void placement_init(struct placement *placement, const struct scheme_context *context,
+                    struct space *space);
 void placement_destroy(struct placement *placement);
 
+/* For a scheme's write() and on_programmed(). */
 void placement_add(struct placement *placement, struct host_page *page);
 void placement_note_programmed(struct placement *placement, const struct host_page *page);
 

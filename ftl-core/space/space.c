@@ -35,9 +35,10 @@ uint64_t space_max_units(const struct settings *settings, const struct space_lay
                                             : groups * (limit - settings->units_per_page + 1) - 1;
 }
 
-void space_init(struct space *space, struct flash *flash, const struct space_layout *layout,
-                uint64_t seed)
+void space_init(struct space *space, const struct scheme_context *context,
+                const struct space_layout *layout)
 {
+    struct flash *flash = context->flash;
     const struct settings *settings = flash->settings;
     uint32_t planes = planes_in_span(&settings->nand, layout->gc.span);
     uint32_t groups = nand_plane_count(&settings->nand) / planes;
@@ -58,11 +59,13 @@ void space_init(struct space *space, struct flash *flash, const struct space_lay
     };
     space->rules = (struct victim_rules){
         .superblocks = space->superblocks,
-        .policy = (enum gc_policy)layout->gc.policy,
-        .choices = (uint32_t)layout->gc.choices,
+        .policy = victim_policies[layout->gc.policy],
+        .order = victim_policies[layout->gc.policy]->order,
         .units_per_page = settings->units_per_page,
         .pages = planes * settings->pages_per_block,
-        .random = seed,
+        .random = random_next(context->random),
+        .settings = settings,
+        .counter_store = context->counter_store,
     };
     uint64_t index_size = victims_index_size(&space->rules, layout->rows);
     space->victim_storage = table_create(groups * index_size, sizeof *space->victim_storage);
@@ -71,7 +74,7 @@ void space_init(struct space *space, struct flash *flash, const struct space_lay
         struct group *group = &space->groups[index];
         free_blocks_init(&group->free, space->free_storage + index * layout->rows,
                          layout->first_row, layout->first_row + layout->rows,
-                         (enum block_choice)settings->ftl.block_choice);
+                         block_choice_of(settings));
         free_blocks_init(&group->free_cache,
                          space->free_storage + (size_t)groups * layout->rows +
                              index * layout->cache_rows,

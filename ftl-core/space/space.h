@@ -16,10 +16,29 @@
 #ifndef FTL_SPACE_H
 #define FTL_SPACE_H
 
-#include "media/flash.h"
-#include "schemes/scheme.h"
+#include "contract/scheme.h"
 #include "space/free_blocks.h"
-#include "space/victims.h"
+#include "space/victims/victims.h"
+
+enum gc_span { SPAN_PLANE, SPAN_DIE, SPAN_DRIVE };
+
+struct gc_keys {
+    uint64_t policy, span, step_pages;
+    uint64_t foreground_blocks, background_blocks, idle_blocks, idle_ns;
+    uint64_t is_paced, wear_spread;
+};
+
+struct space_counters {
+    uint64_t spills;
+    uint64_t folds, folded_units, levelling_runs, levelled_units;
+};
+
+/* space_keys.c */
+
+extern const struct module space_module;
+
+/* Derives gc.*, and refuses what cannot work. */
+bool space_configure(struct settings *settings, ftl_error *error);
 
 /* Callers name the first two. New data becomes STREAM_CACHE by itself. */
 enum stream { STREAM_NEW, STREAM_GC, STREAM_CACHE, STREAMS };
@@ -57,7 +76,7 @@ struct group {
 
 struct space_layout {
     uint32_t first_row, rows;
-    struct gc_settings gc;
+    struct gc_keys gc;
     uint32_t cache_rows; /* just before `first_row` */
 };
 
@@ -86,8 +105,8 @@ struct space {
 
 uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout);
 
-void space_init(struct space *space, struct flash *flash, const struct space_layout *layout,
-                uint64_t seed);
+void space_init(struct space *space, const struct scheme_context *context,
+                const struct space_layout *layout);
 void space_destroy(struct space *space);
 
 static inline struct group *space_group_of(const struct space *space, uint32_t plane)

@@ -7,7 +7,7 @@
  */
 #include "space/space.h"
 
-#include "power/twins.h"
+#include "space/twins.h"
 #include "support/memory.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "stats/activity.h"
 
-#include "drive.h"
+#include "stats/counters.h"
 #include "stats/phase_log.h"
 #include "support/memory.h"
 
@@ -72,19 +72,18 @@ static uint64_t add_phase(void *context, const struct nand_phase *phase, const s
     return phase_log_add(&activity->log, phase, op, CONTAINER_OF(op, struct op, nand)->task.owner);
 }
 
-void ftl_observe(ftl_drive *drive, uint64_t from_ns, uint64_t to_ns)
+struct activity *activity_create(struct nand_array *array, uint64_t from_ns, uint64_t to_ns)
 {
-    activity_destroy(drive->activity);
-    struct activity *activity = drive->activity = allocate(1, sizeof *activity);
-    phase_log_init(&activity->log, &drive->flash.array);
+    struct activity *activity = allocate(1, sizeof *activity);
+    phase_log_init(&activity->log, array);
     activity->chains = table_create((size_t)COUNTED_OPS * SLOWEST_KEPT, sizeof *activity->chains);
     activity->from_ns = min_u64(from_ns, FTL_MAX_TIME_NS);
     activity->to_ns = min_u64(to_ns, FTL_MAX_TIME_NS);
     if (from_ns < to_ns)
         activity->timeline = table_create(MOST_TIMELINE_PHASES, sizeof *activity->timeline);
-    activity_start(activity, drive->counters.details.start_ns);
-    drive->flash.array.on_phase = add_phase;
-    drive->flash.array.observer = activity;
+    array->on_phase = add_phase;
+    array->observer = activity;
+    return activity;
 }
 
 void activity_destroy(struct activity *activity)

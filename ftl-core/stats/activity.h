@@ -8,13 +8,15 @@
 #ifndef FTL_ACTIVITY_H
 #define FTL_ACTIVITY_H
 
+#include "array.h"
 #include "nvme-ftl.h"
 
 #include <jansson.h>
 
-/* Each takes the NULL of a drive that is not observed. */
-struct activity;
+/* Becomes the array's observer. The two times are those of the window. */
+struct activity *activity_create(struct nand_array *array, uint64_t from_ns, uint64_t to_ns);
 
+/* All but activity_add_request() take the NULL of a drive that is not observed. */
 void activity_destroy(struct activity *activity);
 
 /* Forgets what it has kept. Its times count from `start_ns`. */

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
 #include "stats/counters.h"
 
-#include "drive.h"
+#include "support/memory.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *counted_op_name(ftl_op op)
@@ -19,32 +20,34 @@ const char *cause_name(ftl_cause cause)
     return names[cause];
 }
 
-void counters_add_request(ftl_drive *drive, const ftl_request *request,
-                          const ftl_completion *completion)
+void counters_add_request(struct stats *stats, const ftl_request *request,
+                          const ftl_completion *completion, uint64_t owner)
 {
-    struct counters *counters = &drive->counters;
+    if (stats->activity && !stats->pause)
+        activity_add_request(stats->activity, request, completion, owner);
+    struct counters *counters = &stats->counters;
     /* Failed requests and formats keep the drive busy too, so the window includes them. */
     counters->first_arrival_ns = min_u64(counters->first_arrival_ns, completion->arrival_ns);
     counters->last_completion_ns = completion->completion_ns;
     if (request->op >= COUNTED_OPS)
         return;
-    struct host_counters *host = &counters->host[request->op];
+    struct op_counters *host = &counters->host[request->op];
     if (completion->status != FTL_OK) {
         host->errors++;
-        drive->health.media_errors += completion->status == FTL_UNREADABLE;
+        stats->health.media_errors += completion->status == FTL_UNREADABLE;
         return;
     }
     host->bytes += request->size_bytes;
     histogram_add(&host->latency_ns, completion->completion_ns - completion->arrival_ns);
     for (int cause = 0; cause < CAUSES; cause++)
         host->causes_ns[cause] += completion->causes_ns[cause];
-    if (drive->activity)
-        details_add_request(drive, request, completion);
+    if (stats->activity)
+        details_add_request(stats, request, completion);
 
-    drive->health.requests[request->op]++;
-    drive->health.bytes[request->op] += request->size_bytes;
-    drive->health.unaligned_writes +=
-        request->op == FTL_WRITE && request->offset_bytes % drive->settings->ftl.unit_bytes != 0;
+    stats->health.requests[request->op]++;
+    stats->health.bytes[request->op] += request->size_bytes;
+    stats->health.unaligned_writes +=
+        request->op == FTL_WRITE && request->offset_bytes % stats->host->settings->unit_bytes != 0;
 }
 
 static uint64_t served_ns(const struct server *server, uint64_t now_ns)
@@ -52,24 +55,25 @@ static uint64_t served_ns(const struct server *server, uint64_t now_ns)
     return server->busy_ns - (max_u64(server->free_at_ns, now_ns) - now_ns);
 }
 
-void counters_sample_usage(const ftl_drive *drive, struct usage *usage)
+void counters_sample_usage(const struct stats *stats, struct usage *usage)
 {
-    uint64_t now_ns = engine_now(&drive->engine);
+    uint64_t now_ns = engine_now(stats->host->engine);
     usage->at_ns = now_ns;
-    drive_sample_dies(drive, usage->dies_ns);
+    flash_sample_dies(stats->host->flash, usage->dies_ns);
     usage->channels_ns = usage->cores_ns = 0;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-        usage->channels_ns += busy_ns(&drive->flash.array.all_channels, traffic, now_ns);
-    for (uint64_t core = 0; core < drive->settings->controller.cores; core++)
-        usage->cores_ns += served_ns(&drive->front.cores[core], now_ns);
-    usage->hardware_ns = drive->scheme->hardware ? served_ns(drive->scheme->hardware, now_ns) : 0;
-    usage->link_ns[TO_HOST] = served_ns(&drive->front.link[TO_HOST], now_ns);
-    usage->link_ns[FROM_HOST] = served_ns(&drive->front.link[FROM_HOST], now_ns);
+        usage->channels_ns += busy_ns(&stats->host->flash->array.all_channels, traffic, now_ns);
+    for (uint64_t core = 0; core < stats->host->keys.cores; core++)
+        usage->cores_ns += served_ns(&stats->host->cores[core], now_ns);
+    usage->hardware_ns =
+        stats->host->scheme->hardware ? served_ns(stats->host->scheme->hardware, now_ns) : 0;
+    usage->link_ns[TO_HOST] = served_ns(&stats->host->link[TO_HOST], now_ns);
+    usage->link_ns[FROM_HOST] = served_ns(&stats->host->link[FROM_HOST], now_ns);
 }
 
-void counters_carry_usage(ftl_drive *drive, const struct usage *before)
+void counters_carry_usage(struct stats *stats, const struct usage *before)
 {
-    struct usage *samples[] = {&drive->counters.usage_at_start, &drive->counters.usage_at_end};
+    struct usage *samples[] = {&stats->counters.usage_at_start, &stats->counters.usage_at_end};
     for (size_t index = 0; index < COUNT_OF(samples); index++) {
         samples[index]->cores_ns -= before->cores_ns;
         samples[index]->hardware_ns -= before->hardware_ns;
@@ -78,31 +82,53 @@ void counters_carry_usage(ftl_drive *drive, const struct usage *before)
     }
 }
 
-void counters_start(ftl_drive *drive)
+/* Opens the window that the figures cover. */
+static void counters_start(struct stats *stats)
 {
-    struct counters *counters = &drive->counters;
+    struct counters *counters = &stats->counters;
     counters->has_started = true;
     counters->first_arrival_ns = TIME_NEVER;
-    counters_sample_usage(drive, &counters->usage_at_start);
+    counters_sample_usage(stats, &counters->usage_at_start);
     counters->usage_at_end = counters->usage_at_start;
-    details_start(drive);
+    details_start(stats);
 }
 
-void counters_clear(ftl_drive *drive)
+void counters_clear(struct stats *stats)
 {
-    pause_destroy(drive->pause);
-    drive->pause = NULL;
-    memset(&drive->counters, 0, sizeof drive->counters);
-    nand_array_reset_counters(&drive->flash.array);
-    activity_start(drive->activity, engine_now(&drive->engine));
-    if (drive->front.outstanding > 0)
-        counters_start(drive);
+    pause_destroy(stats->pause);
+    stats->pause = NULL;
+    memset(&stats->counters, 0, sizeof stats->counters);
+    memset(stats->modules.bytes, 0, stats->modules.table->counters_size);
+    nand_array_reset_counters(&stats->host->flash->array);
+    activity_start(stats->activity, engine_now(stats->host->engine));
+    if (stats->host->outstanding > 0)
+        counters_start(stats);
 }
 
-void ftl_reset_counters(ftl_drive *drive)
+void stats_note_busy(struct stats *stats)
 {
-    drive_finish_ageing(drive);
-    counters_clear(drive);
-    if (drive->recorder.file)
-        recorder_add_mark(&drive->recorder, "reset", engine_now(&drive->engine));
+    stats->busy_since_ns = engine_now(stats->host->engine);
+    if (!stats->counters.has_started)
+        counters_start(stats);
+}
+
+void stats_note_idle(struct stats *stats)
+{
+    stats->health.busy_ns += engine_now(stats->host->engine) - stats->busy_since_ns;
+    counters_sample_usage(stats, &stats->counters.usage_at_end);
+}
+
+void stats_init(struct stats *stats, const struct host *host, const struct settings *settings)
+{
+    stats->host = host;
+    stats->modules =
+        (struct counter_store){&settings->modules, allocate(1, settings->modules.counters_size)};
+    stats->health.power_cycles = 1;
+}
+
+void stats_destroy(struct stats *stats)
+{
+    pause_destroy(stats->pause);
+    activity_destroy(stats->activity);
+    free(stats->modules.bytes);
 }

@@ -3,14 +3,16 @@
 #ifndef FTL_COUNTERS_H
 #define FTL_COUNTERS_H
 
-#include "array.h"
-#include "engine/ledger.h"
+#include "host/host.h"
+#include "media/recovery_log.h"
+#include "stats/activity.h"
 #include "stats/details.h"
-#include "stats/histogram.h"
+#include "stats/pause.h"
+#include "support/histogram.h"
 
 #define COUNTED_OPS FTL_FORMAT /* those before it */
 
-struct host_counters {
+struct op_counters {
     uint64_t bytes, errors;
     uint128 causes_ns[CAUSES];
     struct histogram latency_ns;
@@ -24,23 +26,10 @@ struct usage {
 };
 
 struct counters {
-    struct host_counters host[COUNTED_OPS];
+    struct op_counters host[COUNTED_OPS];
     bool has_started;
     uint64_t first_arrival_ns, last_completion_ns;
     struct usage usage_at_start, usage_at_end;
-
-    uint64_t unmapped_reads, read_modify_writes;
-    uint64_t buffer_read_hits, buffer_rewrites;
-    uint64_t spills;
-    uint64_t gc_runs, gc_moved_units;
-    uint64_t folds, folded_units, levelling_runs, levelled_units;
-    uint64_t map_hits, map_misses, map_loads, map_updates;
-    uint64_t map_second_hits, map_merged_misses, map_stalls, map_appends;
-    uint64_t map_gc_runs, map_gc_moved_units;
-    uint64_t map_load_ns, map_update_ns, map_gc_ns;
-    struct histogram map_update_entries;
-    uint64_t switch_merges, partial_merges, full_merges;
-    uint64_t merge_copies, longest_merge_ns, longest_stall_ns;
     struct details details;
 };
 
@@ -52,9 +41,29 @@ struct health {
     uint64_t earlier_power_on_ns; /* before this drive's time 0 */
 };
 
-void counters_add_request(ftl_drive *drive, const ftl_request *request,
-                          const ftl_completion *completion);
-void counters_sample_usage(const ftl_drive *drive, struct usage *usage);
+/* What the drive counts itself, and where it looks for the rest. */
+struct stats {
+    const struct host *host;
+    struct counter_store modules;
+    struct health health;
+    uint64_t busy_since_ns;    /* while requests are outstanding */
+    struct activity *activity; /* NULL unless the drive is observed */
+    struct pause *pause;       /* or NULL */
+    struct counters counters;
+};
+
+/* Into zeroed memory. `host` need not be initialised yet. */
+void stats_init(struct stats *stats, const struct host *host, const struct settings *settings);
+void stats_destroy(struct stats *stats);
+
+/* A first request is about to be accepted; the last has left. */
+void stats_note_busy(struct stats *stats);
+void stats_note_idle(struct stats *stats);
+
+/* `owner` is that of the request's operations. */
+void counters_add_request(struct stats *stats, const ftl_request *request,
+                          const ftl_completion *completion, uint64_t owner);
+void counters_sample_usage(const struct stats *stats, struct usage *usage);
 
 /* As a result spells them. */
 const char *counted_op_name(ftl_op op);
@@ -62,12 +71,14 @@ const char *cause_name(ftl_cause cause);
 
 /* A new controller's busy times start from 0. Makes up for that, given the old one's last sample.
  */
-void counters_carry_usage(ftl_drive *drive, const struct usage *before);
-
-/* Opens the window that the figures cover. */
-void counters_start(ftl_drive *drive);
+void counters_carry_usage(struct stats *stats, const struct usage *before);
 
 /* Forgets all that was counted, and any pause. */
-void counters_clear(ftl_drive *drive);
+void counters_clear(struct stats *stats);
+
+/* figures.c */
+
+/* All figures, the modules' too, in the order of a result. The caller frees `all`. */
+struct figures stats_figures(const struct stats *stats, const struct recovery_log *recovery);
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "stats/details.h"
 
-#include "drive.h"
+#include "config/config.h"
+#include "stats/counters.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -15,30 +16,31 @@
 #define MILLION 1000000
 
 /* These two are cheap enough to read at every completion. */
-static void sample_work(const ftl_drive *drive, double levels[LEVEL_KINDS])
+static void sample_work(const struct stats *stats, double levels[LEVEL_KINDS])
 {
-    const struct nand_array *array = &drive->flash.array;
+    const struct nand_array *array = &stats->host->flash->array;
     const uint64_t *operations = array->counters.operations;
     uint64_t programs = operations[NAND_PROGRAM] + operations[NAND_COPY_BACK];
-    uint64_t gc_ns = busy_ns(&array->all_dies, NAND_GC, engine_now(&drive->engine));
-    levels[LEVEL_PROGRAMS] = (double)(programs * drive->settings->nand.one_shot_pages);
-    levels[LEVEL_GC_BUSY_NS] = (double)(gc_ns - drive->counters.usage_at_start.dies_ns[NAND_GC]);
+    uint64_t gc_ns = busy_ns(&array->all_dies, NAND_GC, engine_now(stats->host->engine));
+    levels[LEVEL_PROGRAMS] = (double)(programs * stats->host->settings->nand.one_shot_pages);
+    levels[LEVEL_GC_BUSY_NS] = (double)(gc_ns - stats->counters.usage_at_start.dies_ns[NAND_GC]);
 }
 
-static void sample(const ftl_drive *drive, double levels[LEVEL_KINDS])
+static void sample(const struct stats *stats, double levels[LEVEL_KINDS])
 {
-    sample_work(drive, levels);
-    levels[LEVEL_FREE_BLOCKS] = (double)drive->scheme->type->status(drive->scheme).free_blocks;
+    sample_work(stats, levels);
+    levels[LEVEL_FREE_BLOCKS] =
+        (double)stats->host->scheme->type->status(stats->host->scheme).free_blocks;
 }
 
-void details_start(ftl_drive *drive)
+void details_start(struct stats *stats)
 {
-    struct details *details = &drive->counters.details;
-    details->start_ns = details->sampled_ns = engine_now(&drive->engine);
+    struct details *details = &stats->counters.details;
+    details->start_ns = details->sampled_ns = engine_now(stats->host->engine);
     details->step_ns = FIRST_STEP_NS;
     details->step_end_ns = details->start_ns + FIRST_STEP_NS;
-    sample(drive, details->sampled);
-    activity_start(drive->activity, details->start_ns);
+    sample(stats, details->sampled);
+    activity_start(stats->activity, details->start_ns);
 }
 
 static void halve(struct details *details)
@@ -61,11 +63,11 @@ static void halve(struct details *details)
 }
 
 /* The drive is looked at only when a request completes, so work in between is spread evenly. */
-static void advance(ftl_drive *drive, uint64_t now_ns)
+static void advance(struct stats *stats, uint64_t now_ns)
 {
-    struct details *details = &drive->counters.details;
+    struct details *details = &stats->counters.details;
     double levels[LEVEL_KINDS];
-    sample(drive, levels);
+    sample(stats, levels);
     details->sampled[LEVEL_FREE_BLOCKS] = levels[LEVEL_FREE_BLOCKS];
     while (now_ns > details->step_end_ns) {
         double share = (double)(details->step_end_ns - details->sampled_ns) /
@@ -79,16 +81,16 @@ static void advance(ftl_drive *drive, uint64_t now_ns)
     }
 }
 
-void details_add_request(ftl_drive *drive, const ftl_request *request,
+void details_add_request(struct stats *stats, const ftl_request *request,
                          const ftl_completion *completion)
 {
     if (request->op >= DETAILED_OPS)
         return;
-    struct details *details = &drive->counters.details;
+    struct details *details = &stats->counters.details;
     if (completion->completion_ns > details->step_end_ns)
-        advance(drive, completion->completion_ns);
+        advance(stats, completion->completion_ns);
     details->sampled_ns = completion->completion_ns;
-    sample_work(drive, details->sampled);
+    sample_work(stats, details->sampled);
     uint64_t latency_ns = completion->completion_ns - completion->arrival_ns;
     struct step_traffic *traffic = &details->steps[details->step].traffic[request->op];
     traffic->requests++;
@@ -104,13 +106,13 @@ void details_add_request(ftl_drive *drive, const ftl_request *request,
         band->causes_ns[cause] += (double)(int64_t)completion->causes_ns[cause];
 }
 
-static json_t *series_to_json(const ftl_drive *drive)
+static json_t *series_to_json(const struct stats *stats)
 {
-    const struct details *details = &drive->counters.details;
+    const struct details *details = &stats->counters.details;
     json_t *steps = json_array();
     double before[LEVEL_KINDS] = {0}, now[LEVEL_KINDS];
-    sample(drive, now);
-    for (uint32_t index = 0; drive->counters.has_started && index <= details->step; index++) {
+    sample(stats, now);
+    for (uint32_t index = 0; stats->counters.has_started && index <= details->step; index++) {
         const struct step *step = &details->steps[index];
         const double *levels = index < details->step ? step->levels : now;
         json_t *row =
@@ -128,7 +130,7 @@ static json_t *series_to_json(const ftl_drive *drive)
         json_array_append_new(steps, row);
         memcpy(before, levels, sizeof before);
     }
-    uint64_t end_ns = max_u64(drive->counters.last_completion_ns, details->start_ns);
+    uint64_t end_ns = max_u64(stats->counters.last_completion_ns, details->start_ns);
     return json_pack("{sI sI sI so}", "start_ns", (json_int_t)details->start_ns, "step_ns",
                      (json_int_t)details->step_ns, "length_ns",
                      (json_int_t)(end_ns - details->start_ns), "steps", steps);
@@ -169,14 +171,14 @@ static json_t *percentiles_to_json(const struct histogram *latency)
     }
 }
 
-static json_t *dies_to_json(const ftl_drive *drive)
+static json_t *dies_to_json(const struct stats *stats)
 {
-    const struct nand_part *part = &drive->settings->nand;
+    const struct nand_part *part = &stats->host->settings->nand;
     json_t *rows = json_array();
     for (uint32_t die = 0; die < nand_die_count(part); die++) {
         json_int_t ns[NAND_CLASSES];
         for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-            ns[traffic] = (json_int_t)nand_die_busy_ns(&drive->flash.array, die, traffic);
+            ns[traffic] = (json_int_t)nand_die_busy_ns(&stats->host->flash->array, die, traffic);
         json_array_append_new(rows,
                               json_pack("{sI sI sI s{sI sI sI}}", "channel",
                                         (json_int_t)(die / part->dies / part->ways), "way",
@@ -202,10 +204,9 @@ static json_t *wear_to_json(const struct nand_cells *cells)
     return rows;
 }
 
-char *ftl_details(ftl_drive *drive)
+char *details_to_text(const struct stats *stats)
 {
-    drive_finish_ageing(drive);
-    const struct counters *counters = &drive->counters;
+    const struct counters *counters = &stats->counters;
     json_t *latency = json_object();
     for (int op = 0; op < DETAILED_OPS; op++)
         json_object_set_new(latency, counted_op_name(op),
@@ -213,8 +214,9 @@ char *ftl_details(ftl_drive *drive)
                                       percentiles_to_json(&counters->host[op].latency_ns), "bands",
                                       bands_to_json(counters->details.bands[op])));
     return json_to_text(json_pack("{si so so so so so so}", "format", DETAILS_FORMAT, "series",
-                                  series_to_json(drive), "latency", latency, "dies",
-                                  dies_to_json(drive), "wear", wear_to_json(&drive->flash.cells),
-                                  "slowest", activity_slowest_to_json(drive->activity), "timeline",
-                                  activity_timeline_to_json(drive->activity)));
+                                  series_to_json(stats), "latency", latency, "dies",
+                                  dies_to_json(stats), "wear",
+                                  wear_to_json(&stats->host->flash->cells), "slowest",
+                                  activity_slowest_to_json(stats->activity), "timeline",
+                                  activity_timeline_to_json(stats->activity)));
 }

@@ -40,9 +40,14 @@ struct details {
     struct latency_band bands[DETAILED_OPS][LATENCY_BANDS];
 };
 
+struct stats;
+
 /* The details must be zeroed. */
-void details_start(ftl_drive *drive);
-void details_add_request(ftl_drive *drive, const ftl_request *request,
+void details_start(struct stats *stats);
+void details_add_request(struct stats *stats, const ftl_request *request,
                          const ftl_completion *completion);
+
+/* details.json, for the caller to free(). */
+char *details_to_text(const struct stats *stats);
 
 #endif

@@ -1,38 +1,39 @@
 /* SPDX-License-Identifier: MIT */
 #include "stats/pause.h"
 
-#include "drive.h"
+#include "stats/counters.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct pause {
     struct counters counters;
+    void *modules; /* their counters */
     struct nand_saved_counters *flash;
 };
 
 void pause_destroy(struct pause *pause)
 {
-    if (pause)
-        free(pause->flash);
+    if (!pause)
+        return;
+    free(pause->flash);
+    free(pause->modules);
     free(pause);
 }
 
-void ftl_pause_counters(ftl_drive *drive)
+void pause_begin(struct stats *stats)
 {
-    drive_finish_ageing(drive);
-    if (drive->pause)
-        return;
-    uint64_t now_ns = engine_now(&drive->engine);
-    struct pause *pause = drive->pause = allocate(1, sizeof *pause);
-    pause->counters = drive->counters;
-    pause->flash = nand_array_save_counters(&drive->flash.array);
-    if (drive->front.outstanding > 0) {
+    uint64_t now_ns = engine_now(stats->host->engine);
+    struct pause *pause = stats->pause = allocate(1, sizeof *pause);
+    pause->counters = stats->counters;
+    size_t size = stats->modules.table->counters_size;
+    pause->modules = memcpy(allocate(1, size), stats->modules.bytes, size);
+    pause->flash = nand_array_save_counters(&stats->host->flash->array);
+    if (stats->host->outstanding > 0) {
         pause->counters.last_completion_ns = now_ns;
-        counters_sample_usage(drive, &pause->counters.usage_at_end);
+        counters_sample_usage(stats, &pause->counters.usage_at_end);
     }
-    if (drive->recorder.file)
-        recorder_add_mark(&drive->recorder, "pause", now_ns);
 }
 
 /* Moves the window's start on by all the busy time since its end. */
@@ -49,13 +50,13 @@ static void skip_usage(struct usage *start, const struct usage *end, const struc
 }
 
 /* As if everything that was counted had ended just now. */
-static void close_gap(ftl_drive *drive)
+static void close_gap(struct stats *stats)
 {
-    struct counters *counters = &drive->counters;
-    uint64_t gap_ns = engine_now(&drive->engine) - counters->last_completion_ns;
+    struct counters *counters = &stats->counters;
+    uint64_t gap_ns = engine_now(stats->host->engine) - counters->last_completion_ns;
     struct usage now;
 
-    counters_sample_usage(drive, &now);
+    counters_sample_usage(stats, &now);
     skip_usage(&counters->usage_at_start, &counters->usage_at_end, &now);
     counters->usage_at_end = now;
     counters->first_arrival_ns += gap_ns;
@@ -65,20 +66,17 @@ static void close_gap(ftl_drive *drive)
     counters->details.sampled_ns += gap_ns;
 }
 
-void ftl_resume_counters(ftl_drive *drive)
+void pause_end(struct stats *stats)
 {
-    struct pause *pause = drive->pause;
-    if (!pause)
-        return;
+    struct pause *pause = stats->pause;
     if (pause->counters.has_started && pause->counters.first_arrival_ns != TIME_NEVER) {
-        drive->counters = pause->counters;
-        nand_array_restore_counters(&drive->flash.array, pause->flash);
-        close_gap(drive);
+        stats->counters = pause->counters;
+        memcpy(stats->modules.bytes, pause->modules, stats->modules.table->counters_size);
+        nand_array_restore_counters(&stats->host->flash->array, pause->flash);
+        close_gap(stats);
         pause_destroy(pause);
-        drive->pause = NULL;
+        stats->pause = NULL;
     } else {
-        counters_clear(drive);
+        counters_clear(stats);
     }
-    if (drive->recorder.file)
-        recorder_add_mark(&drive->recorder, "resume", engine_now(&drive->engine));
 }

@@ -7,6 +7,11 @@
 #define FTL_PAUSE_H
 
 struct pause;
+struct stats;
+
+/* The first needs that no pause is on, and the second that one is. */
+void pause_begin(struct stats *stats);
+void pause_end(struct stats *stats);
 
 /* Takes NULL. */
 void pause_destroy(struct pause *pause);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "stats/recorder.h"
 
-#include "config/messages.h"
-#include "drive.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -21,21 +20,18 @@ __attribute__((format(printf, 2, 3))) static void put(struct recorder *recorder,
     va_end(arguments);
 }
 
-bool ftl_record_start(ftl_drive *drive, const char *path, ftl_error *error)
+bool recorder_start(struct recorder *recorder, const char *path, const struct ftl_config *config,
+                    uint64_t seed, const char *precondition, ftl_error *error)
 {
-    struct recorder *recorder = &drive->recorder;
-    drive_finish_ageing(drive);
-    if (recorder->file || drive->submitted > 0)
-        return refuse(error, "a recording must start once, before the first request.");
     *recorder = (struct recorder){.file = fopen(path, "we")};
     if (!recorder->file)
         return refuse(error, "cannot write the recording %.500s: %s.", path, strerror(errno));
 
-    put(recorder, "nvme-ftl-record %d\nseed %" PRIu64 "\nprecondition %s\n", RECORD_FORMAT,
-        drive->seed, drive->ageing.mode);
-    for (const struct option *row = option_table; row < option_table + option_count; row++)
+    put(recorder, "nvme-ftl-record %d\nseed %" PRIu64 "\nprecondition %s\n", RECORD_FORMAT, seed,
+        precondition);
+    FOR_EACH_KEY (row, &config->catalog)
         put(recorder, "set %s=%s\n", row->key,
-            option_format(row, option_get(row, &drive->config.given)).text);
+            option_format(row, option_get(row, &config->given)).text);
     return true;
 }
 
@@ -58,12 +54,12 @@ void recorder_add_mark(struct recorder *recorder, const char *mark, uint64_t now
     put(recorder, "%" PRIu64 " %s\n", now_ns, mark);
 }
 
-bool ftl_record_finish(ftl_drive *drive, ftl_error *error)
+bool recorder_finish(struct recorder *recorder, uint64_t now_ns, uint64_t requests,
+                     ftl_error *error)
 {
-    struct recorder *recorder = &drive->recorder;
     if (!recorder->file)
         return true;
-    put(recorder, "%" PRIu64 " end %" PRIu64 "\n", engine_now(&drive->engine), drive->submitted);
+    put(recorder, "%" PRIu64 " end %" PRIu64 "\n", now_ns, requests);
     if (fclose(recorder->file) != 0 && !recorder->first_errno)
         recorder->first_errno = errno;
     recorder->file = NULL;

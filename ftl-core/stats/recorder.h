@@ -3,7 +3,7 @@
 #ifndef FTL_RECORDER_H
 #define FTL_RECORDER_H
 
-#include "nvme-ftl.h"
+#include "config/config.h"
 
 #include <stdio.h>
 
@@ -11,6 +11,13 @@ struct recorder {
     FILE *file; /* NULL unless recording */
     int first_errno;
 };
+
+bool recorder_start(struct recorder *recorder, const char *path, const struct ftl_config *config,
+                    uint64_t seed, const char *precondition, ftl_error *error);
+
+/* Harmless if it is not recording. Reports any write that failed since the start. */
+bool recorder_finish(struct recorder *recorder, uint64_t now_ns, uint64_t requests,
+                     ftl_error *error);
 
 void recorder_add_request(struct recorder *recorder, const ftl_request *request, uint64_t now_ns);
 void recorder_add_completion(struct recorder *recorder, uint64_t index,

@@ -3,13 +3,14 @@
 #ifndef TESTS_HARNESS_H
 #define TESTS_HARNESS_H
 
+#include "support/module.h"
+
 #include <CUnit/CUnit.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define US UINT64_C(1000)
 #define MS UINT64_C(1000000)
-#define KIB UINT64_C(1024)
 
 void harness_register(const char *file, const char *name, void (*test)(void));
 

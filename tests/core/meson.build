@@ -6,12 +6,11 @@ suites = [
   'conformance/hybrids.c',
   'conformance/page_level.c',
   'host/causes.c',
-  'host/pause.c',
   'host/misuse.c',
+  'host/pause.c',
   'host/requests.c',
   'image/images.c',
   'media/faults.c',
-  'media/file_io.c',
   'nand/commands.c',
   'nand/event_order.c',
   'nand/modern_cells.c',
@@ -22,6 +21,7 @@ suites = [
   'space/chores.c',
   'space/collection.c',
   'space/strategies.c',
+  'support/file_io.c',
 ]
 
 core_tests = executable(

@@ -30,7 +30,7 @@ ftl_config *rig_config(const char *settings, ftl_error *error)
     struct settings unused;
     uint64_t least = is_valid && wants_least ? config_least_spare(config, &unused) : AUTO;
     if (least != AUTO)
-        config->given.ftl.spare = least;
+        config->given.spare = least;
     if (is_valid && ftl_config_resolve(config, false, error))
         return config;
     ftl_config_free(config);
@@ -101,7 +101,7 @@ uint64_t rig_now(const ftl_drive *drive)
 
 static ftl_request for_units(const ftl_drive *drive, ftl_op op, uint64_t unit, uint64_t units)
 {
-    uint64_t unit_bytes = drive->settings->ftl.unit_bytes;
+    uint64_t unit_bytes = drive->settings->unit_bytes;
     return (ftl_request){
         .op = op, .offset_bytes = unit * unit_bytes, .size_bytes = units * unit_bytes};
 }
@@ -153,8 +153,8 @@ uint8_t rig_byte_at(ftl_drive *drive, uint64_t unit)
 
 void rig_random(ftl_drive *drive, ftl_op op, uint64_t count, uint64_t depth, uint64_t *random)
 {
-    while (count > 0 || drive->front.outstanding > 0) {
-        for (; count > 0 && drive->front.outstanding < depth; count--)
+    while (count > 0 || drive->host.outstanding > 0) {
+        for (; count > 0 && drive->host.outstanding < depth; count--)
             rig_submit(drive, op, random_below(random, drive->settings->host_units), 1,
                        rig_now(drive), NULL);
         ftl_run_until(drive, ftl_next_event(drive));
@@ -171,7 +171,7 @@ void rig_power_cycle(ftl_drive *drive)
 void rig_recover(ftl_drive *drive)
 {
     rig_power_cycle(drive);
-    ftl_run_until(drive, rig_now(drive) + drive->power.log.end_ns);
+    ftl_run_until(drive, rig_now(drive) + drive->recovery.log.end_ns);
 }
 
 void rig_drain(ftl_drive *drive)

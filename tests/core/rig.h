@@ -3,8 +3,9 @@
 #ifndef TESTS_RIG_H
 #define TESTS_RIG_H
 
-#include "drive.h"
+#include "drive/power.h"
 #include "harness.h"
+#include "schemes/table.h"
 
 #define MAX_SETTINGS 4096 /* characters */
 

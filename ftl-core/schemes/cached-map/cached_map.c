@@ -5,16 +5,17 @@
 
 #include <stdlib.h>
 
-void cached_map_init(struct cached_map *map, struct ftl_drive *drive, const struct page_map *steps,
-                     const struct firmware_costs *costs)
+void cached_map_init(struct cached_map *map, const struct scheme_context *context,
+                     const struct page_map *steps, const struct firmware_costs *costs)
 {
-    const struct settings *settings = drive->settings;
+    const struct settings *settings = context->settings;
     struct map_shape shape = cached_map_shape(settings);
-    page_level_init(&map->level, drive, steps, store_layout(settings).first_row);
-    store_init(&map->store, drive, shape.store);
+    page_level_init(&map->level, context, steps, store_layout(settings).first_row);
+    store_init(&map->store, context, shape.store);
     cache_init(&map->lines, shape.lines);
     cache_init(&map->pages, shape.pages);
-    map->counters = &drive->counters;
+    map->shared_counters = context->counters;
+    map->counters = counters_of(context->counter_store, &cached_map_module);
     map->costs = costs;
 }
 
@@ -31,21 +32,21 @@ void cached_map_destroy(struct scheme *scheme)
 struct op *cached_map_work(struct cached_map *map, enum work work, uint32_t page,
                            uint64_t duration_ns, uint64_t owner, struct op *after)
 {
-    struct ftl_drive *drive = map->store.drive;
+    const struct scheme_context *context = &map->store.context;
     if (duration_ns == 0)
         return after;
     if (map->unit)
-        return op_arbitrate(&drive->engine, map->unit, work == HOST_WORK && !owner ? GC_WORK : work,
-                            duration_ns, owner, after);
-    struct server *core = &drive->front.cores[page % drive->settings->controller.cores];
-    return op_serve(&drive->engine, core, duration_ns, FTL_CAUSE_CONTROLLER, owner, after);
+        return op_arbitrate(context->engine, map->unit,
+                            work == HOST_WORK && !owner ? GC_WORK : work, duration_ns, owner,
+                            after);
+    struct server *core = &context->cores[page % context->core_count];
+    return op_serve(context->engine, core, duration_ns, FTL_CAUSE_CONTROLLER, owner, after);
 }
 
 struct op *cached_map_flush_work(struct cached_map *map, uint32_t page, uint64_t owner,
                                  struct op *after)
 {
-    uint64_t scanned =
-        divide_up(map->lines.shape.lines, map->store.drive->settings->controller.cores);
+    uint64_t scanned = divide_up(map->lines.shape.lines, map->store.context.core_count);
     return cached_map_work(map, FLUSH_WORK, page,
                            map->costs->flush_ns + scanned * map->costs->scan_ns, owner, after);
 }
@@ -53,9 +54,9 @@ struct op *cached_map_flush_work(struct cached_map *map, uint32_t page, uint64_t
 struct line *cached_map_hit(struct cached_map *map, struct line *line, struct access *access)
 {
     struct op *filling = op_recall(line->filled);
-    map->counters->map_hits += !filling;
-    map->counters->map_misses += filling != NULL;
-    map->counters->map_merged_misses += filling != NULL;
+    map->shared_counters->map_hits += !filling;
+    map->shared_counters->map_misses += filling != NULL;
+    map->counters->merged_misses += filling != NULL;
     cache_touch(&map->lines, line);
     struct op *work =
         cached_map_work(map, HOST_WORK, line->page, map->costs->hit_ns, access->owner, NULL);
@@ -70,7 +71,7 @@ struct line *cached_map_victim(struct cached_map *map, struct line_cache *cache,
     struct op *filling = op_recall(victim->filled);
     if (!filling)
         return victim;
-    map->counters->map_stalls++;
+    map->counters->stalls++;
     task_wait(retry, filling);
     return NULL;
 }
@@ -80,19 +81,18 @@ struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, str
 {
     cache_reuse(cache, line, slot.page, slot.offset);
     store_decode(&map->store, slot.page, line->first, line->count, line->entries);
-    map->counters->map_loads += map->store.directory[slot.page].address != 0;
-    struct op *read =
-        store_read(&map->store, slot.page,
-                   (struct actor){NAND_MAP, owner, &map->counters->map_load_ns}, after);
+    map->counters->loads += map->store.directory[slot.page].address != 0;
+    struct op *read = store_read(&map->store, slot.page,
+                                 (struct actor){NAND_MAP, owner, &map->counters->load_ns}, after);
     line->filled = op_remember(read);
     return read;
 }
 
 struct actor cached_map_start_update(struct cached_map *map, uint32_t entries, uint64_t owner)
 {
-    map->counters->map_updates++;
-    histogram_add(&map->counters->map_update_entries, entries);
-    return (struct actor){NAND_MAP, owner, &map->counters->map_update_ns};
+    map->counters->updates++;
+    histogram_add(&map->counters->update_entries, entries);
+    return (struct actor){NAND_MAP, owner, &map->counters->update_ns};
 }
 
 bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
@@ -204,10 +204,11 @@ void cached_map_recover(struct scheme *scheme, struct findings *findings)
 struct scheme_status cached_map_status(const struct scheme *scheme)
 {
     const struct cached_map *map = (const struct cached_map *)scheme;
-    const struct settings *settings = scheme->drive->settings;
+    const struct settings *settings = scheme->context.settings;
     struct scheme_status status = page_level_status(&map->level);
     status.free_blocks += space_free_blocks(&map->store.space);
-    status.ram_bytes = settings->map.cache_bytes + cached_map_shape(settings).directory_bytes;
+    status.ram_bytes =
+        map_keys_of(settings)->cache_bytes + cached_map_shape(settings).directory_bytes;
     status.entry_bits = (uint64_t)ENTRY_BYTES * 8;
     return status;
 }
@@ -217,7 +218,7 @@ void cached_map_check(struct scheme *scheme)
     struct cached_map *map = (struct cached_map *)scheme;
     uint32_t *stored = allocate(map->store.shape.page_entries, sizeof *stored);
     uint64_t mapped = 0;
-    for (logical_address logical = {0}; logical.unit < scheme->drive->settings->logical_units;
+    for (logical_address logical = {0}; logical.unit < scheme->context.settings->logical_units;
          logical.unit++) {
         struct slot slot = slot_of(map, logical);
         if (slot.offset == 0)

@@ -26,7 +26,8 @@ struct cached_map {
     struct translation_store store;
     struct line_cache lines;
     struct line_cache pages; /* the second level, if there is one */
-    struct counters *counters;
+    struct scheme_counters *shared_counters;
+    struct map_counters *counters;
     const struct firmware_costs *costs;
     struct arbiter *unit; /* does the firmware's work, if not NULL; otherwise the cores do */
 
@@ -50,8 +51,8 @@ uint64_t cached_map_host_bytes(const struct settings *settings);
 
 /* cached_map.c */
 
-void cached_map_init(struct cached_map *map, struct ftl_drive *drive, const struct page_map *steps,
-                     const struct firmware_costs *costs);
+void cached_map_init(struct cached_map *map, const struct scheme_context *context,
+                     const struct page_map *steps, const struct firmware_costs *costs);
 
 static inline struct slot slot_of(const struct cached_map *map, logical_address logical)
 {
@@ -97,6 +98,8 @@ struct scheme_status cached_map_status(const struct scheme *scheme);
 void cached_map_check(struct scheme *scheme);
 void cached_map_empty_caches(struct scheme *scheme);
 
+#define CACHED_MAP_MODULES PAGE_LEVEL_MODULES, &cached_map_module
+
 #define CACHED_MAP_STEPS                                                                           \
     PAGE_LEVEL_STEPS,                                                                              \
         .max_logical_units = cached_map_max_units, .host_bytes = cached_map_host_bytes,            \
@@ -108,6 +111,7 @@ void cached_map_empty_caches(struct scheme *scheme);
 
 struct dftl {
     struct cached_map map;
+    uint32_t most_appends;   /* to one page, for try_log() */
     bool spares_other_lines; /* a rewritten page leaves them dirty */
 
     /* Optional: tries to save the first `count` changes without rewriting the page. */
@@ -116,7 +120,7 @@ struct dftl {
     struct change changes[]; /* room for a page of them */
 };
 
-struct dftl *dftl_create(struct ftl_drive *drive, const struct firmware_costs *costs);
+struct dftl *dftl_create(const struct scheme_context *context, const struct firmware_costs *costs);
 
 /* Appends the line's dirty entries to the `count` changes, cleans it, and returns the new count. */
 uint32_t dftl_take_changes(struct dftl *dftl, struct line *line, uint32_t count);

@@ -9,6 +9,22 @@
 
 #include <string.h>
 
+struct cdftl_keys {
+    struct firmware_costs costs;
+};
+
+static const struct option keys[] = {
+    HIT_COST("cdftl", struct cdftl_keys),  SECOND_HIT_COST("cdftl", struct cdftl_keys),
+    MISS_COST("cdftl", struct cdftl_keys), FLUSH_COST("cdftl", struct cdftl_keys),
+    SCAN_COST("cdftl", struct cdftl_keys), {0},
+};
+
+static const struct module cdftl_module = {
+    .applies = "to ftl.scheme=cdftl",
+    .keys = keys,
+    .keys_size = sizeof(struct cdftl_keys),
+};
+
 bool two_level_write_page(struct cached_map *map, struct line *page, struct access *access)
 {
     if (!store_reserve(&map->store, access->retry))
@@ -72,10 +88,10 @@ struct line *two_level_fill(struct cached_map *map, struct line *line, struct sl
     page = fetch_page(map, slot.page, map->costs->second_hit_ns, map->costs->miss_ns, access);
     if (!page)
         return NULL;
-    map->counters->map_hits += is_cached && !is_merged;
-    map->counters->map_second_hits += is_cached && !is_merged;
-    map->counters->map_misses += !is_cached || is_merged;
-    map->counters->map_merged_misses += is_merged;
+    map->shared_counters->map_hits += is_cached && !is_merged;
+    map->counters->second_hits += is_cached && !is_merged;
+    map->shared_counters->map_misses += !is_cached || is_merged;
+    map->counters->merged_misses += is_merged;
 
     cache_reuse(&map->lines, line, slot.page, slot.offset);
     memcpy(line->entries, page->entries + line->first, line->count * sizeof *line->entries);
@@ -121,19 +137,20 @@ static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struc
     return true;
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct page_map steps = {cached_map_update,
                                           {.commit = commit_moves, .when = COMMIT_EACH_VICTIM}};
     struct cached_map *map = allocate(1, sizeof *map);
-    cached_map_init(map, drive, &steps, &drive->settings->cdftl);
+    const struct cdftl_keys *own = keys_of(context->settings, &cdftl_module);
+    cached_map_init(map, context, &steps, &own->costs);
     map->fetch = fetch;
     return &map->level.scheme;
 }
 
 const struct scheme_type cdftl_scheme = {
     .name = "cdftl",
-    .keys = KEYS_PAGE_LEVEL | KEYS_CACHED_MAP | KEYS_TWO_LEVELS,
+    .modules = MODULES(CACHED_MAP_MODULES, &two_level_module, &cdftl_module),
     CACHED_MAP_STEPS,
     .configure = cached_map_configure,
     .create = create,

@@ -7,6 +7,27 @@
 
 #include "support/memory.h"
 
+struct dftl_keys {
+    struct firmware_costs costs;
+    uint64_t batches;
+};
+
+static const struct option keys[] = {
+    {KEY("dftl.batch", struct dftl_keys, batches, SWITCH, "on"),
+     .help = "Rewriting a translation page cleans all of its dirty lines, not only the victim."},
+    HIT_COST("dftl", struct dftl_keys),
+    MISS_COST("dftl", struct dftl_keys),
+    FLUSH_COST("dftl", struct dftl_keys),
+    SCAN_COST("dftl", struct dftl_keys),
+    {0},
+};
+
+static const struct module dftl_module = {
+    .applies = "to ftl.scheme=dftl",
+    .keys = keys,
+    .keys_size = sizeof(struct dftl_keys),
+};
+
 uint32_t dftl_take_changes(struct dftl *dftl, struct line *line, uint32_t count)
 {
     for (uint32_t index = 0; index < line->count; index++) {
@@ -47,7 +68,7 @@ static struct line *fetch(struct cached_map *map, struct slot slot, struct acces
     line = cached_map_victim(map, &map->lines, slot, access->retry);
     if (!line || (line->dirty_entries && !store_reserve(&map->store, access->retry)))
         return NULL;
-    map->counters->map_misses++;
+    map->shared_counters->map_misses++;
     struct op *after =
         cached_map_work(map, HOST_WORK, slot.page, map->costs->miss_ns, access->owner, NULL);
     if (line->dirty_entries)
@@ -85,27 +106,28 @@ static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struc
     return true;
 }
 
-struct dftl *dftl_create(struct ftl_drive *drive, const struct firmware_costs *costs)
+struct dftl *dftl_create(const struct scheme_context *context, const struct firmware_costs *costs)
 {
     static const struct page_map steps = {cached_map_update,
                                           {.commit = commit_moves, .when = COMMIT_EACH_VICTIM}};
-    size_t entries = cached_map_shape(drive->settings).store.page_entries;
+    size_t entries = cached_map_shape(context->settings).store.page_entries;
     struct dftl *dftl = allocate(1, sizeof *dftl + entries * sizeof *dftl->changes);
-    cached_map_init(&dftl->map, drive, &steps, costs);
+    cached_map_init(&dftl->map, context, &steps, costs);
     dftl->map.fetch = fetch;
     return dftl;
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
-    struct dftl *dftl = dftl_create(drive, &drive->settings->dftl);
-    dftl->spares_other_lines = !drive->settings->dftl_batches;
+    const struct dftl_keys *own = keys_of(context->settings, &dftl_module);
+    struct dftl *dftl = dftl_create(context, &own->costs);
+    dftl->spares_other_lines = !own->batches;
     return &dftl->map.level.scheme;
 }
 
 const struct scheme_type dftl_scheme = {
     .name = "dftl",
-    .keys = KEYS_PAGE_LEVEL | KEYS_CACHED_MAP,
+    .modules = MODULES(CACHED_MAP_MODULES, &dftl_module),
     CACHED_MAP_STEPS,
     .configure = cached_map_configure,
     .create = create,

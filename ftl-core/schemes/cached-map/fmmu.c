@@ -8,14 +8,37 @@
  */
 #include "schemes/cached-map/cached_map.h"
 
-#include "config/messages.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #define AUTO_LINE_ENTRIES 16
 #define AUTO_WAYS 4
 #define QUEUED_MISS_BYTES 8
 #define FLUSH_CANDIDATES 16 /* from the old end of the dirty list */
 #define REQUEST_WEIGHTS 16  /* shared between the host and GC */
+
+struct fmmu_keys {
+    struct firmware_costs costs;
+    uint64_t low_watermark, high_watermark;
+};
+
+static const struct option keys[] = {
+    {KEY("fmmu.low_watermark", struct fmmu_keys, low_watermark, SHARE, "50%"), RANGE(0, WHOLE),
+     .help = "A level starts to flush when less than this share of its lines is clean."},
+    {KEY("fmmu.high_watermark", struct fmmu_keys, high_watermark, SHARE, "62.5%"), RANGE(0, WHOLE),
+     .help = "It stops when this share is clean."},
+    HIT_COST("fmmu", struct fmmu_keys),
+    SECOND_HIT_COST("fmmu", struct fmmu_keys),
+    MISS_COST("fmmu", struct fmmu_keys),
+    FLUSH_COST("fmmu", struct fmmu_keys),
+    {0},
+};
+
+static const struct module fmmu_module = {
+    .applies = "to ftl.scheme=fmmu",
+    .keys = keys,
+    .keys_size = sizeof(struct fmmu_keys),
+};
 
 struct flusher {
     struct task task;
@@ -36,7 +59,7 @@ static void watch(struct flusher *flusher)
     if (flusher->is_active || flusher->cache->dirty_lines <= flusher->start_above)
         return;
     flusher->is_active = true;
-    task_schedule(&flusher->fmmu->map.store.drive->engine, &flusher->task);
+    task_schedule(flusher->fmmu->map.store.context.engine, &flusher->task);
 }
 
 /* Many dirty lines, a long time in the list, and no update since the last look all score. */
@@ -98,7 +121,7 @@ static bool queue_miss(struct cached_map *map, struct line *line, struct access 
         return true;
     if (line->queued_misses >=
         max_u64(map->lines.shape.line_entries * ENTRY_BYTES / QUEUED_MISS_BYTES, 1)) {
-        map->counters->map_stalls++;
+        map->counters->stalls++;
         task_wait(access->retry, filling);
         return false;
     }
@@ -113,7 +136,7 @@ static bool stall_for_flush(struct cached_map *map, uint32_t page, struct task *
     struct access flush = {.retry = retry};
     if (!two_level_flush_lines(map, page, &flush))
         return false;
-    map->counters->map_stalls++;
+    map->counters->stalls++;
     struct op *flushed = cached_map_flush_work(map, page, 0, flush.after);
     task_wait(retry, flushed);
     return !flushed;
@@ -182,14 +205,15 @@ static void reweigh(void *scheme, uint32_t valid_units, uint32_t units)
 
 static bool configure(struct settings *settings, ftl_error *error)
 {
-    if (settings->map.line_entries == AUTO)
-        settings->map.line_entries =
-            min_u64(AUTO_LINE_ENTRIES, settings->map.page_bytes / ENTRY_BYTES);
-    if (settings->map.ways == AUTO)
-        settings->map.ways = AUTO_WAYS;
-    if (settings->map.ways == 0)
+    const struct fmmu_keys *own = keys_of(settings, &fmmu_module);
+    struct map_keys *map = map_keys_of(settings);
+    if (map->line_entries == AUTO)
+        map->line_entries = min_u64(AUTO_LINE_ENTRIES, map->page_bytes / ENTRY_BYTES);
+    if (map->ways == AUTO)
+        map->ways = AUTO_WAYS;
+    if (map->ways == 0)
         return refuse(error, "fmmu is set-associative. Set map.ways to at least 1.");
-    if (settings->fmmu.high_watermark < settings->fmmu.low_watermark)
+    if (own->high_watermark < own->low_watermark)
         return refuse(error, "fmmu.high_watermark must be at least fmmu.low_watermark.");
     return cached_map_configure(settings, error);
 }
@@ -197,23 +221,23 @@ static bool configure(struct settings *settings, ftl_error *error)
 static struct flusher flusher_of(struct fmmu *fmmu, struct line_cache *cache,
                                  void (*run)(struct task *))
 {
-    const struct settings *settings = fmmu->map.store.drive->settings;
+    const struct fmmu_keys *own = keys_of(fmmu->map.store.context.settings, &fmmu_module);
     return (struct flusher){
         .task = {.run = run},
         .fmmu = fmmu,
         .cache = cache,
-        .start_above =
-            (uint32_t)(cache->shape.lines * (WHOLE - settings->fmmu.low_watermark) / WHOLE),
-        .stop_at = (uint32_t)(cache->shape.lines * (WHOLE - settings->fmmu.high_watermark) / WHOLE),
+        .start_above = (uint32_t)(cache->shape.lines * (WHOLE - own->low_watermark) / WHOLE),
+        .stop_at = (uint32_t)(cache->shape.lines * (WHOLE - own->high_watermark) / WHOLE),
     };
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct page_map steps = {
         update, {.commit = commit_moves, .lookup = gc_lookup, .on_victim = reweigh}};
     struct fmmu *fmmu = allocate(1, sizeof *fmmu);
-    cached_map_init(&fmmu->map, drive, &steps, &drive->settings->fmmu.costs);
+    const struct fmmu_keys *own = keys_of(context->settings, &fmmu_module);
+    cached_map_init(&fmmu->map, context, &steps, &own->costs);
     fmmu->map.fetch = fetch;
     fmmu->map.unit = &fmmu->arbiter;
     fmmu->map.level.scheme.hardware = &fmmu->arbiter.server;
@@ -227,7 +251,7 @@ static struct scheme *create(struct ftl_drive *drive)
 
 const struct scheme_type fmmu_scheme = {
     .name = "fmmu",
-    .keys = KEYS_PAGE_LEVEL | KEYS_CACHED_MAP | KEYS_TWO_LEVELS,
+    .modules = MODULES(CACHED_MAP_MODULES, &two_level_module, &fmmu_module),
     CACHED_MAP_STEPS,
     .configure = configure,
     .create = create,

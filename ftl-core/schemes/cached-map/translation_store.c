@@ -16,7 +16,7 @@ static physical_address address_of(const struct translation_store *store, uint32
 
 static size_t unit_bytes(const struct translation_store *store)
 {
-    return store->drive->settings->ftl.unit_bytes;
+    return store->context.settings->unit_bytes;
 }
 
 static size_t log_start(const struct translation_store *store)
@@ -27,7 +27,7 @@ static size_t log_start(const struct translation_store *store)
 static void copy_out(struct translation_store *store, physical_address page, size_t offset,
                      size_t bytes, void *into)
 {
-    struct flash *flash = &store->drive->flash;
+    struct flash *flash = store->context.flash;
     for (uint8_t *out = into; bytes > 0;) {
         physical_address unit = {page.unit + (uint32_t)(offset / unit_bytes(store))};
         size_t within = offset % unit_bytes(store);
@@ -78,25 +78,25 @@ struct op *store_read(struct translation_store *store, uint32_t page, struct act
 {
     if (!is_mapped(address_of(store, page)))
         return after;
-    return flash_read(&store->drive->flash, address_of(store, page), store->page_units, actor,
+    return flash_read(store->context.flash, address_of(store, page), store->page_units, actor,
                       after);
 }
 
 static contents_handle store_image_unit(struct translation_store *store, uint32_t slot)
 {
-    return contents_store(&store->drive->flash.contents,
+    return contents_store(&store->context.flash->contents,
                           (uint8_t *)store->image + slot * unit_bytes(store));
 }
 
 /* Every unit of the NAND page carries the translation page's number, so GC moves them as one. */
 static void put_image(struct translation_store *store, uint32_t page, physical_address to)
 {
-    struct flash *flash = &store->drive->flash;
+    struct flash *flash = store->context.flash;
     memset((uint8_t *)store->image + log_start(store), 0,
            store->page_units * unit_bytes(store) - log_start(store));
     for (uint32_t slot = 0; slot < flash->units_per_page; slot++, to.unit++) {
         struct record record = {
-            .logical = {store->drive->settings->logical_units + page},
+            .logical = {store->context.settings->logical_units + page},
             .contents = slot < store->page_units ? store_image_unit(store, slot) : ZEROES,
         };
         flash_put(flash, to, record);
@@ -133,7 +133,7 @@ static struct op *note_program(struct translation_store *store, struct op *progr
 struct op *store_write(struct translation_store *store, uint32_t page, const uint32_t *entries,
                        struct actor actor, struct op *after)
 {
-    struct flash *flash = &store->drive->flash;
+    struct flash *flash = store->context.flash;
     physical_address old = address_of(store, page);
     physical_address to = space_take_page(&store->space, store->next_plane, STREAM_NEW);
     store->turn = ring_next(store->turn, store->space.group_count);
@@ -156,7 +156,7 @@ void store_write_untimed(struct translation_store *store, uint32_t page, const u
 {
     struct task retry = {.run = task_do_nothing};
     while (!store_reserve(store, &retry))
-        engine_settle(&store->drive->engine);
+        engine_settle(store->context.engine);
     store_write(store, page, entries, (struct actor){.traffic = NAND_MAP}, NULL);
 }
 
@@ -164,7 +164,7 @@ struct op *store_append(struct translation_store *store, uint32_t page,
                         const struct change *changes, uint32_t count, struct actor actor,
                         struct op *after)
 {
-    struct flash *flash = &store->drive->flash;
+    struct flash *flash = store->context.flash;
     struct directory_entry *entry = &store->directory[page];
     physical_address address = address_of(store, page);
     uint32_t bytes = store_log_unit_bytes(&store->shape, count);
@@ -193,18 +193,19 @@ static void put_replayed(void *context, physical_address from, physical_address 
 {
     struct translation_store *store = context;
     decode_at(store, from, 0, store->shape.page_entries, store->image);
-    put_image(
-        store,
-        flash_logical(&store->drive->flash, from).unit - store->drive->settings->logical_units, to);
+    put_image(store,
+              flash_logical(store->context.flash, from).unit -
+                  store->context.settings->logical_units,
+              to);
 }
 
 static bool commit_moves(void *context, struct move *moves, uint32_t count, struct access *access)
 {
     (void)access;
     struct translation_store *store = context;
-    uint32_t units = store->drive->flash.units_per_page;
+    uint32_t units = store->context.flash->units_per_page;
     for (const struct move *first = moves; first < moves + count; first += units) {
-        uint32_t page = first->logical.unit - store->drive->settings->logical_units;
+        uint32_t page = first->logical.unit - store->context.settings->logical_units;
         if (address_of(store, page).unit != first->from.unit)
             continue;
         store->directory[page] = (struct directory_entry){.address = unit_pack(first->to.unit)};
@@ -218,36 +219,39 @@ static void on_room(void *context, uint32_t group)
 {
     (void)group;
     struct translation_store *store = context;
-    task_wake_all(&store->drive->engine, &store->awaiting_room, FTL_CAUSE_MAP);
+    task_wake_all(store->context.engine, &store->awaiting_room, FTL_CAUSE_MAP);
 }
 
 struct space_layout store_layout(const struct settings *settings)
 {
-    struct gc_settings gc = settings->gc;
+    struct gc_keys gc = *(const struct gc_keys *)keys_of(settings, &space_module);
     gc.span = SPAN_PLANE;
     gc.foreground_blocks = gc.background_blocks = 1;
     gc.idle_blocks = gc.is_paced = gc.wear_spread = 0;
-    return (struct space_layout){(uint32_t)(settings->nand.blocks - settings->map.blocks),
-                                 (uint32_t)settings->map.blocks, gc, 0};
+    return (struct space_layout){(uint32_t)(settings->nand.blocks - map_keys_of(settings)->blocks),
+                                 (uint32_t)map_keys_of(settings)->blocks, gc, 0};
 }
 
-void store_init(struct translation_store *store, struct ftl_drive *drive, struct store_shape shape)
+void store_init(struct translation_store *store, const struct scheme_context *context,
+                struct store_shape shape)
 {
-    const struct settings *settings = drive->settings;
-    uint32_t page_units = (uint32_t)divide_up(settings->map.page_bytes, settings->ftl.unit_bytes);
+    const struct settings *settings = context->settings;
+    uint32_t page_units =
+        (uint32_t)divide_up(map_keys_of(settings)->page_bytes, settings->unit_bytes);
     uint32_t slots = PROGRAM_SLOTS_PER_DIE * nand_die_count(&settings->nand);
     *store = (struct translation_store){
-        .drive = drive,
+        .context = *context,
         .shape = shape,
         .page_units = page_units,
         .directory = table_create(shape.pages, sizeof *store->directory),
         .stripe = allocation_of(&settings->nand, ALLOCATION_F),
         .programs = allocate(slots, sizeof *store->programs),
         .program_slots = slots,
-        .image = allocate(page_units, settings->ftl.unit_bytes),
+        .image = allocate(page_units, settings->unit_bytes),
     };
     struct space_layout layout = store_layout(settings);
-    space_init(&store->space, &drive->flash, &layout, random_next(&drive->random));
+    space_init(&store->space, context, &layout);
+    struct map_counters *counters = counters_of(context->counter_store, &cached_map_module);
     store->space.on_room = on_room;
     store->space.context = store;
     struct collector_client client = {
@@ -255,9 +259,8 @@ void store_init(struct translation_store *store, struct ftl_drive *drive, struct
                 .when = COMMIT_AT_ONCE,
                 .put_page = shape.log_bytes ? put_replayed : NULL},
         .context = store,
-        .actor = {NAND_MAP, 0, &drive->counters.map_gc_ns},
-        .counts = {[CHORE_COLLECT] = {&drive->counters.map_gc_runs,
-                                      &drive->counters.map_gc_moved_units}},
+        .actor = {NAND_MAP, 0, &counters->gc_ns},
+        .counts = {[CHORE_COLLECT] = {&counters->gc_runs, &counters->gc_moved_units}},
     };
     collector_init(&store->collector, &store->space, &client);
 }
@@ -274,7 +277,7 @@ void store_destroy(struct translation_store *store)
 static void resume_page(struct translation_store *store, physical_address address)
 {
     uint32_t page =
-        flash_logical(&store->drive->flash, address).unit - store->drive->settings->logical_units;
+        flash_logical(store->context.flash, address).unit - store->context.settings->logical_units;
     ENSURE(page < store->shape.pages);
     struct directory_entry *entry = &store->directory[page];
     entry->address = unit_pack(address.unit);
@@ -289,7 +292,7 @@ static void resume_page(struct translation_store *store, physical_address addres
 
 static void resume(struct translation_store *store, const struct checkpoint *checkpoint)
 {
-    const struct flash *flash = &store->drive->flash;
+    const struct flash *flash = store->context.flash;
     space_resume(&store->space, checkpoint);
     physical_address address =
         flash_page(flash, store->space.layout.first_row * flash->array.plane_count, 0);
@@ -310,7 +313,7 @@ void store_recover(struct translation_store *store, const struct findings *findi
     for (uint32_t page = 0; page < store->shape.pages; page++) {
         const uint32_t *wanted = &findings->newest[(size_t)page * page_entries];
         size_t bytes =
-            min_u64(page_entries, store->drive->settings->logical_units - page * page_entries) *
+            min_u64(page_entries, store->context.settings->logical_units - page * page_entries) *
             sizeof *entries;
         store_decode(store, page, 0, page_entries, entries);
         if (memcmp(entries, wanted, bytes) == 0)
@@ -323,7 +326,7 @@ void store_recover(struct translation_store *store, const struct findings *findi
 
 void store_check(const struct translation_store *store)
 {
-    const struct flash *flash = &store->drive->flash;
+    const struct flash *flash = store->context.flash;
     uint64_t stored = 0;
     for (uint32_t page = 0; page < store->shape.pages; page++) {
         physical_address address = address_of(store, page);

@@ -13,7 +13,7 @@
 #ifndef FTL_TRANSLATION_STORE_H
 #define FTL_TRANSLATION_STORE_H
 
-#include "drive.h"
+#include "schemes/cached-map/cached_map_keys.h"
 #include "space/allocation.h"
 #include "space/collector.h"
 
@@ -38,7 +38,7 @@ struct store_shape {
 };
 
 struct translation_store {
-    struct ftl_drive *drive;
+    struct scheme_context context;
     struct store_shape shape;
     uint32_t page_units; /* that hold any of a translation page */
     struct directory_entry *directory;
@@ -55,7 +55,8 @@ struct translation_store {
 
 struct space_layout store_layout(const struct settings *settings);
 
-void store_init(struct translation_store *store, struct ftl_drive *drive, struct store_shape shape);
+void store_init(struct translation_store *store, const struct scheme_context *context,
+                struct store_shape shape);
 void store_destroy(struct translation_store *store);
 
 static inline uint32_t store_log_unit_bytes(const struct store_shape *shape, uint32_t changes)

@@ -19,7 +19,8 @@ static bool write_page(struct chip *chip, uint32_t logical, struct host_page *pa
 
 static void init(struct chip *chip)
 {
-    log_ftl_init((struct log_ftl *)chip, (uint32_t)chip->flash->settings->hybrid.log_blocks);
+    log_ftl_init((struct log_ftl *)chip,
+                 (uint32_t)hybrid_keys_of(chip->flash->settings)->log_blocks);
 }
 
 static bool configure(struct settings *settings, ftl_error *error)
@@ -27,18 +28,18 @@ static bool configure(struct settings *settings, ftl_error *error)
     return hybrid_configure(settings, hybrid_spare_blocks(settings, RESERVED_BLOCKS), 1, error);
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct hybrid_steps steps = {
         sizeof(struct log_ftl),           init, log_ftl_release, write_page, LOG_FTL_STEPS,
         .add_status = log_ftl_add_status,
     };
-    return hybrid_create(drive, &steps);
+    return hybrid_create(context, &steps);
 }
 
 const struct scheme_type bast_scheme = {
     .name = "bast",
-    .keys = KEYS_HYBRID,
+    .modules = MODULES(&hybrid_module),
     HYBRID_STEPS,
     .configure = configure,
     .max_logical_units = hybrid_max_units,

@@ -2,7 +2,7 @@
 /* VBP-FAST's space at power-on. A repair needs one empty set, and may use the reserve. */
 #include "schemes/hybrid/block_sets.h"
 
-#include "power/twins.h"
+#include "space/twins.h"
 
 static uint32_t block_in_set(const void *context, uint32_t set, uint32_t member)
 {

@@ -33,9 +33,8 @@ static bool wants_collection(const struct block_sets *sets)
         return false;
     uint64_t stripe = sets->ftl.stripe;
     uint64_t room = sets->set_count * stripe - sets->live_extents;
-    uint64_t threshold = sets->ftl.chip.flash->settings->vbp.gc_threshold;
     return (sets->is_awaited && sets->free_sets == RESERVED_SETS) ||
-           sets->free_sets * stripe * WHOLE < room * threshold ||
+           sets->free_sets * stripe * WHOLE < room * sets->gc_threshold ||
            (sets->is_idle && victim->kind == SET_VBLOCKS && 2 * victim->live <= stripe);
 }
 
@@ -219,7 +218,7 @@ void sets_collect(struct block_sets *sets, struct block_set *victim, uint32_t ke
     }
     while (sets->emptied_count > 0)
         release_extent(sets, sets->emptied[--sets->emptied_count]);
-    ftl->chip.counters->gc_runs++;
+    ftl->chip.shared_counters->gc_runs++;
 }
 
 static void run_collector(struct task *task)
@@ -299,7 +298,8 @@ void block_sets_set_idle(struct block_sets *sets, bool is_idle)
     wake_collector(sets);
 }
 
-void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
+void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe,
+                     uint64_t gc_threshold)
 {
     static const struct extent_source source = {
         take, retire, sets_extent_at, sets_take_stock, sets_find_room, sets_restore_reserve};
@@ -309,6 +309,7 @@ void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe)
     free_blocks_forget_all(&chip->free);
     sets->ftl.source = &source;
     sets->ftl.stripe = stripe;
+    sets->gc_threshold = gc_threshold;
     sets->group_count = chip->shape.planes / stripe;
     sets->set_count = sets->free_sets = chip->shape.blocks / stripe;
     sets->sets = table_create(sets->set_count, sizeof *sets->sets);

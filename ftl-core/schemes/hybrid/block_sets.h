@@ -39,6 +39,7 @@ struct set_frontier {
 struct block_sets {
     struct log_ftl ftl;
     uint32_t group_count, set_count;
+    uint64_t gc_threshold; /* vbp-fast.gc_threshold */
     struct block_set *sets;
     uint32_t *owners;         /* by extent, packed: its logical block; or 0 if it is not live */
     bool *is_spare;           /* by PBlock */
@@ -59,7 +60,8 @@ struct block_sets {
 uint32_t block_sets_overhead(uint32_t groups);
 
 /* `stripe` blocks, on `width` channels, make a set. */
-void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe);
+void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe,
+                     uint64_t gc_threshold);
 void block_sets_release(struct block_sets *sets);
 void block_sets_set_idle(struct block_sets *sets, bool is_idle);
 

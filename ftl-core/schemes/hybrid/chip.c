@@ -35,7 +35,7 @@ static bool write_first(struct chip *chip, struct host_page *page)
     if (chip->stall_start_ns == TIME_NEVER)
         chip->stall_start_ns = now_of(chip);
     if (!page->units[0]->is_superseded)
-        return chip->hybrid->steps->write(chip, page->cursor, page);
+        return chip->hybrid->steps->write(chip, *(uint32_t *)page->scheme_data, page);
     chip_program(chip, page, NOWHERE);
     return true;
 }
@@ -74,7 +74,8 @@ void chip_stripe(struct chip *chip, uint32_t width)
     uint32_t chip_planes = (uint32_t)(part->dies * part->planes);
     uint32_t ways = chip->shape.planes / chip->shape.channels / chip_planes;
     uint64_t first_chip = chip->number;
-    if (settings->ftl.split == SPLIT_WC || settings->ftl.split == SPLIT_HWC)
+    uint64_t split = hybrid_keys_of(settings)->split;
+    if (split == SPLIT_WC || split == SPLIT_HWC)
         first_chip = chip->number % part->channels * part->ways + chip->number / part->channels;
 
     for (uint32_t index = 0; index < chip->shape.planes; index++) {
@@ -90,11 +91,12 @@ void chip_stripe(struct chip *chip, uint32_t width)
 
 void chip_init(struct chip *chip, struct hybrid *hybrid, uint32_t number)
 {
-    struct ftl_drive *drive = hybrid->scheme.drive;
+    const struct scheme_context *context = &hybrid->scheme.context;
     *chip = (struct chip){
         .hybrid = hybrid,
-        .flash = &drive->flash,
-        .counters = &drive->counters,
+        .flash = context->flash,
+        .shared_counters = context->counters,
+        .counters = counters_of(context->counter_store, &hybrid_module),
         .shape = hybrid->shape,
         .number = number,
         .planes = allocate(hybrid->shape.planes, sizeof *chip->planes),
@@ -107,7 +109,7 @@ void chip_init(struct chip *chip, struct hybrid *hybrid, uint32_t number)
     pool_init(&chip->erasures, sizeof(struct erasure));
     chip_stripe(chip, chip->shape.channels);
     free_blocks_init(&chip->free, chip->free_storage, 0, chip->shape.blocks,
-                     (enum block_choice)drive->settings->ftl.block_choice);
+                     block_choice_of(context->settings));
 }
 
 void chip_release(struct chip *chip)
@@ -142,16 +144,14 @@ void chip_program(struct chip *chip, struct host_page *page, physical_address to
     struct op *safe =
         op_recall(chip->emitted); /* as good as its own program, if it is superseded */
     if (is_mapped(to)) {
-        pending_supersede_older(page->units[0]);
+        unit_supersede_older(page->units[0]);
         chip_validate(chip, to);
         flash_put(chip->flash, to, page->units[0]->record);
         safe = flash_program(chip->flash, to, 1, (struct actor){NAND_HOST, page->task.owner, NULL},
                              NULL);
         chip_note_programs(chip, safe);
     }
-    page->task.run = host_page_finish;
-    if (!task_wait(&page->task, safe))
-        task_schedule(chip->flash->engine, &page->task);
+    host_page_program(page, to, safe);
 }
 
 struct op *chip_copy(struct chip *chip, physical_address from, physical_address to)
@@ -166,10 +166,7 @@ struct op *chip_copy(struct chip *chip, physical_address from, physical_address 
 
 void chip_finish_merge(struct chip *chip, enum merge_kind kind, struct op *copies)
 {
-    struct counters *counters = chip->counters;
-    uint64_t *counts[] = {&counters->switch_merges, &counters->partial_merges,
-                          &counters->full_merges};
-    ++*counts[kind];
+    chip->counters->merges[kind]++;
     if (task_wait(&chip->task, copies))
         chip->merge_start_ns = now_of(chip);
 }

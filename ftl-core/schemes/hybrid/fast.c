@@ -48,7 +48,7 @@ bool fast_write(struct chip *chip, uint32_t logical, struct host_page *page)
 
 static void init(struct chip *chip)
 {
-    log_ftl_init((struct log_ftl *)chip, (uint32_t)chip->flash->settings->hybrid.sequential_logs);
+    log_ftl_init((struct log_ftl *)chip, hybrid_sequential_logs(chip->flash->settings));
 }
 
 bool fast_configure(struct settings *settings, ftl_error *error)
@@ -61,18 +61,18 @@ static uint64_t worst_stall_ns(const struct settings *settings)
     return settings->nand.pages * hybrid_merge_ns(settings);
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct hybrid_steps steps = {
         sizeof(struct log_ftl),           init, log_ftl_release, fast_write, LOG_FTL_STEPS,
         .add_status = log_ftl_add_status,
     };
-    return hybrid_create(drive, &steps);
+    return hybrid_create(context, &steps);
 }
 
 const struct scheme_type fast_scheme = {
     .name = "fast",
-    .keys = KEYS_HYBRID | KEYS_SEQUENTIAL_LOGS,
+    .modules = MODULES(&hybrid_module, &sequential_logs_module),
     HYBRID_STEPS,
     .configure = fast_configure,
     .max_logical_units = hybrid_max_units,

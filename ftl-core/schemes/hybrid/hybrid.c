@@ -13,18 +13,13 @@ struct home {
     uint32_t logical;
 };
 
-static bool is_split_high(const struct settings *settings)
-{
-    return settings->ftl.split == SPLIT_HWC || settings->ftl.split == SPLIT_HCW;
-}
-
 /* Instances are numbered as the address's two fields count: WC has the channel in its low part. */
 static struct home home_of(const struct scheme *scheme, logical_address logical)
 {
     const struct hybrid *hybrid = (const struct hybrid *)scheme;
     uint32_t chips = hybrid->shape.instances;
     uint32_t pages = hybrid->shape.logical_blocks * hybrid->shape.block_pages;
-    if (is_split_high(scheme->drive->settings))
+    if (hybrid->shape.is_split_high)
         return (struct home){hybrid->chips[logical.unit / pages], logical.unit % pages};
     return (struct home){hybrid->chips[logical.unit % chips], logical.unit / chips};
 }
@@ -33,7 +28,7 @@ logical_address chip_logical(const struct chip *chip, uint32_t logical)
 {
     const struct chip_shape *shape = &chip->shape;
     uint64_t unit =
-        is_split_high(chip->flash->settings)
+        shape->is_split_high
             ? (uint64_t)chip->number * shape->logical_blocks * shape->block_pages + logical
             : (uint64_t)logical * shape->instances + chip->number;
     return (logical_address){(uint32_t)min_u64(unit, NO_UNIT)};
@@ -54,13 +49,16 @@ physical_address chip_newest(const struct chip *chip, const uint32_t *newest, ui
                : NOWHERE;
 }
 
-struct scheme *hybrid_create(struct ftl_drive *drive, const struct hybrid_steps *steps)
+struct scheme *hybrid_create(const struct scheme_context *context, const struct hybrid_steps *steps)
 {
-    const struct settings *settings = drive->settings;
+    const struct settings *settings = context->settings;
     struct chip_shape shape = hybrid_shape(settings);
     struct hybrid *hybrid = allocate(1, sizeof *hybrid);
     *hybrid = (struct hybrid){
-        .scheme = {.type = scheme_of(settings), .drive = drive, .lanes = shape.instances},
+        .scheme = {.context = *context,
+                   .lanes = shape.instances,
+                   .page_data_bytes = sizeof(uint32_t),
+                   .batch_pages = hybrid_keys_of(settings)->flush_pages},
         .steps = steps,
         .shape = shape,
         .chips = allocate(shape.instances, sizeof(struct chip *)),
@@ -95,7 +93,7 @@ uint32_t hybrid_lane_of(const struct scheme *scheme, logical_address logical)
 void hybrid_write(struct scheme *scheme, struct host_page *page)
 {
     struct home home = home_of(scheme, page->units[0]->record.logical);
-    page->cursor = home.logical;
+    *(uint32_t *)page->scheme_data = home.logical;
     chip_add_page(home.chip, page);
 }
 
@@ -104,7 +102,7 @@ bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access
 {
     (void)access;
     struct home home = home_of(scheme, logical);
-    scheme->drive->counters.map_hits++;
+    scheme->context.counters->map_hits++;
     *found = home.chip->hybrid->steps->locate(home.chip, home.logical);
     return true;
 }
@@ -124,44 +122,21 @@ void hybrid_set_idle(struct scheme *scheme, bool is_idle)
         hybrid->steps->set_idle(hybrid->chips[number], is_idle);
 }
 
-/* In order of offset, so that a block that was written whole can be switched. */
-static uint64_t seal_logical_block(struct scheme *scheme, logical_address member)
+/* Its logical block, in order of offset, so that a block that was written whole can be switched. */
+struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical)
 {
-    struct ftl_drive *drive = scheme->drive;
-    struct home home = home_of(scheme, member);
-    uint32_t first = home.logical - home.logical % home.chip->shape.block_pages;
-    uint64_t sealed = 0;
-    for (uint32_t logical = first; logical < first + home.chip->shape.block_pages; logical++) {
-        struct pending_unit *unit = pending_find(&drive->pending, chip_logical(home.chip, logical));
-        for (; unit; unit = unit->older) {
-            if (unit->page && !unit->page->is_sealed) {
-                buffer_seal(&drive->buffer, unit->page);
-                sealed++;
-            }
-        }
-    }
-    return sealed;
-}
-
-void hybrid_seal_with(struct scheme *scheme, struct host_page *oldest)
-{
-    struct buffer *buffer = &scheme->drive->buffer;
-    uint64_t wanted = scheme->drive->settings->hybrid.flush_pages;
-    for (uint64_t sealed = 0; oldest && sealed < wanted; oldest = buffer_oldest(buffer)) {
-        if (wanted > 1)
-            sealed += seal_logical_block(scheme, oldest->units[0]->record.logical);
-        if (!oldest->is_sealed) {
-            buffer_seal(buffer, oldest);
-            sealed++;
-        }
-    }
+    struct home home = home_of(scheme, logical);
+    const struct chip_shape *shape = &home.chip->shape;
+    return (struct unit_run){
+        chip_logical(home.chip, home.logical - home.logical % shape->block_pages).unit,
+        shape->is_split_high ? 1 : shape->instances, shape->block_pages};
 }
 
 void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 {
     const struct hybrid *hybrid = (const struct hybrid *)scheme;
     memcpy(checkpoint->valid, hybrid->valid,
-           divide_up(scheme->drive->settings->physical_units, 64) * sizeof *hybrid->valid);
+           divide_up(scheme->context.settings->physical_units, 64) * sizeof *hybrid->valid);
     for (uint32_t number = 0; number < hybrid->shape.instances; number++)
         hybrid->steps->save(hybrid->chips[number], checkpoint->notes);
 }
@@ -189,7 +164,7 @@ struct scheme_status hybrid_status(const struct scheme *scheme)
 void hybrid_check(struct scheme *scheme)
 {
     const struct hybrid *hybrid = (const struct hybrid *)scheme;
-    const struct flash *flash = &scheme->drive->flash;
+    const struct flash *flash = scheme->context.flash;
     uint64_t mapped = 0;
     for (logical_address logical = {0}; logical.unit < flash->settings->logical_units;
          logical.unit++) {

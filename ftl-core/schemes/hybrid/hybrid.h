@@ -10,7 +10,7 @@
 #ifndef FTL_HYBRID_H
 #define FTL_HYBRID_H
 
-#include "drive.h"
+#include "contract/scheme.h"
 #include "space/free_blocks.h"
 
 #define NO_BLOCK UINT32_MAX
@@ -18,19 +18,31 @@
 /* Free blocks that a log or data block may not take: one for merges, and one for recovery. */
 #define RESERVED_BLOCKS 2
 
-enum merge_kind { MERGE_SWITCH, MERGE_PARTIAL, MERGE_FULL };
+enum merge_kind { MERGE_SWITCH, MERGE_PARTIAL, MERGE_FULL, MERGE_KINDS };
+enum split { SPLIT_NONE, SPLIT_WC, SPLIT_CW, SPLIT_HWC, SPLIT_HCW };
+
+struct hybrid_keys {
+    uint64_t split, log_blocks, flush_pages;
+};
+
+struct merge_counters {
+    uint64_t merges[MERGE_KINDS];
+    uint64_t merge_copies, longest_merge_ns, longest_stall_ns;
+};
 
 /* Sizes of one instance. Its blocks are numbered row by row, striped over its planes. */
 struct chip_shape {
     uint32_t instances;
     uint32_t channels, planes, blocks, block_pages;
     uint32_t logical_blocks;
+    bool is_split_high; /* an instance has a run of logical pages, not every nth */
 };
 
 struct chip {
     struct hybrid *hybrid;
     struct flash *flash;
-    struct counters *counters;
+    struct scheme_counters *shared_counters;
+    struct merge_counters *counters;
     struct chip_shape shape;
     uint32_t number;
     uint32_t *planes; /* the drive's number for each of its own */
@@ -77,6 +89,15 @@ struct hybrid {
 
 /* hybrid_keys.c */
 
+extern const struct module hybrid_module, sequential_logs_module;
+
+static inline struct hybrid_keys *hybrid_keys_of(const struct settings *settings)
+{
+    return keys_of(settings, &hybrid_module);
+}
+
+uint32_t hybrid_sequential_logs(const struct settings *settings);
+
 struct chip_shape hybrid_shape(const struct settings *settings);
 
 /* Derives hybrid.*, with `room` blocks to spare for logs, and refuses fewer than `least_logs`. */
@@ -94,7 +115,8 @@ uint64_t hybrid_merge_ns(const struct settings *settings);
 
 /* hybrid.c */
 
-struct scheme *hybrid_create(struct ftl_drive *drive, const struct hybrid_steps *steps);
+struct scheme *hybrid_create(const struct scheme_context *context,
+                             const struct hybrid_steps *steps);
 
 /* The drive's number for an instance's logical page, which may lie beyond the drive's last. */
 logical_address chip_logical(const struct chip *chip, uint32_t logical);
@@ -112,7 +134,7 @@ bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access
                    physical_address *found);
 bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access *access);
 void hybrid_set_idle(struct scheme *scheme, bool is_idle);
-void hybrid_seal_with(struct scheme *scheme, struct host_page *oldest);
+struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical);
 void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint);
 void hybrid_recover(struct scheme *scheme, struct findings *findings);
 struct scheme_status hybrid_status(const struct scheme *scheme);
@@ -121,13 +143,14 @@ void hybrid_check(struct scheme *scheme);
 #define HYBRID_STEPS                                                                               \
     .host_bytes = hybrid_host_bytes, .destroy = hybrid_destroy, .lane_of = hybrid_lane_of,         \
     .write = hybrid_write, .lookup = hybrid_lookup, .unmap = hybrid_unmap,                         \
-    .set_idle = hybrid_set_idle, .seal_with = hybrid_seal_with, .save = hybrid_save,               \
+    .set_idle = hybrid_set_idle, .neighbours = hybrid_neighbours, .save = hybrid_save,             \
     .recover = hybrid_recover, .status = hybrid_status, .check = hybrid_check
 
 /* chip.c */
 
 void chip_init(struct chip *chip, struct hybrid *hybrid, uint32_t number);
 void chip_release(struct chip *chip);
+/* The page's `scheme_data` is its number within the instance. */
 void chip_add_page(struct chip *chip, struct host_page *page);
 
 /* Orders the planes so that those of each `width` channels are adjacent. */

@@ -10,6 +10,27 @@
 
 #include <stdlib.h>
 
+struct kast_keys {
+    uint64_t associativity;
+};
+
+static const struct option keys[] = {
+    {KEY("kast.associativity", struct kast_keys, associativity, COUNT, "8"), .is_fixed = true,
+     RANGE(1, 256), .help = "Logical blocks that one random log may serve: the K of its name."},
+    {0},
+};
+
+static const struct module kast_module = {
+    .applies = "to ftl.scheme=kast",
+    .keys = keys,
+    .keys_size = sizeof(struct kast_keys),
+};
+
+static const struct kast_keys *own_keys(const struct settings *settings)
+{
+    return keys_of(settings, &kast_module);
+}
+
 struct guest {
     uint32_t logical_block, pages;
 };
@@ -159,10 +180,10 @@ static void init(struct chip *chip)
 {
     struct kast *kast = (struct kast *)chip;
     const struct settings *settings = chip->flash->settings;
-    log_ftl_init(&kast->ftl, (uint32_t)settings->hybrid.sequential_logs);
+    log_ftl_init(&kast->ftl, hybrid_sequential_logs(settings));
     kast->ftl.on_log_page_lost = on_log_page_lost;
     kast->ftl.on_resumed = on_resumed;
-    kast->k = (uint32_t)settings->kast.associativity;
+    kast->k = (uint32_t)own_keys(settings)->associativity;
     kast->services = table_create(kast->ftl.log_count, sizeof *kast->services);
     kast->guests = table_create((size_t)kast->ftl.log_count * kast->k, sizeof *kast->guests);
     kast->last_logs = table_create(chip->shape.logical_blocks, sizeof *kast->last_logs);
@@ -184,21 +205,22 @@ static void release(struct chip *chip)
 
 static uint64_t worst_stall_ns(const struct settings *settings)
 {
-    return min_u64(settings->kast.associativity, settings->nand.pages) * hybrid_merge_ns(settings);
+    return min_u64(own_keys(settings)->associativity, settings->nand.pages) *
+           hybrid_merge_ns(settings);
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct hybrid_steps steps = {
         sizeof(struct kast), init,          release,
         write_page,          LOG_FTL_STEPS, .add_status = log_ftl_add_status,
     };
-    return hybrid_create(drive, &steps);
+    return hybrid_create(context, &steps);
 }
 
 const struct scheme_type kast_scheme = {
     .name = "kast",
-    .keys = KEYS_HYBRID | KEYS_SEQUENTIAL_LOGS,
+    .modules = MODULES(&hybrid_module, &sequential_logs_module, &kast_module),
     HYBRID_STEPS,
     .configure = fast_configure,
     .max_logical_units = hybrid_max_units,

@@ -41,7 +41,8 @@ void log_ftl_init(struct log_ftl *ftl, uint32_t own_log_limit)
     ftl->source = &plain;
     ftl->stripe = 1;
     ftl->blocks = table_create(ftl->chip.shape.logical_blocks, sizeof *ftl->blocks);
-    ftl->log_count = ftl->never_used_logs = (uint32_t)ftl->chip.flash->settings->hybrid.log_blocks;
+    ftl->log_count = ftl->never_used_logs =
+        (uint32_t)hybrid_keys_of(ftl->chip.flash->settings)->log_blocks;
     ftl->logs = table_create(ftl->log_count, sizeof *ftl->logs);
     ftl->own_log_limit = own_log_limit;
     ftl->log_logicals = table_create(log_pages(ftl), sizeof *ftl->log_logicals);

@@ -60,7 +60,7 @@ static struct op *fill_and_adopt(struct log_ftl *ftl, uint32_t logical_block, ui
         copies = extent & VIRTUAL ? op_join(copies, copy, 0) : copy;
         block->live_pages++;
         next_page = offset + 1;
-        ++*(takes_logs ? &chip->counters->merge_copies : &chip->counters->gc_moved_units);
+        ++*(takes_logs ? &chip->counters->merge_copies : &chip->shared_counters->gc_moved_units);
     }
     chip_note_programs(chip, copies);
     block->extent = unit_pack(extent);
@@ -139,7 +139,7 @@ void merge_victim(struct log_ftl *ftl)
     ftl->victim = NULL;
     log_close(ftl, victim);
     ftl->source->retire(ftl, victim->extent);
-    ftl->chip.counters->gc_runs++;
+    ftl->chip.shared_counters->gc_runs++;
 }
 
 bool log_ftl_tidy(struct chip *chip)

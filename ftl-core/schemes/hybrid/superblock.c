@@ -10,6 +10,29 @@
 #include "support/fatal.h"
 #include "support/memory.h"
 
+struct superblock_keys {
+    uint64_t blocks, log_blocks;
+};
+
+static const struct option keys[] = {
+    {KEY("superblock.blocks", struct superblock_keys, blocks, COUNT, "4"), .is_fixed = true,
+     RANGE(1, 256), .help = "Adjacent logical blocks in a group."},
+    {KEY("superblock.log_blocks", struct superblock_keys, log_blocks, COUNT, "4"), .is_fixed = true,
+     RANGE(1, 256), .help = "Further blocks that a group may hold."},
+    {0},
+};
+
+static const struct module superblock_module = {
+    .applies = "to ftl.scheme=superblock",
+    .keys = keys,
+    .keys_size = sizeof(struct superblock_keys),
+};
+
+static const struct superblock_keys *own_keys(const struct settings *settings)
+{
+    return keys_of(settings, &superblock_module);
+}
+
 struct member {
     uint32_t next; /* in its group, packed */
     uint32_t live_pages;
@@ -248,9 +271,9 @@ static void init(struct chip *chip)
 {
     struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
     const struct settings *settings = chip->flash->settings;
-    ftl->base_blocks = (uint32_t)settings->superblock.blocks;
-    ftl->most_blocks = ftl->base_blocks + (uint32_t)settings->superblock.log_blocks;
-    ftl->log_limit = (uint32_t)settings->hybrid.log_blocks;
+    ftl->base_blocks = (uint32_t)own_keys(settings)->blocks;
+    ftl->most_blocks = ftl->base_blocks + (uint32_t)own_keys(settings)->log_blocks;
+    ftl->log_limit = (uint32_t)hybrid_keys_of(settings)->log_blocks;
     ftl->pages = table_create((size_t)chip->shape.logical_blocks * chip->shape.block_pages,
                               sizeof *ftl->pages);
     ftl->members = table_create(chip->shape.blocks, sizeof *ftl->members);
@@ -270,7 +293,7 @@ static void release(struct chip *chip)
 /* The last group may take N blocks, however few logical blocks it has. */
 static uint64_t reserved_blocks(const struct settings *settings)
 {
-    return RESERVED_BLOCKS + settings->superblock.blocks - 1;
+    return RESERVED_BLOCKS + own_keys(settings)->blocks - 1;
 }
 
 static bool configure(struct settings *settings, ftl_error *error)
@@ -286,10 +309,10 @@ static uint64_t max_logical_units(const struct settings *settings)
 
 static uint64_t worst_stall_ns(const struct settings *settings)
 {
-    return (settings->superblock.blocks + 1) * hybrid_merge_ns(settings);
+    return (own_keys(settings)->blocks + 1) * hybrid_merge_ns(settings);
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct hybrid_steps steps = {
         sizeof(struct superblock_ftl),
@@ -303,12 +326,12 @@ static struct scheme *create(struct ftl_drive *drive)
         .add_status = add_status,
         .check = check,
     };
-    return hybrid_create(drive, &steps);
+    return hybrid_create(context, &steps);
 }
 
 const struct scheme_type superblock_scheme = {
     .name = "superblock",
-    .keys = KEYS_HYBRID,
+    .modules = MODULES(&hybrid_module, &superblock_module),
     HYBRID_STEPS,
     .configure = configure,
     .max_logical_units = max_logical_units,

@@ -6,11 +6,38 @@
  */
 #include "schemes/hybrid/block_sets.h"
 
-#include "config/messages.h"
+#include "support/messages.h"
 
 #include <inttypes.h>
 
 #define AUTO_MOST_CHANNELS 4
+
+struct vbp_keys {
+    uint64_t channels, gc_threshold, idle_ns;
+};
+
+static const struct option keys[] = {
+    {KEY("vbp-fast.channels", struct vbp_keys, channels, COUNT, "auto"), .is_fixed = true,
+     RANGE(1, 1024), .help = "That a VBlock spans; auto is the most that fit, up to 4."},
+    {KEY("vbp-fast.gc_threshold", struct vbp_keys, gc_threshold, SHARE, "20%"),
+     RANGE(0, WHOLE * 9 / 10),
+     .help = "GC runs while less than this share of the room beyond live blocks is erased."},
+    {KEY("vbp-fast.idle_time", struct vbp_keys, idle_ns, TIME, "10ms"), RANGE(0, 360 * LONGEST_NS),
+     .help = "Time without a request before GC takes every set that is at least half dead; 0 is "
+             "never."},
+    {0},
+};
+
+static const struct module vbp_module = {
+    .applies = "to ftl.scheme=vbp-fast",
+    .keys = keys,
+    .keys_size = sizeof(struct vbp_keys),
+};
+
+static struct vbp_keys *own_keys(const struct settings *settings)
+{
+    return keys_of(settings, &vbp_module);
+}
 
 static uint32_t stripe_of(const struct chip_shape *shape, uint64_t width)
 {
@@ -25,7 +52,7 @@ static bool fits(const struct chip_shape *shape, uint64_t width)
 static uint64_t reserved_blocks(const struct settings *settings)
 {
     struct chip_shape shape = hybrid_shape(settings);
-    uint64_t width = settings->vbp.channels;
+    uint64_t width = own_keys(settings)->channels;
     return (uint64_t)block_sets_overhead((uint32_t)(shape.channels / width)) *
            stripe_of(&shape, width);
 }
@@ -36,7 +63,7 @@ static bool configure(struct settings *settings, ftl_error *error)
     uint64_t best = AUTO_MOST_CHANNELS;
     while (best > 1 && !fits(&shape, best))
         best--;
-    uint64_t *width = &settings->vbp.channels;
+    uint64_t *width = &own_keys(settings)->channels;
     if (*width == AUTO)
         *width = best;
     if (!fits(&shape, *width)) {
@@ -44,7 +71,8 @@ static bool configure(struct settings *settings, ftl_error *error)
                "vbp-fast.channels (%" PRIu64
                ") must divide the %u channels%s, and a Big-page, which is their %u planes, must "
                "divide nand.pages (%u). ",
-               *width, shape.channels, settings->ftl.split == SPLIT_NONE ? "" : " of a split chip",
+               *width, shape.channels,
+               hybrid_keys_of(settings)->split == SPLIT_NONE ? "" : " of a split chip",
                stripe_of(&shape, *width), shape.block_pages);
         if (fits(&shape, best))
             message_append(error, "Setting it to %" PRIu64 " works.", best);
@@ -54,8 +82,8 @@ static bool configure(struct settings *settings, ftl_error *error)
     }
     if (shape.blocks >= VIRTUAL)
         return refuse(error, "the drive has too many blocks for vbp-fast. Raise nand.pages.");
-    if (settings->hybrid.flush_pages == AUTO)
-        settings->hybrid.flush_pages = stripe_of(&shape, *width);
+    if (hybrid_keys_of(settings)->flush_pages == AUTO)
+        hybrid_keys_of(settings)->flush_pages = stripe_of(&shape, *width);
     return hybrid_configure(settings, hybrid_spare_blocks(settings, reserved_blocks(settings)) / 2,
                             2, error);
 }
@@ -71,16 +99,18 @@ static uint64_t worst_stall_ns(const struct settings *settings)
     struct chip_shape shape = hybrid_shape(settings);
     uint64_t reading_ns = settings->nand.pages * settings->nand.read_ns;
     return settings->nand.pages *
-           (reading_ns + hybrid_merge_ns(settings) / stripe_of(&shape, settings->vbp.channels));
+           (reading_ns +
+            hybrid_merge_ns(settings) / stripe_of(&shape, own_keys(settings)->channels));
 }
 
 static void init(struct chip *chip)
 {
     const struct settings *settings = chip->flash->settings;
-    log_ftl_init((struct log_ftl *)chip, (uint32_t)settings->hybrid.sequential_logs);
-    block_sets_init((struct block_sets *)chip, (uint32_t)settings->vbp.channels,
-                    stripe_of(&chip->shape, settings->vbp.channels));
-    chip->hybrid->scheme.idle_ns = settings->vbp.idle_ns;
+    log_ftl_init((struct log_ftl *)chip, hybrid_sequential_logs(settings));
+    block_sets_init((struct block_sets *)chip, (uint32_t)own_keys(settings)->channels,
+                    stripe_of(&chip->shape, own_keys(settings)->channels),
+                    own_keys(settings)->gc_threshold);
+    chip->hybrid->scheme.idle_ns = own_keys(settings)->idle_ns;
 }
 
 static void release(struct chip *chip)
@@ -101,18 +131,18 @@ static void add_status(const struct chip *chip, struct scheme_status *status)
     status->free_blocks += sets->free_sets * sets->ftl.stripe + sets->spare_pblocks;
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct hybrid_steps steps = {
         sizeof(struct block_sets), init, release, fast_write, LOG_FTL_STEPS, .set_idle = set_idle,
         .add_status = add_status,
     };
-    return hybrid_create(drive, &steps);
+    return hybrid_create(context, &steps);
 }
 
 const struct scheme_type vbp_fast_scheme = {
     .name = "vbp-fast",
-    .keys = KEYS_HYBRID | KEYS_SEQUENTIAL_LOGS,
+    .modules = MODULES(&hybrid_module, &sequential_logs_module, &vbp_module),
     HYBRID_STEPS,
     .configure = configure,
     .max_logical_units = max_logical_units,

@@ -10,6 +10,24 @@
 
 #include <stdlib.h>
 
+struct page_keys {
+    uint64_t wrong_map_entry;
+};
+
+static const struct option keys[] = {
+    {KEY("fault.wrong_map_entry", struct page_keys, wrong_map_entry, COUNT, "0"),
+     RANGE(0, INT64_MAX),
+     .help = "Swaps the map entry of the Nth unit that the host writes with the one before, to "
+             "prove that a data check can fail; 0 is never."},
+    {0},
+};
+
+static const struct module page_module = {
+    .applies = "to ftl.scheme=page",
+    .keys = keys,
+    .keys_size = sizeof(struct page_keys),
+};
+
 struct page_ftl {
     struct page_level level;
     struct sparse_table map;
@@ -31,7 +49,7 @@ static bool lookup(struct scheme *scheme, logical_address logical, struct access
                    physical_address *found)
 {
     (void)access;
-    scheme->drive->counters.map_hits++;
+    scheme->context.counters->map_hits++;
     *found = entry_of((struct page_ftl *)scheme, logical);
     return true;
 }
@@ -62,7 +80,7 @@ static bool update(struct scheme *scheme, logical_address logical, physical_addr
     struct page_ftl *ftl = (struct page_ftl *)scheme;
     lookup(scheme, logical, access, old);
     set_entry(ftl, logical, address);
-    if (ftl->writes_until_fault && is_mapped(address) && scheme->drive->engine.is_timed)
+    if (ftl->writes_until_fault && is_mapped(address) && scheme->context.engine->is_timed)
         plant_fault(ftl, logical);
     return true;
 }
@@ -92,15 +110,15 @@ static uint64_t host_bytes(const struct settings *settings)
     return settings->logical_units * sizeof(uint32_t);
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct page_map map = {.update = update, .gc = {.commit = commit_moves}};
-    const struct settings *settings = drive->settings;
+    const struct settings *settings = context->settings;
     struct page_ftl *ftl = allocate(1, sizeof *ftl);
-    page_level_init(&ftl->level, drive, &map, (uint32_t)settings->nand.blocks);
+    page_level_init(&ftl->level, context, &map, (uint32_t)settings->nand.blocks);
     sparse_table_init(&ftl->map, settings->logical_units);
-    drive->flash.gc_is_instant = scheme_of(settings)->is_unphysical;
-    ftl->writes_until_fault = settings->fault.wrong_map_entry;
+    const struct page_keys *own = keys_of(settings, &page_module);
+    ftl->writes_until_fault = own->wrong_map_entry;
     ftl->last_written.unit = NO_UNIT;
     return &ftl->level.scheme;
 }
@@ -131,30 +149,41 @@ static void recover(struct scheme *scheme, struct findings *findings)
 static struct scheme_status status(const struct scheme *scheme)
 {
     struct scheme_status status = page_level_status((const struct page_level *)scheme);
-    status.ram_bytes = scheme->drive->settings->host_units * divide_up(status.entry_bits, 8);
+    status.ram_bytes = scheme->context.settings->host_units * divide_up(status.entry_bits, 8);
     return status;
 }
 
 static bool configure_oracle(struct settings *settings, ftl_error *error)
 {
-    settings->ftl.allocation = ALLOCATION_F;
-    return page_level_configure(settings, error);
+    struct allocation_keys *allocation = keys_of(settings, &allocation_module);
+    allocation->strategy = ALLOCATION_F;
+    return space_configure(settings, error);
+}
+
+static struct scheme *create_oracle(const struct scheme_context *context)
+{
+    context->flash->gc_is_instant = true;
+    return create(context);
 }
 
 #define FLAT_MAP_STEPS                                                                             \
-    RAM_MAP_STEPS, .host_bytes = host_bytes, .create = create, .destroy = destroy,                 \
-                   .lookup = lookup, .recover = recover, .status = status, .prefetch = prefetch,   \
+    RAM_MAP_STEPS, .host_bytes = host_bytes, .destroy = destroy, .lookup = lookup,                 \
+                   .recover = recover, .status = status, .prefetch = prefetch,                     \
                    .expect_full = expect_full
 
 const struct scheme_type page_scheme = {
     .name = "page",
+    .modules = MODULES(PAGE_LEVEL_MODULES, &page_module),
     FLAT_MAP_STEPS,
-    .configure = page_level_configure,
+    .configure = space_configure,
+    .create = create,
 };
 
 const struct scheme_type oracle_scheme = {
     .name = "oracle",
+    .modules = MODULES(&space_module),
     FLAT_MAP_STEPS,
     .is_unphysical = true,
     .configure = configure_oracle,
+    .create = create_oracle,
 };

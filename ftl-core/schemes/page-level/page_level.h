@@ -9,7 +9,6 @@
 #ifndef FTL_PAGE_LEVEL_H
 #define FTL_PAGE_LEVEL_H
 
-#include "drive.h"
 #include "space/collector.h"
 #include "space/placement.h"
 
@@ -29,8 +28,8 @@ struct page_level {
 };
 
 /* Data takes the first `rows` blocks of each plane. */
-void page_level_init(struct page_level *level, struct ftl_drive *drive, const struct page_map *map,
-                     uint32_t rows);
+void page_level_init(struct page_level *level, const struct scheme_context *context,
+                     const struct page_map *map, uint32_t rows);
 void page_level_release(struct page_level *level);
 uint64_t page_level_max_units(const struct settings *settings, uint32_t rows);
 
@@ -45,24 +44,28 @@ void page_level_check_unit(const struct page_level *level, logical_address logic
                            physical_address address);
 
 /* For `struct scheme_type`. */
-bool page_level_configure(struct settings *settings, ftl_error *error);
 uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical);
 void page_level_write(struct scheme *scheme, struct host_page *page);
+void page_level_on_programmed(struct scheme *scheme, struct host_page *page);
+bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op **after);
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
 void page_level_set_idle(struct scheme *scheme, bool is_idle);
 
 void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint);
 
+#define PAGE_LEVEL_MODULES &space_module, &allocation_module
+
 #define PAGE_LEVEL_STEPS                                                                           \
-    .lane_of = page_level_lane_of, .write = page_level_write, .unmap = page_level_unmap,           \
-    .set_idle = page_level_set_idle
+    .lane_of = page_level_lane_of, .write = page_level_write,                                      \
+    .on_programmed = page_level_on_programmed, .commit = page_level_commit,                        \
+    .unmap = page_level_unmap, .set_idle = page_level_set_idle
 
 /* More of them, for a map that takes no blocks and never waits. */
 uint64_t ram_map_max_units(const struct settings *settings);
 void ram_map_check(struct scheme *scheme);
 
 #define RAM_MAP_STEPS                                                                              \
-    PAGE_LEVEL_STEPS, .keys = KEYS_PAGE_LEVEL, .max_logical_units = ram_map_max_units,             \
-                      .save = page_level_save, .check = ram_map_check
+    PAGE_LEVEL_STEPS, .max_logical_units = ram_map_max_units, .save = page_level_save,             \
+                      .check = ram_map_check
 
 #endif

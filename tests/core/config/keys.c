@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Settings work or are refused, and a profile reads the same however it was saved. */
 #include "rig.h"
+#include "support/host_memory.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -111,8 +112,8 @@ TEST(every_key_of_every_profile_reads_back_from_its_text)
         ftl_error error;
         ftl_config *config = ftl_config_load(profile->name, &error);
         CHECK(config && ftl_config_resolve(config, false, &error));
-        for (size_t index = 0; config && index < option_count; index++) {
-            const struct option *option = &option_table[index];
+        for (size_t index = 0; config && index < config->catalog.count; index++) {
+            const struct option *option = &config->catalog.options[index];
             uint64_t value = option_get(option, &config->given);
             uint64_t again = ~value;
             CHECK(option_parse(option, option_format(option, value).text, &again, &error) &&

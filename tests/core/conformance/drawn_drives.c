@@ -118,12 +118,14 @@ static struct text draw_drive(uint64_t seed, uint64_t *random)
         "nand.ways=1 nand.blocks=40 nand.pages=8 ftl.spare=70% nand.partial_programs=3"};
     append(&text, " ftl.scheme=", scheme_name(seed % schemes));
     ENSURE(is_legal_and_small(text.words));
+    struct ftl_config *blank = config_create();
+    const struct catalog *catalog = &blank->catalog;
     /* Twice, since some keys are legal only beside later ones. */
-    for (size_t turn = 0; turn < 2 * option_count; turn++) {
-        const struct option *option = &option_table[turn % option_count];
+    for (size_t turn = 0; turn < 2 * catalog->count; turn++) {
+        const struct option *option = &catalog->options[turn % catalog->count];
         struct text longer = text;
         if (strcmp(option->key, "ftl.scheme") == 0 ||
-            (turn >= option_count && random_below(random, 3)))
+            (turn >= catalog->count && random_below(random, 3)))
             continue;
         draw_key(&longer, option, random);
         if (strlen(longer.words) > strlen(text.words) &&
@@ -131,6 +133,7 @@ static struct text draw_drive(uint64_t seed, uint64_t *random)
             is_legal_and_small(longer.words))
             text = longer;
     }
+    ftl_config_free(blank);
     return text;
 }
 
@@ -285,9 +288,9 @@ static void try_drive(uint64_t seed)
     struct text settings = draw_drive(seed, &load.random);
     name_trial_on_abort(seed, settings.words);
     ftl_drive *drive = load.drive = rig_drive_with(settings.words, seed, on_completion, &load);
-    uint64_t capacity = drive->settings->ftl.capacity_bytes;
-    bool keeps_data = load.checks_data = drive->settings->media.data == DATA_KEEP;
-    load.sector_bytes = drive->settings->host.lba_bytes;
+    uint64_t capacity = drive->settings->capacity_bytes;
+    bool keeps_data = load.checks_data = drive->settings->data == DATA_KEEP;
+    load.sector_bytes = drive->settings->lba_bytes;
     load.sectors = capacity / load.sector_bytes;
     load.versions = allocate(load.sectors, sizeof *load.versions);
 
@@ -296,7 +299,7 @@ static void try_drive(uint64_t seed)
         rig_precondition(drive, start == 0 ? "steady" : "fill");
     else if (start == 4)
         ftl_place(drive, 0, capacity / 2);
-    uint64_t unit_sectors = drive->settings->ftl.unit_bytes / load.sector_bytes;
+    uint64_t unit_sectors = drive->settings->unit_bytes / load.sector_bytes;
     bool was_cut = false; /* recovery erases what it must, whatever the wear */
     for (int phase = 0; phase < 4; phase++) {
         run_phase(&load,

@@ -5,6 +5,8 @@
  */
 #include "conformance/model.h"
 
+#include "schemes/hybrid/hybrid.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +16,8 @@ static void try_drive(const struct scheme_type *scheme, struct trial trial)
 {
     /* A Big-page must divide a block. */
     bool is_awkward = trial.seed % 4 == 2 && strcmp(scheme->name, "vbp-fast") != 0;
-    const char *parallel = scheme->keys & KEYS_HYBRID ? "ftl.split=WC" : "ftl.allocation=F";
+    const char *parallel =
+        scheme->modules[0] == &hybrid_module ? "ftl.split=WC" : "ftl.allocation=F";
     uint64_t random = trial.seed;
     const char *front = any_front(&random);
     char settings[1000];
@@ -33,10 +36,10 @@ static void for_each_scheme(void (*try_scheme)(const struct scheme_type *scheme)
 {
     const char *only = getenv("NVME_FTL_SCHEME");
     unsigned tried = 0;
-    for (struct settings probe = {0}; scheme_name(probe.ftl.scheme); probe.ftl.scheme++) {
-        if (only && strcmp(only, scheme_of(&probe)->name) != 0)
+    for (const struct scheme_type *const *scheme = scheme_types; *scheme; scheme++) {
+        if (only && strcmp(only, (*scheme)->name) != 0)
             continue;
-        try_scheme(scheme_of(&probe));
+        try_scheme(*scheme);
         tried++;
     }
     CHECK(tried > 0);

@@ -147,8 +147,8 @@ static void on_completion(void *owner, const ftl_completion *completion)
         fail(model, "a request of kind %d took %" PRIu64 " ns with causes of %" PRIu64, request->op,
              latency_ns, (uint64_t)explained_ns);
 
-    bool is_safe = (request->flags & FTL_FUA) || model->drive->settings->buffer.bytes == 0 ||
-                   model->drive->settings->buffer.is_protected;
+    bool is_safe = (request->flags & FTL_FUA) || model->drive->settings->buffer_bytes == 0 ||
+                   model->drive->host.buffer.keys->is_protected;
     for (uint64_t index = 0;
          !is_refused && !flight->is_void && index < request->size_bytes / SECTOR; index++) {
         struct sector *sector = &model->sectors[request->offset_bytes / SECTOR + index];
@@ -292,7 +292,7 @@ static void cut_power(struct model *model)
         reopen(model);
     ftl_power_on(model->drive);
     while (one_in(model, 3)) { /* again: in the repairs that follow the scan, or just after them */
-        const struct recovery_log *log = &model->drive->power.log;
+        const struct recovery_log *log = &model->drive->recovery.log;
         uint64_t span_ns = log->end_ns - log->phase_start_ns + (one_in(model, 4) ? 4 * MS : 1);
         ftl_run_until(model->drive, rig_now(model->drive) + log->phase_start_ns +
                                         random_below(&model->random, span_ns));
@@ -312,10 +312,10 @@ static void check_at_rest(struct model *model)
 {
     submit(model, FTL_READ, 0, model->sector_count, false);
     rig_drain(model->drive);
-    if (model->drive->pending.count > 0)
-        fail(model, "%u units never reached flash", model->drive->pending.count);
+    if (model->drive->host.pending.count > 0)
+        fail(model, "%u units never reached flash", model->drive->host.pending.count);
     model->drive->scheme->type->check(model->drive->scheme);
-    if (model->drive->trim_log.first_changed == NO_UNIT &&
+    if (model->drive->host.trim_log.first_changed == NO_UNIT &&
         ftl_health(model->drive, FTL_HEALTH_ALLOCATED_BYTES) !=
             ftl_health(model->drive, FTL_HEALTH_USED_BYTES))
         fail(model, "the units in use are not those on flash");
@@ -349,7 +349,7 @@ const char *conformance_run(struct trial trial)
 {
     struct model model = {.random = trial.seed, .depth = 1};
     model.drive = rig_drive_with(trial.settings, trial.seed, on_completion, &model);
-    model.sector_count = model.drive->settings->ftl.capacity_bytes / SECTOR;
+    model.sector_count = model.drive->settings->capacity_bytes / SECTOR;
     model.sectors = allocate(model.sector_count, sizeof *model.sectors);
     if (one_in(&model, 3))
         rig_precondition(model.drive, "fill");

@@ -5,6 +5,7 @@
  */
 #include "array.h"
 #include "harness.h"
+#include "schedulers/die_scheduler.h"
 
 #define MAX_OPS 24
 #define PLANES_IN_ALL 4 /* one chip: two dies of two planes */
@@ -208,7 +209,9 @@ TEST(cache_program_hides_the_transfer_within_a_block)
 
 TEST(reads_first_passes_a_queued_program_only_so_often)
 {
-    set_up()->order = NAND_READS_FIRST;
+    struct nand_part *part = set_up();
+    while (!die_schedulers[part->scheduler]->lets_reads_pass)
+        part->scheduler++;
     bench.part.max_overtakes = 2;
     submit(NAND_PROGRAM, at(0, 1, 0));
     submit(NAND_PROGRAM, at(0, 1, 1));

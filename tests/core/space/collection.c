@@ -2,7 +2,7 @@
 /* Victim choice, free blocks, and GC under pressure. */
 #include "rig.h"
 #include "space/free_blocks.h"
-#include "space/victims.h"
+#include "space/victims/victims.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,23 +10,26 @@
 #define ROWS 60
 #define PAGES 16
 
+extern const struct victim_policy greedy_policy, cost_benefit_policy, fifo_policy, d_choices_policy;
+
 /* Higher is better, by each policy's definition. */
-static double merit(enum gc_policy policy, uint32_t valid, uint32_t age, uint32_t added_at)
+static double merit(const struct victim_policy *policy, uint32_t valid, uint32_t age,
+                    uint32_t added_at)
 {
-    if (policy == GC_FIFO)
+    if (policy == &fifo_policy)
         return -(double)added_at;
-    if (policy == GC_GREEDY)
+    if (policy == &greedy_policy)
         return -(double)valid;
     return valid == 0 ? 1e18 : (double)age * (PAGES - valid) / valid;
 }
 
-static void check_against_a_scan(enum gc_policy policy)
+static void check_against_a_scan(const struct victim_policy *policy)
 {
     struct superblock blocks[ROWS] = {0};
     uint32_t index[ROWS + PAGES] = {0};
     uint32_t changed_at[ROWS] = {0};
     uint32_t added_at[ROWS] = {0};
-    struct victim_rules rules = {blocks, policy, 0, 1, PAGES, 0};
+    struct victim_rules rules = {blocks, policy, policy->order, 1, PAGES, 0, NULL, NULL};
     struct victims victims = {.rules = &rules, .index = index};
     uint64_t random = 3;
     for (uint32_t step = 0; step < 40000; step++, victims.clock++) {
@@ -56,9 +59,9 @@ static void check_against_a_scan(enum gc_policy policy)
 
 TEST(under_skew_every_victim_matches_a_brute_force_scan)
 {
-    check_against_a_scan(GC_GREEDY);
-    check_against_a_scan(GC_COST_BENEFIT);
-    check_against_a_scan(GC_FIFO);
+    check_against_a_scan(&greedy_policy);
+    check_against_a_scan(&cost_benefit_policy);
+    check_against_a_scan(&fifo_policy);
 }
 
 /* Of ranks 0 to 9, the least of d draws has the mean (1^d + 2^d + ... + 9^d) / 10^d. */
@@ -66,7 +69,10 @@ TEST(d_choices_takes_the_emptiest_of_its_draws)
 {
     struct superblock blocks[10] = {0};
     uint32_t index[10];
-    struct victim_rules rules = {blocks, GC_D_CHOICES, 3, 1, PAGES, 1};
+    ftl_error error;
+    ftl_config *config = rig_config("gc.policy=d-choices gc.choices=3", &error);
+    struct victim_rules rules = {blocks, &d_choices_policy, UNORDERED, 1, PAGES,
+                                 1,      &config->resolved, NULL};
     struct victims victims = {.rules = &rules, .index = index};
     for (uint32_t id = 0; id < 10; id++) {
         blocks[id].valid = id;
@@ -79,6 +85,7 @@ TEST(d_choices_takes_the_emptiest_of_its_draws)
         victims_add(&victims, id);
     }
     CHECK_BETWEEN(total / 100000, 2.025 - 0.03, 2.025 + 0.03);
+    ftl_config_free(config);
 }
 
 TEST(first_fit_goes_round_the_plane_and_wear_aware_takes_the_least_worn)
@@ -111,7 +118,7 @@ TEST(the_largest_legal_capacity_survives_twenty_overwrites_at_depth_64)
 
     uint64_t random = 1;
     ftl_drive *drive = rig_drive("%s media.data=none ftl.spare=least", geometry);
-    CHECK_EQUAL(drive->settings->ftl.capacity_bytes, largest);
+    CHECK_EQUAL(drive->settings->capacity_bytes, largest);
     rig_precondition(drive, "fill");
     rig_random(drive, FTL_WRITE, 20 * (uint64_t)drive->settings->host_units, 64, &random);
     rig_drain(drive);

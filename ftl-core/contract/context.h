@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* All that a scheme is given of the drive. */
+#ifndef FTL_CONTEXT_H
+#define FTL_CONTEXT_H
+
+#include "media/flash.h"
+
+/* What every scheme counts. Anything more belongs in a module of the scheme's own. */
+struct scheme_counters {
+    uint64_t map_hits, map_misses;
+    uint64_t gc_runs, gc_moved_units;
+    uint64_t unplaced_ns; /* that pages waited for a place, before they could queue at a die */
+};
+
+extern const struct module scheme_counters_module;
+
+struct scheme_context {
+    const struct settings *settings;
+    struct engine *engine;
+    struct flash *flash;
+    struct server *cores; /* the controller's, which decode requests too */
+    uint32_t core_count;
+    uint64_t *random; /* the drive's seeded generator */
+    struct scheme_counters *counters;
+    const struct counter_store *counter_store;
+};
+
+#endif

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a translation scheme provides. A new scheme is one file and one row in schemes/meson.build.
+ *
+ * A scheme sees a flat range of logical units. Sectors, buffering, ordering, trim's durability and
+ * the scan at power-on are all done for it. It finds data only through its own structures.
+ */
+#ifndef FTL_SCHEME_H
+#define FTL_SCHEME_H
+
+#include "contract/checkpoint.h"
+#include "contract/context.h"
+#include "contract/host_page.h"
+#include "nvme-ftl.h"
+
+/*
+ * One use of the map. A step that cannot go on changes nothing, makes `retry` wait for whatever it
+ * needs, and returns false; it is then called again from the top.
+ */
+struct access {
+    struct task *retry;
+    uint64_t owner;
+    struct op *after; /* out: the answer may be used only when this is done */
+};
+
+struct scheme_status {
+    uint64_t mapped_units, free_blocks;
+    uint64_t ram_bytes;  /* that a real controller would need for the map */
+    uint64_t entry_bits; /* of one map entry */
+};
+
+/* Logical units at `first`, `first + stride`, and so on. Some may lie beyond the drive's last. */
+struct unit_run {
+    uint64_t first;
+    uint32_t stride, count;
+};
+
+/* A scheme's struct starts with this. create() fills in all but `type`. */
+struct scheme {
+    const struct scheme_type *type;
+    struct scheme_context context;
+    uint32_t lanes;
+    size_t page_data_bytes; /* that it wants beside each host page */
+    uint64_t batch_pages;   /* that the buffer should let go at once; above 1 needs neighbours() */
+    uint64_t idle_ns;       /* without requests before set_idle() is called; 0 for never */
+    const struct server *hardware; /* a unit of its own that does firmware's work, or NULL */
+};
+
+struct scheme_type {
+    const char *name;
+    const struct module *const *modules; /* whose keys it obeys, its own included */
+    bool is_unphysical;                  /* a bound, which no real drive could reach */
+
+    /* Derives the scheme's own keys, and refuses what it cannot do. Spare is checked apart. */
+    bool (*configure)(struct settings *settings, ftl_error *error);
+    /* The most that it can hold without GC ever running dry. */
+    uint64_t (*max_logical_units)(const struct settings *settings);
+    /* The host memory that its tables take when full. */
+    uint64_t (*host_bytes)(const struct settings *settings);
+
+    struct scheme *(*create)(const struct scheme_context *context);
+    void (*destroy)(struct scheme *scheme);
+
+    /* Units of one lane may share a page. */
+    uint32_t (*lane_of)(const struct scheme *scheme, logical_address logical);
+    /* Sooner or later, emits the page's program and calls host_page_program(). */
+    void (*write)(struct scheme *scheme, struct host_page *page);
+    /* Optional. The program has finished. */
+    void (*on_programmed)(struct scheme *scheme, struct host_page *page);
+    /*
+     * Optional, if write() has not mapped the units: maps them from `page->mapped` on, and may set
+     * `*after` to the map's own work. Returns false if it has made the page's task wait.
+     */
+    bool (*commit)(struct scheme *scheme, struct host_page *page, struct op **after);
+    bool (*lookup)(struct scheme *scheme, logical_address logical, struct access *access,
+                   physical_address *found);
+    bool (*unmap)(struct scheme *scheme, logical_address logical, struct access *access);
+    void (*set_idle)(struct scheme *scheme, bool is_idle);
+
+    /* Fills in a zeroed checkpoint. Nothing is in flight. */
+    void (*save)(const struct scheme *scheme, struct checkpoint *checkpoint);
+    /* Rebuilds a newly created scheme, with timing off. */
+    void (*recover)(struct scheme *scheme, struct findings *findings);
+
+    struct scheme_status (*status)(const struct scheme *scheme);
+    /* Stops the program if an invariant is broken. Called when nothing is in flight. */
+    void (*check)(struct scheme *scheme);
+
+    /* Optional. The longest that it could hold up one write. */
+    uint64_t (*worst_stall_ns)(const struct settings *settings);
+    /* Optional. The units that are best written along with this one, in the order to write them. */
+    struct unit_run (*neighbours)(const struct scheme *scheme, logical_address logical);
+
+    /* Optional. With timing off and nothing in flight: writes its caches back, and empties them. */
+    void (*empty_caches)(struct scheme *scheme);
+
+    /* Optional hints, for speed alone: a unit is about to be used; all of them are. */
+    void (*prefetch)(const struct scheme *scheme, logical_address logical);
+    void (*expect_full)(struct scheme *scheme);
+};
+
+#endif

@@ -1,0 +1,246 @@
+/* SPDX-License-Identifier: MIT */
+/* Preconditioning: the scheme's own code, with timing off. */
+#include "drive/power.h"
+#include "support/host_memory.h"
+#include "support/memory.h"
+#include "support/messages.h"
+
+#include <math.h>
+#include <string.h>
+
+#define STEADY_TOLERANCE 0.01
+#define WINDOWS_PER_WIDTH 16
+#define MAX_DRIVE_FULLS 500
+#define LEAST_PATIENCE_UNITS (1 << 26) /* about a minute, however small the drive */
+#define USUAL_WINDOWS 4
+#define LOOKAHEAD 16
+#define PROGRESS_UNITS (1 << 18)
+#define CACHED_FROM_UNITS (1 << 20) /* a smaller drive ages in under a second */
+
+struct run {
+    struct ftl_drive *drive;
+    ftl_progress_fn *progress;
+    void *context;
+    uint64_t expected_units;
+};
+
+/* Why the drive cannot be aged now, or NULL. A recovery's timer is the one that may be armed. */
+static const char *obstacle_to_ageing(const struct ftl_drive *drive)
+{
+    if (drive->power.is_off)
+        return "the drive has no power";
+    if (drive->submitted > 0 || drive->engine.events.count > drive->power.is_recovering)
+        return "the drive has begun to work, and ageing comes before that";
+    return NULL;
+}
+
+static void start_ageing(struct ftl_drive *drive)
+{
+    if (!drive->engine.is_timed)
+        return;
+    power_skip_recovery(drive);
+    drive->ageing.programmed_pages = drive->flash.programmed_pages;
+    drive->ageing.read_bytes = drive->flash.read_bytes;
+    drive->engine.is_timed = false;
+}
+
+void drive_finish_ageing(struct ftl_drive *drive)
+{
+    if (drive->engine.is_timed)
+        return;
+    buffer_seal_all(&drive->host.buffer);
+    engine_settle(&drive->engine);
+    /* Placing looks up just what the load will read, so a cache would know the future. */
+    if (drive->ageing.has_placed && drive->scheme->type->empty_caches) {
+        drive->scheme->type->empty_caches(drive->scheme);
+        engine_settle(&drive->engine);
+    }
+    drive->engine.is_timed = true;
+    drive->flash.programmed_pages = drive->ageing.programmed_pages;
+    drive->flash.read_bytes = drive->ageing.read_bytes;
+    ftl_reset_counters(drive);
+}
+
+static void write_unit(struct ftl_drive *drive, logical_address logical)
+{
+    trim_log_note_write(&drive->host.trim_log, logical);
+    buffer_stage(&drive->host.buffer, pending_add(&drive->host.pending, logical, ZEROES));
+    engine_settle(&drive->engine);
+}
+
+static void report(const struct run *run)
+{
+    uint64_t unit_bytes = run->drive->settings->unit_bytes;
+    if (run->progress)
+        run->progress(run->context, run->drive->ageing.written_units * unit_bytes,
+                      run->expected_units * unit_bytes);
+}
+
+static logical_address pick_unit(struct ftl_drive *drive, bool is_random, uint64_t turn)
+{
+    uint64_t units = drive->settings->host_units;
+    logical_address logical = {
+        (uint32_t)(is_random ? random_below(&drive->random, units) : turn % units)};
+    if (drive->scheme->type->prefetch)
+        drive->scheme->type->prefetch(drive->scheme, logical);
+    return logical;
+}
+
+/* Writes `units` units, in order or at random, and notes their write amplification. */
+static void write_stretch(const struct run *run, uint64_t units, bool is_random)
+{
+    struct ftl_drive *drive = run->drive;
+    uint64_t pages_before = drive->flash.programmed_pages;
+    logical_address coming[LOOKAHEAD];
+    for (uint64_t turn = 0; turn < LOOKAHEAD; turn++)
+        coming[turn] = pick_unit(drive, is_random, turn);
+    for (uint64_t turn = 0; turn < units; turn++) {
+        write_unit(drive, coming[turn % LOOKAHEAD]);
+        coming[turn % LOOKAHEAD] = pick_unit(drive, is_random, turn + LOOKAHEAD);
+        if (++drive->ageing.written_units % PROGRESS_UNITS == 0)
+            report(run);
+    }
+    uint64_t programmed =
+        (drive->flash.programmed_pages - pages_before) * drive->flash.units_per_page;
+    drive->ageing.write_amplification = (double)programmed / (double)units;
+}
+
+/*
+ * Windows before the first erase do not count: with much spare they agree, at 1, too early. On a
+ * small drive a window holds few victims, and neighbours may differ for ever. So windows double in
+ * width whenever many have failed to agree.
+ */
+static bool overwrite_until_steady(struct run *run, ftl_error *error)
+{
+    struct ftl_drive *drive = run->drive;
+    uint64_t units = drive->settings->host_units;
+    uint64_t patience = max_u64(MAX_DRIVE_FULLS * units, LEAST_PATIENCE_UNITS);
+    uint64_t window = divide_up(units, 2);
+    double previous = 0;
+    for (int counted = 0; drive->ageing.written_units < patience;) {
+        bool counts = drive->flash.cells.total_erases > 0;
+        /* One window more, so that progress does not say 100% of a figure that may not hold. */
+        run->expected_units =
+            max_u64(run->expected_units, drive->ageing.written_units + 2 * window);
+        write_stretch(run, window, true);
+        double latest = drive->ageing.write_amplification;
+        if (previous > 0 && fabs(latest - previous) <= STEADY_TOLERANCE * previous)
+            return true;
+        previous = counts ? latest : 0;
+        if (counts && ++counted % WINDOWS_PER_WIDTH == 0)
+            window *= 2;
+    }
+    return refuse(error,
+                  "write amplification did not settle in %llu drive-fulls of writes. Raise "
+                  "ftl.capacity or ftl.spare, or use fill.",
+                  (unsigned long long)(drive->ageing.written_units / units));
+}
+
+static const char *mode_name(uint64_t index)
+{
+    static const char *const names[] = {"none", "fill", "steady", NULL};
+    return names[index];
+}
+
+static bool age(struct ftl_drive *drive, bool is_steady, ftl_progress_fn *progress, void *context,
+                ftl_error *error)
+{
+    start_ageing(drive);
+    table_expect_full(drive->flash.logicals);
+    table_expect_full(drive->flash.sequences);
+    if (drive->scheme->type->expect_full)
+        drive->scheme->type->expect_full(drive->scheme);
+
+    uint64_t units = drive->settings->host_units;
+    struct run run = {drive, progress, context,
+                      units + (is_steady ? USUAL_WINDOWS * units / 2 : 0)};
+    write_stretch(&run, units, false);
+    bool is_done = !is_steady || overwrite_until_steady(&run, error);
+    run.expected_units = drive->ageing.written_units;
+    report(&run);
+    return is_done;
+}
+
+bool ftl_precondition(ftl_drive *drive, const char *mode, ftl_progress_fn *progress, void *context,
+                      ftl_error *error)
+{
+    return drive_precondition(drive, mode, NULL, progress, context, error);
+}
+
+bool drive_precondition(struct ftl_drive *drive, const char *mode, const struct steady_cache *cache,
+                        ftl_progress_fn *progress, void *context, ftl_error *error)
+{
+    const char *known = nearest_name(mode, mode_name);
+    if (strcmp(known, mode) != 0)
+        return refuse(error,
+                      "precondition: '%.100s' is unknown; did you mean %s? The choices are "
+                      "none, fill and steady.",
+                      mode, known);
+    if (strcmp(mode, "none") == 0)
+        return true;
+    if (!ftl_drive_is_new(drive))
+        return refuse(error,
+                      "precondition: %s would overwrite the data that the drive holds. "
+                      "Leave it out, or use a new %s.",
+                      mode, drive->ageing.is_from_image ? "image" : "drive");
+    if (obstacle_to_ageing(drive))
+        return refuse(error, "precondition: %s.", obstacle_to_ageing(drive));
+    if (!settings_fit_in(drive->settings, host_memory_bytes(), error)) {
+        message_prepend(error, "precondition: %s cannot fit: ", mode);
+        return false;
+    }
+
+    drive->ageing.mode = known;
+    bool is_steady = strcmp(mode, "steady") == 0;
+    if (!is_steady || drive->settings->host_units < CACHED_FROM_UNITS)
+        return age(drive, is_steady, progress, context, error);
+
+    /* Cached or not, it restarts from a checkpoint, so that both go on alike. */
+    struct checkpoint checkpoint;
+    if (!cache || !cache->load(drive, cache->folder, &checkpoint)) {
+        if (!age(drive, true, progress, context, error))
+            return false;
+        checkpoint = power_shut_down(drive);
+        if (cache)
+            cache->store(drive, cache->folder, &checkpoint);
+    }
+    drive_reseed(drive);
+    power_restart(drive, &checkpoint);
+    checkpoint_destroy(&checkpoint);
+    return true;
+}
+
+static bool holds_data(struct ftl_drive *drive, logical_address logical)
+{
+    if (pending_find(&drive->host.pending, logical))
+        return true;
+    physical_address address;
+    struct task retry = {.run = task_do_nothing};
+    struct access access = {.retry = &retry};
+    while (!drive->scheme->type->lookup(drive->scheme, logical, &access, &address))
+        engine_settle(&drive->engine);
+    return is_mapped(address) && !trim_log_is_trimmed(&drive->host.trim_log, logical);
+}
+
+void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes)
+{
+    const struct settings *settings = drive->settings;
+    uint64_t capacity = settings->capacity_bytes;
+    const char *obstacle = offset_bytes > capacity || size_bytes > capacity - offset_bytes
+                               ? "its range is beyond the drive"
+                               : obstacle_to_ageing(drive);
+    if (obstacle) {
+        drive_add_note(drive, "ftl_place() was ignored: %s", obstacle);
+        return;
+    }
+    start_ageing(drive);
+    drive->ageing.has_placed = true;
+    uint64_t end = size_bytes ? divide_up(offset_bytes + size_bytes, settings->unit_bytes) : 0;
+    for (uint64_t unit = offset_bytes / settings->unit_bytes; unit < end; unit++) {
+        logical_address logical = {(uint32_t)unit};
+        if (holds_data(drive, logical))
+            continue;
+        write_unit(drive, logical);
+        drive->ageing.placed_units++;
+    }
+}

@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: MIT */
+#include "drive/drive.h"
+
+#include "drive/power.h"
+#include "schemes/table.h"
+#include "stats/phase_log.h"
+#include "support/fatal.h"
+#include "support/memory.h"
+#include "support/messages.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void on_request_done(const struct request *request, const ftl_completion *completion)
+{
+    struct ftl_drive *drive = CONTAINER_OF(request->host, struct ftl_drive, host);
+    counters_add_request(&drive->stats, &request->given, completion, request->task.owner);
+    if (drive->host.outstanding == 0)
+        stats_note_idle(&drive->stats);
+    if (drive->recorder.file)
+        recorder_add_completion(&drive->recorder, request->index, completion);
+    if (drive->on_completion)
+        drive->on_completion(drive->caller, completion);
+}
+
+void drive_start_controller(struct ftl_drive *drive)
+{
+    uint32_t core_count = (uint32_t)host_keys_of(drive->settings)->cores;
+    drive->cores = allocate(core_count, sizeof *drive->cores);
+    struct scheme_context context = {
+        .settings = drive->settings,
+        .engine = &drive->engine,
+        .flash = &drive->flash,
+        .cores = drive->cores,
+        .core_count = core_count,
+        .random = &drive->random,
+        .counters = counters_of(&drive->stats.modules, &scheme_counters_module),
+        .counter_store = &drive->stats.modules,
+    };
+    const struct scheme_type *type = scheme_of(drive->settings);
+    drive->scheme = type->create(&context);
+    drive->scheme->type = type;
+    host_init(&drive->host, drive->scheme, &drive->power, on_request_done);
+}
+
+void drive_stop_controller(struct ftl_drive *drive)
+{
+    host_destroy(&drive->host);
+    drive->scheme->type->destroy(drive->scheme);
+    free(drive->cores);
+    engine_clear(&drive->engine);
+}
+
+/* Scrambled, so that a workload with the same seed and generator does not repeat the ageing. */
+void drive_reseed(struct ftl_drive *drive)
+{
+    uint64_t state = ~drive->seed;
+    drive->random = random_next(&state);
+}
+
+ftl_drive *ftl_drive_create(const ftl_config *config, uint64_t seed,
+                            ftl_completion_fn *on_completion, void *owner, ftl_error *error)
+{
+    if (!config->is_resolved) {
+        refuse(error, "the configuration has not been resolved.");
+        return NULL;
+    }
+    struct ftl_drive *drive = allocate(1, sizeof *drive);
+    drive->config = *config;
+    drive->settings = &drive->config.resolved;
+    drive->on_completion = on_completion;
+    drive->caller = owner;
+    drive->seed = seed;
+    drive_reseed(drive);
+    stats_init(&drive->stats, &drive->host, drive->settings);
+    drive->ageing.mode = "none";
+    engine_init(&drive->engine);
+    flash_init(&drive->flash, drive->settings, &drive->engine, &drive->stats.modules, seed);
+    drive_start_controller(drive);
+    return drive;
+}
+
+void ftl_drive_free(ftl_drive *drive)
+{
+    if (!drive)
+        return;
+    ftl_error ignored;
+    ftl_record_finish(drive, &ignored);
+    power_forget_recovery(drive);
+    drive_stop_controller(drive);
+    flash_destroy(&drive->flash);
+    if (drive->image)
+        drive->close_image(drive->image);
+    stats_destroy(&drive->stats);
+    free(drive);
+}
+
+bool ftl_drive_is_new(const ftl_drive *drive)
+{
+    return drive->flash.blocks_opened == 0;
+}
+
+void drive_add_note(struct ftl_drive *drive, const char *format, ...)
+{
+    ftl_error added;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(added.message, sizeof added.message, format, arguments);
+    va_end(arguments);
+    if (!strstr(drive->note.message, added.message))
+        message_append(&drive->note, "%s%s", *drive->note.message ? "; " : "", added.message);
+}
+
+const char *ftl_drive_note(const ftl_drive *drive)
+{
+    return *drive->note.message ? drive->note.message : NULL;
+}
+
+static ftl_status validate(const struct settings *settings, const ftl_request *request)
+{
+    if (request->op == FTL_FLUSH)
+        return FTL_OK;
+    uint64_t capacity = settings->capacity_bytes;
+    if (request->offset_bytes > capacity || request->size_bytes > capacity - request->offset_bytes)
+        return FTL_OUT_OF_RANGE;
+    bool moves_data = request->op == FTL_READ || request->op == FTL_WRITE;
+    if (request->size_bytes == 0 ||
+        ((request->offset_bytes | request->size_bytes) & (settings->lba_bytes - 1)) ||
+        (moves_data && request->size_bytes > FTL_MAX_TRANSFER_BYTES))
+        return FTL_INVALID;
+    return FTL_OK;
+}
+
+ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arrival_ns)
+{
+    uint64_t latest_ns = drive->is_running ? engine_now(&drive->engine) : FTL_MAX_TIME_NS;
+    if (request->op > FTL_FORMAT || (request->flags & ~(uint32_t)FTL_FUA) || arrival_ns > latest_ns)
+        return FTL_INVALID;
+    if (drive->power.is_off)
+        return FTL_POWERED_OFF;
+    if (!drive->is_running) {
+        ftl_run_until(drive, max_u64(arrival_ns, engine_now(&drive->engine)));
+        drive->engine.events.trail = TRAIL_OF_ARRIVAL | engine_now(&drive->engine);
+    }
+    if (drive->recorder.file)
+        recorder_add_request(&drive->recorder, request, arrival_ns);
+    uint64_t index = drive->submitted++;
+
+    ftl_request plain = *request;
+    if (plain.op == FTL_FLUSH || plain.op == FTL_FORMAT) {
+        plain.offset_bytes = 0;
+        plain.size_bytes = plain.op == FTL_FORMAT ? drive->settings->capacity_bytes : 0;
+    }
+    if (plain.op != FTL_READ && plain.op != FTL_WRITE)
+        plain.data = NULL;
+    ftl_status status = validate(drive->settings, &plain);
+    if (status != FTL_OK) {
+        drive->stats.counters.host[plain.op].errors++;
+        return status;
+    }
+    if (drive->host.outstanding == 0)
+        stats_note_busy(&drive->stats);
+    host_accept(&drive->host, &plain, arrival_ns, index);
+    return FTL_OK;
+}
+
+static bool start_running(struct ftl_drive *drive)
+{
+    if (drive->is_running) {
+        drive_add_note(drive, "a call that advances time was ignored: it came from a completion");
+        return false;
+    }
+    drive_finish_ageing(drive);
+    drive->is_running = true;
+    return true;
+}
+
+static void stop_running(struct ftl_drive *drive)
+{
+    drive->is_running = false;
+    if (drive->host.outstanding > 0 && drive->engine.events.count == 0)
+        fatal_bug("%llu requests are outstanding, and nothing is left to happen",
+                  (unsigned long long)drive->host.outstanding);
+}
+
+void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
+{
+    if (!start_running(drive))
+        return;
+    engine_run_until(&drive->engine, now_ns);
+    stop_running(drive);
+}
+
+uint64_t ftl_run_until_completion(ftl_drive *drive)
+{
+    struct engine *engine = &drive->engine;
+    if (drive->host.outstanding == 0 || !start_running(drive))
+        return FTL_NEVER;
+    drive->host.has_completed = false;
+    engine_settle(engine);
+    while (engine->events.count && (!drive->host.has_completed ||
+                                    event_queue_next_ns(&engine->events) == engine_now(engine))) {
+        event_queue_fire_next(&engine->events);
+        engine_settle(engine);
+    }
+    stop_running(drive);
+    return engine_now(engine);
+}
+
+uint64_t ftl_next_event(const ftl_drive *drive)
+{
+    const struct engine *engine = &drive->engine;
+    return engine->ready.first ? engine_now(engine) : event_queue_next_ns(&engine->events);
+}
+
+void ftl_prefetch(const ftl_drive *drive, uint64_t offset_bytes)
+{
+    const struct scheme *scheme = drive->scheme;
+    if (scheme->type->prefetch && offset_bytes < drive->settings->capacity_bytes)
+        scheme->type->prefetch(
+            scheme, (logical_address){(uint32_t)(offset_bytes / drive->settings->unit_bytes)});
+}

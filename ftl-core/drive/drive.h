@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: MIT */
+/* A drive: the parts of the core, and what they share. */
+#ifndef FTL_DRIVE_H
+#define FTL_DRIVE_H
+
+#include "config/config.h"
+#include "stats/counters.h"
+#include "stats/recorder.h"
+
+struct ageing {
+    const char *mode;
+    bool is_from_image, has_placed;
+    uint64_t written_units, placed_units;
+    double write_amplification;            /* of the last stretch */
+    uint64_t programmed_pages, read_bytes; /* the flash's totals before it */
+};
+
+/* The latest recovery. Its figures outlive a reset of the counters. */
+struct recovery {
+    struct recovery_log log;
+    struct timer timer;
+    uint64_t start_ns;
+    struct task_queue held_back; /* what the scheme wants to do once it is over */
+};
+
+struct ftl_drive {
+    struct ftl_config config;
+    const struct settings *settings;
+    ftl_completion_fn *on_completion;
+    void *caller;
+    uint64_t seed, random;
+    uint64_t submitted;
+    bool is_running;
+
+    struct engine engine;
+    struct flash flash;
+    struct power_state power;
+    struct recovery recovery;
+    void *image; /* or NULL; the layer above keeps it here */
+    void (*close_image)(void *image);
+    ftl_error note;
+
+    /* The controller's RAM, which a power cut wipes. */
+    struct server *cores;
+    struct scheme *scheme;
+    struct host host;
+
+    struct ageing ageing;
+    struct recorder recorder;
+    struct stats stats;
+};
+
+/* Creates and drops everything in the controller's RAM. */
+void drive_start_controller(struct ftl_drive *drive);
+void drive_stop_controller(struct ftl_drive *drive);
+
+/* Adds to what ftl_drive_note() says. */
+void drive_add_note(struct ftl_drive *drive, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Starts the drive's random numbers afresh. */
+void drive_reseed(struct ftl_drive *drive);
+
+/* ageing.c */
+
+/* Where steady states are kept. A cache that is missing, damaged or full only costs time. */
+struct steady_cache {
+    const char *folder;
+    bool (*load)(struct ftl_drive *drive, const char *folder, struct checkpoint *checkpoint);
+    void (*store)(struct ftl_drive *drive, const char *folder, const struct checkpoint *checkpoint);
+};
+
+/* ftl_precondition(), through a cache unless that is NULL. */
+bool drive_precondition(struct ftl_drive *drive, const char *mode, const struct steady_cache *cache,
+                        ftl_progress_fn *progress, void *context, ftl_error *error);
+
+/* Puts what ageing wrote on flash, turns timing on and clears the figures. Harmless otherwise. */
+void drive_finish_ageing(struct ftl_drive *drive);
+
+#endif

@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+/* What each kind of request does to the drive's contents, and the reads that this takes. */
+#include "faults.h"
+#include "host/host.h"
+
+#include <string.h>
+
+/* The part of one unit that a request covers. */
+struct piece {
+    logical_address logical;
+    uint32_t offset, bytes;
+    uint8_t *data; /* in the request, or NULL */
+};
+
+/* The newest version of a unit. */
+struct version {
+    enum { UNWRITTEN, PENDING, ON_FLASH } place;
+    contents_handle contents;
+    physical_address address;
+    struct op *after; /* what must be done before it can be fetched */
+};
+
+/* Consecutive units that one flash read, or none, brings to the link. */
+struct fetch {
+    physical_address address;
+    uint32_t units, bytes;
+    struct op *after;
+};
+
+static uint64_t end_of(const struct request *request)
+{
+    return request->given.offset_bytes + request->given.size_bytes;
+}
+
+static struct piece next_piece(const struct request *request)
+{
+    const struct settings *settings = request->host->settings;
+    uint64_t cursor = request->cursor_bytes;
+    uint64_t unit = cursor / settings->unit_bytes;
+    uint64_t offset = cursor - unit * settings->unit_bytes;
+    uint8_t *data = request->given.data;
+    return (struct piece){
+        .logical = {(uint32_t)unit},
+        .offset = (uint32_t)offset,
+        .bytes = (uint32_t)min_u64(settings->unit_bytes - offset, end_of(request) - cursor),
+        .data = data ? data + (cursor - request->given.offset_bytes) : NULL,
+    };
+}
+
+static bool find_version(struct request *request, logical_address logical, struct version *version)
+{
+    struct host *host = request->host;
+    *version = (struct version){.place = UNWRITTEN, .address = NOWHERE};
+    if (trim_log_is_trimmed(&host->trim_log, logical))
+        return true;
+
+    const struct pending_unit *pending = pending_find(&host->pending, logical);
+    if (pending) {
+        *version = (struct version){PENDING, pending->version.record.contents, NOWHERE,
+                                    op_recall(pending->filled)};
+        return true;
+    }
+
+    struct access access = {.retry = &host->resume, .owner = request->task.owner};
+    if (!host->scheme->type->lookup(host->scheme, logical, &access, &version->address))
+        return false;
+    version->after = access.after;
+    if (is_mapped(version->address)) {
+        version->place = ON_FLASH;
+        version->contents = flash_contents(host->flash, version->address);
+    }
+    return true;
+}
+
+static struct op *read_flash(struct request *request, physical_address address, uint32_t units,
+                             struct op *after)
+{
+    if (!is_mapped(address))
+        return after;
+    return flash_read(request->host->flash, address, units,
+                      (struct actor){NAND_HOST, request->task.owner, NULL}, after);
+}
+
+static void emit_fetch(struct request *request, struct fetch *fetch)
+{
+    if (fetch->units == 0)
+        return;
+    struct op *read = read_flash(request, fetch->address, fetch->units, fetch->after);
+    task_wait(&request->task, host_transfer(request, TO_HOST, fetch->bytes, read));
+    fetch->units = 0;
+}
+
+static bool share_a_fetch(const struct flash *flash, physical_address a, physical_address b)
+{
+    if (!is_mapped(a) || !is_mapped(b))
+        return a.unit == b.unit;
+    return a.unit / flash->units_per_read == b.unit / flash->units_per_read;
+}
+
+static void check_readable(struct request *request, struct piece piece, physical_address address)
+{
+    const struct flash *flash = request->host->flash;
+    const struct settings *settings = flash->settings;
+    uint64_t lba = request->host->keys.unreadable_lba;
+    uint64_t named_bytes = lba * settings->lba_bytes;
+    bool is_named = lba != AUTO && named_bytes - request->cursor_bytes < piece.bytes;
+    bool is_drawn = settings->nand.faults.read_failures &&
+                    faults_fail_read(&flash->cells, flash_locate(flash, address));
+    if ((is_named || is_drawn) && request->status == FTL_OK) {
+        request->status = FTL_UNREADABLE;
+        request->failed_offset_bytes = is_drawn ? request->cursor_bytes : named_bytes;
+    }
+}
+
+static bool read_units(struct request *request)
+{
+    struct host *host = request->host;
+    struct fetch fetch = {0};
+    while (request->cursor_bytes < end_of(request)) {
+        struct piece piece = next_piece(request);
+        struct version version;
+        if (!find_version(request, piece.logical, &version))
+            break;
+        if (version.place == ON_FLASH)
+            check_readable(request, piece, version.address);
+        if (piece.data)
+            contents_copy(&host->flash->contents,
+                          request->status == FTL_OK ? version.contents : ZEROES, piece.offset,
+                          piece.bytes, piece.data);
+        request->found_data |= version.place != UNWRITTEN;
+        host->buffer.counters->read_hits += version.place == PENDING;
+
+        if (fetch.units && !share_a_fetch(host->flash, fetch.address, version.address))
+            emit_fetch(request, &fetch);
+        if (fetch.units++ == 0)
+            fetch = (struct fetch){version.address, 1, 0, NULL};
+        fetch.bytes += piece.bytes;
+        fetch.after = op_join(fetch.after, version.after, request->task.owner);
+        request->cursor_bytes += piece.bytes;
+    }
+    emit_fetch(request, &fetch);
+    if (request->cursor_bytes < end_of(request))
+        return false;
+    host->counters->unmapped_reads += !request->found_data;
+    return true;
+}
+
+static void add_unit(struct request *request, logical_address logical, const uint8_t *bytes,
+                     struct op *filled)
+{
+    struct host *host = request->host;
+    bool is_kept = bytes && host->settings->data == DATA_KEEP;
+    struct pending_unit *unit = pending_add(
+        &host->pending, logical, is_kept ? contents_store(&host->flash->contents, bytes) : ZEROES);
+    unit->filled = op_remember(filled);
+    trim_log_note_write(&host->trim_log, logical);
+    *(request->to_stage ? &request->last_to_stage->next_to_stage : &request->to_stage) = unit;
+    request->last_to_stage = unit;
+}
+
+/* Read, modify, write. */
+static bool write_part_of_unit(struct request *request, struct piece piece)
+{
+    struct host *host = request->host;
+    struct version old;
+    if (!find_version(request, piece.logical, &old))
+        return false;
+    struct op *filled = read_flash(request, old.address, 1, old.after);
+    task_wait(&request->task, filled);
+    host->counters->read_modify_writes += old.place == ON_FLASH;
+    if (request->given.op != FTL_WRITE && old.place == UNWRITTEN)
+        return true;
+
+    uint8_t *merged = NULL;
+    if (host->settings->data == DATA_KEEP) {
+        merged = host->scratch;
+        contents_copy(&host->flash->contents, old.contents, 0, host->settings->unit_bytes, merged);
+        if (piece.data)
+            memcpy(merged + piece.offset, piece.data, piece.bytes);
+        else
+            memset(merged + piece.offset, 0, piece.bytes);
+    }
+    add_unit(request, piece.logical, merged, filled);
+    return true;
+}
+
+/* A trim is a write of zeroes whose whole units go to the trim log. */
+static bool write_or_trim(struct request *request)
+{
+    uint64_t unit_bytes = request->host->settings->unit_bytes;
+    while (request->cursor_bytes < end_of(request)) {
+        struct piece piece = next_piece(request);
+        uint64_t bytes = piece.bytes;
+        if (bytes < unit_bytes) {
+            if (!write_part_of_unit(request, piece))
+                return false;
+        } else if (request->given.op == FTL_WRITE) {
+            add_unit(request, piece.logical, piece.data, NULL);
+        } else {
+            uint64_t units = (end_of(request) - request->cursor_bytes) / unit_bytes;
+            trim_log_trim(&request->host->trim_log, piece.logical, (uint32_t)units);
+            bytes = units * unit_bytes;
+        }
+        request->cursor_bytes += bytes;
+    }
+    return true;
+}
+
+bool request_apply(struct request *request)
+{
+    if (request->given.op == FTL_READ)
+        return read_units(request);
+
+    if (!request->host->flash->cells.is_reserve_spent || request->given.op == FTL_FLUSH ||
+        request_has_begun(request))
+        return write_or_trim(request);
+    request->status = FTL_READ_ONLY;
+    return true;
+}

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: MIT */
+#include "host/host.h"
+
+#include "support/memory.h"
+
+#include <stdlib.h>
+
+static void admit(struct request *request);
+
+void host_abandon(struct host *host)
+{
+    if (host->outstanding > 0)
+        idle_begin(host);
+    host->outstanding = 0;
+}
+
+void host_complete(struct request *request)
+{
+    struct host *host = request->host;
+    uint64_t now_ns = engine_now(host->engine);
+    if (host->power->is_off)
+        return;
+    ftl_completion completion = {request->given.context, request->status,
+                                 request->arrival_ns,    now_ns,
+                                 request->ledger.ns,     request->failed_offset_bytes};
+
+    host->inside--;
+    host->has_completed = true;
+    struct request *next = LIST_FIRST(&host->outside, struct request, link);
+    if (next) {
+        /* It waited for this request's place, and so for whatever this one waited for. */
+        list_remove(&next->link);
+        ledger_share_as_other(&next->ledger, &request->ledger, now_ns);
+        admit(next);
+    }
+    if (--host->outstanding == 0)
+        idle_begin(host);
+    host->on_done(request, &completion);
+    pool_give(&host->requests, request);
+}
+
+static void on_read_done(struct task *task)
+{
+    host_complete(CONTAINER_OF(task, struct request, task));
+}
+
+static void on_safe(struct task *task)
+{
+    host_complete(CONTAINER_OF(task, struct request, until_safe));
+}
+
+struct op *host_transfer(struct request *request, int direction, uint32_t bytes, struct op *after)
+{
+    struct host *host = request->host;
+    uint64_t rate = host->keys.link_bytes_per_second;
+    if (!rate)
+        return after;
+    struct server *link = &host->link[host->keys.link_duplex ? direction : 0];
+    return op_serve(host->engine, link, transfer_ns(bytes, rate), FTL_CAUSE_LINK,
+                    request->task.owner, after);
+}
+
+/* Returns false if the request has to wait, and with it everything behind it. */
+static bool try_to_apply(struct request *request)
+{
+    struct engine *engine = request->host->engine;
+    ledger_charge(&request->ledger, FTL_CAUSE_MAP, engine_now(engine));
+    if ((power_is_out(request->host->power) && !request_has_begun(request)) ||
+        !request_apply(request))
+        return false;
+
+    if (request->given.op == FTL_READ)
+        request->task.run = on_read_done;
+    else
+        request_plan_staging(request);
+    if (--request->task.waits == 0)
+        task_schedule(engine, &request->task);
+    return true;
+}
+
+static void resume_line(struct task *task)
+{
+    struct host *host = CONTAINER_OF(task, struct host, resume);
+    struct request *request;
+    while ((request = LIST_FIRST(&host->in_line, struct request, link)) && try_to_apply(request))
+        list_remove(&request->link);
+}
+
+/* Cores take equal times, so requests leave them in the order of admission. */
+static void on_decoded(struct task *task)
+{
+    struct request *request = CONTAINER_OF(task, struct request, task);
+    struct host *host = request->host;
+    task->waits = 1; /* until all of it has taken effect */
+    if (!list_is_empty(&host->in_line) || !try_to_apply(request))
+        list_append(&host->in_line, &request->link);
+}
+
+static void admit(struct request *request)
+{
+    struct host *host = request->host;
+    struct server *core = host->cores;
+    for (uint64_t index = 1; index < host->keys.cores; index++) {
+        if (host->cores[index].free_at_ns < core->free_at_ns)
+            core = &host->cores[index];
+    }
+    host->inside++;
+    if (!task_wait(&request->task, op_serve(host->engine, core, host->keys.command_ns,
+                                            FTL_CAUSE_CONTROLLER, 0, NULL)))
+        task_schedule(host->engine, &request->task);
+}
+
+void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_ns, uint64_t index)
+{
+    struct request *request = pool_take(&host->requests);
+    uint64_t owner = engine_new_owner(host->engine);
+    request->task = (struct task){.run = on_decoded, .owner = owner, .ledger = &request->ledger};
+    request->until_safe =
+        (struct task){.run = on_safe, .waits = 1, .owner = owner, .ledger = &request->ledger};
+    request->host = host;
+    request->given = *given;
+    request->arrival_ns = arrival_ns;
+    request->index = index;
+    request->cursor_bytes = given->offset_bytes;
+    request->found_data = false;
+    request->status = FTL_OK;
+    request->failed_offset_bytes = 0;
+    request->to_stage = NULL;
+    request->chunk_units = 0;
+    request->claim.task = &request->task;
+    request->claim.slots = 0;
+    ledger_open(&request->ledger, arrival_ns);
+
+    if (host->outstanding++ == 0)
+        idle_end(host);
+    if (host->inside == host->keys.queue_depth) {
+        list_append(&host->outside, &request->link);
+        return;
+    }
+    ledger_charge(&request->ledger, FTL_CAUSE_HOST_IO, engine_now(host->engine));
+    admit(request);
+}
+
+void host_init(struct host *host, struct scheme *scheme, const struct power_state *power,
+               request_done_fn *on_done)
+{
+    const struct scheme_context *context = &scheme->context;
+    *host = (struct host){
+        .settings = context->settings,
+        .engine = context->engine,
+        .flash = context->flash,
+        .scheme = scheme,
+        .power = power,
+        .on_done = on_done,
+        .keys = *host_keys_of(context->settings),
+        .counters = counters_of(context->counter_store, &host_module),
+        .resume = {.run = resume_line},
+        .cores = context->cores,
+        .scratch = allocate(1, context->settings->unit_bytes),
+    };
+    pending_init(&host->pending, &host->flash->contents);
+    buffer_init(&host->buffer, scheme, &host->pending, &host->outstanding);
+    trim_log_init(&host->trim_log, &host->buffer);
+    idle_init(host);
+    pool_init(&host->requests, sizeof(struct request));
+    list_init(&host->outside);
+    list_init(&host->in_line);
+    list_init(&host->writers);
+}
+
+void host_destroy(struct host *host)
+{
+    pool_destroy(&host->requests);
+    free(host->scratch);
+    trim_log_destroy(&host->trim_log);
+    buffer_destroy(&host->buffer);
+    pending_destroy(&host->pending);
+}

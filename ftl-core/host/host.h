@@ -1,0 +1,142 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The host interface. A request's way through it:
+ *
+ *     wait outside -> controller -> apply -> read:  flash, link                      -> complete
+ *                                         -> write: link, buffer, flash if it must be safe
+ *
+ * Requests are applied one at a time, in submission order, and in no time: a read gets its bytes
+ * and a write enters the pending table. All that follows is timing, and may overlap freely.
+ */
+#ifndef FTL_HOST_H
+#define FTL_HOST_H
+
+#include "host/trim_log.h"
+
+struct host_keys {
+    uint64_t cores, command_ns;
+    uint64_t link_bytes_per_second, link_duplex, queue_depth;
+    uint64_t unreadable_lba;
+};
+
+struct host_counters {
+    uint64_t unmapped_reads, read_modify_writes;
+};
+
+extern const struct module host_module;
+
+static inline const struct host_keys *host_keys_of(const struct settings *settings)
+{
+    return keys_of(settings, &host_module);
+}
+
+struct power_state {
+    bool is_off, is_recovering, is_shutting_down;
+};
+
+/* Whether requests have to wait before they are applied. */
+static inline bool power_is_out(const struct power_state *power)
+{
+    return power->is_off || power->is_recovering;
+}
+
+struct request {
+    struct list link; /* outside, in line to be applied, or among the writers */
+    struct task task;
+    struct task until_safe; /* waits for its units, while `task` is still staging others */
+    struct host *host;
+    ftl_request given;
+    uint64_t arrival_ns, index;
+    struct ledger ledger;
+
+    uint64_t cursor_bytes; /* how far it has been applied */
+    bool found_data;
+    ftl_status status;
+    uint64_t failed_offset_bytes;
+    struct pending_unit *to_stage, *last_to_stage;
+    uint32_t chunk_units; /* at the head of `to_stage`, and across the link already */
+    struct slot_claim claim;
+    struct barrier barrier;
+};
+
+static inline bool request_has_begun(const struct request *request)
+{
+    return request->cursor_bytes > request->given.offset_bytes;
+}
+
+/* Calls `on_idle` once the drive has had no request for `delay_ns`. */
+struct idle_watch {
+    struct timer timer;
+    struct host *host;
+    uint64_t delay_ns;
+    void (*on_idle)(struct host *host);
+    bool is_armed;
+};
+
+enum { TO_HOST, FROM_HOST };
+
+/* The request has left the drive, and `outstanding` no longer counts it. */
+typedef void request_done_fn(const struct request *request, const ftl_completion *completion);
+
+struct host {
+    const struct settings *settings;
+    struct engine *engine;
+    struct flash *flash;
+    struct scheme *scheme;
+    const struct power_state *power;
+    request_done_fn *on_done;
+    struct host_keys keys;
+    struct host_counters *counters;
+
+    struct pending pending;
+    struct buffer buffer;
+    struct trim_log trim_log;
+
+    struct pool requests;
+    struct list outside, in_line, writers;
+    struct request *writer; /* whose turn it is to bring data */
+    struct task resume;     /* of the line, when the scheme made it wait */
+    uint64_t outstanding, inside;
+    bool has_completed; /* a request, since this was last cleared */
+    struct server *cores;
+    struct server link[2];
+    uint8_t *scratch; /* one unit */
+
+    uint64_t changed_ns; /* when the drive last became busy or idle */
+    struct idle_watch buffer_watch, gc_watch;
+    bool scheme_is_idle;
+};
+
+void host_init(struct host *host, struct scheme *scheme, const struct power_state *power,
+               request_done_fn *on_done);
+void host_destroy(struct host *host);
+
+/* The request is known to be valid. */
+void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_ns, uint64_t index);
+
+/* A power cut: no request is outstanding any more. */
+void host_abandon(struct host *host);
+void host_complete(struct request *request);
+
+struct op *host_transfer(struct request *request, int direction, uint32_t bytes, struct op *after);
+
+/* apply.c */
+
+/* Returns false if the scheme has to wait; `host.resume` is then run, and calls this again. */
+bool request_apply(struct request *request);
+
+/* staging.c */
+
+/* Makes staging the next step of a request, other than a read, that has been applied. */
+void request_plan_staging(struct request *request);
+
+/* idle.c */
+
+void idle_init(struct host *host);
+/* The last request has left the drive; a first one has come. */
+void idle_begin(struct host *host);
+void idle_end(struct host *host);
+/* Tells the scheme that it is no longer idle. */
+void idle_stop_work(struct host *host);
+
+#endif

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* The keys and counters of the host interface. */
+#include "host/host.h"
+
+CONDITION(timed_link, struct host_keys, keys->link_bytes_per_second > 0,
+          "with a limited host.link_rate");
+
+static const struct option keys[] = {
+    {KEY("controller.cores", struct host_keys, cores, COUNT, "1"), RANGE(1, 256),
+     .help = "Cores that run the firmware."},
+    {KEY("controller.command_time", struct host_keys, command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
+     .help = "Time on one core for each request."},
+    {KEY("host.link_rate", struct host_keys, link_bytes_per_second, RATE, "unlimited"),
+     RANGE(1000, FASTEST), .help = "Of the link to the host."},
+    {KEY("host.link_duplex", struct host_keys, link_duplex, SWITCH, "on"), .condition = &timed_link,
+     .help = "Each direction has the full rate, as in PCIe. If off they share it, as in SATA."},
+    {KEY("host.queue_depth", struct host_keys, queue_depth, COUNT, "1024"), RANGE(1, 1 << 20),
+     .help = "Requests inside the drive. Later ones wait outside, and the wait is latency."},
+    {KEY("fault.unreadable_lba", struct host_keys, unreadable_lba, COUNT, "none"),
+     RANGE(0, INT64_MAX), .help = "A sector that the host can never read from flash."},
+    {0},
+};
+
+static void report(struct figures *out, const void *own, const struct settings *settings)
+{
+    (void)settings;
+    const struct host_counters *counters = own;
+    put_count(out, "host.read.unmapped", counters->unmapped_reads);
+    put_count(out, "flash.read_modify_writes", counters->read_modify_writes);
+}
+
+const struct module host_module = {
+    .keys = keys,
+    .keys_size = sizeof(struct host_keys),
+    .counters_size = sizeof(struct host_counters),
+    .report = report,
+};

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: MIT */
+/* The keys and counters of a log of blocks: GC, the SLC cache and wear levelling. */
+#include "space/space.h"
+
+#include "support/messages.h"
+
+#include <inttypes.h>
+
+#define PACING_BLOCKS 3 /* the two open blocks swing the free count by up to 2 */
+#define LEAST_WEAR_SPREAD 4
+
+CHOICES(spans, "plane", "die", "drive")
+
+static const char *policy_name(uint64_t index)
+{
+    return victim_policies[index] ? victim_policies[index]->name : NULL;
+}
+
+static const struct module *const *policy_modules(uint64_t index)
+{
+    return victim_policies[index]->modules;
+}
+
+CONDITION(slc_cache, struct gc_keys, settings->nand.slc_rows > 0, "with slc.blocks above 0");
+CONDITION(idle_gc, struct gc_keys, keys->idle_blocks > 0 || settings->nand.slc_rows > 0,
+          "with gc.idle_blocks or slc.blocks above 0");
+
+static const struct option keys[] = {
+    {SHARED_KEY("ftl.map_unit", unit_bytes, BYTES, "auto"), .is_fixed = true, RANGE(512, MIB),
+     .help = "What one map entry covers; auto is the page size."},
+    {KEY("gc.policy", struct gc_keys, policy, CHOICE, "greedy"), .choice = policy_name,
+     .modules_of = policy_modules, .help = "How a victim is chosen."},
+    {KEY("gc.span", struct gc_keys, span, CHOICE, "plane"), .is_fixed = true, .choice = spans,
+     .help = "Which planes fill and collect their blocks together."},
+    {KEY("gc.step_pages", struct gc_keys, step_pages, COUNT, "4"), RANGE(1, 256),
+     .help = "Pages that GC queues at a time in each plane."},
+    {KEY("gc.foreground_blocks", struct gc_keys, foreground_blocks, COUNT, "1"), .is_fixed = true,
+     .takes_blocks = true, RANGE(1, MOST),
+     .help = "With this few free blocks in a plane, host writes open no more and wait for GC."},
+    {KEY("gc.background_blocks", struct gc_keys, background_blocks, COUNT, "auto"),
+     .takes_blocks = true, RANGE(1, MOST),
+     .help = "With this few, GC runs beside the host; auto is gc.foreground_blocks, or 3 more with "
+             "gc.pacing."},
+    {KEY("gc.idle_blocks", struct gc_keys, idle_blocks, COUNT, "0"), .takes_blocks = true,
+     RANGE(0, MOST),
+     .help = "An idle drive collects until a plane has this many free; 0 is no idle GC."},
+    {KEY("gc.idle_time", struct gc_keys, idle_ns, TIME, "10ms"), RANGE(1, 360 * LONGEST_NS),
+     .condition = &idle_gc,
+     .help = "Time without a request before idle GC starts, and the SLC cache is folded."},
+    {KEY("gc.pacing", struct gc_keys, is_paced, SWITCH, "off"), .is_feature = true,
+     .help = "While GC runs, host writes get pages only as fast as it gains them, so they slow "
+             "down evenly and do not stall."},
+    {KEY("gc.wear_spread", struct gc_keys, wear_spread, COUNT, "0"), RANGE(0, 1000000),
+     .is_feature = true,
+     .help = "Static wear levelling moves cold data, so that data blocks differ by at most this "
+             "many erases; 0 is off."},
+    {SHARED_KEY("slc.blocks", nand.slc_rows, COUNT, "0"), .is_fixed = true, .takes_blocks = true,
+     RANGE(0, MOST), .is_feature = true,
+     .help = "Blocks of each plane that take new writes at one bit a cell. They come out of the "
+             "spare."},
+    {SHARED_KEY("slc.read_time", nand.slc_read_ns, TIME, "25us"), RANGE(0, LONGEST_NS),
+     .condition = &slc_cache, .help = "Of a page in those."},
+    {SHARED_KEY("slc.program_time", nand.slc_program_ns, TIME, "100us"), RANGE(0, LONGEST_NS),
+     .condition = &slc_cache, .help = "Likewise."},
+    {SHARED_KEY("slc.endurance", nand.slc_endurance, COUNT, "20"), RANGE(1, 1000),
+     .condition = &slc_cache,
+     .help = "How many times longer those last: it multiplies nand.rated_erases and "
+             "fault.wear_out."},
+    {0},
+};
+
+static void report(struct figures *out, const void *own, const struct settings *settings)
+{
+    (void)settings;
+    const struct space_counters *counters = own;
+    put_count(out, "flash.spills", counters->spills);
+    put_count(out, "wear.levelling_runs", counters->levelling_runs);
+    put_count(out, "wear.levelled_units", counters->levelled_units);
+    put_count(out, "slc.folds", counters->folds);
+    put_count(out, "slc.folded_units", counters->folded_units);
+}
+
+const struct module space_module = {
+    .applies = "to page-level schemes",
+    .keys = keys,
+    .keys_size = sizeof(struct gc_keys),
+    .counters_size = sizeof(struct space_counters),
+    .report = report,
+};
+
+bool space_configure(struct settings *settings, ftl_error *error)
+{
+    struct gc_keys *gc = keys_of(settings, &space_module);
+    if (gc->background_blocks == AUTO)
+        gc->background_blocks = gc->foreground_blocks + (gc->is_paced ? PACING_BLOCKS : 0);
+    if (gc->wear_spread && gc->wear_spread < LEAST_WEAR_SPREAD)
+        return refuse(error,
+                      "gc.wear_spread must be 0 or at least %d, or levelling would never rest.",
+                      LEAST_WEAR_SPREAD);
+    if (gc->background_blocks < gc->foreground_blocks)
+        return refuse(error,
+                      "gc.background_blocks (%" PRIu64 ") must be at least gc.foreground_blocks "
+                      "(%" PRIu64 "): GC has to start before the host stops.",
+                      gc->background_blocks, gc->foreground_blocks);
+    return true;
+}

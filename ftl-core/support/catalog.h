@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: MIT */
+/* All keys in one list, gathered from their modules. support/module.h has the declarations. */
+#ifndef FTL_CATALOG_H
+#define FTL_CATALOG_H
+
+#include "support/module.h"
+
+#define MAX_OPTIONS 256
+
+struct catalog {
+    /* Copies, whose offsets are all in `struct settings`. */
+    struct option options[MAX_OPTIONS];
+    const struct module *modules[MAX_OPTIONS]; /* of each */
+    size_t count;
+    size_t free_offset, end_offset; /* the room in `struct settings` for modules' structs */
+};
+
+#define FOR_EACH_KEY(row, catalog)                                                                 \
+    for (const struct option *(row) = (catalog)->options;                                          \
+         (row) < (catalog)->options + (catalog)->count; (row)++)
+
+/*
+ * Adds a module, and those that its keys' choices could use, unless they are there. Its struct goes
+ * at `keys_offset` in the settings, or if that is 0, in the free room.
+ */
+void catalog_add(struct catalog *catalog, struct settings *settings, const struct module *module,
+                 size_t keys_offset);
+
+/* Puts the named keys first, in that order. Any other goes last in its section. */
+void catalog_sort(struct catalog *catalog, const char *const *names);
+
+/* Works out which modules are in use. Call it whenever a choice has changed. */
+void catalog_choose(const struct catalog *catalog, struct settings *settings);
+
+/* NULL if there is no such key. */
+const struct option *catalog_find(const struct catalog *catalog, const char *key);
+
+static inline const struct module *catalog_module(const struct catalog *catalog,
+                                                  const struct option *option)
+{
+    return catalog->modules[option - catalog->options];
+}
+
+/* NULL if the key has an effect with these settings. Otherwise completes "it applies only ...". */
+const char *catalog_why_unused(const struct catalog *catalog, const struct option *option,
+                               const struct settings *settings);
+
+static inline uint64_t option_get(const struct option *option, const struct settings *settings)
+{
+    return *(const uint64_t *)((const char *)settings + option->offset);
+}
+
+static inline void option_put(const struct option *option, struct settings *into, uint64_t value)
+{
+    *(uint64_t *)((char *)into + option->offset) = value;
+}
+
+#endif

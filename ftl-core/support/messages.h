@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: MIT */
+/* Building messages for the user. */
+#ifndef FTL_MESSAGES_H
+#define FTL_MESSAGES_H
+
+#include "nvme-ftl.h"
+#include "support/catalog.h"
+
+/* Sets the message. Returns false, so that a check can end in `return refuse(...)`. */
+bool refuse(ftl_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Adds to the end, or to the front, of a message that is already set. */
+void message_append(ftl_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void message_prepend(ftl_error *error, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The name closest in spelling to `word`, among name(0), name(1), ... up to the first NULL. */
+const char *nearest_name(const char *word, const char *(*name)(uint64_t index));
+
+/* The same among the keys of a catalog. */
+const char *nearest_key(const char *word, const struct catalog *catalog);
+
+/* Appends those names, separated by commas. */
+void message_append_names(ftl_error *error, const char *(*name)(uint64_t index));
+
+#endif

@@ -1,0 +1,6 @@
+/* SPDX-License-Identifier: MIT */
+#include "schedulers/die_scheduler.h"
+#include "schedulers/rows.h" /* from meson.build */
+#include "support/registry.h"
+
+REGISTRY(struct die_scheduler, die_schedulers, SCHEDULERS);
