@@ -232,7 +232,7 @@ void note_started(struct nand_array *array, const struct nand_op *op)
 void nand_submit(struct nand_array *array, struct nand_op *op)
 {
     op->plane = op->address.block % array->plane_count;
-    op->is_sealed = false;
+    op->is_closed = false;
     op->submitted_ns = array->events->now_ns;
     op->spent = (struct nand_time){0};
     if (!array->part->issues_in_order || op->traffic != NAND_HOST) {

@@ -55,7 +55,7 @@ struct nand_op {
 
     /* Set by the array. */
     uint32_t plane;
-    bool is_sealed; /* its command takes no more partners */
+    bool is_closed; /* its command takes no more partners */
     uint64_t ticket, submitted_ns;
 
     uint64_t queued_ns; /* at its die; TIME_NEVER until then */

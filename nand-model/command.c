@@ -39,14 +39,14 @@ static bool another_chip_works(const struct command *command)
                *command->die->working_in_chip;
 }
 
-static void seal(struct command *command)
+static void close_command(struct command *command)
 {
     struct nand_counters *counters = &command->array->counters;
     uint32_t count = command->op_count;
     if (command->array->unstarted)
         note_started(command->array, first_op(command));
     FOR_EACH_OP (op, &command->ops)
-        op->is_sealed = true;
+        op->is_closed = true;
     command->is_hidden = another_chip_works(command);
     counters->started[command->kind] += count;
     if (count > 1) {
@@ -111,7 +111,7 @@ static void end_input(struct command *command)
         channel_transfer(command);
         return;
     }
-    seal(command);
+    close_command(command);
     channel_release(command);
     if (command->kind == NAND_READ)
         enter_cells(command, PHASE_CELL);

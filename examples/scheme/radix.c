@@ -102,14 +102,14 @@ static void destroy(struct scheme *scheme)
     free(radix);
 }
 
-static void recover(struct scheme *scheme, struct findings *findings)
+static void recover(struct scheme *scheme, struct recovered *recovered)
 {
     struct radix *radix = (struct radix *)scheme;
-    page_level_recover(&radix->level, findings);
+    page_level_recover(&radix->level, recovered);
     for (uint32_t unit = 0; unit < scheme->context.settings->logical_units; unit++) {
-        if (findings->newest[unit])
+        if (recovered->l2p[unit])
             set(radix, (logical_address){unit},
-                (physical_address){unit_unpack(findings->newest[unit])});
+                (physical_address){unit_unpack(recovered->l2p[unit])});
     }
 }
 

@@ -13,5 +13,5 @@ struct checkpoint checkpoint_create(const struct settings *settings)
 void checkpoint_destroy(struct checkpoint *checkpoint)
 {
     table_destroy(checkpoint->valid);
-    table_destroy(checkpoint->notes);
+    table_destroy(checkpoint->block_metadata);
 }

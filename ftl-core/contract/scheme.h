@@ -80,7 +80,7 @@ struct scheme_type {
     /* Fills in a zeroed checkpoint. Nothing is in flight. */
     void (*save)(const struct scheme *scheme, struct checkpoint *checkpoint);
     /* Rebuilds a newly created scheme, with timing off. */
-    void (*recover)(struct scheme *scheme, struct findings *findings);
+    void (*recover)(struct scheme *scheme, struct recovered *recovered);
 
     struct scheme_status (*status)(const struct scheme *scheme);
     /* Stops the program if an invariant is broken. Called when nothing is in flight. */

@@ -11,7 +11,7 @@ static bool has_unsafe_changes(const struct ftl_drive *drive)
     return drive->host.pending.count > 0 || drive->host.trim_log.first_changed != NO_UNIT;
 }
 
-/* Runs until every write and trim that has taken effect is on flash. */
+/* Runs until every write and trim that has been applied is on flash. */
 static void write_out(struct ftl_drive *drive)
 {
     struct engine *engine = &drive->engine;
@@ -95,13 +95,13 @@ void power_skip_recovery(struct ftl_drive *drive)
     finish_recovery(&drive->recovery.timer);
 }
 
-static void rebuild(struct ftl_drive *drive, struct findings findings)
+static void rebuild(struct ftl_drive *drive, struct recovered recovered)
 {
     drive->engine.is_timed = false;
-    trim_log_recover(&drive->host.trim_log, findings.newest);
-    drive->scheme->type->recover(drive->scheme, &findings);
+    trim_log_recover(&drive->host.trim_log, recovered.l2p);
+    drive->scheme->type->recover(drive->scheme, &recovered);
     drive->engine.is_timed = true;
-    table_destroy(findings.newest);
+    table_destroy(recovered.l2p);
 }
 
 static void recover(struct ftl_drive *drive)
@@ -110,7 +110,7 @@ static void recover(struct ftl_drive *drive)
     struct engine *engine = &drive->engine;
     recovery_log_init(&recovery->log, &drive->flash);
     drive->flash.recovery_log = &recovery->log;
-    rebuild(drive, (struct findings){scan_records(drive, &recovery->log), NULL});
+    rebuild(drive, (struct recovered){scan_records(drive, &recovery->log), NULL});
     drive->flash.recovery_log = NULL;
 
     drive->power.is_recovering = true;
@@ -136,7 +136,7 @@ void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
         return;
     }
     drive->host.pending.next_sequence = next_sequence;
-    rebuild(drive, (struct findings){scan_checkpoint(drive, checkpoint), checkpoint});
+    rebuild(drive, (struct recovered){scan_checkpoint(drive, checkpoint), checkpoint});
 }
 
 void ftl_power_on(ftl_drive *drive)

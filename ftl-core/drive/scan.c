@@ -12,14 +12,14 @@ static bool is_better(const struct flash *flash, physical_address one, physical_
            flash->blocks[flash_block_of(flash, other)].opened_at;
 }
 
-static void scan_page(struct ftl_drive *drive, physical_address page, uint32_t *newest)
+static void scan_page(struct ftl_drive *drive, physical_address page, uint32_t *l2p)
 {
     const struct flash *flash = &drive->flash;
     for (physical_address at = page; at.unit < page.unit + flash->units_per_page; at.unit++) {
         struct record record = flash_record(flash, at);
         if (record.logical.unit >= drive->settings->logical_units)
             continue;
-        uint32_t *best = &newest[record.logical.unit];
+        uint32_t *best = &l2p[record.logical.unit];
         if (!*best || is_better(flash, at, (physical_address){unit_unpack(*best)}))
             *best = unit_pack(at.unit);
         drive->host.pending.next_sequence =
@@ -31,33 +31,33 @@ uint32_t *scan_records(struct ftl_drive *drive, struct recovery_log *log)
 {
     const struct flash *flash = &drive->flash;
     const struct nand_part *part = &drive->settings->nand;
-    uint32_t *newest = table_create(drive->settings->logical_units, sizeof *newest);
+    uint32_t *l2p = table_create(drive->settings->logical_units, sizeof *l2p);
     for (uint32_t block = 0; block < nand_block_count(part); block++) {
         uint32_t started = flash->cells.blocks[block].started_pages;
         /* It takes one more read to see where a block's pages end. */
         recovery_log_scan(log, block, started + (started < part->pages));
         for (uint32_t page = 0; page < started / nand_shot_pages(part); page++) {
             if (flash_is_readable(flash, flash_page(flash, block, page)))
-                scan_page(drive, flash_page(flash, block, page), newest);
+                scan_page(drive, flash_page(flash, block, page), l2p);
         }
     }
     recovery_log_end_phase(log);
-    return newest;
+    return l2p;
 }
 
 uint32_t *scan_checkpoint(const struct ftl_drive *drive, const struct checkpoint *checkpoint)
 {
     const struct settings *settings = drive->settings;
-    uint32_t *newest = table_create(settings->logical_units, sizeof *newest);
+    uint32_t *l2p = table_create(settings->logical_units, sizeof *l2p);
     if (drive->flash.blocks_opened > nand_block_count(&settings->nand) / 2)
-        table_expect_full(newest);
+        table_expect_full(l2p);
     for (uint64_t word = 0; word < divide_up(settings->physical_units, 64); word++) {
         for (uint64_t bits = checkpoint->valid[word]; bits; bits &= bits - 1) {
             physical_address address = {(uint32_t)word * 64 + (uint32_t)__builtin_ctzll(bits)};
             uint32_t logical = flash_logical(&drive->flash, address).unit;
             if (logical < settings->logical_units)
-                newest[logical] = unit_pack(address.unit);
+                l2p[logical] = unit_pack(address.unit);
         }
     }
-    return newest;
+    return l2p;
 }

@@ -3,7 +3,7 @@
  * Which of the host's units are allocated: written, and not trimmed since.
  *
  * The map cannot tell, since it learns of a write only after its program, and of a trim only once
- * that is logged. This is the host's view, which changes as each request takes effect.
+ * that is logged. This is the host's view, which changes as each request is applied.
  */
 #ifndef FTL_ALLOCATED_H
 #define FTL_ALLOCATED_H

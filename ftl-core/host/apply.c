@@ -94,7 +94,7 @@ static bool share_a_fetch(const struct flash *flash, physical_address a, physica
 {
     if (!is_mapped(a) || !is_mapped(b))
         return a.unit == b.unit;
-    return a.unit / flash->units_per_read == b.unit / flash->units_per_read;
+    return a.unit / flash->units_per_nand_page == b.unit / flash->units_per_nand_page;
 }
 
 static void check_readable(struct request *request, struct piece piece, physical_address address)

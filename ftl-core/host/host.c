@@ -91,7 +91,7 @@ static void on_decoded(struct task *task)
 {
     struct request *request = CONTAINER_OF(task, struct request, task);
     struct host *host = request->host;
-    task->waits = 1; /* until all of it has taken effect */
+    task->waits = 1; /* until all of it has been applied */
     if (!list_is_empty(&host->in_line) || !try_to_apply(request))
         list_append(&host->in_line, &request->link);
 }

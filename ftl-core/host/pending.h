@@ -2,7 +2,7 @@
 /*
  * Units that the host has written and that flash does not hold safely yet.
  *
- * A write takes effect here, in submission order, and is served from here until its program has
+ * A write is applied here, in submission order, and is served from here until its program has
  * finished and the map points to it. The table exists with or without a write buffer.
  */
 #ifndef FTL_PENDING_H

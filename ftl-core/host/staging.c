@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* After a request has taken effect: its data crosses the link, and enters the buffer. */
+/* After a request has been applied: its data crosses the link, and enters the buffer. */
 #include "host/host.h"
 
 static bool must_be_safe(const struct request *request)

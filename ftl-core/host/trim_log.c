@@ -209,10 +209,10 @@ static void run_round(struct task *task)
         trim_log_sync(log, NULL);
 }
 
-static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newest)
+static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p)
 {
     struct flash *flash = log->buffer->flash;
-    physical_address stored = {unit_unpack(newest[bitmap_address(log, index).unit])};
+    physical_address stored = {unit_unpack(l2p[bitmap_address(log, index).unit])};
     if (!is_mapped(stored))
         return;
     struct record bitmap = flash_record(flash, stored);
@@ -224,7 +224,7 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newes
     for (uint32_t bit = 0; bit < log->region_units; bit++) {
         if (!bit_test(region->trimmed, bit))
             continue;
-        uint32_t *entry = &newest[index * log->region_units + bit];
+        uint32_t *entry = &l2p[index * log->region_units + bit];
         /* A drive without sequence numbers was shut down cleanly, and had unmapped its trims. */
         if (*entry &&
             (!flash->sequences || flash->sequences[unit_unpack(*entry)] > bitmap.sequence))
@@ -234,17 +234,17 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newes
     }
 }
 
-void trim_log_recover(struct trim_log *log, uint32_t *newest)
+void trim_log_recover(struct trim_log *log, uint32_t *l2p)
 {
     for (uint32_t index = 0; index < log->region_count; index++) {
         struct trim_region *region = &log->regions[index];
         uint64_t end = min_u64((index + UINT64_C(1)) * log->region_units,
                                log->buffer->flash->settings->host_units);
         for (uint32_t unit = index * log->region_units; unit < end && !region->was_written; unit++)
-            region->was_written = newest[unit] != 0;
-        recover_region(log, index, newest);
+            region->was_written = l2p[unit] != 0;
+        recover_region(log, index, l2p);
         for (uint32_t unit = index * log->region_units; unit < end && region->was_written; unit++) {
-            if (newest[unit])
+            if (l2p[unit])
                 allocated_units_add(&log->allocated, unit);
         }
     }

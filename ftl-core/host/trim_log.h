@@ -67,7 +67,7 @@ void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units);
 /* Starts logging the trims so far. If they are not all safe yet, adds a wait to `task`, if any. */
 void trim_log_sync(struct trim_log *log, struct task *task);
 
-/* Recovery: reloads the bitmaps, and removes from `newest` the units that they cancel. */
-void trim_log_recover(struct trim_log *log, uint32_t *newest);
+/* Recovery: reloads the bitmaps, and removes from `l2p` the units that they cancel. */
+void trim_log_recover(struct trim_log *log, uint32_t *l2p);
 
 #endif

@@ -11,7 +11,7 @@
 #define END_OF_BLOCKS UINT32_MAX
 
 struct block_header {
-    uint32_t block, erases, home, opened_at, note;
+    uint32_t block, erases, home, opened_at, metadata;
     uint16_t started_pages;
     uint8_t label, has_contents;
 };
@@ -77,7 +77,7 @@ static void transfer_units(struct file_stream *stream, struct flash *flash,
                            uint32_t *slots)
 {
     size_t first = flash_page(flash, header->block, 0).unit;
-    size_t units = (size_t)header->started_pages * flash->units_per_read;
+    size_t units = (size_t)header->started_pages * flash->units_per_nand_page;
     stream_transfer(stream, &flash->logicals[first], units * sizeof *flash->logicals);
     if (flash->sequences)
         stream_transfer(stream, &flash->sequences[first], units * sizeof *flash->sequences);
@@ -102,11 +102,11 @@ void state_write(struct file_stream *stream, struct ftl_drive *drive,
                                       cells->erases,
                                       flash->cells.homes[block],
                                       state->opened_at,
-                                      checkpoint ? checkpoint->notes[block] : 0,
+                                      checkpoint ? checkpoint->block_metadata[block] : 0,
                                       cells->started_pages,
                                       state->label,
                                       state->has_contents};
-        if (!(header.erases || header.home || header.note || header.started_pages))
+        if (!(header.erases || header.home || header.metadata || header.started_pages))
             continue;
         const contents_handle *handles = &flash->handles[flash_page(flash, block, 0).unit];
         for (size_t unit = 0; state->has_contents && unit < flash->units_per_block; unit++) {
@@ -130,7 +130,7 @@ static bool adopt_contents(struct flash *flash, const struct block_header *heade
 {
     contents_handle *handles = &flash->handles[flash_page(flash, header->block, 0).unit];
     for (size_t unit = 0;
-         header->has_contents && unit < (size_t)header->started_pages * flash->units_per_read;
+         header->has_contents && unit < (size_t)header->started_pages * flash->units_per_nand_page;
          unit++) {
         if (pairs[2 * unit] && pairs[2 * unit] >= slot_limit)
             return false;
@@ -171,7 +171,7 @@ bool state_read(struct file_stream *stream, struct ftl_drive *drive,
                                                            .has_contents = header.has_contents,
                                                            .label = header.label};
         if (checkpoint)
-            checkpoint->notes[header.block] = header.note;
+            checkpoint->block_metadata[header.block] = header.metadata;
     }
     free(page_states);
     free(pairs);

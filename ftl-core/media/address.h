@@ -8,11 +8,15 @@
 
 #define NO_UNIT UINT32_MAX
 
+/* The field's logical page number (LPN), but in map units, which may be smaller than a page. */
 typedef struct {
     uint32_t unit;
 } logical_address;
 
-/* (block * pages + page) * units_per_page + slot, with blocks numbered as in part.h. */
+/*
+ * Likewise the physical page number (PPN): (block * pages + page) * units_per_page + slot, with
+ * blocks numbered as in part.h.
+ */
 typedef struct {
     uint32_t unit;
 } physical_address;

@@ -87,7 +87,7 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
         .blocks = table_create(blocks, sizeof *flash->blocks),
         .units_per_page = settings->units_per_page,
         .units_per_block = settings->units_per_block,
-        .units_per_read = settings->units_per_page / nand_shot_pages(part),
+        .units_per_nand_page = settings->units_per_page / nand_shot_pages(part),
         .unit_transfer_bytes =
             (uint32_t)(settings->unit_bytes + divide_up(part->oob_bytes * nand_shot_pages(part),
                                                         settings->units_per_page)),
@@ -162,7 +162,7 @@ static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_a
     op->nand.bytes = bytes;
     op->nand.owner = actor.traffic == NAND_HOST ? actor.owner : 0;
     op->nand.queued_ns = TIME_NEVER;
-    op->nand.is_sealed = op->nand.fails = false;
+    op->nand.is_closed = op->nand.fails = false;
     return op;
 }
 

@@ -40,7 +40,7 @@ struct flash {
     struct flash_block *blocks;
     /* Above this layer a page is what one program writes: a whole shot, on one-shot NAND. */
     uint32_t units_per_page, units_per_block;
-    uint32_t units_per_read; /* in one NAND page */
+    uint32_t units_per_nand_page; /* in one NAND page */
     uint32_t unit_transfer_bytes;
     bool gc_is_instant; /* for the oracle */
 
@@ -111,7 +111,8 @@ static inline uint32_t flash_block_of(const struct flash *flash, physical_addres
 static inline struct nand_address flash_locate(const struct flash *flash, physical_address address)
 {
     return (struct nand_address){address.unit / flash->units_per_block,
-                                 address.unit % flash->units_per_block / flash->units_per_read};
+                                 address.unit % flash->units_per_block /
+                                     flash->units_per_nand_page};
 }
 
 static inline bool flash_is_readable(const struct flash *flash, physical_address address)

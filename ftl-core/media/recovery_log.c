@@ -63,7 +63,8 @@ static void spend(struct recovery_log *log, uint32_t block, uint64_t count, uint
 void recovery_log_scan(struct recovery_log *log, uint32_t block, uint32_t pages)
 {
     const struct nand_part *part = &log->flash->settings->nand;
-    uint64_t bytes = max_u64(part->oob_bytes, (uint64_t)RECORD_BYTES * log->flash->units_per_read);
+    uint64_t bytes =
+        max_u64(part->oob_bytes, (uint64_t)RECORD_BYTES * log->flash->units_per_nand_page);
     log->operations[NAND_READ] += pages;
     for (struct nand_address type = {block, 0};
          type.page < part->bits_per_cell && type.page < pages; type.page++)

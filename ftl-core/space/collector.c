@@ -76,7 +76,8 @@ static uint32_t gather(struct gc_job *job, physical_address page)
     const struct flash *flash = space->flash;
     bool takes_all = job->collector->client.map.lookup && flash_is_readable(flash, page);
     uint32_t count = 0;
-    for (physical_address unit = page; unit.unit < page.unit + flash->units_per_read; unit.unit++) {
+    for (physical_address unit = page; unit.unit < page.unit + flash->units_per_nand_page;
+         unit.unit++) {
         job->fetched[job->fetched_count + count] = unit;
         count +=
             takes_all ? flash_logical(flash, unit).unit != NO_UNIT : space_is_valid(space, unit);
@@ -97,7 +98,7 @@ static void read_some(struct gc_job *job)
         physical_address page = flash_page(flash, job->victim * space->group_planes + member,
                                            job->next_page++ / space->group_planes);
         for (uint32_t end = page.unit + flash->units_per_page; page.unit < end;
-             page.unit += flash->units_per_read) {
+             page.unit += flash->units_per_nand_page) {
             uint32_t count = gather(job, page);
             if (count == 0 || (count == flash->units_per_page &&
                                try_copy_back(job, page, job->first_plane + member)))
@@ -180,7 +181,7 @@ static bool commit(struct gc_job *job)
         if (move->to.unit % space->flash->units_per_page == 0)
             space_settle_page(space, move->to, STREAM_GC);
     }
-    *client->counts[job->group->chore].moved_units += job->move_count;
+    *client->counts[job->group->reason].moved_units += job->move_count;
     job->move_count = 0;
     return true;
 }
@@ -200,7 +201,7 @@ static void start_victim(struct gc_job *job)
 static void grant_gain(struct gc_job *job)
 {
     struct space *space = job->collector->space;
-    if (!space->layout.gc.is_paced || job->group->chore != CHORE_COLLECT)
+    if (!space->layout.gc.is_paced || job->group->reason != REASON_GC)
         return;
     uint32_t due = (uint32_t)((uint64_t)job->gain_pages * job->next_page / space->rules.pages);
     space_grant(space, job->group, due - job->granted_pages);
@@ -214,9 +215,9 @@ static bool take_step(struct gc_job *job)
     const struct collector_client *client = &job->collector->client;
     struct group *group = job->group;
     if (job->step == CHOOSE)
-        job->victim = space_start_chore(space, group);
-    if (group->chore == CHORE_NONE ||
-        (job->step == READ && group->chore == CHORE_COLLECT && !space_has_chore(space, group))) {
+        job->victim = space_start_relocation(space, group);
+    if (group->reason == REASON_NONE || (job->step == READ && group->reason == REASON_GC &&
+                                         !space_wants_relocation(space, group))) {
         group->sleeping_collector = &job->task;
         if (space->layout.gc.is_paced)
             space_announce_room(space, group);
@@ -254,7 +255,7 @@ static bool take_step(struct gc_job *job)
         break;
     case FREE:
         space_free(space, job->victim);
-        ++*client->counts[group->chore].runs;
+        ++*client->counts[group->reason].runs;
         job->step = CHOOSE;
     }
     return true;

@@ -42,7 +42,7 @@ struct collector_client {
     bool keeps_plane; /* a unit should stay in its plane, as a static level demands */
     struct {
         uint64_t *runs, *moved_units;
-    } counts[CHORE_LEVEL + 1]; /* by chore */
+    } counts[REASON_LEVEL + 1]; /* by reason */
 };
 
 struct collector {

@@ -110,9 +110,10 @@ static struct laggards find_laggards(struct space *space, struct group *group)
 /* NO_UNIT if it has pages on their way to the map. The last of them wakes the collector. */
 static uint32_t take(struct space *space, struct group *group, uint32_t id)
 {
-    for (struct frontier *open = group->frontiers; open < group->frontiers + STREAMS; open++) {
+    for (struct write_pointer *open = group->write_pointers; open < group->write_pointers + STREAMS;
+         open++) {
         if (open->pages_left > 0 && open->superblock == id)
-            space_close_frontier(space, group, open);
+            space_close_write_pointer(space, group, open);
     }
     if (space->superblocks[id].unsettled > 0)
         return NO_UNIT;

@@ -74,7 +74,7 @@ static const struct nand_op *open_program(const struct chooser *chooser, const s
         die->programs >= chooser->allocation.counts[PLANE])
         return NULL;
     const struct op *last = op_recall(die->last_program);
-    return last && !last->nand.is_sealed ? &last->nand : NULL;
+    return last && !last->nand.is_closed ? &last->nand : NULL;
 }
 
 static enum fit fit_by_load(const struct chooser *chooser, const struct die_load *die,

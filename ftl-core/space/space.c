@@ -14,7 +14,13 @@ static uint32_t planes_in_span(const struct nand_part *part, uint64_t span)
                               : nand_plane_count(part);
 }
 
-/* Up to this many live units, the candidates cannot all be within a page of full. */
+/*
+ * A group has R superblocks of U units, in pages of u. When the host waits for a block, its own
+ * write pointer is closed, at most F = gc.foreground_blocks are free, and GC has one open. So at
+ * least R - F - 1 are candidates. One that would free no page has at least U - u + 1 valid units.
+ * With fewer than (R - F - 1)(U - u + 1) live units, then, some candidate frees a page; and its
+ * copies fit in the one free block that the host never takes.
+ */
 static uint64_t live_limit(const struct settings *settings, const struct space_layout *layout)
 {
     uint64_t set_aside = layout->gc.foreground_blocks + 1;
@@ -25,7 +31,10 @@ static uint64_t live_limit(const struct settings *settings, const struct space_l
     return (layout->rows - set_aside) * (units - settings->units_per_page + 1) - 1;
 }
 
-/* With this many, some group is still a whole page below its limit, so a write always fits. */
+/*
+ * A group with limit L refuses a page only if it has at least L - u + 1 live units. With fewer than
+ * G times that in the drive, one of its G groups takes the page.
+ */
 uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout)
 {
     uint64_t groups =
@@ -55,7 +64,7 @@ void space_init(struct space *space, const struct scheme_context *context,
         .valid = table_create(divide_up(settings->physical_units, 64), sizeof *space->valid),
         .free_storage = table_create((size_t)groups * (layout->rows + layout->cache_rows),
                                      sizeof *space->free_storage),
-        .frontier_storage = allocate((size_t)groups * planes * STREAMS, sizeof(uint16_t)),
+        .write_pointer_storage = allocate((size_t)groups * planes * STREAMS, sizeof(uint16_t)),
     };
     space->rules = (struct victim_rules){
         .superblocks = space->superblocks,
@@ -82,15 +91,15 @@ void space_init(struct space *space, const struct scheme_context *context,
         group->victims.rules = &space->rules;
         group->victims.index = space->victim_storage + index * index_size;
         for (size_t stream = 0; stream < STREAMS; stream++)
-            group->frontiers[stream].next_page =
-                space->frontier_storage + (index * STREAMS + stream) * planes;
+            group->write_pointers[stream].next_page =
+                space->write_pointer_storage + (index * STREAMS + stream) * planes;
     }
 }
 
 void space_destroy(struct space *space)
 {
     free(space->groups);
-    free(space->frontier_storage);
+    free(space->write_pointer_storage);
     table_destroy(space->superblocks);
     table_destroy(space->valid);
     table_destroy(space->free_storage);
@@ -99,7 +108,7 @@ void space_destroy(struct space *space)
 
 static void wake_collector(struct space *space, struct group *group)
 {
-    if (group->sleeping_collector && space_has_chore(space, group)) {
+    if (group->sleeping_collector && space_wants_relocation(space, group)) {
         task_schedule(space->flash->engine, group->sleeping_collector);
         group->sleeping_collector = NULL;
     }
@@ -143,7 +152,7 @@ static enum stream route(const struct space *space, const struct group *group, e
 {
     bool is_cached = space->cache_superblocks && stream == STREAM_NEW &&
                      space->flash->engine->is_timed &&
-                     (group->frontiers[STREAM_CACHE].pages_left > 0 ||
+                     (group->write_pointers[STREAM_CACHE].pages_left > 0 ||
                       free_blocks_count(&group->free_cache) > 0);
     return is_cached ? STREAM_CACHE : stream;
 }
@@ -151,14 +160,15 @@ static enum stream route(const struct space *space, const struct group *group, e
 bool space_has_page(const struct space *space, uint32_t plane, enum stream stream)
 {
     const struct group *group = space_group_of(space, plane);
-    const struct frontier *frontier = &group->frontiers[route(space, group, stream)];
-    return frontier->pages_left == 0 || frontier->next_page[plane % space->group_planes] <
-                                            space_block_pages(space, frontier->superblock);
+    const struct write_pointer *write_pointer = &group->write_pointers[route(space, group, stream)];
+    return write_pointer->pages_left == 0 ||
+           write_pointer->next_page[plane % space->group_planes] <
+               space_block_pages(space, write_pointer->superblock);
 }
 
 static bool is_paced(const struct space *space, const struct group *group)
 {
-    return space->layout.gc.is_paced && group->chore == CHORE_COLLECT && !group->sleeping_collector;
+    return space->layout.gc.is_paced && group->reason == REASON_GC && !group->sleeping_collector;
 }
 
 /* A fold in progress may still need a block. */
@@ -167,9 +177,9 @@ static bool must_wait_for_gc(const struct space *space, const struct group *grou
     if (route(space, group, STREAM_NEW) == STREAM_CACHE)
         return false;
     return (is_paced(space, group) && group->credit <= 0) ||
-           (group->frontiers[STREAM_NEW].pages_left == 0 &&
+           (group->write_pointers[STREAM_NEW].pages_left == 0 &&
             free_blocks_count(&group->free) <=
-                space->layout.gc.foreground_blocks + (group->chore == CHORE_FOLD));
+                space->layout.gc.foreground_blocks + (group->reason == REASON_FOLD));
 }
 
 enum room space_room(struct space *space, uint32_t plane)
@@ -193,11 +203,11 @@ physical_address space_next_page(const struct space *space, uint32_t plane, enum
     const struct flash *flash = space->flash;
     const struct group *group = space_group_of(space, plane);
     stream = route(space, group, stream);
-    const struct frontier *frontier = &group->frontiers[stream];
+    const struct write_pointer *write_pointer = &group->write_pointers[stream];
     uint32_t member = plane % space->group_planes;
-    if (frontier->pages_left > 0)
-        return flash_page(flash, frontier->superblock * space->group_planes + member,
-                          frontier->next_page[member]);
+    if (write_pointer->pages_left > 0)
+        return flash_page(flash, write_pointer->superblock * space->group_planes + member,
+                          write_pointer->next_page[member]);
     uint32_t row = free_blocks_peek(stream == STREAM_CACHE ? &group->free_cache : &group->free);
     return flash_page(flash, row * flash->array.plane_count + plane, 0);
 }
@@ -205,12 +215,13 @@ physical_address space_next_page(const struct space *space, uint32_t plane, enum
 OFF_THE_HOT_PATH static void open_superblock(struct space *space, struct group *group,
                                              enum stream stream)
 {
-    struct frontier *frontier = &group->frontiers[stream];
+    struct write_pointer *write_pointer = &group->write_pointers[stream];
     uint32_t row = free_blocks_take(stream == STREAM_CACHE ? &group->free_cache : &group->free);
-    frontier->superblock = row * space->group_count + (uint32_t)(group - space->groups);
-    frontier->pages_left = space_block_pages(space, frontier->superblock) * space->group_planes;
-    memset(frontier->next_page, 0, space->group_planes * sizeof *frontier->next_page);
-    space->superblocks[frontier->superblock].unsettled = 1;
+    write_pointer->superblock = row * space->group_count + (uint32_t)(group - space->groups);
+    write_pointer->pages_left =
+        space_block_pages(space, write_pointer->superblock) * space->group_planes;
+    memset(write_pointer->next_page, 0, space->group_planes * sizeof *write_pointer->next_page);
+    space->superblocks[write_pointer->superblock].unsettled = 1;
     wake_collector(space, group);
 }
 
@@ -218,20 +229,20 @@ physical_address space_take_page(struct space *space, uint32_t plane, enum strea
 {
     struct group *group = space_group_of(space, plane);
     stream = route(space, group, stream);
-    struct frontier *frontier = &group->frontiers[stream];
-    if (frontier->pages_left == 0)
+    struct write_pointer *write_pointer = &group->write_pointers[stream];
+    if (write_pointer->pages_left == 0)
         open_superblock(space, group, stream);
     uint32_t member = plane % space->group_planes;
     physical_address page =
-        flash_page(space->flash, frontier->superblock * space->group_planes + member,
-                   frontier->next_page[member]++);
+        flash_page(space->flash, write_pointer->superblock * space->group_planes + member,
+                   write_pointer->next_page[member]++);
     group->victims.clock++;
     if (stream != STREAM_GC)
         group->live_units += space->flash->units_per_page;
     if (stream == STREAM_NEW && is_paced(space, group))
         group->credit--;
-    if (--frontier->pages_left > 0)
-        space->superblocks[frontier->superblock].unsettled++;
+    if (--write_pointer->pages_left > 0)
+        space->superblocks[write_pointer->superblock].unsettled++;
     else if (stream != STREAM_GC)
         space_announce_room(space, group); /* planes that had filled their block can go on */
     return page;
@@ -313,11 +324,12 @@ void space_erase(struct space *space, uint32_t superblock, struct actor actor, s
     }
 }
 
-void space_close_frontier(struct space *space, struct group *group, struct frontier *frontier)
+void space_close_write_pointer(struct space *space, struct group *group,
+                               struct write_pointer *write_pointer)
 {
-    frontier->pages_left = 0;
-    if (--space->superblocks[frontier->superblock].unsettled == 0)
-        space_file(space, frontier->superblock);
+    write_pointer->pages_left = 0;
+    if (--space->superblocks[write_pointer->superblock].unsettled == 0)
+        space_file(space, write_pointer->superblock);
     space_announce_room(space, group);
 }
 

@@ -44,7 +44,7 @@ bool space_configure(struct settings *settings, ftl_error *error);
 enum stream { STREAM_NEW, STREAM_GC, STREAM_CACHE, STREAMS };
 
 /* Why a group's collector is emptying a block. */
-enum chore { CHORE_NONE, CHORE_COLLECT, CHORE_FOLD, CHORE_LEVEL };
+enum relocation_reason { REASON_NONE, REASON_GC, REASON_FOLD, REASON_LEVEL };
 
 enum room {
     ROOM_NOW,
@@ -52,7 +52,8 @@ enum room {
     ROOM_ELSEWHERE, /* waiting might never help */
 };
 
-struct frontier {
+/* Where a stream writes next: its open superblock. */
+struct write_pointer {
     uint32_t superblock;
     uint32_t pages_left; /* 0 if none is open */
     uint16_t *next_page; /* for each plane of the group */
@@ -61,11 +62,11 @@ struct frontier {
 struct group {
     struct free_blocks free;
     struct victims victims;
-    struct frontier frontiers[STREAMS];
+    struct write_pointer write_pointers[STREAMS];
     uint32_t live_units; /* valid, or on their way to flash */
     bool is_awaited, is_over_limit;
     struct task *sleeping_collector;
-    enum chore chore, last_chore;
+    enum relocation_reason reason, last_reason;
 
     struct free_blocks free_cache;
     uint32_t first_to_fold, last_to_fold; /* packed; a queue, linked by `next` */
@@ -100,7 +101,7 @@ struct space {
 
     uint64_t *free_storage;
     uint32_t *victim_storage;
-    uint16_t *frontier_storage;
+    uint16_t *write_pointer_storage;
 };
 
 uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout);
@@ -176,7 +177,8 @@ void space_wake_collectors(struct space *space);
 void space_set_idle(struct space *space, bool is_idle);
 
 /* Gives up the pages that are left in an open superblock. */
-void space_close_frontier(struct space *space, struct group *group, struct frontier *frontier);
+void space_close_write_pointer(struct space *space, struct group *group,
+                               struct write_pointer *write_pointer);
 
 /* Erases those blocks of a superblock that need it. `task`, if any, waits for that. */
 void space_erase(struct space *space, uint32_t superblock, struct actor actor, struct task *task);
@@ -185,12 +187,12 @@ void space_free(struct space *space, uint32_t superblock);
 uint64_t space_free_blocks(const struct space *space);
 uint64_t space_live_units(const struct space *space);
 
-/* chores.c */
+/* relocation.c */
 
-bool space_has_chore(const struct space *space, const struct group *group);
+bool space_wants_relocation(const struct space *space, const struct group *group);
 
-/* Sets `group->chore`, and unless that is CHORE_NONE, takes and returns its victim. */
-uint32_t space_start_chore(struct space *space, struct group *group);
+/* Sets `group->reason`, and unless that is REASON_NONE, takes and returns its victim. */
+uint32_t space_start_relocation(struct space *space, struct group *group);
 
 /* With gc.pacing: lets the host have pages that GC has gained. */
 void space_grant(struct space *space, struct group *group, uint32_t pages);
@@ -216,8 +218,8 @@ bool levelling_holds_gc(const struct space *space);
 void space_save(const struct space *space, struct checkpoint *checkpoint);
 void space_resume(struct space *space, const struct checkpoint *checkpoint);
 
-/* After a cut: adopts the units in `newest`, if any, and may point some to equal copies. */
-void space_recover(struct space *space, uint32_t *newest);
+/* After a cut: adopts the units in `l2p`, if any, and may point some to equal copies. */
+void space_recover(struct space *space, uint32_t *l2p);
 
 /* space_check.c */
 

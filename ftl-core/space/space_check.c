@@ -19,13 +19,13 @@ static void check_group(const struct space *space, uint32_t index)
         live += valid;
         candidates += space->superblocks[id].is_candidate;
     }
-    uint32_t open = (group->frontiers[STREAM_NEW].pages_left > 0) +
-                    (group->frontiers[STREAM_GC].pages_left > 0);
+    uint32_t open = (group->write_pointers[STREAM_NEW].pages_left > 0) +
+                    (group->write_pointers[STREAM_GC].pages_left > 0);
     ENSURE(live == group->live_units && live <= space->live_limit);
     ENSURE(candidates == group->victims.count);
     ENSURE(free_blocks_count(&group->free) > 0);
-    uint32_t in_cache =
-        free_blocks_count(&group->free_cache) + (group->frontiers[STREAM_CACHE].pages_left > 0);
+    uint32_t in_cache = free_blocks_count(&group->free_cache) +
+                        (group->write_pointers[STREAM_CACHE].pages_left > 0);
     for (uint32_t link = group->first_to_fold; link;
          link = space->superblocks[unit_unpack(link)].next)
         in_cache++;

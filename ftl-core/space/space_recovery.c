@@ -7,7 +7,7 @@
  */
 #include "space/space.h"
 
-#include "space/twins.h"
+#include "space/duplicates.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -45,15 +45,15 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void reopen(struct space *space, struct frontier *frontier, uint32_t id)
+static void reopen(struct space *space, struct write_pointer *write_pointer, uint32_t id)
 {
     const struct flash *flash = space->flash;
-    frontier->superblock = id;
-    frontier->pages_left = space_block_pages(space, id) * space->group_planes;
+    write_pointer->superblock = id;
+    write_pointer->pages_left = space_block_pages(space, id) * space->group_planes;
     for (uint32_t member = 0; member < space->group_planes; member++) {
         uint32_t started = flash->cells.blocks[id * space->group_planes + member].started_pages;
-        frontier->next_page[member] = (uint16_t)(started / nand_shot_pages(flash->cells.part));
-        frontier->pages_left -= frontier->next_page[member];
+        write_pointer->next_page[member] = (uint16_t)(started / nand_shot_pages(flash->cells.part));
+        write_pointer->pages_left -= write_pointer->next_page[member];
     }
     space->superblocks[id].unsettled = 1;
 }
@@ -75,9 +75,10 @@ static void sort_group(struct space *space, uint32_t index, const struct checkpo
     free_blocks_forget_all(&group->free_cache);
     for (const uint64_t *entry = by_age; entry < by_age + space_all_rows(space); entry++) {
         uint32_t id = (uint32_t)*entry;
-        uint32_t note = checkpoint ? checkpoint->notes[(size_t)id * space->group_planes] : 0;
-        if (note > 0 && note <= STREAMS) {
-            reopen(space, &group->frontiers[note - 1], id);
+        uint32_t metadata =
+            checkpoint ? checkpoint->block_metadata[(size_t)id * space->group_planes] : 0;
+        if (metadata > 0 && metadata <= STREAMS) {
+            reopen(space, &group->write_pointers[metadata - 1], id);
         } else if (checkpoint ? *entry >> 32 > 0 : space->superblocks[id].valid > 0) {
             group->victims.clock += space->rules.pages;
             space_file(space, id);
@@ -89,23 +90,23 @@ static void sort_group(struct space *space, uint32_t index, const struct checkpo
     free(by_age);
 }
 
-void space_recover(struct space *space, uint32_t *newest)
+void space_recover(struct space *space, uint32_t *l2p)
 {
-    for (uint32_t group = 0; newest && group < space->group_count; group++) {
+    for (uint32_t group = 0; l2p && group < space->group_count; group++) {
         struct group_rows rows = {space, group};
         struct erase_sets sets = {space->layout.rows, space->group_planes, block_in_row, &rows};
-        twins_empty_a_set(space->flash, &sets, newest);
+        duplicates_empty_a_set(space->flash, &sets, l2p);
     }
-    for (uint32_t unit = 0; newest && unit < space->flash->settings->logical_units; unit++) {
-        if (newest[unit])
-            space_validate(space, (physical_address){unit_unpack(newest[unit])});
+    for (uint32_t unit = 0; l2p && unit < space->flash->settings->logical_units; unit++) {
+        if (l2p[unit])
+            space_validate(space, (physical_address){unit_unpack(l2p[unit])});
     }
     for (uint32_t group = 0; group < space->group_count; group++)
         sort_group(space, group, NULL);
     space_wake_collectors(space);
 }
 
-/* The note of an open superblock's first block is 1 more than its stream. */
+/* The metadata of an open superblock's first block is 1 more than its stream. */
 void space_save(const struct space *space, struct checkpoint *checkpoint)
 {
     for (uint64_t word = 0; word < divide_up(space->flash->settings->physical_units, 64); word++) {
@@ -115,9 +116,11 @@ void space_save(const struct space *space, struct checkpoint *checkpoint)
     for (const struct group *group = space->groups; group < space->groups + space->group_count;
          group++) {
         for (uint32_t stream = 0; stream < STREAMS; stream++) {
-            const struct frontier *frontier = &group->frontiers[stream];
-            if (frontier->pages_left > 0)
-                checkpoint->notes[(size_t)frontier->superblock * space->group_planes] = stream + 1;
+            const struct write_pointer *write_pointer = &group->write_pointers[stream];
+            if (write_pointer->pages_left > 0)
+                checkpoint
+                    ->block_metadata[(size_t)write_pointer->superblock * space->group_planes] =
+                    stream + 1;
         }
     }
 }

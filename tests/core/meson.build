@@ -18,8 +18,8 @@ suites = [
   'power/cuts.c',
   'schemes/cached_maps.c',
   'schemes/merges.c',
-  'space/chores.c',
   'space/collection.c',
+  'space/relocation.c',
   'space/strategies.c',
   'support/file_io.c',
 ]

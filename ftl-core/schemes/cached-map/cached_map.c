@@ -191,14 +191,14 @@ void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 
 /* The pool is resumed first: its GC may have to run, and the data's must not until the map is
  * whole. */
-void cached_map_recover(struct scheme *scheme, struct findings *findings)
+void cached_map_recover(struct scheme *scheme, struct recovered *recovered)
 {
     struct cached_map *map = (struct cached_map *)scheme;
-    if (findings->checkpoint)
-        store_recover(&map->store, findings);
-    page_level_recover(&map->level, findings);
-    if (!findings->checkpoint)
-        store_recover(&map->store, findings);
+    if (recovered->checkpoint)
+        store_recover(&map->store, recovered);
+    page_level_recover(&map->level, recovered);
+    if (!recovered->checkpoint)
+        store_recover(&map->store, recovered);
 }
 
 struct scheme_status cached_map_status(const struct scheme *scheme)

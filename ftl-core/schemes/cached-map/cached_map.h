@@ -93,7 +93,7 @@ bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct ac
                        physical_address *found);
 void cached_map_destroy(struct scheme *scheme);
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint);
-void cached_map_recover(struct scheme *scheme, struct findings *findings);
+void cached_map_recover(struct scheme *scheme, struct recovered *recovered);
 struct scheme_status cached_map_status(const struct scheme *scheme);
 void cached_map_check(struct scheme *scheme);
 void cached_map_empty_caches(struct scheme *scheme);

@@ -260,7 +260,7 @@ void store_init(struct translation_store *store, const struct scheme_context *co
                 .put_page = shape.log_bytes ? put_replayed : NULL},
         .context = store,
         .actor = {NAND_MAP, 0, &counters->gc_ns},
-        .counts = {[CHORE_COLLECT] = {&counters->gc_runs, &counters->gc_moved_units}},
+        .counts = {[REASON_GC] = {&counters->gc_runs, &counters->gc_moved_units}},
     };
     collector_init(&store->collector, &store->space, &client);
 }
@@ -302,16 +302,16 @@ static void resume(struct translation_store *store, const struct checkpoint *che
     }
 }
 
-void store_recover(struct translation_store *store, const struct findings *findings)
+void store_recover(struct translation_store *store, const struct recovered *recovered)
 {
-    if (findings->checkpoint)
-        resume(store, findings->checkpoint);
+    if (recovered->checkpoint)
+        resume(store, recovered->checkpoint);
     else
         space_recover(&store->space, NULL);
     uint32_t page_entries = store->shape.page_entries;
     uint32_t *entries = allocate(page_entries, sizeof *entries);
     for (uint32_t page = 0; page < store->shape.pages; page++) {
-        const uint32_t *wanted = &findings->newest[(size_t)page * page_entries];
+        const uint32_t *wanted = &recovered->l2p[(size_t)page * page_entries];
         size_t bytes =
             min_u64(page_entries, store->context.settings->logical_units - page * page_entries) *
             sizeof *entries;

@@ -85,10 +85,10 @@ struct op *store_append(struct translation_store *store, uint32_t page,
                         struct op *after);
 
 /*
- * With timing off, brings the pool up to date with `findings->newest`. After a cut it starts from
+ * With timing off, brings the pool up to date with `recovered->l2p`. After a cut it starts from
  * erased blocks. After a shutdown only pages that had dirty lines are written.
  */
-void store_recover(struct translation_store *store, const struct findings *findings);
+void store_recover(struct translation_store *store, const struct recovered *recovered);
 
 void store_check(const struct translation_store *store);
 

@@ -5,10 +5,10 @@
  */
 #include "schemes/hybrid/log_blocks.h"
 
-static bool write_page(struct chip *chip, uint32_t logical, struct host_page *page)
+static bool write_page(struct instance *instance, uint32_t logical, struct host_page *page)
 {
-    struct log_ftl *ftl = (struct log_ftl *)chip;
-    struct log *log = own_log_of(ftl, logical / chip->shape.block_pages);
+    struct log_ftl *ftl = (struct log_ftl *)instance;
+    struct log *log = own_log_of(ftl, logical / instance->shape.block_pages);
     if (log) {
         log_append(ftl, log, logical, page);
         return true;
@@ -17,10 +17,10 @@ static bool write_page(struct chip *chip, uint32_t logical, struct host_page *pa
                                        : write_to_new_own_log(ftl, logical, page);
 }
 
-static void init(struct chip *chip)
+static void init(struct instance *instance)
 {
-    log_ftl_init((struct log_ftl *)chip,
-                 (uint32_t)hybrid_keys_of(chip->flash->settings)->log_blocks);
+    log_ftl_init((struct log_ftl *)instance,
+                 (uint32_t)hybrid_keys_of(instance->flash->settings)->log_blocks);
 }
 
 static bool configure(struct settings *settings, ftl_error *error)

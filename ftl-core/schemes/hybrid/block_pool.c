@@ -2,20 +2,21 @@
 /* The free blocks of a hybrid scheme that uses plain blocks only. */
 #include "schemes/hybrid/hybrid.h"
 
-uint32_t pool_take_block(struct chip *chip, uint32_t keep)
+uint32_t pool_take_block(struct instance *instance, uint32_t keep)
 {
-    if (free_blocks_count(&chip->free) > keep)
-        return free_blocks_take(&chip->free);
-    task_park(&chip->awaiting_blocks, &chip->task);
+    if (free_blocks_count(&instance->free) > keep)
+        return free_blocks_take(&instance->free);
+    task_park(&instance->awaiting_blocks, &instance->task);
     return NO_BLOCK;
 }
 
-static void add_block(struct chip *chip, uint32_t block)
+static void add_block(struct instance *instance, uint32_t block)
 {
-    free_blocks_add(&chip->free, block, chip->flash->cells.blocks[chip_block(chip, block)].erases);
+    free_blocks_add(&instance->free, block,
+                    instance->flash->cells.blocks[instance_block(instance, block)].erases);
 }
 
-void pool_retire_block(struct chip *chip, uint32_t block)
+void pool_retire_block(struct instance *instance, uint32_t block)
 {
-    chip_erase(chip, block, 1, add_block);
+    instance_erase(instance, block, 1, add_block);
 }

@@ -43,33 +43,34 @@ static void wake_collector(struct block_sets *sets)
     if (sets->is_collecting || sets->ftl.survey || !wants_collection(sets))
         return;
     sets->is_collecting = true;
-    task_schedule(sets->ftl.chip.flash->engine, &sets->collector);
+    task_schedule(sets->ftl.instance.flash->engine, &sets->collector);
 }
 
 static bool has_bad_block(const struct block_sets *sets, uint32_t first)
 {
-    const struct chip *chip = &sets->ftl.chip;
+    const struct instance *instance = &sets->ftl.instance;
     for (uint32_t index = first; index < first + sets->ftl.stripe; index++) {
-        if (cells_home(&chip->flash->cells, chip_block(chip, index)) != chip_block(chip, index))
+        if (cells_home(&instance->flash->cells, instance_block(instance, index)) !=
+            instance_block(instance, index))
             return true;
     }
     return false;
 }
 
-static void on_set_erased(struct chip *chip, uint32_t first)
+static void on_set_erased(struct instance *instance, uint32_t first)
 {
-    struct block_sets *sets = (struct block_sets *)chip;
+    struct block_sets *sets = (struct block_sets *)instance;
     uint32_t number = first / sets->ftl.stripe;
     if (has_bad_block(sets, first))
         list_append(&sets->free_flawed, &sets->sets[number].link);
     else
         free_blocks_add(&sets->free[number % sets->group_count], number / sets->group_count,
-                        chip->flash->cells.blocks[chip_block(chip, first)].erases);
+                        instance->flash->cells.blocks[instance_block(instance, first)].erases);
     sets->free_sets++;
     sets->is_awaited = false;
     if (sets->victim == &sets->sets[number]) {
         sets->victim = NULL;
-        task_wake_all(chip->flash->engine, &sets->awaiting_victim, FTL_CAUSE_GC);
+        task_wake_all(instance->flash->engine, &sets->awaiting_victim, FTL_CAUSE_GC);
     }
     wake_collector(sets);
 }
@@ -93,7 +94,8 @@ void sets_review(struct block_sets *sets, struct block_set *set)
         return;
     if (set->live == 0 && set->erasing == 0) {
         withdraw_spare_pblocks(sets, set);
-        chip_erase(&sets->ftl.chip, first_extent(sets, set), sets->ftl.stripe, on_set_erased);
+        instance_erase(&sets->ftl.instance, first_extent(sets, set), sets->ftl.stripe,
+                       on_set_erased);
     } else if (set->kind != SET_LOGS && set != sets->victim && set->live > 0) {
         list_append(&sets->victims[set->live], &set->link);
         set->is_listed = true;
@@ -127,21 +129,22 @@ static struct block_set *take_free_set(struct block_sets *sets, enum set_kind ki
 static struct block_set *open_set(struct block_sets *sets, enum set_kind kind, uint32_t group,
                                   uint32_t keep)
 {
-    struct chip *chip = &sets->ftl.chip;
+    struct instance *instance = &sets->ftl.instance;
     if (sets->free_sets <= keep)
         return NULL;
     struct block_set *set = take_free_set(sets, kind, group);
     *set = (struct block_set){.kind = kind, .is_open = true};
     sets->free_sets--;
     for (uint32_t slot = 0; slot < sets->ftl.stripe; slot++)
-        chip->flash->blocks[chip_block(chip, first_extent(sets, set) + slot)].label = (uint8_t)kind;
+        instance->flash->blocks[instance_block(instance, first_extent(sets, set) + slot)].label =
+            (uint8_t)kind;
     return set;
 }
 
-uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t owner)
+uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t lbn)
 {
     struct block_set *set = set_of(sets, index);
-    sets->owners[index] = unit_pack(owner);
+    sets->lbns[index] = unit_pack(lbn);
     set->live++;
     sets->live_extents++;
     sets_review(sets, set);
@@ -150,19 +153,20 @@ uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t owner)
 }
 
 uint32_t sets_take_vblock(struct block_sets *sets, enum set_kind kind, uint32_t group,
-                          uint32_t keep, uint32_t owner)
+                          uint32_t keep, uint32_t lbn)
 {
-    struct set_frontier *frontier =
-        kind == SET_LOGS ? &sets->log_frontier : &sets->data_frontiers[group];
-    if (frontier->left == 0) {
-        frontier->set = open_set(sets, kind, group, keep);
-        if (!frontier->set)
+    struct set_write_pointer *write_pointer =
+        kind == SET_LOGS ? &sets->log_write_pointer : &sets->data_write_pointers[group];
+    if (write_pointer->left == 0) {
+        write_pointer->set = open_set(sets, kind, group, keep);
+        if (!write_pointer->set)
             return NO_BLOCK;
-        frontier->left = sets->ftl.stripe;
+        write_pointer->left = sets->ftl.stripe;
     }
-    uint32_t index = first_extent(sets, frontier->set) + sets->ftl.stripe - frontier->left--;
-    frontier->set->is_open = frontier->left > 0;
-    return sets_claim(sets, index, owner);
+    uint32_t index =
+        first_extent(sets, write_pointer->set) + sets->ftl.stripe - write_pointer->left--;
+    write_pointer->set->is_open = write_pointer->left > 0;
+    return sets_claim(sets, index, lbn);
 }
 
 static void add_spare_pblock(struct block_sets *sets, uint32_t block)
@@ -174,7 +178,7 @@ static void add_spare_pblock(struct block_sets *sets, uint32_t block)
         list_append(&sets->with_spare, &set->spare_link);
 }
 
-static uint32_t take_pblock(struct block_sets *sets, uint32_t group, uint32_t owner)
+static uint32_t take_pblock(struct block_sets *sets, uint32_t group, uint32_t lbn)
 {
     if (list_is_empty(&sets->with_spare)) {
         struct block_set *fresh = open_set(sets, SET_PBLOCKS, group, RESERVED_SETS);
@@ -193,7 +197,7 @@ static uint32_t take_pblock(struct block_sets *sets, uint32_t group, uint32_t ow
         list_remove(&set->spare_link);
         set->is_open = false;
     }
-    return sets_claim(sets, block, owner);
+    return sets_claim(sets, block, lbn);
 }
 
 static void release_extent(struct block_sets *sets, uint32_t extent);
@@ -208,7 +212,7 @@ void sets_collect(struct block_sets *sets, struct block_set *victim, uint32_t ke
     withdraw_spare_pblocks(sets, victim);
     sets_review(sets, victim);
     for (uint32_t index = first; index < first + ftl->stripe && sets->victim; index++) {
-        uint32_t block = unit_unpack(sets->owners[index]);
+        uint32_t block = unit_unpack(sets->lbns[index]);
         if (block == NO_BLOCK || block == EMPTIED)
             continue;
         const struct log *log = own_log_of(ftl, block);
@@ -218,7 +222,7 @@ void sets_collect(struct block_sets *sets, struct block_set *victim, uint32_t ke
     }
     while (sets->emptied_count > 0)
         release_extent(sets, sets->emptied[--sets->emptied_count]);
-    ftl->chip.shared_counters->gc_runs++;
+    ftl->instance.shared_counters->gc_runs++;
 }
 
 static void run_collector(struct task *task)
@@ -251,7 +255,7 @@ static uint32_t take(struct log_ftl *ftl, enum extent_use use, uint32_t logical_
         extent = take_pblock(sets, group, logical_block);
     if (extent == NO_BLOCK) {
         sets->is_awaited = true;
-        task_park(&ftl->chip.awaiting_blocks, &ftl->chip.task);
+        task_park(&ftl->instance.awaiting_blocks, &ftl->instance.task);
         wake_collector(sets);
     }
     return extent;
@@ -259,9 +263,9 @@ static uint32_t take(struct log_ftl *ftl, enum extent_use use, uint32_t logical_
 
 /* Giving them back */
 
-void sets_on_pblock_erased(struct chip *chip, uint32_t block)
+void sets_on_pblock_erased(struct instance *instance, uint32_t block)
 {
-    struct block_sets *sets = (struct block_sets *)chip;
+    struct block_sets *sets = (struct block_sets *)instance;
     struct block_set *set = set_of(sets, block);
     set->erasing--;
     if (set != sets->victim)
@@ -272,13 +276,13 @@ void sets_on_pblock_erased(struct chip *chip, uint32_t block)
 static void release_extent(struct block_sets *sets, uint32_t extent)
 {
     struct block_set *set = set_of(sets, extent);
-    sets->owners[extent & ~VIRTUAL] = unit_pack(NO_BLOCK);
+    sets->lbns[extent & ~VIRTUAL] = unit_pack(NO_BLOCK);
     set->live--;
     sets->live_extents--;
     set->erasing += set->kind == SET_PBLOCKS;
     sets_review(sets, set);
     if (!(extent & VIRTUAL))
-        chip_erase(&sets->ftl.chip, extent, 1, sets_on_pblock_erased);
+        instance_erase(&sets->ftl.instance, extent, 1, sets_on_pblock_erased);
 }
 
 static void retire(struct log_ftl *ftl, uint32_t extent)
@@ -288,7 +292,7 @@ static void retire(struct log_ftl *ftl, uint32_t extent)
         release_extent(sets, extent);
         return;
     }
-    sets->owners[extent & ~VIRTUAL] = unit_pack(EMPTIED);
+    sets->lbns[extent & ~VIRTUAL] = unit_pack(EMPTIED);
     sets->emptied[sets->emptied_count++] = extent;
 }
 
@@ -303,21 +307,21 @@ void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe,
 {
     static const struct extent_source source = {
         take, retire, sets_extent_at, sets_take_stock, sets_find_room, sets_restore_reserve};
-    struct chip *chip = &sets->ftl.chip;
-    uint32_t rows = chip->shape.blocks / chip->shape.planes;
-    chip_stripe(chip, width);
-    free_blocks_forget_all(&chip->free);
+    struct instance *instance = &sets->ftl.instance;
+    uint32_t rows = instance->shape.blocks / instance->shape.planes;
+    instance_stripe(instance, width);
+    free_blocks_forget_all(&instance->free);
     sets->ftl.source = &source;
     sets->ftl.stripe = stripe;
     sets->gc_threshold = gc_threshold;
-    sets->group_count = chip->shape.planes / stripe;
-    sets->set_count = sets->free_sets = chip->shape.blocks / stripe;
+    sets->group_count = instance->shape.planes / stripe;
+    sets->set_count = sets->free_sets = instance->shape.blocks / stripe;
     sets->sets = table_create(sets->set_count, sizeof *sets->sets);
-    sets->owners = table_create(chip->shape.blocks, sizeof *sets->owners);
-    sets->emptied = table_create(chip->shape.blocks, sizeof *sets->emptied);
-    sets->is_spare = table_create(chip->shape.blocks, sizeof *sets->is_spare);
+    sets->lbns = table_create(instance->shape.blocks, sizeof *sets->lbns);
+    sets->emptied = table_create(instance->shape.blocks, sizeof *sets->emptied);
+    sets->is_spare = table_create(instance->shape.blocks, sizeof *sets->is_spare);
     sets->free = allocate(sets->group_count, sizeof *sets->free);
-    sets->data_frontiers = allocate(sets->group_count, sizeof *sets->data_frontiers);
+    sets->data_write_pointers = allocate(sets->group_count, sizeof *sets->data_write_pointers);
     sets->victims = allocate((size_t)stripe + 1, sizeof *sets->victims);
     sets->collector.run = run_collector;
     list_init(&sets->with_spare);
@@ -325,17 +329,17 @@ void block_sets_init(struct block_sets *sets, uint32_t width, uint32_t stripe,
     for (uint32_t live = 0; live <= stripe; live++)
         list_init(&sets->victims[live]);
     for (size_t group = 0; group < sets->group_count; group++)
-        free_blocks_init(&sets->free[group], chip->free_storage + group * rows, 0, rows,
-                         chip->free.choice);
+        free_blocks_init(&sets->free[group], instance->free_storage + group * rows, 0, rows,
+                         instance->free.choice);
 }
 
 void block_sets_release(struct block_sets *sets)
 {
     table_destroy(sets->sets);
-    table_destroy(sets->owners);
+    table_destroy(sets->lbns);
     table_destroy(sets->is_spare);
     table_destroy(sets->emptied);
     free(sets->free);
-    free(sets->data_frontiers);
+    free(sets->data_write_pointers);
     free(sets->victims);
 }

@@ -18,7 +18,7 @@
 #include "support/fatal.h"
 
 #define RESERVED_SETS 2       /* one for GC, and one for recovery */
-#define SHARED (NO_BLOCK - 1) /* the owner of a random log */
+#define SHARED (NO_BLOCK - 1) /* in place of the LBN of a random log */
 
 enum set_kind { SET_PBLOCKS, SET_VBLOCKS, SET_LOGS };
 
@@ -31,7 +31,7 @@ struct block_set {
 };
 
 /* Where VBlocks are being taken from. */
-struct set_frontier {
+struct set_write_pointer {
     struct block_set *set;
     uint32_t left;
 };
@@ -41,12 +41,12 @@ struct block_sets {
     uint32_t group_count, set_count;
     uint64_t gc_threshold; /* vbp-fast.gc_threshold */
     struct block_set *sets;
-    uint32_t *owners;         /* by extent, packed: its logical block; or 0 if it is not live */
+    uint32_t *lbns;           /* by extent, packed: its logical block; or 0 if it is not live */
     bool *is_spare;           /* by PBlock */
     struct free_blocks *free; /* sets, for each group of channels */
     uint32_t free_sets, live_extents, spare_pblocks, next_group;
     struct list *victims, with_spare, free_flawed;
-    struct set_frontier *data_frontiers, log_frontier;
+    struct set_write_pointer *data_write_pointers, log_write_pointer;
 
     struct task collector;
     struct block_set *victim; /* until it is erased */
@@ -82,15 +82,15 @@ static inline uint32_t first_extent(const struct block_sets *sets, const struct 
 struct block_set *sets_emptiest(const struct block_sets *sets);
 /* Files the set by its live extents, or erases it if it has none and will get none. */
 void sets_review(struct block_sets *sets, struct block_set *set);
-uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t owner);
+uint32_t sets_claim(struct block_sets *sets, uint32_t index, uint32_t lbn);
 /* These two leave `keep` sets free. */
 uint32_t sets_take_vblock(struct block_sets *sets, enum set_kind kind, uint32_t group,
-                          uint32_t keep, uint32_t owner);
+                          uint32_t keep, uint32_t lbn);
 void sets_collect(struct block_sets *sets, struct block_set *victim, uint32_t keep);
-void sets_on_pblock_erased(struct chip *chip, uint32_t block);
+void sets_on_pblock_erased(struct instance *instance, uint32_t block);
 
 /* For `struct extent_source`. */
-uint32_t sets_take_in_recovery(struct block_sets *sets, uint32_t owner);
+uint32_t sets_take_in_recovery(struct block_sets *sets, uint32_t lbn);
 uint32_t sets_extent_at(const struct log_ftl *ftl, uint32_t index);
 void sets_take_stock(struct log_ftl *ftl);
 void sets_find_room(struct log_ftl *ftl);

@@ -8,8 +8,8 @@
 
 enum outcome fast_write_unshared(struct log_ftl *ftl, uint32_t logical, struct host_page *page)
 {
-    uint32_t offset = logical % ftl->chip.shape.block_pages;
-    struct log *sequential = own_log_of(ftl, logical / ftl->chip.shape.block_pages);
+    uint32_t offset = logical % ftl->instance.shape.block_pages;
+    struct log *sequential = own_log_of(ftl, logical / ftl->instance.shape.block_pages);
     if (sequential && offset == sequential->used_pages) {
         log_append(ftl, sequential, logical, page);
         return WRITTEN;
@@ -27,15 +27,15 @@ enum outcome fast_write_unshared(struct log_ftl *ftl, uint32_t logical, struct h
     return FOR_SHARED_LOGS;
 }
 
-bool fast_write(struct chip *chip, uint32_t logical, struct host_page *page)
+bool fast_write(struct instance *instance, uint32_t logical, struct host_page *page)
 {
-    struct log_ftl *ftl = (struct log_ftl *)chip;
+    struct log_ftl *ftl = (struct log_ftl *)instance;
     enum outcome outcome = fast_write_unshared(ftl, logical, page);
     if (outcome != FOR_SHARED_LOGS)
         return outcome == WRITTEN;
 
     struct log *newest = CONTAINER_OF(ftl->shared_logs.previous, struct log, link);
-    if (ftl->shared_log_count > 0 && newest->used_pages < chip->shape.block_pages) {
+    if (ftl->shared_log_count > 0 && newest->used_pages < instance->shape.block_pages) {
         log_append(ftl, newest, logical, page);
         return true;
     }
@@ -46,9 +46,9 @@ bool fast_write(struct chip *chip, uint32_t logical, struct host_page *page)
     return false;
 }
 
-static void init(struct chip *chip)
+static void init(struct instance *instance)
 {
-    log_ftl_init((struct log_ftl *)chip, hybrid_sequential_logs(chip->flash->settings));
+    log_ftl_init((struct log_ftl *)instance, hybrid_sequential_logs(instance->flash->settings));
 }
 
 bool fast_configure(struct settings *settings, ftl_error *error)

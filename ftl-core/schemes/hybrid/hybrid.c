@@ -9,7 +9,7 @@
 #include <string.h>
 
 struct home {
-    struct chip *chip;
+    struct instance *instance;
     uint32_t logical;
 };
 
@@ -17,42 +17,43 @@ struct home {
 static struct home home_of(const struct scheme *scheme, logical_address logical)
 {
     const struct hybrid *hybrid = (const struct hybrid *)scheme;
-    uint32_t chips = hybrid->shape.instances;
+    uint32_t instances = hybrid->shape.instances;
     uint32_t pages = hybrid->shape.logical_blocks * hybrid->shape.block_pages;
     if (hybrid->shape.is_split_high)
-        return (struct home){hybrid->chips[logical.unit / pages], logical.unit % pages};
-    return (struct home){hybrid->chips[logical.unit % chips], logical.unit / chips};
+        return (struct home){hybrid->instances[logical.unit / pages], logical.unit % pages};
+    return (struct home){hybrid->instances[logical.unit % instances], logical.unit / instances};
 }
 
-logical_address chip_logical(const struct chip *chip, uint32_t logical)
+logical_address instance_logical(const struct instance *instance, uint32_t logical)
 {
-    const struct chip_shape *shape = &chip->shape;
+    const struct instance_shape *shape = &instance->shape;
     uint64_t unit =
         shape->is_split_high
-            ? (uint64_t)chip->number * shape->logical_blocks * shape->block_pages + logical
-            : (uint64_t)logical * shape->instances + chip->number;
+            ? (uint64_t)instance->number * shape->logical_blocks * shape->block_pages + logical
+            : (uint64_t)logical * shape->instances + instance->number;
     return (logical_address){(uint32_t)min_u64(unit, NO_UNIT)};
 }
 
-uint32_t chip_logical_at(const struct chip *chip, physical_address address)
+uint32_t instance_logical_at(const struct instance *instance, physical_address address)
 {
-    if (!chip_is_valid(chip, address) && !flash_is_readable(chip->flash, address))
+    if (!instance_is_valid(instance, address) && !flash_is_readable(instance->flash, address))
         return NO_UNIT;
-    return home_of(&chip->hybrid->scheme, flash_logical(chip->flash, address)).logical;
+    return home_of(&instance->hybrid->scheme, flash_logical(instance->flash, address)).logical;
 }
 
-physical_address chip_newest(const struct chip *chip, const uint32_t *newest, uint32_t logical)
+physical_address instance_recovered(const struct instance *instance, const uint32_t *l2p,
+                                    uint32_t logical)
 {
-    uint32_t unit = chip_logical(chip, logical).unit;
-    return unit < chip->flash->settings->logical_units
-               ? (physical_address){unit_unpack(newest[unit])}
+    uint32_t unit = instance_logical(instance, logical).unit;
+    return unit < instance->flash->settings->logical_units
+               ? (physical_address){unit_unpack(l2p[unit])}
                : NOWHERE;
 }
 
 struct scheme *hybrid_create(const struct scheme_context *context, const struct hybrid_steps *steps)
 {
     const struct settings *settings = context->settings;
-    struct chip_shape shape = hybrid_shape(settings);
+    struct instance_shape shape = hybrid_shape(settings);
     struct hybrid *hybrid = allocate(1, sizeof *hybrid);
     *hybrid = (struct hybrid){
         .scheme = {.context = *context,
@@ -61,13 +62,13 @@ struct scheme *hybrid_create(const struct scheme_context *context, const struct 
                    .batch_pages = hybrid_keys_of(settings)->flush_pages},
         .steps = steps,
         .shape = shape,
-        .chips = allocate(shape.instances, sizeof(struct chip *)),
+        .instances = allocate(shape.instances, sizeof(struct instance *)),
         .valid = table_create(divide_up(settings->physical_units, 64), sizeof *hybrid->valid),
     };
     for (uint32_t number = 0; number < shape.instances; number++) {
-        hybrid->chips[number] = allocate(1, steps->size);
-        chip_init(hybrid->chips[number], hybrid, number);
-        steps->init(hybrid->chips[number]);
+        hybrid->instances[number] = allocate(1, steps->size);
+        instance_init(hybrid->instances[number], hybrid, number);
+        steps->init(hybrid->instances[number]);
     }
     return &hybrid->scheme;
 }
@@ -76,25 +77,25 @@ void hybrid_destroy(struct scheme *scheme)
 {
     struct hybrid *hybrid = (struct hybrid *)scheme;
     for (uint32_t number = 0; number < hybrid->shape.instances; number++) {
-        hybrid->steps->release(hybrid->chips[number]);
-        chip_release(hybrid->chips[number]);
-        free(hybrid->chips[number]);
+        hybrid->steps->release(hybrid->instances[number]);
+        instance_release(hybrid->instances[number]);
+        free(hybrid->instances[number]);
     }
     table_destroy(hybrid->valid);
-    free(hybrid->chips);
+    free(hybrid->instances);
     free(hybrid);
 }
 
 uint32_t hybrid_lane_of(const struct scheme *scheme, logical_address logical)
 {
-    return home_of(scheme, logical).chip->number;
+    return home_of(scheme, logical).instance->number;
 }
 
 void hybrid_write(struct scheme *scheme, struct host_page *page)
 {
     struct home home = home_of(scheme, page->units[0]->record.logical);
     *(uint32_t *)page->scheme_data = home.logical;
-    chip_add_page(home.chip, page);
+    instance_add_page(home.instance, page);
 }
 
 bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access *access,
@@ -103,7 +104,7 @@ bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access
     (void)access;
     struct home home = home_of(scheme, logical);
     scheme->context.counters->map_hits++;
-    *found = home.chip->hybrid->steps->locate(home.chip, home.logical);
+    *found = home.instance->hybrid->steps->locate(home.instance, home.logical);
     return true;
 }
 
@@ -111,7 +112,7 @@ bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access 
 {
     (void)access;
     struct home home = home_of(scheme, logical);
-    home.chip->hybrid->steps->unmap(home.chip, home.logical);
+    home.instance->hybrid->steps->unmap(home.instance, home.logical);
     return true;
 }
 
@@ -119,16 +120,16 @@ void hybrid_set_idle(struct scheme *scheme, bool is_idle)
 {
     struct hybrid *hybrid = (struct hybrid *)scheme;
     for (uint32_t number = 0; number < hybrid->shape.instances; number++)
-        hybrid->steps->set_idle(hybrid->chips[number], is_idle);
+        hybrid->steps->set_idle(hybrid->instances[number], is_idle);
 }
 
 /* Its logical block, in order of offset, so that a block that was written whole can be switched. */
 struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical)
 {
     struct home home = home_of(scheme, logical);
-    const struct chip_shape *shape = &home.chip->shape;
+    const struct instance_shape *shape = &home.instance->shape;
     return (struct unit_run){
-        chip_logical(home.chip, home.logical - home.logical % shape->block_pages).unit,
+        instance_logical(home.instance, home.logical - home.logical % shape->block_pages).unit,
         shape->is_split_high ? 1 : shape->instances, shape->block_pages};
 }
 
@@ -138,15 +139,15 @@ void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint)
     memcpy(checkpoint->valid, hybrid->valid,
            divide_up(scheme->context.settings->physical_units, 64) * sizeof *hybrid->valid);
     for (uint32_t number = 0; number < hybrid->shape.instances; number++)
-        hybrid->steps->save(hybrid->chips[number], checkpoint->notes);
+        hybrid->steps->save(hybrid->instances[number], checkpoint->block_metadata);
 }
 
-void hybrid_recover(struct scheme *scheme, struct findings *findings)
+void hybrid_recover(struct scheme *scheme, struct recovered *recovered)
 {
     struct hybrid *hybrid = (struct hybrid *)scheme;
     for (uint32_t number = 0; number < hybrid->shape.instances; number++) {
-        free_blocks_forget_all(&hybrid->chips[number]->free);
-        hybrid->steps->recover(hybrid->chips[number], findings);
+        free_blocks_forget_all(&hybrid->instances[number]->free);
+        hybrid->steps->recover(hybrid->instances[number], recovered);
     }
 }
 
@@ -155,8 +156,8 @@ struct scheme_status hybrid_status(const struct scheme *scheme)
     const struct hybrid *hybrid = (const struct hybrid *)scheme;
     struct scheme_status status = {0};
     for (uint32_t number = 0; number < hybrid->shape.instances; number++) {
-        status.mapped_units += hybrid->chips[number]->mapped_pages;
-        hybrid->steps->add_status(hybrid->chips[number], &status);
+        status.mapped_units += hybrid->instances[number]->mapped_pages;
+        hybrid->steps->add_status(hybrid->instances[number], &status);
     }
     return status;
 }
@@ -169,10 +170,10 @@ void hybrid_check(struct scheme *scheme)
     for (logical_address logical = {0}; logical.unit < flash->settings->logical_units;
          logical.unit++) {
         struct home home = home_of(scheme, logical);
-        physical_address address = hybrid->steps->locate(home.chip, home.logical);
+        physical_address address = hybrid->steps->locate(home.instance, home.logical);
         if (!is_mapped(address))
             continue;
-        ENSURE(chip_is_valid(home.chip, address) && flash_is_readable(flash, address));
+        ENSURE(instance_is_valid(home.instance, address) && flash_is_readable(flash, address));
         ENSURE(flash_logical(flash, address).unit == logical.unit);
         mapped++;
     }
@@ -181,5 +182,5 @@ void hybrid_check(struct scheme *scheme)
         valid += (uint64_t)__builtin_popcountll(hybrid->valid[word]);
     ENSURE(valid == mapped && mapped == hybrid_status(scheme).mapped_units);
     for (uint32_t number = 0; number < hybrid->shape.instances; number++)
-        hybrid->steps->check(hybrid->chips[number]);
+        hybrid->steps->check(hybrid->instances[number]);
 }

@@ -2,7 +2,7 @@
 /*
  * The hybrid schemes, and FTL-MM (Park et al. 2009), which runs any of them on each chip.
  *
- * A `struct chip` is one instance of a scheme: the whole drive, or under ftl.split one chip, with
+ * An FTL instance runs a scheme on the whole drive, or under ftl.split on one chip, with
  * its own blocks and its own share of the logical pages. It takes pages in order, and stands still
  * while it merges. Its maps change as soon as work is emitted, so an erase waits for every program
  * that the instance emitted before it: one of those may supersede what the block holds.
@@ -31,19 +31,19 @@ struct merge_counters {
 };
 
 /* Sizes of one instance. Its blocks are numbered row by row, striped over its planes. */
-struct chip_shape {
+struct instance_shape {
     uint32_t instances;
     uint32_t channels, planes, blocks, block_pages;
     uint32_t logical_blocks;
     bool is_split_high; /* an instance has a run of logical pages, not every nth */
 };
 
-struct chip {
+struct instance {
     struct hybrid *hybrid;
     struct flash *flash;
     struct scheme_counters *shared_counters;
     struct merge_counters *counters;
-    struct chip_shape shape;
+    struct instance_shape shape;
     uint32_t number;
     uint32_t *planes; /* the drive's number for each of its own */
     uint64_t mapped_pages;
@@ -62,28 +62,28 @@ struct chip {
 
 /* Pages are numbered within the instance. */
 struct hybrid_steps {
-    size_t size; /* of its own struct, which starts with a `struct chip` */
-    void (*init)(struct chip *chip);
-    void (*release)(struct chip *chip);
+    size_t size; /* of its own struct, which starts with a `struct instance` */
+    void (*init)(struct instance *instance);
+    void (*release)(struct instance *instance);
     /* Either programs the page and returns true, or takes one step towards making room for it. */
-    bool (*write)(struct chip *chip, uint32_t logical, struct host_page *page);
+    bool (*write)(struct instance *instance, uint32_t logical, struct host_page *page);
     /* Optional: takes one step that is due without a write, and returns whether there was one. */
-    bool (*tidy)(struct chip *chip);
-    physical_address (*locate)(const struct chip *chip, uint32_t logical);
-    void (*unmap)(struct chip *chip, uint32_t logical);
-    void (*set_idle)(struct chip *chip, bool is_idle); /* optional */
-    /* Writes the notes of its blocks, which are numbered as chip_block() gives. */
-    void (*save)(const struct chip *chip, uint32_t *notes);
-    void (*recover)(struct chip *chip, const struct findings *findings);
-    void (*add_status)(const struct chip *chip, struct scheme_status *status);
-    void (*check)(const struct chip *chip);
+    bool (*tidy)(struct instance *instance);
+    physical_address (*locate)(const struct instance *instance, uint32_t logical);
+    void (*unmap)(struct instance *instance, uint32_t logical);
+    void (*set_idle)(struct instance *instance, bool is_idle); /* optional */
+    /* Writes the metadata of its blocks, which are numbered as instance_block() gives. */
+    void (*save)(const struct instance *instance, uint32_t *block_metadata);
+    void (*recover)(struct instance *instance, const struct recovered *recovered);
+    void (*add_status)(const struct instance *instance, struct scheme_status *status);
+    void (*check)(const struct instance *instance);
 };
 
 struct hybrid {
     struct scheme scheme;
     const struct hybrid_steps *steps;
-    struct chip_shape shape;
-    struct chip **chips;
+    struct instance_shape shape;
+    struct instance **instances;
     uint64_t *valid; /* a bit for each page of the drive */
 };
 
@@ -98,7 +98,7 @@ static inline struct hybrid_keys *hybrid_keys_of(const struct settings *settings
 
 uint32_t hybrid_sequential_logs(const struct settings *settings);
 
-struct chip_shape hybrid_shape(const struct settings *settings);
+struct instance_shape hybrid_shape(const struct settings *settings);
 
 /* Derives hybrid.*, with `room` blocks to spare for logs, and refuses fewer than `least_logs`. */
 bool hybrid_configure(struct settings *settings, uint64_t room, uint64_t least_logs,
@@ -119,13 +119,14 @@ struct scheme *hybrid_create(const struct scheme_context *context,
                              const struct hybrid_steps *steps);
 
 /* The drive's number for an instance's logical page, which may lie beyond the drive's last. */
-logical_address chip_logical(const struct chip *chip, uint32_t logical);
+logical_address instance_logical(const struct instance *instance, uint32_t logical);
 
 /* The instance's number for the page that `address` holds, or NO_UNIT if it holds none. */
-uint32_t chip_logical_at(const struct chip *chip, physical_address address);
+uint32_t instance_logical_at(const struct instance *instance, physical_address address);
 
 /* Where the scan at power-on found the page. */
-physical_address chip_newest(const struct chip *chip, const uint32_t *newest, uint32_t logical);
+physical_address instance_recovered(const struct instance *instance, const uint32_t *l2p,
+                                    uint32_t logical);
 
 void hybrid_destroy(struct scheme *scheme);
 uint32_t hybrid_lane_of(const struct scheme *scheme, logical_address logical);
@@ -136,7 +137,7 @@ bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access 
 void hybrid_set_idle(struct scheme *scheme, bool is_idle);
 struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical);
 void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint);
-void hybrid_recover(struct scheme *scheme, struct findings *findings);
+void hybrid_recover(struct scheme *scheme, struct recovered *recovered);
 struct scheme_status hybrid_status(const struct scheme *scheme);
 void hybrid_check(struct scheme *scheme);
 
@@ -146,53 +147,54 @@ void hybrid_check(struct scheme *scheme);
     .set_idle = hybrid_set_idle, .neighbours = hybrid_neighbours, .save = hybrid_save,             \
     .recover = hybrid_recover, .status = hybrid_status, .check = hybrid_check
 
-/* chip.c */
+/* instance.c */
 
-void chip_init(struct chip *chip, struct hybrid *hybrid, uint32_t number);
-void chip_release(struct chip *chip);
+void instance_init(struct instance *instance, struct hybrid *hybrid, uint32_t number);
+void instance_release(struct instance *instance);
 /* The page's `scheme_data` is its number within the instance. */
-void chip_add_page(struct chip *chip, struct host_page *page);
+void instance_add_page(struct instance *instance, struct host_page *page);
 
 /* Orders the planes so that those of each `width` channels are adjacent. */
-void chip_stripe(struct chip *chip, uint32_t width);
+void instance_stripe(struct instance *instance, uint32_t width);
 
-static inline uint32_t chip_block(const struct chip *chip, uint32_t block)
+static inline uint32_t instance_block(const struct instance *instance, uint32_t block)
 {
-    return block / chip->shape.planes * chip->flash->array.plane_count +
-           chip->planes[block % chip->shape.planes];
+    return block / instance->shape.planes * instance->flash->array.plane_count +
+           instance->planes[block % instance->shape.planes];
 }
 
-static inline physical_address chip_page(const struct chip *chip, uint32_t block, uint32_t page)
+static inline physical_address instance_page(const struct instance *instance, uint32_t block,
+                                             uint32_t page)
 {
-    return flash_page(chip->flash, chip_block(chip, block), page);
+    return flash_page(instance->flash, instance_block(instance, block), page);
 }
 
-static inline bool chip_is_valid(const struct chip *chip, physical_address address)
+static inline bool instance_is_valid(const struct instance *instance, physical_address address)
 {
-    return bit_test(chip->hybrid->valid, address.unit);
+    return bit_test(instance->hybrid->valid, address.unit);
 }
 
-void chip_validate(struct chip *chip, physical_address address);
-void chip_invalidate(struct chip *chip, physical_address address);
+void instance_validate(struct instance *instance, physical_address address);
+void instance_invalidate(struct instance *instance, physical_address address);
 
 /* Each makes `to` valid. The caller has invalidated the old version, or `from`. */
-void chip_program(struct chip *chip, struct host_page *page, physical_address to);
-struct op *chip_copy(struct chip *chip, physical_address from, physical_address to);
+void instance_program(struct instance *instance, struct host_page *page, physical_address to);
+struct op *instance_copy(struct instance *instance, physical_address from, physical_address to);
 
 /* Counts a merge, and holds the instance until its `copies` are done. */
-void chip_finish_merge(struct chip *chip, enum merge_kind kind, struct op *copies);
+void instance_finish_merge(struct instance *instance, enum merge_kind kind, struct op *copies);
 
 /* Later erases wait for `programs`. */
-void chip_note_programs(struct chip *chip, struct op *programs);
+void instance_note_programs(struct instance *instance, struct op *programs);
 
 /* Erases `count` adjacent blocks, and calls `on_erased` when that is done. */
-void chip_erase(struct chip *chip, uint32_t first, uint32_t count,
-                void (*on_erased)(struct chip *chip, uint32_t first));
+void instance_erase(struct instance *instance, uint32_t first, uint32_t count,
+                    void (*on_erased)(struct instance *instance, uint32_t first));
 
 /* block_pool.c */
 
 /* An erased block, if more than `keep` are free. Otherwise NO_BLOCK, and the instance waits. */
-uint32_t pool_take_block(struct chip *chip, uint32_t keep);
-void pool_retire_block(struct chip *chip, uint32_t block);
+uint32_t pool_take_block(struct instance *instance, uint32_t keep);
+void pool_retire_block(struct instance *instance, uint32_t block);
 
 #endif

@@ -80,13 +80,13 @@ uint32_t hybrid_sequential_logs(const struct settings *settings)
     return (uint32_t)*sequential_logs_of(settings);
 }
 
-struct chip_shape hybrid_shape(const struct settings *settings)
+struct instance_shape hybrid_shape(const struct settings *settings)
 {
     const struct nand_part *part = &settings->nand;
     uint64_t split = hybrid_keys_of(settings)->split;
     bool is_split = split != SPLIT_NONE;
     uint32_t instances = is_split ? (uint32_t)(part->channels * part->ways) : 1;
-    return (struct chip_shape){
+    return (struct instance_shape){
         .instances = instances,
         .channels = is_split ? 1 : (uint32_t)part->channels,
         .planes = nand_plane_count(part) / instances,
@@ -100,7 +100,7 @@ struct chip_shape hybrid_shape(const struct settings *settings)
 
 uint64_t hybrid_spare_blocks(const struct settings *settings, uint64_t reserved)
 {
-    struct chip_shape shape = hybrid_shape(settings);
+    struct instance_shape shape = hybrid_shape(settings);
     return shape.blocks - min_u64(shape.logical_blocks + reserved, shape.blocks);
 }
 
@@ -128,7 +128,7 @@ bool hybrid_configure(struct settings *settings, uint64_t room, uint64_t least_l
 
 uint64_t hybrid_units_beside(const struct settings *settings, uint64_t reserved)
 {
-    struct chip_shape shape = hybrid_shape(settings);
+    struct instance_shape shape = hybrid_shape(settings);
     uint64_t blocks =
         shape.blocks - min_u64(hybrid_keys_of(settings)->log_blocks + reserved, shape.blocks);
     return blocks * shape.block_pages * shape.instances;

@@ -66,7 +66,7 @@ static struct guest *find_guest(const struct service *service, uint32_t logical_
 
 static bool has_page_left(const struct kast *kast, const struct log *log)
 {
-    return log->used_pages < kast->ftl.chip.shape.block_pages && log != kast->ftl.victim;
+    return log->used_pages < kast->ftl.instance.shape.block_pages && log != kast->ftl.victim;
 }
 
 static void refile(struct kast *kast, const struct log *log)
@@ -83,7 +83,7 @@ static void on_log_page_lost(struct log_ftl *ftl, struct log *log, uint32_t logi
 {
     struct kast *kast = (struct kast *)ftl;
     struct service *service = service_of(kast, log);
-    struct guest *guest = find_guest(service, logical / ftl->chip.shape.block_pages);
+    struct guest *guest = find_guest(service, logical / ftl->instance.shape.block_pages);
     if (--guest->pages == 0) {
         *guest = service->guests[--service->count];
         refile(kast, log);
@@ -138,7 +138,7 @@ static void on_resumed(struct log_ftl *ftl)
         start_service(kast, log);
         for (uint32_t page = 0; page < log->used_pages; page++) {
             if (log_logical_at(ftl, log, page) != NO_UNIT)
-                serve(kast, log, log_logical_at(ftl, log, page) / ftl->chip.shape.block_pages);
+                serve(kast, log, log_logical_at(ftl, log, page) / ftl->instance.shape.block_pages);
         }
         refile(kast, log);
     }
@@ -157,14 +157,14 @@ static void make_room(struct kast *kast)
         start_service(kast, log);
 }
 
-static bool write_page(struct chip *chip, uint32_t logical, struct host_page *page)
+static bool write_page(struct instance *instance, uint32_t logical, struct host_page *page)
 {
-    struct kast *kast = (struct kast *)chip;
+    struct kast *kast = (struct kast *)instance;
     enum outcome outcome = fast_write_unshared(&kast->ftl, logical, page);
     if (outcome != FOR_SHARED_LOGS)
         return outcome == WRITTEN;
 
-    uint32_t logical_block = logical / chip->shape.block_pages;
+    uint32_t logical_block = logical / instance->shape.block_pages;
     struct log *log = choose_log(kast, logical_block);
     if (!log) {
         make_room(kast);
@@ -176,31 +176,31 @@ static bool write_page(struct chip *chip, uint32_t logical, struct host_page *pa
     return true;
 }
 
-static void init(struct chip *chip)
+static void init(struct instance *instance)
 {
-    struct kast *kast = (struct kast *)chip;
-    const struct settings *settings = chip->flash->settings;
+    struct kast *kast = (struct kast *)instance;
+    const struct settings *settings = instance->flash->settings;
     log_ftl_init(&kast->ftl, hybrid_sequential_logs(settings));
     kast->ftl.on_log_page_lost = on_log_page_lost;
     kast->ftl.on_resumed = on_resumed;
     kast->k = (uint32_t)own_keys(settings)->associativity;
     kast->services = table_create(kast->ftl.log_count, sizeof *kast->services);
     kast->guests = table_create((size_t)kast->ftl.log_count * kast->k, sizeof *kast->guests);
-    kast->last_logs = table_create(chip->shape.logical_blocks, sizeof *kast->last_logs);
+    kast->last_logs = table_create(instance->shape.logical_blocks, sizeof *kast->last_logs);
     kast->open = allocate(2 * ((size_t)kast->k + 1), sizeof *kast->open);
     kast->closed = kast->open + kast->k + 1;
     for (uint32_t index = 0; index < 2 * (kast->k + 1); index++)
         list_init(&kast->open[index]);
 }
 
-static void release(struct chip *chip)
+static void release(struct instance *instance)
 {
-    struct kast *kast = (struct kast *)chip;
+    struct kast *kast = (struct kast *)instance;
     table_destroy(kast->services);
     table_destroy(kast->guests);
     table_destroy(kast->last_logs);
     free(kast->open);
-    log_ftl_release(chip);
+    log_ftl_release(instance);
 }
 
 static uint64_t worst_stall_ns(const struct settings *settings)

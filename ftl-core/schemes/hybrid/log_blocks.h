@@ -17,7 +17,7 @@ struct log {
     struct list link;
     uint32_t extent;
     uint32_t used_pages, live_pages;
-    uint32_t owner;   /* the logical block that has it to itself, or NO_BLOCK if it is shared */
+    uint32_t lbn;     /* the logical block that has it to itself, or NO_BLOCK if shared */
     bool is_in_order; /* it holds a prefix of that block, each page at its offset */
 };
 
@@ -31,12 +31,12 @@ enum extent_use { FOR_DATA, FOR_OWN_LOG, FOR_SHARED_LOG, FOR_MERGE };
 
 struct log_ftl;
 
-/* What recovery has found. Until a logical block is merged, `newest` is its map. */
+/* What recovery has found. Until a logical block is merged, `l2p` is its map. */
 struct survey {
-    uint32_t *newest;
+    uint32_t *l2p;
     uint32_t *live_pages; /* by the index of the extent */
-    uint32_t *owners;     /* likewise: the logical block that has it to itself, or NO_BLOCK */
-    uint32_t *extents;    /* by the drive's logical units: the extent that `newest` lies in */
+    uint32_t *lbns;       /* likewise: the logical block that has it to itself, or NO_BLOCK */
+    uint32_t *extents;    /* by the drive's logical units: the extent that `l2p` lies in */
     bool *is_settled;     /* by logical block */
 };
 
@@ -55,7 +55,7 @@ struct extent_source {
 };
 
 struct log_ftl {
-    struct chip chip;
+    struct instance instance;
     const struct extent_source *source;
     uint32_t stripe; /* blocks that a VBlock is spread over */
     struct data_block *blocks;
@@ -82,11 +82,11 @@ struct log_ftl {
 /* log_blocks.c */
 
 void log_ftl_init(struct log_ftl *ftl, uint32_t own_log_limit);
-void log_ftl_release(struct chip *chip);
-physical_address log_ftl_locate(const struct chip *chip, uint32_t logical);
-void log_ftl_unmap(struct chip *chip, uint32_t logical);
-void log_ftl_add_status(const struct chip *chip, struct scheme_status *status);
-void log_ftl_check(const struct chip *chip);
+void log_ftl_release(struct instance *instance);
+physical_address log_ftl_locate(const struct instance *instance, uint32_t logical);
+void log_ftl_unmap(struct instance *instance, uint32_t logical);
+void log_ftl_add_status(const struct instance *instance, struct scheme_status *status);
+void log_ftl_check(const struct instance *instance);
 
 physical_address extent_page(const struct log_ftl *ftl, uint32_t extent, uint32_t offset);
 
@@ -94,9 +94,10 @@ physical_address extent_page(const struct log_ftl *ftl, uint32_t extent, uint32_
  */
 static inline uint16_t extent_next_page(const struct log_ftl *ftl, uint32_t extent)
 {
-    const struct chip *chip = &ftl->chip;
-    return extent & VIRTUAL ? (uint16_t)chip->shape.block_pages
-                            : chip->flash->cells.blocks[chip_block(chip, extent)].started_pages;
+    const struct instance *instance = &ftl->instance;
+    return extent & VIRTUAL
+               ? (uint16_t)instance->shape.block_pages
+               : instance->flash->cells.blocks[instance_block(instance, extent)].started_pages;
 }
 
 /* Takes the page out of the maps, and says where it was. */
@@ -116,11 +117,11 @@ bool fits_in_place(const struct log_ftl *ftl, uint32_t logical);
 bool write_in_place(struct log_ftl *ftl, uint32_t logical, struct host_page *page);
 
 /* NULL if the instance has to wait for a block. The caller keeps within the limits. */
-struct log *log_open(struct log_ftl *ftl, uint32_t owner);
+struct log *log_open(struct log_ftl *ftl, uint32_t lbn);
 void log_append(struct log_ftl *ftl, struct log *log, uint32_t logical, struct host_page *page);
 
 /* The parts of those two that change only the maps. */
-struct log *log_adopt(struct log_ftl *ftl, uint32_t extent, uint32_t owner);
+struct log *log_adopt(struct log_ftl *ftl, uint32_t extent, uint32_t lbn);
 void log_note_page(struct log_ftl *ftl, struct log *log, uint32_t logical, bool is_live);
 
 /* Forgets a log whose pages are all gone. Its extent is the caller's. */
@@ -144,15 +145,15 @@ void merge_victim(struct log_ftl *ftl);
 struct op *move_logical_block(struct log_ftl *ftl, uint32_t logical_block, uint32_t extent,
                               bool takes_logs);
 
-bool log_ftl_tidy(struct chip *chip);
+bool log_ftl_tidy(struct instance *instance);
 
 /* log_recovery.c */
 
-void log_ftl_recover(struct chip *chip, const struct findings *findings);
+void log_ftl_recover(struct instance *instance, const struct recovered *recovered);
 
 /* log_checkpoint.c */
 
-void log_ftl_save(const struct chip *chip, uint32_t *notes);
+void log_ftl_save(const struct instance *instance, uint32_t *block_metadata);
 
 /* Rebuilds the maps and the logs as they were, and fills in `ftl->survey`. */
 void log_ftl_resume(struct log_ftl *ftl, const struct checkpoint *checkpoint);
@@ -161,7 +162,7 @@ void log_ftl_resume(struct log_ftl *ftl, const struct checkpoint *checkpoint);
 
 enum outcome { WRITTEN, NOT_YET, FOR_SHARED_LOGS };
 enum outcome fast_write_unshared(struct log_ftl *ftl, uint32_t logical, struct host_page *page);
-bool fast_write(struct chip *chip, uint32_t logical, struct host_page *page);
+bool fast_write(struct instance *instance, uint32_t logical, struct host_page *page);
 bool fast_configure(struct settings *settings, ftl_error *error);
 
 static inline bool has_shared_log_to_spare(const struct log_ftl *ftl)

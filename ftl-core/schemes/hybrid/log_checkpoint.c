@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A clean shutdown keeps the logs. The note of an extent holds its use in the top two bits, and
+ * A clean shutdown keeps the logs. The metadata of an extent holds its use in the top two bits, and
  * below them a data block's logical block, or a log's place in order.
  */
 #include "schemes/hybrid/log_blocks.h"
@@ -13,26 +13,29 @@
 #define USE_SHIFT 30
 #define NUMBER_MASK ((UINT32_C(1) << USE_SHIFT) - 1)
 
-enum noted_use { UNUSED, DATA, OWN_LOG, SHARED_LOG };
+enum saved_use { UNUSED, DATA, OWN_LOG, SHARED_LOG };
 
-static void note(const struct chip *chip, uint32_t *notes, uint32_t extent, enum noted_use use,
-                 uint32_t number)
+static void describe_extent(const struct instance *instance, uint32_t *block_metadata,
+                            uint32_t extent, enum saved_use use, uint32_t number)
 {
-    notes[chip_block(chip, extent & ~VIRTUAL)] = (uint32_t)use << USE_SHIFT | number;
+    block_metadata[instance_block(instance, extent & ~VIRTUAL)] =
+        (uint32_t)use << USE_SHIFT | number;
 }
 
-void log_ftl_save(const struct chip *chip, uint32_t *notes)
+void log_ftl_save(const struct instance *instance, uint32_t *block_metadata)
 {
-    const struct log_ftl *ftl = (const struct log_ftl *)chip;
-    for (uint32_t block = 0; block < chip->shape.logical_blocks; block++) {
+    const struct log_ftl *ftl = (const struct log_ftl *)instance;
+    for (uint32_t block = 0; block < instance->shape.logical_blocks; block++) {
         if (ftl->blocks[block].extent)
-            note(chip, notes, unit_unpack(ftl->blocks[block].extent), DATA, block);
+            describe_extent(instance, block_metadata, unit_unpack(ftl->blocks[block].extent), DATA,
+                            block);
     }
     uint32_t place = 0;
-    for (enum noted_use use = OWN_LOG; use <= SHARED_LOG; use++) {
+    for (enum saved_use use = OWN_LOG; use <= SHARED_LOG; use++) {
         const struct list *logs = use == OWN_LOG ? &ftl->own_logs : &ftl->shared_logs;
         for (struct list *link = logs->next; link != logs; link = link->next)
-            note(chip, notes, CONTAINER_OF(link, struct log, link)->extent, use, place++);
+            describe_extent(instance, block_metadata, CONTAINER_OF(link, struct log, link)->extent,
+                            use, place++);
     }
 }
 
@@ -41,36 +44,37 @@ static bool revalidate(struct log_ftl *ftl, const struct checkpoint *checkpoint,
 {
     bool is_valid = bit_test(checkpoint->valid, address.unit);
     if (is_valid)
-        chip_validate(&ftl->chip, address);
+        instance_validate(&ftl->instance, address);
     return is_valid;
 }
 
 static void resume_data(struct log_ftl *ftl, const struct checkpoint *checkpoint, uint32_t index,
                         uint32_t logical_block)
 {
-    ENSURE(logical_block < ftl->chip.shape.logical_blocks);
+    ENSURE(logical_block < ftl->instance.shape.logical_blocks);
     struct data_block *block = &ftl->blocks[logical_block];
     uint32_t extent = ftl->source->extent_at(ftl, index);
     block->extent = unit_pack(extent);
     block->next_page = extent_next_page(ftl, extent);
-    for (uint32_t offset = 0; offset < ftl->chip.shape.block_pages; offset++)
+    for (uint32_t offset = 0; offset < ftl->instance.shape.block_pages; offset++)
         block->live_pages += revalidate(ftl, checkpoint, extent_page(ftl, extent, offset));
-    ftl->survey->owners[index] = logical_block;
+    ftl->survey->lbns[index] = logical_block;
 }
 
 static void resume_log(struct log_ftl *ftl, const struct checkpoint *checkpoint, uint32_t index)
 {
-    struct chip *chip = &ftl->chip;
+    struct instance *instance = &ftl->instance;
     uint32_t extent = ftl->source->extent_at(ftl, index);
-    uint32_t owner = NO_BLOCK;
-    if (checkpoint->notes[chip_block(chip, index)] >> USE_SHIFT == OWN_LOG)
-        owner = chip_logical_at(chip, extent_page(ftl, extent, 0)) / chip->shape.block_pages;
-    struct log *log = log_adopt(ftl, extent, ftl->survey->owners[index] = owner);
-    while (log->used_pages < chip->shape.block_pages) {
+    uint32_t lbn = NO_BLOCK;
+    if (checkpoint->block_metadata[instance_block(instance, index)] >> USE_SHIFT == OWN_LOG)
+        lbn = instance_logical_at(instance, extent_page(ftl, extent, 0)) /
+              instance->shape.block_pages;
+    struct log *log = log_adopt(ftl, extent, ftl->survey->lbns[index] = lbn);
+    while (log->used_pages < instance->shape.block_pages) {
         physical_address address = extent_page(ftl, extent, log->used_pages);
-        if (!flash_is_readable(chip->flash, address))
+        if (!flash_is_readable(instance->flash, address))
             break;
-        log_note_page(ftl, log, chip_logical_at(chip, address),
+        log_note_page(ftl, log, instance_logical_at(instance, address),
                       revalidate(ftl, checkpoint, address));
     }
 }
@@ -78,8 +82,8 @@ static void resume_log(struct log_ftl *ftl, const struct checkpoint *checkpoint,
 void log_ftl_resume(struct log_ftl *ftl, const struct checkpoint *checkpoint)
 {
     uint32_t *logs = allocate(ftl->log_count, sizeof *logs);
-    for (uint32_t index = 0; index < ftl->chip.shape.blocks; index++) {
-        uint32_t word = checkpoint->notes[chip_block(&ftl->chip, index)];
+    for (uint32_t index = 0; index < ftl->instance.shape.blocks; index++) {
+        uint32_t word = checkpoint->block_metadata[instance_block(&ftl->instance, index)];
         ftl->survey->live_pages[index] = word != 0;
         if (word >> USE_SHIFT == DATA) {
             resume_data(ftl, checkpoint, index, word & NUMBER_MASK);

@@ -10,9 +10,9 @@
 
 static physical_address take_surveyed(struct log_ftl *ftl, uint32_t logical)
 {
-    physical_address address = chip_newest(&ftl->chip, ftl->survey->newest, logical);
+    physical_address address = instance_recovered(&ftl->instance, ftl->survey->l2p, logical);
     if (is_mapped(address))
-        chip_invalidate(&ftl->chip, address);
+        instance_invalidate(&ftl->instance, address);
     return address;
 }
 
@@ -25,13 +25,13 @@ static bool is_surveyed(const struct log_ftl *ftl, uint32_t logical_block)
 static void retire_surveyed(struct log_ftl *ftl, uint32_t logical_block)
 {
     struct survey *survey = ftl->survey;
-    uint32_t pages = ftl->chip.shape.block_pages;
+    uint32_t pages = ftl->instance.shape.block_pages;
     survey->is_settled[logical_block] = true;
     for (uint32_t logical = logical_block * pages; logical < (logical_block + 1) * pages;
          logical++) {
-        if (!is_mapped(chip_newest(&ftl->chip, survey->newest, logical)))
+        if (!is_mapped(instance_recovered(&ftl->instance, survey->l2p, logical)))
             continue;
-        uint32_t extent = survey->extents[chip_logical(&ftl->chip, logical).unit];
+        uint32_t extent = survey->extents[instance_logical(&ftl->instance, logical).unit];
         if (--survey->live_pages[extent & ~VIRTUAL] == 0)
             ftl->source->retire(ftl, extent);
     }
@@ -41,28 +41,29 @@ static void retire_surveyed(struct log_ftl *ftl, uint32_t logical_block)
 static struct op *fill_and_adopt(struct log_ftl *ftl, uint32_t logical_block, uint32_t extent,
                                  uint32_t first, bool takes_logs)
 {
-    struct chip *chip = &ftl->chip;
+    struct instance *instance = &ftl->instance;
     struct data_block *block = &ftl->blocks[logical_block];
-    uint32_t pages = chip->shape.block_pages;
+    uint32_t pages = instance->shape.block_pages;
     uint32_t old = unit_unpack(block->extent);
     uint32_t next_page = first;
     struct op *copies = NULL;
     for (uint32_t offset = first; offset < pages; offset++) {
         uint32_t logical = logical_block * pages + offset;
-        if (!takes_logs && !chip_is_valid(chip, extent_page(ftl, old, offset)))
+        if (!takes_logs && !instance_is_valid(instance, extent_page(ftl, old, offset)))
             continue;
         physical_address from = is_surveyed(ftl, logical_block) ? take_surveyed(ftl, logical)
                                                                 : log_ftl_take(ftl, logical);
         if (!is_mapped(from))
             continue;
-        struct op *copy = chip_copy(chip, from, extent_page(ftl, extent, offset));
+        struct op *copy = instance_copy(instance, from, extent_page(ftl, extent, offset));
         /* A plain block's programs finish in order, so the last stands for all. */
         copies = extent & VIRTUAL ? op_join(copies, copy, 0) : copy;
         block->live_pages++;
         next_page = offset + 1;
-        ++*(takes_logs ? &chip->counters->merge_copies : &chip->shared_counters->gc_moved_units);
+        ++*(takes_logs ? &instance->counters->merge_copies
+                       : &instance->shared_counters->gc_moved_units);
     }
-    chip_note_programs(chip, copies);
+    instance_note_programs(instance, copies);
     block->extent = unit_pack(extent);
     block->next_page = (uint16_t)(extent & VIRTUAL ? pages : next_page);
     if (is_surveyed(ftl, logical_block))
@@ -89,15 +90,15 @@ static void merge_fully(struct log_ftl *ftl, uint32_t logical_block)
 {
     uint32_t extent = ftl->source->take(ftl, FOR_MERGE, logical_block);
     if (extent != NO_BLOCK)
-        chip_finish_merge(&ftl->chip, MERGE_FULL,
-                          move_logical_block(ftl, logical_block, extent, true));
+        instance_finish_merge(&ftl->instance, MERGE_FULL,
+                              move_logical_block(ftl, logical_block, extent, true));
 }
 
 void merge_own_log(struct log_ftl *ftl, struct log *log)
 {
-    struct chip *chip = &ftl->chip;
+    struct instance *instance = &ftl->instance;
     if (!log->is_in_order) {
-        merge_fully(ftl, log->owner);
+        merge_fully(ftl, log->lbn);
         return;
     }
     /* The prefix stays where it is, and only changes maps. */
@@ -105,13 +106,13 @@ void merge_own_log(struct log_ftl *ftl, struct log *log)
         uint32_t logical = log_logical_at(ftl, log, page);
         if (logical == NO_UNIT)
             continue;
-        chip_validate(chip, log_ftl_take(ftl, logical));
-        ftl->blocks[log->owner].live_pages++;
+        instance_validate(instance, log_ftl_take(ftl, logical));
+        ftl->blocks[log->lbn].live_pages++;
     }
     log_close(ftl, log);
-    chip_finish_merge(chip,
-                      log->used_pages == chip->shape.block_pages ? MERGE_SWITCH : MERGE_PARTIAL,
-                      fill_and_adopt(ftl, log->owner, log->extent, log->used_pages, true));
+    instance_finish_merge(
+        instance, log->used_pages == instance->shape.block_pages ? MERGE_SWITCH : MERGE_PARTIAL,
+        fill_and_adopt(ftl, log->lbn, log->extent, log->used_pages, true));
 }
 
 bool write_to_new_own_log(struct log_ftl *ftl, uint32_t logical, struct host_page *page)
@@ -120,7 +121,7 @@ bool write_to_new_own_log(struct log_ftl *ftl, uint32_t logical, struct host_pag
         merge_own_log(ftl, CONTAINER_OF(ftl->own_logs.next, struct log, link));
         return false;
     }
-    struct log *log = log_open(ftl, logical / ftl->chip.shape.block_pages);
+    struct log *log = log_open(ftl, logical / ftl->instance.shape.block_pages);
     if (log)
         log_append(ftl, log, logical, page);
     return log != NULL;
@@ -132,19 +133,19 @@ void merge_victim(struct log_ftl *ftl)
     for (uint32_t page = 0; victim->live_pages > 0; page++) {
         uint32_t logical = log_logical_at(ftl, victim, page);
         if (logical != NO_UNIT) {
-            merge_fully(ftl, logical / ftl->chip.shape.block_pages);
+            merge_fully(ftl, logical / ftl->instance.shape.block_pages);
             return;
         }
     }
     ftl->victim = NULL;
     log_close(ftl, victim);
     ftl->source->retire(ftl, victim->extent);
-    ftl->chip.shared_counters->gc_runs++;
+    ftl->instance.shared_counters->gc_runs++;
 }
 
-bool log_ftl_tidy(struct chip *chip)
+bool log_ftl_tidy(struct instance *instance)
 {
-    struct log_ftl *ftl = (struct log_ftl *)chip;
+    struct log_ftl *ftl = (struct log_ftl *)instance;
     if (ftl->full_own_log)
         merge_own_log(ftl, ftl->full_own_log);
     else if (ftl->victim)

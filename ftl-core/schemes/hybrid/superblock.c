@@ -45,7 +45,7 @@ struct block_group {
 };
 
 struct superblock_ftl {
-    struct chip chip;
+    struct instance instance;
     uint32_t base_blocks, most_blocks, log_blocks, log_limit;
     uint32_t *pages; /* block * block_pages + page, packed, by logical page */
     struct member *members;
@@ -55,30 +55,30 @@ struct superblock_ftl {
 
 static struct block_group *group_of(const struct superblock_ftl *ftl, uint32_t logical)
 {
-    return &ftl->groups[logical / ftl->chip.shape.block_pages / ftl->base_blocks];
+    return &ftl->groups[logical / ftl->instance.shape.block_pages / ftl->base_blocks];
 }
 
-static physical_address locate(const struct chip *chip, uint32_t logical)
+static physical_address locate(const struct instance *instance, uint32_t logical)
 {
-    uint32_t page = unit_unpack(((const struct superblock_ftl *)chip)->pages[logical]);
-    return page == NO_UNIT
-               ? NOWHERE
-               : chip_page(chip, page / chip->shape.block_pages, page % chip->shape.block_pages);
+    uint32_t page = unit_unpack(((const struct superblock_ftl *)instance)->pages[logical]);
+    return page == NO_UNIT ? NOWHERE
+                           : instance_page(instance, page / instance->shape.block_pages,
+                                           page % instance->shape.block_pages);
 }
 
-static void unmap(struct chip *chip, uint32_t logical)
+static void unmap(struct instance *instance, uint32_t logical)
 {
-    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    struct superblock_ftl *ftl = (struct superblock_ftl *)instance;
     if (!ftl->pages[logical])
         return;
-    chip_invalidate(chip, locate(chip, logical));
-    ftl->members[unit_unpack(ftl->pages[logical]) / chip->shape.block_pages].live_pages--;
+    instance_invalidate(instance, locate(instance, logical));
+    ftl->members[unit_unpack(ftl->pages[logical]) / instance->shape.block_pages].live_pages--;
     ftl->pages[logical] = unit_pack(NO_UNIT);
 }
 
 static void map(struct superblock_ftl *ftl, uint32_t logical, uint32_t block, uint32_t page)
 {
-    ftl->pages[logical] = unit_pack(block * ftl->chip.shape.block_pages + page);
+    ftl->pages[logical] = unit_pack(block * ftl->instance.shape.block_pages + page);
     ftl->members[block].live_pages++;
 }
 
@@ -104,16 +104,17 @@ static void drop_block(struct superblock_ftl *ftl, struct block_group *group, ui
     ftl->log_blocks -= group->blocks > ftl->base_blocks;
     if (group->blocks-- == ftl->base_blocks + 1)
         list_remove(&group->link);
-    pool_retire_block(&ftl->chip, block);
+    pool_retire_block(&ftl->instance, block);
 }
 
 /* Maps the logical page to the group's next page. */
 static physical_address append(struct superblock_ftl *ftl, struct block_group *group,
                                uint32_t logical)
 {
-    unmap(&ftl->chip, logical);
-    map(ftl, logical, unit_unpack(group->first), ftl->chip.shape.block_pages - group->pages_left--);
-    return locate(&ftl->chip, logical);
+    unmap(&ftl->instance, logical);
+    map(ftl, logical, unit_unpack(group->first),
+        ftl->instance.shape.block_pages - group->pages_left--);
+    return locate(&ftl->instance, logical);
 }
 
 /* The open block counts only if it is dead. */
@@ -132,44 +133,44 @@ static uint32_t emptiest_block(const struct superblock_ftl *ftl, const struct bl
 
 static void merge(struct superblock_ftl *ftl, struct block_group *group, uint32_t keep)
 {
-    struct chip *chip = &ftl->chip;
+    struct instance *instance = &ftl->instance;
     uint32_t victim = emptiest_block(ftl, group);
     uint32_t live = ftl->members[victim].live_pages;
     enum merge_kind kind = live == 0                   ? MERGE_SWITCH
                            : live <= group->pages_left ? MERGE_PARTIAL
                                                        : MERGE_FULL;
-    uint32_t fresh = kind == MERGE_FULL ? pool_take_block(chip, keep) : NO_BLOCK;
+    uint32_t fresh = kind == MERGE_FULL ? pool_take_block(instance, keep) : NO_BLOCK;
     if (kind == MERGE_FULL && fresh == NO_BLOCK)
         return;
 
     struct op *copies = NULL;
     for (uint32_t page = 0; ftl->members[victim].live_pages > 0; page++) {
-        physical_address from = chip_page(chip, victim, page);
-        if (!chip_is_valid(chip, from))
+        physical_address from = instance_page(instance, victim, page);
+        if (!instance_is_valid(instance, from))
             continue;
         if (group->pages_left == 0)
-            add_block(ftl, group, fresh, chip->shape.block_pages);
-        uint32_t logical = chip_logical_at(chip, from);
-        struct op *copy = chip_copy(chip, from, append(ftl, group, logical));
+            add_block(ftl, group, fresh, instance->shape.block_pages);
+        uint32_t logical = instance_logical_at(instance, from);
+        struct op *copy = instance_copy(instance, from, append(ftl, group, logical));
         if (group->pages_left == 0 || ftl->members[victim].live_pages == 0)
             copies = op_join(copies, copy, 0); /* a block's last program stands for all */
     }
-    chip->counters->merge_copies += live;
-    chip_note_programs(chip, copies);
+    instance->counters->merge_copies += live;
+    instance_note_programs(instance, copies);
     drop_block(ftl, group, victim);
-    chip_finish_merge(chip, kind, copies);
+    instance_finish_merge(instance, kind, copies);
 }
 
-static bool write_page(struct chip *chip, uint32_t logical, struct host_page *page)
+static bool write_page(struct instance *instance, uint32_t logical, struct host_page *page)
 {
-    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    struct superblock_ftl *ftl = (struct superblock_ftl *)instance;
     struct block_group *group = group_of(ftl, logical);
     if (group->pages_left > 0) {
         if (group->blocks > ftl->base_blocks) {
             list_remove(&group->link);
             list_append(&ftl->with_logs, &group->link);
         }
-        chip_program(chip, page, append(ftl, group, logical));
+        instance_program(instance, page, append(ftl, group, logical));
         return true;
     }
     bool has_dead_block =
@@ -180,62 +181,66 @@ static bool write_page(struct chip *chip, uint32_t logical, struct host_page *pa
         merge(ftl, CONTAINER_OF(ftl->with_logs.next, struct block_group, link),
               RESERVED_BLOCKS - 1);
     } else {
-        uint32_t block = pool_take_block(chip, RESERVED_BLOCKS);
+        uint32_t block = pool_take_block(instance, RESERVED_BLOCKS);
         if (block != NO_BLOCK)
-            add_block(ftl, group, block, chip->shape.block_pages);
+            add_block(ftl, group, block, instance->shape.block_pages);
     }
     return false;
 }
 
-/* A block's note is 0, or 1 more than its group, doubled, plus 1 if it is the group's open block.
+/* A block's metadata is 0, or 1 more than its group, doubled, plus 1 if it is the group's open
+ * block.
  */
-static void save(const struct chip *chip, uint32_t *notes)
+static void save(const struct instance *instance, uint32_t *block_metadata)
 {
-    const struct superblock_ftl *ftl = (const struct superblock_ftl *)chip;
-    for (uint32_t number = 0; number < divide_up(chip->shape.logical_blocks, ftl->base_blocks);
+    const struct superblock_ftl *ftl = (const struct superblock_ftl *)instance;
+    for (uint32_t number = 0; number < divide_up(instance->shape.logical_blocks, ftl->base_blocks);
          number++) {
         const struct block_group *group = &ftl->groups[number];
         for (uint32_t link = group->first; link; link = ftl->members[unit_unpack(link)].next)
-            notes[chip_block(chip, unit_unpack(link))] =
+            block_metadata[instance_block(instance, unit_unpack(link))] =
                 2 * (number + 1) + (link == group->first && group->pages_left > 0);
     }
 }
 
-static void recover_block(struct superblock_ftl *ftl, const uint32_t *newest, uint32_t block,
-                          uint32_t note)
+static void recover_block(struct superblock_ftl *ftl, const uint32_t *l2p, uint32_t block,
+                          uint32_t metadata)
 {
-    struct chip *chip = &ftl->chip;
-    struct block_group *group = note ? &ftl->groups[note / 2 - 1] : NULL;
-    for (uint32_t page = 0; page < chip->shape.block_pages; page++) {
-        physical_address address = chip_page(chip, block, page);
-        uint32_t logical = chip_logical_at(chip, address);
-        if (logical == NO_UNIT || chip_newest(chip, newest, logical).unit != address.unit)
+    struct instance *instance = &ftl->instance;
+    struct block_group *group = metadata ? &ftl->groups[metadata / 2 - 1] : NULL;
+    for (uint32_t page = 0; page < instance->shape.block_pages; page++) {
+        physical_address address = instance_page(instance, block, page);
+        uint32_t logical = instance_logical_at(instance, address);
+        if (logical == NO_UNIT || instance_recovered(instance, l2p, logical).unit != address.unit)
             continue;
-        chip_validate(chip, address);
+        instance_validate(instance, address);
         map(ftl, logical, block, page);
         group = group_of(ftl, logical);
     }
     uint32_t unwritten =
-        chip->shape.block_pages - chip->flash->cells.blocks[chip_block(chip, block)].started_pages;
+        instance->shape.block_pages -
+        instance->flash->cells.blocks[instance_block(instance, block)].started_pages;
     if (group)
-        add_block(ftl, group, block, note % 2 ? unwritten : 0);
+        add_block(ftl, group, block, metadata % 2 ? unwritten : 0);
     else
-        pool_retire_block(chip, block);
+        pool_retire_block(instance, block);
 }
 
 /* Blocks whose erase a cut prevented may be live again, and merges then restore the limits. */
-static void recover(struct chip *chip, const struct findings *findings)
+static void recover(struct instance *instance, const struct recovered *recovered)
 {
-    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    struct superblock_ftl *ftl = (struct superblock_ftl *)instance;
     for (uint32_t is_open = 0; is_open < 2; is_open++) {
-        for (uint32_t block = 0; block < chip->shape.blocks; block++) {
-            uint32_t note =
-                findings->checkpoint ? findings->checkpoint->notes[chip_block(chip, block)] : 0;
-            if (note % 2 == is_open)
-                recover_block(ftl, findings->newest, block, note);
+        for (uint32_t block = 0; block < instance->shape.blocks; block++) {
+            uint32_t metadata =
+                recovered->checkpoint
+                    ? recovered->checkpoint->block_metadata[instance_block(instance, block)]
+                    : 0;
+            if (metadata % 2 == is_open)
+                recover_block(ftl, recovered->l2p, block, metadata);
         }
     }
-    for (uint32_t first = 0; first < chip->shape.logical_blocks; first += ftl->base_blocks) {
+    for (uint32_t first = 0; first < instance->shape.logical_blocks; first += ftl->base_blocks) {
         struct block_group *group = &ftl->groups[first / ftl->base_blocks];
         while (group->blocks >
                (ftl->log_blocks > ftl->log_limit ? ftl->base_blocks : ftl->most_blocks))
@@ -244,47 +249,47 @@ static void recover(struct chip *chip, const struct findings *findings)
 }
 
 /* A page's entry names one of its group's blocks, and each block has a number. */
-static void add_status(const struct chip *chip, struct scheme_status *status)
+static void add_status(const struct instance *instance, struct scheme_status *status)
 {
-    const struct superblock_ftl *ftl = (const struct superblock_ftl *)chip;
-    const struct chip_shape *shape = &chip->shape;
+    const struct superblock_ftl *ftl = (const struct superblock_ftl *)instance;
+    const struct instance_shape *shape = &instance->shape;
     status->entry_bits = bits_to_count((uint64_t)ftl->most_blocks * shape->block_pages);
     status->ram_bytes +=
         (uint64_t)shape->logical_blocks * shape->block_pages * divide_up(status->entry_bits, 8) +
         shape->blocks * divide_up(bits_to_count(shape->blocks), 8);
-    status->free_blocks += free_blocks_count(&chip->free);
+    status->free_blocks += free_blocks_count(&instance->free);
 }
 
-static void check(const struct chip *chip)
+static void check(const struct instance *instance)
 {
-    const struct superblock_ftl *ftl = (const struct superblock_ftl *)chip;
+    const struct superblock_ftl *ftl = (const struct superblock_ftl *)instance;
     uint32_t blocks = 0;
-    for (uint32_t first = 0; first < chip->shape.logical_blocks; first += ftl->base_blocks) {
+    for (uint32_t first = 0; first < instance->shape.logical_blocks; first += ftl->base_blocks) {
         ENSURE(ftl->groups[first / ftl->base_blocks].blocks <= ftl->most_blocks);
         blocks += ftl->groups[first / ftl->base_blocks].blocks;
     }
     ENSURE(ftl->log_blocks <= ftl->log_limit &&
-           blocks + free_blocks_count(&chip->free) == chip->shape.blocks);
+           blocks + free_blocks_count(&instance->free) == instance->shape.blocks);
 }
 
-static void init(struct chip *chip)
+static void init(struct instance *instance)
 {
-    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
-    const struct settings *settings = chip->flash->settings;
+    struct superblock_ftl *ftl = (struct superblock_ftl *)instance;
+    const struct settings *settings = instance->flash->settings;
     ftl->base_blocks = (uint32_t)own_keys(settings)->blocks;
     ftl->most_blocks = ftl->base_blocks + (uint32_t)own_keys(settings)->log_blocks;
     ftl->log_limit = (uint32_t)hybrid_keys_of(settings)->log_blocks;
-    ftl->pages = table_create((size_t)chip->shape.logical_blocks * chip->shape.block_pages,
+    ftl->pages = table_create((size_t)instance->shape.logical_blocks * instance->shape.block_pages,
                               sizeof *ftl->pages);
-    ftl->members = table_create(chip->shape.blocks, sizeof *ftl->members);
-    ftl->groups =
-        table_create(divide_up(chip->shape.logical_blocks, ftl->base_blocks), sizeof *ftl->groups);
+    ftl->members = table_create(instance->shape.blocks, sizeof *ftl->members);
+    ftl->groups = table_create(divide_up(instance->shape.logical_blocks, ftl->base_blocks),
+                               sizeof *ftl->groups);
     list_init(&ftl->with_logs);
 }
 
-static void release(struct chip *chip)
+static void release(struct instance *instance)
 {
-    struct superblock_ftl *ftl = (struct superblock_ftl *)chip;
+    struct superblock_ftl *ftl = (struct superblock_ftl *)instance;
     table_destroy(ftl->pages);
     table_destroy(ftl->members);
     table_destroy(ftl->groups);

@@ -39,19 +39,19 @@ static struct vbp_keys *own_keys(const struct settings *settings)
     return keys_of(settings, &vbp_module);
 }
 
-static uint32_t stripe_of(const struct chip_shape *shape, uint64_t width)
+static uint32_t stripe_of(const struct instance_shape *shape, uint64_t width)
 {
     return (uint32_t)(shape->planes / shape->channels * width);
 }
 
-static bool fits(const struct chip_shape *shape, uint64_t width)
+static bool fits(const struct instance_shape *shape, uint64_t width)
 {
     return shape->channels % width == 0 && shape->block_pages % stripe_of(shape, width) == 0;
 }
 
 static uint64_t reserved_blocks(const struct settings *settings)
 {
-    struct chip_shape shape = hybrid_shape(settings);
+    struct instance_shape shape = hybrid_shape(settings);
     uint64_t width = own_keys(settings)->channels;
     return (uint64_t)block_sets_overhead((uint32_t)(shape.channels / width)) *
            stripe_of(&shape, width);
@@ -59,7 +59,7 @@ static uint64_t reserved_blocks(const struct settings *settings)
 
 static bool configure(struct settings *settings, ftl_error *error)
 {
-    struct chip_shape shape = hybrid_shape(settings);
+    struct instance_shape shape = hybrid_shape(settings);
     uint64_t best = AUTO_MOST_CHANNELS;
     while (best > 1 && !fits(&shape, best))
         best--;
@@ -96,38 +96,38 @@ static uint64_t max_logical_units(const struct settings *settings)
 /* A block in a PBlock is still read page by page. */
 static uint64_t worst_stall_ns(const struct settings *settings)
 {
-    struct chip_shape shape = hybrid_shape(settings);
+    struct instance_shape shape = hybrid_shape(settings);
     uint64_t reading_ns = settings->nand.pages * settings->nand.read_ns;
     return settings->nand.pages *
            (reading_ns +
             hybrid_merge_ns(settings) / stripe_of(&shape, own_keys(settings)->channels));
 }
 
-static void init(struct chip *chip)
+static void init(struct instance *instance)
 {
-    const struct settings *settings = chip->flash->settings;
-    log_ftl_init((struct log_ftl *)chip, hybrid_sequential_logs(settings));
-    block_sets_init((struct block_sets *)chip, (uint32_t)own_keys(settings)->channels,
-                    stripe_of(&chip->shape, own_keys(settings)->channels),
+    const struct settings *settings = instance->flash->settings;
+    log_ftl_init((struct log_ftl *)instance, hybrid_sequential_logs(settings));
+    block_sets_init((struct block_sets *)instance, (uint32_t)own_keys(settings)->channels,
+                    stripe_of(&instance->shape, own_keys(settings)->channels),
                     own_keys(settings)->gc_threshold);
-    chip->hybrid->scheme.idle_ns = own_keys(settings)->idle_ns;
+    instance->hybrid->scheme.idle_ns = own_keys(settings)->idle_ns;
 }
 
-static void release(struct chip *chip)
+static void release(struct instance *instance)
 {
-    block_sets_release((struct block_sets *)chip);
-    log_ftl_release(chip);
+    block_sets_release((struct block_sets *)instance);
+    log_ftl_release(instance);
 }
 
-static void set_idle(struct chip *chip, bool is_idle)
+static void set_idle(struct instance *instance, bool is_idle)
 {
-    block_sets_set_idle((struct block_sets *)chip, is_idle);
+    block_sets_set_idle((struct block_sets *)instance, is_idle);
 }
 
-static void add_status(const struct chip *chip, struct scheme_status *status)
+static void add_status(const struct instance *instance, struct scheme_status *status)
 {
-    const struct block_sets *sets = (const struct block_sets *)chip;
-    log_ftl_add_status(chip, status);
+    const struct block_sets *sets = (const struct block_sets *)instance;
+    log_ftl_add_status(instance, status);
     status->free_blocks += sets->free_sets * sets->ftl.stripe + sets->spare_pblocks;
 }
 

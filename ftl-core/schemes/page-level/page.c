@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * `page`: one map entry for each unit, all of them in RAM.
+ * `page`: a logical-to-physical (L2P) table with an entry for each unit, all in RAM.
  * `oracle`: the same with ideal striping and GC that takes no time, as an upper bound.
  */
 #include "schemes/page-level/page_level.h"
@@ -30,19 +30,19 @@ static const struct module page_module = {
 
 struct page_ftl {
     struct page_level level;
-    struct sparse_table map;
+    struct sparse_table l2p;
     uint64_t writes_until_fault;
     logical_address last_written;
 };
 
 static physical_address entry_of(const struct page_ftl *ftl, logical_address logical)
 {
-    return (physical_address){unit_unpack(sparse_table_get(&ftl->map, logical.unit))};
+    return (physical_address){unit_unpack(sparse_table_get(&ftl->l2p, logical.unit))};
 }
 
 static void set_entry(struct page_ftl *ftl, logical_address logical, physical_address address)
 {
-    sparse_table_set(&ftl->map, logical.unit, unit_pack(address.unit));
+    sparse_table_set(&ftl->l2p, logical.unit, unit_pack(address.unit));
 }
 
 static bool lookup(struct scheme *scheme, logical_address logical, struct access *access,
@@ -87,7 +87,7 @@ static bool update(struct scheme *scheme, logical_address logical, physical_addr
 
 static void prefetch(const struct scheme *scheme, logical_address logical)
 {
-    sparse_table_prefetch(&((const struct page_ftl *)scheme)->map, logical.unit);
+    sparse_table_prefetch(&((const struct page_ftl *)scheme)->l2p, logical.unit);
 }
 
 static bool commit_moves(void *scheme, struct move *moves, uint32_t count, struct access *access)
@@ -116,7 +116,7 @@ static struct scheme *create(const struct scheme_context *context)
     const struct settings *settings = context->settings;
     struct page_ftl *ftl = allocate(1, sizeof *ftl);
     page_level_init(&ftl->level, context, &map, (uint32_t)settings->nand.blocks);
-    sparse_table_init(&ftl->map, settings->logical_units);
+    sparse_table_init(&ftl->l2p, settings->logical_units);
     const struct page_keys *own = keys_of(settings, &page_module);
     ftl->writes_until_fault = own->wrong_map_entry;
     ftl->last_written.unit = NO_UNIT;
@@ -127,23 +127,23 @@ static void destroy(struct scheme *scheme)
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
     page_level_release(&ftl->level);
-    sparse_table_destroy(&ftl->map);
+    sparse_table_destroy(&ftl->l2p);
     free(ftl);
 }
 
 static void expect_full(struct scheme *scheme)
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
-    sparse_table_make_dense(&ftl->map);
+    sparse_table_make_dense(&ftl->l2p);
     table_expect_full(ftl->level.space.valid);
 }
 
-static void recover(struct scheme *scheme, struct findings *findings)
+static void recover(struct scheme *scheme, struct recovered *recovered)
 {
     struct page_ftl *ftl = (struct page_ftl *)scheme;
-    page_level_recover(&ftl->level, findings);
-    sparse_table_adopt(&ftl->map, findings->newest);
-    findings->newest = NULL;
+    page_level_recover(&ftl->level, recovered);
+    sparse_table_adopt(&ftl->l2p, recovered->l2p);
+    recovered->l2p = NULL;
 }
 
 static struct scheme_status status(const struct scheme *scheme)

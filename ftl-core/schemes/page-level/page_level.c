@@ -80,9 +80,9 @@ void page_level_init(struct page_level *level, const struct scheme_context *cont
         .keeps_plane = has_static_level_in_span(allocation, layout.gc.span),
         .counts =
             {
-                [CHORE_COLLECT] = {&context->counters->gc_runs, &context->counters->gc_moved_units},
-                [CHORE_FOLD] = {&counters->folds, &counters->folded_units},
-                [CHORE_LEVEL] = {&counters->levelling_runs, &counters->levelled_units},
+                [REASON_GC] = {&context->counters->gc_runs, &context->counters->gc_moved_units},
+                [REASON_FOLD] = {&counters->folds, &counters->folded_units},
+                [REASON_LEVEL] = {&counters->levelling_runs, &counters->levelled_units},
             },
     };
     collector_init(&level->collector, &level->space, &client);
@@ -127,12 +127,12 @@ void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint)
     space_save(&((const struct page_level *)scheme)->space, checkpoint);
 }
 
-void page_level_recover(struct page_level *level, struct findings *findings)
+void page_level_recover(struct page_level *level, struct recovered *recovered)
 {
-    if (findings->checkpoint)
-        space_resume(&level->space, findings->checkpoint);
+    if (recovered->checkpoint)
+        space_resume(&level->space, recovered->checkpoint);
     else
-        space_recover(&level->space, findings->newest);
+        space_recover(&level->space, recovered->l2p);
 }
 
 struct scheme_status page_level_status(const struct page_level *level)
@@ -142,7 +142,7 @@ struct scheme_status page_level_status(const struct page_level *level)
         .mapped_units = space_live_units(&level->space),
         .free_blocks = space_free_blocks(&level->space),
         .entry_bits = allocation_entry_bits(&level->placement.chooser.allocation, &settings->nand) +
-                      bits_to_count(level->space.flash->units_per_read),
+                      bits_to_count(level->space.flash->units_per_nand_page),
     };
 }
 

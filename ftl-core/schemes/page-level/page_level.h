@@ -33,8 +33,8 @@ void page_level_init(struct page_level *level, const struct scheme_context *cont
 void page_level_release(struct page_level *level);
 uint64_t page_level_max_units(const struct settings *settings, uint32_t rows);
 
-/* Rebuilds the log. Afterwards `findings->newest` is the map. */
-void page_level_recover(struct page_level *level, struct findings *findings);
+/* Rebuilds the log. Afterwards `recovered->l2p` is the map. */
+void page_level_recover(struct page_level *level, struct recovered *recovered);
 
 /* All but the map's RAM. */
 struct scheme_status page_level_status(const struct page_level *level);

@@ -19,14 +19,14 @@ static void try_drive(const struct scheme_type *scheme, struct trial trial)
     const char *parallel =
         scheme->modules[0] == &hybrid_module ? "ftl.split=WC" : "ftl.allocation=F";
     uint64_t random = trial.seed;
-    const char *front = any_front(&random);
+    const char *interface = any_host_interface(&random);
     char settings[1000];
     snprintf(settings, sizeof settings,
              "nand.ways=1 %s nand.page_size=512B nand.partial_programs=3 ftl.scheme=%s %s %s %s %s "
              "ftl.spare=%s",
              is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
                         : "nand.planes=2 nand.pages=8 nand.blocks=20",
-             scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", front,
+             scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", interface,
              any_part(&random), trial.settings, trial.seed % 3 ? "least" : "65%");
     trial.settings = settings;
     check_trial(trial);

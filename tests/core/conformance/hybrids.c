@@ -19,10 +19,10 @@ static void try_scheme(const char *scheme, const char *roomy)
         uint64_t random = seed;
         const char *geometry =
             geometries[skipped + random_below(&random, COUNT_OF(geometries) - skipped)];
-        const char *front = any_front(&random);
+        const char *interface = any_host_interface(&random);
         check_conformance(seed, seed % 7 ? 3 : effort(8, 20), seed % 7 ? 12 : 0,
-                          "%s %s %s ftl.scheme=%s ftl.split=%s %s ftl.spare=least", geometry, front,
-                          any_part(&random), scheme, splits[seed % COUNT_OF(splits)],
+                          "%s %s %s ftl.scheme=%s ftl.split=%s %s ftl.spare=least", geometry,
+                          interface, any_part(&random), scheme, splits[seed % COUNT_OF(splits)],
                           seed % 2 ? roomy : "");
     }
 }
@@ -57,8 +57,8 @@ TEST(the_oracle_conforms)
 {
     for (uint64_t seed = 0; seed < effort(10, 100); seed++) {
         uint64_t random = seed;
-        const char *front = any_front(&random);
+        const char *interface = any_host_interface(&random);
         check_conformance(seed, 3, 0, "%s %s %s ftl.scheme=oracle ftl.spare=least",
-                          geometries[seed % COUNT_OF(geometries)], front, any_part(&random));
+                          geometries[seed % COUNT_OF(geometries)], interface, any_part(&random));
     }
 }

@@ -23,7 +23,7 @@ struct trial {
 #define PICK(random, choices) (choices)[random_below(random, COUNT_OF(choices))]
 
 /* Settings drawn at random. */
-const char *any_front(uint64_t *random);
+const char *any_host_interface(uint64_t *random);
 const char *any_part(uint64_t *random);
 
 /* Returns NULL if the drive conformed, or else what went wrong. */

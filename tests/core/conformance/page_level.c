@@ -31,10 +31,10 @@ static void try_a_drive(const char *scheme, const char *allocation, uint64_t see
 {
     uint64_t random = seed;
     const char *geometry = PICK(&random, geometries);
-    const char *front = any_front(&random);
+    const char *interface = any_host_interface(&random);
     const char *part = any_part(&random);
     check_conformance(seed, 3, seed % 4 ? 12 : 0,
-                      "%s %s %s %s %s ftl.allocation=%s ftl.spare=least", geometry, front, part,
+                      "%s %s %s %s %s ftl.allocation=%s ftl.spare=least", geometry, interface, part,
                       PICK(&random, collectors), scheme, allocation);
 }
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Front ends and NAND parts that every scheme is tried with. */
+/* Host interfaces and NAND parts that every scheme is tried with. */
 #include "conformance/model.h"
 
-static const char *const fronts[] = {
+static const char *const host_interfaces[] = {
     "",
     "buffer.size=3KiB",
     "buffer.size=40KiB buffer.hold=90% buffer.idle_time=5ms host.queue_depth=5",
@@ -28,9 +28,9 @@ static const char *const parts[] = {
      "fault.read_retries=100"),
 };
 
-const char *any_front(uint64_t *random)
+const char *any_host_interface(uint64_t *random)
 {
-    return PICK(random, fronts);
+    return PICK(random, host_interfaces);
 }
 
 const char *any_part(uint64_t *random)

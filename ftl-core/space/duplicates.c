@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-#include "space/twins.h"
+#include "space/duplicates.h"
 
 #include "support/fatal.h"
 #include "support/memory.h"
@@ -7,8 +7,8 @@
 struct search {
     const struct flash *flash;
     const struct erase_sets *sets;
-    uint32_t *newest;
-    uint32_t *twins; /* by physical unit, packed; NULL until they are needed */
+    uint32_t *l2p;
+    uint32_t *duplicates; /* by physical unit, packed; NULL until they are needed */
 };
 
 static uint32_t set_units(const struct search *search)
@@ -33,14 +33,14 @@ static bool is_in(const struct search *search, uint32_t set, physical_address ad
     return false;
 }
 
-/* The entry in `newest` of the version that `address` holds, or NULL if it holds no such one. */
+/* The entry in `l2p` of the version that `address` holds, or NULL if it holds no such one. */
 static uint32_t *entry_of(const struct search *search, physical_address address)
 {
     const struct flash *flash = search->flash;
     uint32_t logical = flash_logical(flash, address).unit;
     if (logical >= flash->settings->logical_units || !flash_is_readable(flash, address))
         return NULL;
-    uint32_t *entry = &search->newest[logical];
+    uint32_t *entry = &search->l2p[logical];
     bool is_same =
         *entry && flash->sequences[unit_unpack(*entry)] == flash->sequences[address.unit];
     return is_same ? entry : NULL;
@@ -56,7 +56,8 @@ static bool can_be_emptied(const struct search *search, uint32_t set)
 {
     for (uint32_t index = 0; index < set_units(search); index++) {
         physical_address address = unit_in(search, set, index);
-        if (entry_pointing_to(search, address) && !(search->twins && search->twins[address.unit]))
+        if (entry_pointing_to(search, address) &&
+            !(search->duplicates && search->duplicates[address.unit]))
             return false;
     }
     return true;
@@ -71,34 +72,34 @@ static uint32_t first_to_empty(const struct search *search)
     return set;
 }
 
-static void note_twins_in(const struct search *search, uint32_t set)
+static void note_duplicates_in(const struct search *search, uint32_t set)
 {
     for (uint32_t index = 0; index < set_units(search); index++) {
         physical_address address = unit_in(search, set, index);
         const uint32_t *entry = entry_of(search, address);
         if (entry && *entry != unit_pack(address.unit) &&
             !is_in(search, set, (physical_address){unit_unpack(*entry)}))
-            search->twins[unit_unpack(*entry)] = unit_pack(address.unit);
+            search->duplicates[unit_unpack(*entry)] = unit_pack(address.unit);
     }
 }
 
-void twins_empty_a_set(const struct flash *flash, const struct erase_sets *sets, uint32_t *newest)
+void duplicates_empty_a_set(const struct flash *flash, const struct erase_sets *sets, uint32_t *l2p)
 {
     struct search search = {flash, sets, NULL, NULL};
-    search.newest = newest;
+    search.l2p = l2p;
     if (first_to_empty(&search) < sets->count)
         return;
 
-    search.twins = table_create(flash->settings->physical_units, sizeof *search.twins);
+    search.duplicates = table_create(flash->settings->physical_units, sizeof *search.duplicates);
     for (uint32_t set = 0; set < sets->count; set++)
-        note_twins_in(&search, set);
+        note_duplicates_in(&search, set);
     uint32_t set = first_to_empty(&search);
     ENSURE(set < sets->count);
     for (uint32_t index = 0; index < set_units(&search); index++) {
         physical_address address = unit_in(&search, set, index);
         uint32_t *entry = entry_pointing_to(&search, address);
         if (entry)
-            *entry = search.twins[address.unit];
+            *entry = search.duplicates[address.unit];
     }
-    table_destroy(search.twins);
+    table_destroy(search.duplicates);
 }

@@ -4,10 +4,10 @@
  *
  * Whoever took the last free set of blocks was copying one victim into it, and erases nothing until
  * that is all copied. So either the victim is whole and the copies are redundant, or all of it was
- * copied: one of the two sets holds only units that have an equal twin elsewhere.
+ * copied: one of the two sets holds only units that have a duplicate copy elsewhere.
  */
-#ifndef FTL_TWINS_H
-#define FTL_TWINS_H
+#ifndef FTL_DUPLICATES_H
+#define FTL_DUPLICATES_H
 
 #include "media/flash.h"
 
@@ -18,7 +18,8 @@ struct erase_sets {
     const void *context;
 };
 
-/* Unless some set holds no unit of `newest` already, points one set's units to their twins. */
-void twins_empty_a_set(const struct flash *flash, const struct erase_sets *sets, uint32_t *newest);
+/* Unless some set holds no unit of `l2p` already, points one set's units to their duplicates. */
+void duplicates_empty_a_set(const struct flash *flash, const struct erase_sets *sets,
+                            uint32_t *l2p);
 
 #endif

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a group's collector does next. Each chore empties one superblock.
+ * What a group's collector does next. For each of three reasons, it relocates one superblock.
  *
- *     collect  when the group is short of free blocks: the policy's victim
+ *     GC       when the group is short of free blocks: the policy's victim
  *     fold     when the SLC cache is full, or the drive is idle: the cache's oldest block
  *     level    when a block lags behind the most worn, as levelling.c says: that block
  */
@@ -20,37 +20,38 @@ static bool should_fold(const struct space *space, const struct group *group)
 {
     return group->first_to_fold &&
            (space->is_idle || (free_blocks_count(&group->free_cache) == 0 &&
-                               group->frontiers[STREAM_CACHE].pages_left == 0)) &&
+                               group->write_pointers[STREAM_CACHE].pages_left == 0)) &&
            free_blocks_count(&group->free) > space->layout.gc.foreground_blocks;
 }
 
-bool space_has_chore(const struct space *space, const struct group *group)
+bool space_wants_relocation(const struct space *space, const struct group *group)
 {
     return is_short(space, group) || should_fold(space, group) ||
            (space->layout.gc.wear_spread && levelling_is_due(space, group));
 }
 
-OFF_THE_HOT_PATH uint32_t space_start_chore(struct space *space, struct group *group)
+OFF_THE_HOT_PATH uint32_t space_start_relocation(struct space *space, struct group *group)
 {
     bool levels = space->layout.gc.wear_spread > 0;
     bool can_collect = group->victims.gainful > 0 && is_short(space, group);
     bool has_other = can_collect || should_fold(space, group);
     uint32_t victim =
-        levels ? levelling_take_victim(space, group, has_other && group->last_chore == CHORE_LEVEL)
-               : NO_UNIT;
-    group->chore = CHORE_NONE;
+        levels
+            ? levelling_take_victim(space, group, has_other && group->last_reason == REASON_LEVEL)
+            : NO_UNIT;
+    group->reason = REASON_NONE;
     if (victim != NO_UNIT) {
-        group->chore = CHORE_LEVEL;
+        group->reason = REASON_LEVEL;
     } else if (can_collect && !(levels && levelling_holds_gc(space))) {
-        group->chore = CHORE_COLLECT;
+        group->reason = REASON_GC;
         victim = victims_take(&group->victims);
     } else if (should_fold(space, group)) {
-        group->chore = CHORE_FOLD;
+        group->reason = REASON_FOLD;
         victim = unit_unpack(group->first_to_fold);
         group->first_to_fold = space->superblocks[victim].next;
     }
-    if (group->chore != CHORE_NONE)
-        group->last_chore = group->chore;
+    if (group->reason != REASON_NONE)
+        group->last_reason = group->reason;
     return victim;
 }
 
