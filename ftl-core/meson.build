@@ -85,6 +85,7 @@ libnvme_ftl = shared_library(
   'image/keys.c',
   'image/open.c',
   'image/save.c',
+  'image/sections.c',
   'image/state.c',
   'image/steady_cache.c',
   'image/stream.c',

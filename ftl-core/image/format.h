@@ -13,7 +13,7 @@
 #include "image/stream.h"
 
 #define IMAGE_MAGIC "nvme-ftl image\n"
-#define IMAGE_VERSION 1
+#define IMAGE_VERSION 2 /* the newest that can be read */
 #define IMAGE_ALIGNMENT 4096
 #define MAX_KEYS_BYTES 16384
 
@@ -28,6 +28,35 @@ struct image_header {
     uint64_t checksum; /* of the fields above */
 };
 
+/* In format 2, the state is a row of sections, each behind one of these. */
+struct section_header {
+    char tag[8]; /* padded with zeroes */
+    uint64_t flags, bytes;
+};
+
+enum { SECTION_IS_OPTIONAL = 1 }; /* a release that does not know the tag may pass over it */
+
+/* What the sections are written from, or read into. */
+struct image_state {
+    struct ftl_drive *drive;             /* NULL to read the keys alone */
+    const struct checkpoint *checkpoint; /* NULL after a cut */
+    uint64_t *slots;           /* writing: gains a bit for every slot that flash refers to */
+    uint64_t slot_limit;       /* reading: slots lie below this */
+    struct ftl_config *stored; /* reading: the image's keys, for the caller to free */
+};
+
+/* sections.c */
+
+/* Of the state, in any format. */
+uint64_t sections_most_bytes(const struct settings *settings);
+
+/* Writes the oldest format that can hold the drive, and returns its number. */
+uint32_t sections_write(struct file_stream *stream, struct image_state *state);
+
+/* Into a new drive, whose keys must match. Its messages complete "the image FILE ...". */
+bool sections_read(struct file_stream *stream, const struct image_header *header,
+                   struct image_state *state, ftl_error *error);
+
 /* header.c. Their messages complete "the image FILE ...". */
 
 /* Reads the header, and verifies it, the file's length and the state's checksum. */
@@ -38,28 +67,28 @@ int header_commit(int fd, struct image_header *header);
 
 /* keys.c */
 
-void keys_write(struct file_stream *stream, const struct ftl_config *config);
+/* Format 1 has the keys of the first release. Later ones are saved only where they matter. */
+void keys_write_released(struct file_stream *stream, struct image_state *state);
+void keys_write_later(struct file_stream *stream, struct image_state *state);
+bool keys_has_later(const struct ftl_drive *drive);
 
-/* On top of the fallbacks, so that keys of later releases are off. NULL if it fails. */
-struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error);
+/* For either. Keys that an image lacks keep their fallbacks. */
+bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
 
-/* Whether the stream's keys agree with the drive's on all that shapes the flash. */
-bool keys_match(struct file_stream *stream, const struct ftl_config *config, ftl_error *error);
+/* Whether the stored keys agree with the drive's on all that shapes the flash. */
+bool keys_match(struct ftl_config *stored, const struct ftl_config *config, ftl_error *error);
 
 /* Notes the keys that the drive has from its image alone, and that a run could change. */
 void keys_announce(struct ftl_drive *drive);
 
 /* state.c */
 
-uint64_t state_most_bytes(const struct settings *settings);
+uint64_t totals_most_bytes(const struct settings *settings);
+void totals_write(struct file_stream *stream, struct image_state *state);
+bool totals_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
 
-/* `checkpoint` is NULL after a cut. Sets the bit of every slot that flash refers to. */
-void state_write(struct file_stream *stream, struct ftl_drive *drive,
-                 const struct checkpoint *checkpoint, uint64_t *slots);
-
-/* Into a new drive, adopting slots below `slot_limit`. Returns false if the state makes no sense.
- */
-bool state_read(struct file_stream *stream, struct ftl_drive *drive,
-                const struct checkpoint *checkpoint, uint64_t slot_limit);
+uint64_t blocks_most_bytes(const struct settings *settings);
+void blocks_write(struct file_stream *stream, struct image_state *state);
+bool blocks_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
 
 #endif

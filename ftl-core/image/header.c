@@ -53,7 +53,6 @@ int header_commit(int fd, struct image_header *header)
 {
     struct stat status;
     memcpy(header->magic, IMAGE_MAGIC, sizeof header->magic);
-    header->version = IMAGE_VERSION;
     header->checksum = checksum_of(header);
     if (fstat(fd, &status) != 0 ||
         ((uint64_t)status.st_size < header->file_bytes &&

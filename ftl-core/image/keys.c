@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* The drive's keys in an image, as lines of "section.key=value". */
+#include "config/released.h"
 #include "image/format.h"
 #include "support/fatal.h"
 #include "support/memory.h"
@@ -9,32 +10,80 @@
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_released(const struct option *option)
+{
+    for (const char *const *key = released_keys; *key; key++) {
+        if (strcmp(*key, option->key) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* What shapes the flash is stored as resolved, so that a later release's `auto` cannot change it.
  */
-void keys_write(struct file_stream *stream, const struct ftl_config *config)
+static uint64_t stored_value(const struct ftl_config *config, const struct option *row)
+{
+    bool is_resolved = row->is_fixed && row->offset != offsetof(struct settings, capacity_bytes);
+    return option_get(row, is_resolved ? &config->resolved : &config->given);
+}
+
+/* A reader takes a missing key's fallback, which must not come to reshape the flash. */
+static bool matters(const struct ftl_config *config, const struct option *row)
+{
+    uint64_t fallback;
+    ftl_error error;
+    ENSURE(option_parse(row, row->fallback, &fallback, &error));
+    return stored_value(config, row) != fallback ||
+           (row->is_fixed && !catalog_why_unused(&config->catalog, row, &config->resolved));
+}
+
+static bool is_saved(const struct ftl_config *config, const struct option *row, bool as_later)
+{
+    return is_released(row) ? !as_later : as_later && matters(config, row);
+}
+
+bool keys_has_later(const struct ftl_drive *drive)
+{
+    FOR_EACH_KEY (row, &drive->config.catalog) {
+        if (is_saved(&drive->config, row, true))
+            return true;
+    }
+    return false;
+}
+
+static void write_keys(struct file_stream *stream, const struct ftl_config *config, bool as_later)
 {
     char *text = allocate(1, MAX_KEYS_BYTES);
     uint32_t length = 0;
     FOR_EACH_KEY (row, &config->catalog) {
-        bool is_resolved =
-            row->is_fixed && row->offset != offsetof(struct settings, capacity_bytes);
-        uint64_t value = option_get(row, is_resolved ? &config->resolved : &config->given);
-        length += (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
-                                     option_format(row, value).text);
-        ENSURE(length < MAX_KEYS_BYTES);
+        if (is_saved(config, row, as_later))
+            length +=
+                (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
+                                   option_format(row, stored_value(config, row)).text);
+        ENSURE(length < MAX_KEYS_BYTES / 2);
     }
     stream_transfer(stream, &length, sizeof length);
     stream_transfer(stream, text, length);
     free(text);
 }
 
-struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error)
+void keys_write_released(struct file_stream *stream, struct image_state *state)
 {
+    write_keys(stream, &state->drive->config, false);
+}
+
+void keys_write_later(struct file_stream *stream, struct image_state *state)
+{
+    write_keys(stream, &state->drive->config, true);
+}
+
+bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error *error)
+{
+    struct ftl_config *config = state->stored;
     uint32_t length;
     stream_transfer(stream, &length, sizeof length);
     char *text = allocate(1, MAX_KEYS_BYTES + 1);
     stream_transfer(stream, text, min_u64(length, MAX_KEYS_BYTES));
-    struct ftl_config *config = config_create();
     bool is_valid = true;
     char *rest = text;
     for (char *line; is_valid && (line = strtok_r(rest, "\n", &rest));)
@@ -42,11 +91,9 @@ struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error)
     free(text);
     memset(config->was_set, 0, sizeof config->was_set);
     config->is_from_image = true;
-    if (is_valid)
-        return config;
-    message_prepend(error, "needs a newer release of nvme-ftl: ");
-    free(config);
-    return NULL;
+    if (!is_valid)
+        message_prepend(error, "needs a newer release of nvme-ftl: ");
+    return is_valid;
 }
 
 static const struct option *first_mismatch(const struct settings *stored,
@@ -66,11 +113,8 @@ static const struct option *first_mismatch(const struct settings *stored,
     return NULL;
 }
 
-bool keys_match(struct file_stream *stream, const struct ftl_config *config, ftl_error *error)
+bool keys_match(struct ftl_config *stored, const struct ftl_config *config, ftl_error *error)
 {
-    struct ftl_config *stored = keys_read(stream, error);
-    if (!stored)
-        return false;
     bool is_usable = ftl_config_resolve(stored, true, error);
     const struct option *row = is_usable ? first_mismatch(&stored->resolved, config) : NULL;
     if (!is_usable)
@@ -82,7 +126,6 @@ bool keys_match(struct file_stream *stream, const struct ftl_config *config, ftl
                config->is_from_image || config_was_set(config, row)
                    ? "That shapes the flash: leave it as it is, or make a new image."
                    : "Give no profile to use the image's own keys.");
-    free(stored);
     return is_usable && !row;
 }
 

@@ -76,7 +76,11 @@ ftl_config *ftl_config_load_image(const char *path, ftl_error *error)
     struct ftl_config *config = NULL;
     if (open_locked(&image, path, error)) {
         struct file_stream state = open_state(&image);
-        config = keys_read(&state, error);
+        struct image_state keys = {0};
+        if (sections_read(&state, &image.header, &keys, error))
+            config = keys.stored;
+        else
+            ftl_config_free(keys.stored);
         close_early(&state);
     }
     if (image.fd >= 0)
@@ -134,10 +138,12 @@ bool image_load(struct image *image, struct ftl_drive *drive, struct checkpoint 
         contents->unit_bytes;
     *checkpoint = header->is_clean ? checkpoint_create(drive->settings) : (struct checkpoint){0};
     struct file_stream state = open_state(image);
-    bool is_loaded = keys_match(&state, &drive->config, error) &&
-                     (state_read(&state, drive, header->is_clean ? checkpoint : NULL, slot_limit) ||
-                      refuse(error, "is corrupt: its tables do not fit its drive.")) &&
-                     read_contents(image, contents, error);
+    struct image_state into = {.drive = drive,
+                               .checkpoint = header->is_clean ? checkpoint : NULL,
+                               .slot_limit = slot_limit};
+    bool is_loaded =
+        sections_read(&state, header, &into, error) && read_contents(image, contents, error);
+    ftl_config_free(into.stored);
     close_early(&state);
     if (!is_loaded) {
         checkpoint_destroy(checkpoint);

@@ -62,8 +62,9 @@ static int write_image(struct image *image, struct ftl_drive *drive,
     };
     struct file_stream state =
         stream_open(image->fd, true, header.state_offset, area_bytes(&header));
-    keys_write(&state, &drive->config);
-    state_write(&state, drive, checkpoint, slots);
+    struct image_state from = {.drive = drive, .checkpoint = checkpoint};
+    from.slots = slots;
+    header.version = sections_write(&state, &from);
     header.state_checksum = stream_close(&state);
     header.state_bytes = state.offset - header.state_offset;
     header.file_bytes = state.offset;
@@ -94,7 +95,8 @@ int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint
 {
     char *temporary;
     ENSURE(asprintf(&temporary, "%s.%d.part", path, getpid()) > 0);
-    uint64_t area = divide_up(state_most_bytes(drive->settings), IMAGE_ALIGNMENT) * IMAGE_ALIGNMENT;
+    uint64_t area =
+        divide_up(sections_most_bytes(drive->settings), IMAGE_ALIGNMENT) * IMAGE_ALIGNMENT;
     struct image image = {
         .fd = open(temporary, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666),
         .header = {.contents_offset = IMAGE_ALIGNMENT + 2 * area}};

@@ -3,6 +3,7 @@
  * factory. */
 #include "image/format.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +17,12 @@ struct block_header {
     uint8_t label, has_contents;
 };
 
-uint64_t state_most_bytes(const struct settings *settings)
+uint64_t totals_most_bytes(const struct settings *settings)
+{
+    return MAX_TOTALS * sizeof(uint64_t) + nand_plane_count(&settings->nand) * sizeof(uint32_t);
+}
+
+uint64_t blocks_most_bytes(const struct settings *settings)
 {
     const struct nand_part *part = &settings->nand;
     uint64_t unit_bytes = sizeof(uint32_t) + (settings->data == DATA_KEEP ? sizeof(uint64_t) : 0) +
@@ -24,8 +30,7 @@ uint64_t state_most_bytes(const struct settings *settings)
     uint64_t block_bytes = sizeof(struct block_header) + part->pages +
                            settings->units_per_block * unit_bytes +
                            (settings->units_per_block / 64 + 2) * sizeof(uint64_t);
-    return MAX_KEYS_BYTES + MAX_TOTALS * sizeof(uint64_t) +
-           nand_plane_count(part) * sizeof(uint32_t) + (nand_block_count(part) + 1) * block_bytes;
+    return (nand_block_count(part) + 1) * block_bytes;
 }
 
 /* The list only grows, and a total that an image lacks keeps its first value. */
@@ -71,6 +76,20 @@ static void transfer_totals(struct file_stream *stream, struct ftl_drive *drive)
         cells_note_reserve(&flash->cells, plane);
 }
 
+void totals_write(struct file_stream *stream, struct image_state *state)
+{
+    transfer_totals(stream, state->drive);
+}
+
+bool totals_read(struct file_stream *stream, struct image_state *state, ftl_error *error)
+{
+    struct nand_cells *cells = &state->drive->flash.cells;
+    for (uint32_t block = 0; cells->bad_blocks && block < nand_block_count(cells->part); block++)
+        cells->homes[block] = 0; /* this seed's factory is not the image's */
+    transfer_totals(stream, state->drive);
+    return !stream->failure || refuse(error, "is corrupt: its tables do not fit its drive.");
+}
+
 /* A block's arrays, but for its handles, which go to and from `slots` with their checksums. */
 static void transfer_units(struct file_stream *stream, struct flash *flash,
                            const struct block_header *header, const struct checkpoint *checkpoint,
@@ -88,31 +107,30 @@ static void transfer_units(struct file_stream *stream, struct flash *flash,
         stream_transfer(stream, slots, 2 * units * sizeof *slots);
 }
 
-void state_write(struct file_stream *stream, struct ftl_drive *drive,
-                 const struct checkpoint *checkpoint, uint64_t *slots)
+void blocks_write(struct file_stream *stream, struct image_state *state)
 {
-    struct flash *flash = &drive->flash;
-    uint8_t *page_states = allocate(drive->settings->nand.pages, 1);
+    const struct checkpoint *checkpoint = state->checkpoint;
+    struct flash *flash = &state->drive->flash;
+    uint8_t *page_states = allocate(flash->settings->nand.pages, 1);
     uint32_t *pairs = allocate(flash->units_per_block, 2 * sizeof *pairs);
-    transfer_totals(stream, drive);
-    for (uint32_t block = 0; block < nand_block_count(&drive->settings->nand); block++) {
+    for (uint32_t block = 0; block < nand_block_count(&flash->settings->nand); block++) {
         const struct nand_block *cells = &flash->cells.blocks[block];
-        const struct flash_block *state = &flash->blocks[block];
+        const struct flash_block *held = &flash->blocks[block];
         struct block_header header = {block,
                                       cells->erases,
                                       flash->cells.homes[block],
-                                      state->opened_at,
+                                      held->opened_at,
                                       checkpoint ? checkpoint->block_metadata[block] : 0,
                                       cells->started_pages,
-                                      state->label,
-                                      state->has_contents};
+                                      held->label,
+                                      held->has_contents};
         if (!(header.erases || header.home || header.metadata || header.started_pages))
             continue;
         const contents_handle *handles = &flash->handles[flash_page(flash, block, 0).unit];
-        for (size_t unit = 0; state->has_contents && unit < flash->units_per_block; unit++) {
+        for (size_t unit = 0; held->has_contents && unit < flash->units_per_block; unit++) {
             pairs[2 * unit] = handles[unit].slot;
             pairs[2 * unit + 1] = contents_checksum(&flash->contents, handles[unit]);
-            bit_set(slots, handles[unit].slot);
+            bit_set(state->slots, handles[unit].slot);
         }
         cells_get_pages(&flash->cells, block, page_states);
         stream_transfer(stream, &header, sizeof header);
@@ -140,14 +158,11 @@ static bool adopt_contents(struct flash *flash, const struct block_header *heade
     return true;
 }
 
-bool state_read(struct file_stream *stream, struct ftl_drive *drive,
-                const struct checkpoint *checkpoint, uint64_t slot_limit)
+bool blocks_read(struct file_stream *stream, struct image_state *state, ftl_error *error)
 {
-    struct flash *flash = &drive->flash;
-    const struct nand_part *part = &drive->settings->nand;
-    for (uint32_t block = 0; flash->cells.bad_blocks && block < nand_block_count(part); block++)
-        flash->cells.homes[block] = 0; /* this seed's factory is not the image's */
-    transfer_totals(stream, drive);
+    const struct checkpoint *checkpoint = state->checkpoint;
+    struct flash *flash = &state->drive->flash;
+    const struct nand_part *part = &flash->settings->nand;
     if (flash->blocks_opened > nand_block_count(part) / 2) {
         table_expect_full(flash->logicals);
         table_expect_full(flash->sequences);
@@ -162,7 +177,7 @@ bool state_read(struct file_stream *stream, struct ftl_drive *drive,
             break;
         stream_transfer(stream, page_states, header.started_pages);
         transfer_units(stream, flash, &header, checkpoint, pairs);
-        if (!adopt_contents(flash, &header, pairs, slot_limit))
+        if (!adopt_contents(flash, &header, pairs, state->slot_limit))
             break;
         cells_set_block(&flash->cells, header.block, header.erases, header.started_pages,
                         page_states);
@@ -175,5 +190,6 @@ bool state_read(struct file_stream *stream, struct ftl_drive *drive,
     }
     free(page_states);
     free(pairs);
-    return header.block == END_OF_BLOCKS;
+    return header.block == END_OF_BLOCKS ||
+           refuse(error, "is corrupt: its tables do not fit its drive.");
 }

@@ -18,9 +18,11 @@ static char *path_in(const struct ftl_drive *drive, const char *folder)
 {
     uint64_t hash = drive->seed;
     FOR_EACH_KEY (row, &drive->config.catalog) {
-        uint64_t value = option_get(row, drive->settings);
-        if (row->type != OPTION_TIME && row->type != OPTION_RATE)
-            hash = XXH3_64bits_withSeed(&value, sizeof value, hash);
+        if (row->type == OPTION_TIME || row->type == OPTION_RATE)
+            continue;
+        struct value_text value = option_format(row, option_get(row, drive->settings));
+        hash = XXH3_64bits_withSeed(row->key, strlen(row->key), hash);
+        hash = XXH3_64bits_withSeed(value.text, strlen(value.text), hash);
     }
     char *path;
     ENSURE(asprintf(&path, "%s/%016" PRIx64 ".img", folder, hash) > 0);

@@ -45,7 +45,8 @@ static void turn_buffer(struct file_stream *stream)
 void stream_transfer(struct file_stream *stream, void *bytes, size_t size)
 {
     uint8_t *outside = bytes;
-    while (size > 0 && !stream->failure) {
+    stream->position += size;
+    while (size > 0 && stream->buffer && !stream->failure) {
         size_t piece = min_u64(size, stream->filled - stream->used);
         uint8_t *inside = stream->buffer + stream->used;
         memcpy(stream->is_write ? inside : outside, stream->is_write ? outside : inside, piece);
@@ -57,6 +58,12 @@ void stream_transfer(struct file_stream *stream, void *bytes, size_t size)
     }
     if (size > 0 && !stream->is_write)
         memset(outside, 0, size);
+}
+
+void stream_skip(struct file_stream *stream, uint64_t bytes)
+{
+    for (char ignored[512]; bytes > 0; bytes -= min_u64(bytes, sizeof ignored))
+        stream_transfer(stream, ignored, min_u64(bytes, sizeof ignored));
 }
 
 uint64_t stream_close(struct file_stream *stream)

@@ -37,8 +37,13 @@ core_tests = executable(
   dependencies: [core_internals_dep, dependency('cunit')],
 )
 
-# Only so that the compiler's warnings and the linters see it.
-static_library('tutorial', '../../examples/scheme/radix.c', dependencies: core_internals_dep)
+# Only so that the compiler's warnings and the linters see them.
+static_library(
+  'tutorial',
+  '../../examples/scheme/radix.c',
+  '../../examples/scheme/windowed.c',
+  dependencies: core_internals_dep,
+)
 
 foreach suite : suites
   name = suite.split('/')[-1]

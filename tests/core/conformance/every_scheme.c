@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What every scheme in the table must pass, a new one included: many power cuts, and failing blocks
- * to the end of its life. NVME_FTL_SCHEME picks one.
+ * to the end of its life. NVME_FTL_SCHEME picks one, and NVME_FTL_KEYS adds settings.
  */
 #include "conformance/model.h"
 
@@ -20,14 +20,15 @@ static void try_drive(const struct scheme_type *scheme, struct trial trial)
         scheme->modules[0] == &hybrid_module ? "ftl.split=WC" : "ftl.allocation=F";
     uint64_t random = trial.seed;
     const char *interface = any_host_interface(&random);
-    char settings[1000];
+    const char *keys = getenv("NVME_FTL_KEYS");
+    char settings[MAX_SETTINGS];
     snprintf(settings, sizeof settings,
              "nand.ways=1 %s nand.page_size=512B nand.partial_programs=3 ftl.scheme=%s %s %s %s %s "
-             "ftl.spare=%s",
+             "%s ftl.spare=%s",
              is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
                         : "nand.planes=2 nand.pages=8 nand.blocks=20",
              scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", interface,
-             any_part(&random), trial.settings, trial.seed % 3 ? "least" : "65%");
+             any_part(&random), trial.settings, keys ? keys : "", trial.seed % 3 ? "least" : "65%");
     trial.settings = settings;
     check_trial(trial);
 }

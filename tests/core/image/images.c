@@ -319,14 +319,76 @@ TEST(a_cached_steady_state_gives_the_same_result)
     }
 }
 
+#define LATER_KEY SMALL " nand.bits_per_cell=2 slc.blocks=2 slc.endurance="
+
+/* slc.endurance is a later key than format 1, and 20 is its fallback. */
+TEST(format_2_is_written_only_while_a_drive_needs_it)
+{
+    static const char *const endurances[] = {"20", "7", "20"};
+    unlink(IMAGE);
+    for (uint8_t run = 0; run < (uint8_t)COUNT_OF(endurances); run++) {
+        char settings[200];
+        snprintf(settings, sizeof settings, "%s%s", LATER_KEY, endurances[run]);
+        ftl_drive *drive = open_image(settings, 0);
+        CHECK(run == 0 || generation_of(drive) == run);
+        write_all(drive, run + 1);
+        save_and_free(drive);
+        CHECK_EQUAL(saved_header().version, run == 1 ? 2 : 1);
+        ftl_config *stored = ftl_config_load_image(IMAGE, &error);
+        CHECK(ftl_config_resolve(stored, false, &error));
+        CHECK_EQUAL(ftl_config_number(stored, "slc.endurance"), run == 1 ? 7 : 20);
+        ftl_config_free(stored);
+    }
+}
+
+/* As a later release would, with five bytes in it. */
+static void append_section(struct section_header section)
+{
+    struct image_header header = saved_header();
+    int fd = open(IMAGE, O_RDWR);
+    ENSURE(pwrite(fd, &section, sizeof section,
+                  (off_t)(header.state_offset + header.state_bytes)) == sizeof section);
+    header.state_bytes += sizeof section + 5;
+    struct file_stream state = stream_open(fd, false, header.state_offset, header.state_bytes);
+    header.state_checksum = stream_close(&state);
+    ENSURE(header_commit(fd, &header) == 0);
+    close(fd);
+}
+
+TEST(an_unknown_section_is_passed_over_if_optional_and_otherwise_refused_by_name)
+{
+    static const struct {
+        struct section_header section;
+        const char *cause;
+    } cases[] = {
+        {{"hints", SECTION_IS_OPTIONAL, 5}, NULL},
+        {{"zones", 0, 5}, "needs a newer release of nvme-ftl: it has a section 'zones'"},
+        {{"totals", 0, 5}, "not in their places"},
+        {{"hints", SECTION_IS_OPTIONAL, 6}, "not in their places"},
+    };
+    for (size_t index = 0; index < COUNT_OF(cases); index++) {
+        unlink(IMAGE);
+        ftl_drive *drive = open_image(LATER_KEY "7", 0);
+        write_all(drive, 1);
+        save_and_free(drive);
+        append_section(cases[index].section);
+        if (cases[index].cause) {
+            check_refused(LATER_KEY "7", cases[index].cause);
+            continue;
+        }
+        drive = open_image(LATER_KEY "7", 0);
+        CHECK_EQUAL(generation_of(drive), 1);
+        ftl_drive_free(drive);
+    }
+}
+
 /* Each sample holds generation 3, written in turn with 1 and 2. One was shut down, and one cut. */
 TEST(images_of_every_released_format_open)
 {
     static const char *const samples[] = {"format-1-lsftl.img", "format-1-fast.img",
-                                          "format-1-page-cut.img"};
+                                          "format-1-page-cut.img", "format-2-slc.img"};
     for (size_t index = 0; index < COUNT_OF(samples); index++) {
         char path[PATH_MAX];
-
         snprintf(path, sizeof path, "%s/%s", IMAGE_SAMPLES, samples[index]);
         ftl_config *config = ftl_config_load(path, &error);
         CHECK(config && ftl_config_resolve(config, false, &error));
