@@ -2,7 +2,6 @@
 #include "contract/host_page.h"
 
 #include "contract/scheme.h"
-#include "support/fatal.h"
 
 size_t host_page_bytes(const struct scheme *scheme)
 {
@@ -18,7 +17,22 @@ void host_page_open(struct host_page *page, struct page_writer *writer, uint32_t
     page->lane = lane;
     page->count = page->mapped = 0;
     page->is_urgent = false;
-    page->scheme_data = &page->units[writer->scheme->context.flash->units_per_page];
+    page->scheme_data = &page->units[writer->units_per_page];
+}
+
+/* Apart, so that advance() has nothing to save and only jumps. */
+OFF_THE_HOT_PATH static void map_units(struct scheme *scheme, struct host_page *page)
+{
+    struct op *map_work = NULL;
+    if (scheme->type->commit && !scheme->type->commit(scheme, page, &map_work)) {
+        page->state = PAGE_MAPPING;
+        return;
+    }
+    page->state = PAGE_SAFE;
+    if (map_work)
+        task_wait(&page->task, map_work);
+    else
+        page->writer->on_safe(page);
 }
 
 /* The page's task. It runs when the page has been sealed, and whenever a wait of its has ended. */
@@ -26,35 +40,23 @@ static void advance(struct task *task)
 {
     struct host_page *page = CONTAINER_OF(task, struct host_page, task);
     struct scheme *scheme = page->writer->scheme;
-    struct op *map_work = NULL;
     switch (page->state) {
     case PAGE_SEALED:
         page->state = PAGE_QUEUED;
         scheme->type->write(scheme, page);
-        return;
+        break;
     case PAGE_PROGRAMMING:
-        page->state = PAGE_MAPPING;
-        if (scheme->type->on_programmed)
-            scheme->type->on_programmed(scheme, page);
-        /* fall through */
     case PAGE_MAPPING:
-        if (scheme->type->commit && !scheme->type->commit(scheme, page, &map_work))
-            return;
-        page->state = PAGE_SAFE;
-        if (task_wait(task, map_work))
-            return;
-        /* fall through */
-    case PAGE_SAFE:
-        page->writer->on_safe(page);
-        return;
+        map_units(scheme, page);
+        break;
     default:
-        fatal_bug("a page's task ran while the page was filling or queued");
+        page->writer->on_safe(page);
     }
 }
 
 void host_page_seal(struct host_page *page, uint64_t owner)
 {
-    struct engine *engine = page->writer->scheme->context.engine;
+    struct engine *engine = page->writer->engine;
     page->state = PAGE_SEALED;
     page->task = (struct task){.run = advance, .owner = owner, .ledger = &page->ledger};
     ledger_open(&page->ledger, engine_now(engine));
@@ -66,5 +68,5 @@ void host_page_program(struct host_page *page, physical_address address, struct 
     page->state = PAGE_PROGRAMMING;
     page->address = address;
     if (!task_wait(&page->task, program))
-        task_schedule(page->writer->scheme->context.engine, &page->task);
+        task_schedule(page->writer->engine, &page->task);
 }

@@ -6,8 +6,8 @@
  *     FILLING      the buffer's. It takes units, and rewrites replace them.
  *     SEALED       handed over; the scheme's write() is about to be called.
  *     QUEUED       the scheme's, until it has a place. If it is not full it still takes units.
- *     PROGRAMMING  on its way to the cells.
- *     MAPPING      on flash; the scheme's commit() maps its units, and may have to wait.
+ *     PROGRAMMING  on its way to the cells. Then the scheme's commit() maps its units.
+ *     MAPPING      on flash, and commit() has had to wait. It is called again.
  *     SAFE         once the map's own work is done, the buffer frees it and wakes who waited.
  */
 #ifndef FTL_HOST_PAGE_H
@@ -36,6 +36,8 @@ struct host_page;
 /* Whoever makes pages. */
 struct page_writer {
     struct scheme *scheme;
+    struct engine *engine;
+    uint32_t units_per_page;
     /* Whether all the host's work inside the drive is for the request that waits for this page. */
     bool (*is_alone)(const struct host_page *page);
     void (*on_safe)(struct host_page *page);

@@ -65,11 +65,10 @@ struct scheme_type {
     uint32_t (*lane_of)(const struct scheme *scheme, logical_address logical);
     /* Sooner or later, emits the page's program and calls host_page_program(). */
     void (*write)(struct scheme *scheme, struct host_page *page);
-    /* Optional. The program has finished. */
-    void (*on_programmed)(struct scheme *scheme, struct host_page *page);
     /*
-     * Optional, if write() has not mapped the units: maps them from `page->mapped` on, and may set
-     * `*after` to the map's own work. Returns false if it has made the page's task wait.
+     * Optional, if write() has not mapped the units. When the program has finished, maps them from
+     * `page->mapped` on, and may set `*after` to the map's own work. Returns false if it has made
+     * the page's task wait; it is then called again, with the page in PAGE_MAPPING.
      */
     bool (*commit)(struct scheme *scheme, struct host_page *page, struct op **after);
     bool (*lookup)(struct scheme *scheme, logical_address logical, struct access *access,

@@ -55,7 +55,7 @@ void buffer_init(struct buffer *buffer, struct scheme *scheme, struct pending *p
     const struct buffer_keys *own = keys_of(settings, &buffer_module);
     uint64_t slots = settings->buffer_bytes / settings->unit_bytes;
     *buffer = (struct buffer){
-        .writer = {scheme, is_alone, on_safe},
+        .writer = {scheme, scheme->context.engine, settings->units_per_page, is_alone, on_safe},
         .scheme = scheme,
         .engine = scheme->context.engine,
         .flash = scheme->context.flash,
@@ -200,7 +200,7 @@ static void append(struct buffer *buffer, struct pending_unit *unit)
     page->units[page->count++] = &unit->version;
     buffer->used_slots += unit->has_slot;
     buffer->unsealed_units += page->state == PAGE_FILLING;
-    if (page->count == buffer->flash->units_per_page)
+    if (page->count == buffer->writer.units_per_page)
         buffer->filling[page->lane] = NULL;
 }
 
@@ -215,7 +215,7 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
     if (page->state != PAGE_FILLING)
         return;
     page->is_urgent |= !unit->has_slot || unit->waiter || unit->age < buffer->urgent_below;
-    if (page->count < buffer->flash->units_per_page) {
+    if (page->count < buffer->writer.units_per_page) {
         if (page->is_urgent)
             move_to(&buffer->urgent, page);
     } else if (page->is_urgent) {

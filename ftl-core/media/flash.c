@@ -335,8 +335,9 @@ struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, 
 
 void flash_sample_dies(const struct flash *flash, uint64_t sample_ns[NAND_CLASSES])
 {
+    uint64_t now_ns = engine_now(flash->engine);
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-        sample_ns[traffic] = busy_ns(&flash->array.all_dies, traffic, engine_now(flash->engine));
+        sample_ns[traffic] = busy_ns(&flash->array.all_dies, traffic, now_ns);
 }
 
 void flash_share_by_dies(const struct flash *flash, struct ledger *ledger,

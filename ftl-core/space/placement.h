@@ -46,7 +46,7 @@ void placement_init(struct placement *placement, const struct scheme_context *co
                     struct space *space);
 void placement_destroy(struct placement *placement);
 
-/* For a scheme's write() and on_programmed(). */
+/* For a scheme's write(), and the first call of its commit(). */
 void placement_add(struct placement *placement, struct host_page *page);
 void placement_note_programmed(struct placement *placement, const struct host_page *page);
 

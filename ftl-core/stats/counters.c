@@ -57,18 +57,21 @@ static uint64_t served_ns(const struct server *server, uint64_t now_ns)
 
 void counters_sample_usage(const struct stats *stats, struct usage *usage)
 {
-    uint64_t now_ns = engine_now(stats->host->engine);
+    const struct host *host = stats->host;
+    uint64_t now_ns = engine_now(host->engine);
     usage->at_ns = now_ns;
-    flash_sample_dies(stats->host->flash, usage->dies_ns);
-    usage->channels_ns = usage->cores_ns = 0;
+    flash_sample_dies(host->flash, usage->dies_ns);
+    uint64_t channels_ns = 0;
+    uint64_t cores_ns = 0;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
-        usage->channels_ns += busy_ns(&stats->host->flash->array.all_channels, traffic, now_ns);
-    for (uint64_t core = 0; core < stats->host->keys.cores; core++)
-        usage->cores_ns += served_ns(&stats->host->cores[core], now_ns);
-    usage->hardware_ns =
-        stats->host->scheme->hardware ? served_ns(stats->host->scheme->hardware, now_ns) : 0;
-    usage->link_ns[TO_HOST] = served_ns(&stats->host->link[TO_HOST], now_ns);
-    usage->link_ns[FROM_HOST] = served_ns(&stats->host->link[FROM_HOST], now_ns);
+        channels_ns += busy_ns(&host->flash->array.all_channels, traffic, now_ns);
+    for (uint64_t core = 0; core < host->keys.cores; core++)
+        cores_ns += served_ns(&host->cores[core], now_ns);
+    usage->channels_ns = channels_ns;
+    usage->cores_ns = cores_ns;
+    usage->hardware_ns = host->scheme->hardware ? served_ns(host->scheme->hardware, now_ns) : 0;
+    usage->link_ns[TO_HOST] = served_ns(&host->link[TO_HOST], now_ns);
+    usage->link_ns[FROM_HOST] = served_ns(&host->link[FROM_HOST], now_ns);
 }
 
 void counters_carry_usage(struct stats *stats, const struct usage *before)

@@ -36,6 +36,8 @@ static bool remap(struct page_level *level, logical_address logical, physical_ad
 bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op **after)
 {
     struct page_level *level = (struct page_level *)scheme;
+    if (page->state == PAGE_PROGRAMMING)
+        placement_note_programmed(&level->placement, page);
     for (; page->mapped < page->count; page->mapped++) {
         struct unit_version *unit = page->units[page->mapped];
         if (unit->is_superseded)
@@ -45,15 +47,11 @@ bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op 
                    (physical_address){page->address.unit + page->mapped}, &access))
             return false;
         unit_supersede_older(unit);
-        *after = op_join(*after, access.after, page->task.owner);
+        if (access.after)
+            *after = op_join(*after, access.after, page->task.owner);
     }
     space_settle_page(&level->space, page->address, STREAM_NEW);
     return true;
-}
-
-void page_level_on_programmed(struct scheme *scheme, struct host_page *page)
-{
-    placement_note_programmed(&((struct page_level *)scheme)->placement, page);
 }
 
 static bool has_static_level_in_span(const struct allocation *allocation, uint64_t span)

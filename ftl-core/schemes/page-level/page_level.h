@@ -46,7 +46,6 @@ void page_level_check_unit(const struct page_level *level, logical_address logic
 /* For `struct scheme_type`. */
 uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical);
 void page_level_write(struct scheme *scheme, struct host_page *page);
-void page_level_on_programmed(struct scheme *scheme, struct host_page *page);
 bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op **after);
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
 void page_level_set_idle(struct scheme *scheme, bool is_idle);
@@ -56,8 +55,7 @@ void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 #define PAGE_LEVEL_MODULES &space_module, &allocation_module
 
 #define PAGE_LEVEL_STEPS                                                                           \
-    .lane_of = page_level_lane_of, .write = page_level_write,                                      \
-    .on_programmed = page_level_on_programmed, .commit = page_level_commit,                        \
+    .lane_of = page_level_lane_of, .write = page_level_write, .commit = page_level_commit,         \
     .unmap = page_level_unmap, .set_idle = page_level_set_idle
 
 /* More of them, for a map that takes no blocks and never waits. */
