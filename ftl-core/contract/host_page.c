@@ -23,15 +23,9 @@ void host_page_open(struct host_page *page, struct page_writer *writer, uint32_t
 /* Apart, so that advance() has nothing to save and only jumps. */
 OFF_THE_HOT_PATH static void map_units(struct scheme *scheme, struct host_page *page)
 {
-    struct op *map_work = NULL;
-    if (scheme->type->commit && !scheme->type->commit(scheme, page, &map_work)) {
-        page->state = PAGE_MAPPING;
-        return;
-    }
-    page->state = PAGE_SAFE;
-    if (map_work)
-        task_wait(&page->task, map_work);
-    else
+    bool is_mapped = !scheme->type->commit || scheme->type->commit(scheme, page);
+    page->state = is_mapped ? PAGE_SAFE : PAGE_MAPPING;
+    if (is_mapped && page->task.waits == 0)
         page->writer->on_safe(page);
 }
 

@@ -67,10 +67,11 @@ struct scheme_type {
     void (*write)(struct scheme *scheme, struct host_page *page);
     /*
      * Optional, if write() has not mapped the units. When the program has finished, maps them from
-     * `page->mapped` on, and may set `*after` to the map's own work. Returns false if it has made
-     * the page's task wait; it is then called again, with the page in PAGE_MAPPING.
+     * `page->mapped` on. It may make the page's task wait: for the map's own work, or, if it
+     * returns false, for what it needs to go on. It is then called again, with the page in
+     * PAGE_MAPPING.
      */
-    bool (*commit)(struct scheme *scheme, struct host_page *page, struct op **after);
+    bool (*commit)(struct scheme *scheme, struct host_page *page);
     bool (*lookup)(struct scheme *scheme, logical_address logical, struct access *access,
                    physical_address *found);
     bool (*unmap)(struct scheme *scheme, logical_address logical, struct access *access);

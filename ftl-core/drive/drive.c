@@ -140,7 +140,10 @@ ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint64_t arr
     if (drive->power.is_off)
         return FTL_POWERED_OFF;
     if (!drive->is_running) {
-        ftl_run_until(drive, max_u64(arrival_ns, engine_now(&drive->engine)));
+        /* A closed loop submits at the instant of a completion, when nothing else is due. */
+        uint64_t now_ns = engine_now(&drive->engine);
+        if (arrival_ns > now_ns || ftl_next_event(drive) <= now_ns || !drive->engine.is_timed)
+            ftl_run_until(drive, max_u64(arrival_ns, now_ns));
         drive->engine.events.trail = TRAIL_OF_ARRIVAL | engine_now(&drive->engine);
     }
     if (drive->recorder.file)

@@ -227,6 +227,8 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
 
 void buffer_end_batch(struct buffer *buffer)
 {
+    if (buffer->slots == 0)
+        return; /* every page is urgent, and nobody claims a slot */
     while (buffer->unsealed_units > buffer->hold_units && seal_oldest(buffer))
         continue;
     serve_claims(buffer);

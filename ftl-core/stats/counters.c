@@ -117,8 +117,8 @@ void stats_note_busy(struct stats *stats)
 
 void stats_note_idle(struct stats *stats)
 {
-    stats->health.busy_ns += engine_now(stats->host->engine) - stats->busy_since_ns;
     counters_sample_usage(stats, &stats->counters.usage_at_end);
+    stats->health.busy_ns += stats->counters.usage_at_end.at_ns - stats->busy_since_ns;
 }
 
 void stats_init(struct stats *stats, const struct host *host, const struct settings *settings)

@@ -33,8 +33,9 @@ static bool remap(struct page_level *level, logical_address logical, physical_ad
     return true;
 }
 
-bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op **after)
+bool page_level_commit(struct scheme *scheme, struct host_page *page)
 {
+    struct op *map_work = NULL;
     struct page_level *level = (struct page_level *)scheme;
     if (page->state == PAGE_PROGRAMMING)
         placement_note_programmed(&level->placement, page);
@@ -47,10 +48,10 @@ bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op 
                    (physical_address){page->address.unit + page->mapped}, &access))
             return false;
         unit_supersede_older(unit);
-        if (access.after)
-            *after = op_join(*after, access.after, page->task.owner);
+        map_work = op_join(map_work, access.after, page->task.owner);
     }
     space_settle_page(&level->space, page->address, STREAM_NEW);
+    task_wait(&page->task, map_work);
     return true;
 }
 

@@ -46,7 +46,7 @@ void page_level_check_unit(const struct page_level *level, logical_address logic
 /* For `struct scheme_type`. */
 uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical);
 void page_level_write(struct scheme *scheme, struct host_page *page);
-bool page_level_commit(struct scheme *scheme, struct host_page *page, struct op **after);
+bool page_level_commit(struct scheme *scheme, struct host_page *page);
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
 void page_level_set_idle(struct scheme *scheme, bool is_idle);
 
