@@ -2,10 +2,10 @@
 /*
  * The hybrid schemes, and FTL-MM (Park et al. 2009), which runs any of them on each chip.
  *
- * An FTL instance runs a scheme on the whole drive, or under ftl.split on one chip, with
- * its own blocks and its own share of the logical pages. It takes pages in order, and stands still
- * while it merges. Its maps change as soon as work is emitted, so an erase waits for every program
- * that the instance emitted before it: one of those may supersede what the block holds.
+ * An FTL instance runs a scheme on the whole drive, or under ftl.split on one chip, with its own
+ * blocks and its own share of the logical pages. It takes pages in order, and stands still while it
+ * merges. Its maps change as soon as work is emitted, so an erase waits for every program that the
+ * instance emitted before it: one of those may supersede what the block holds.
  */
 #ifndef FTL_HYBRID_H
 #define FTL_HYBRID_H

@@ -12,12 +12,19 @@
 
 #define CUTS_PER_TRIAL 100
 
+static bool is_hybrid(const struct scheme_type *scheme)
+{
+    const struct module *const *used = scheme->modules;
+    while (used && *used && *used != &hybrid_module)
+        used++;
+    return used && *used;
+}
+
 static void try_drive(const struct scheme_type *scheme, struct trial trial)
 {
     /* A Big-page must divide a block. */
     bool is_awkward = trial.seed % 4 == 2 && strcmp(scheme->name, "vbp-fast") != 0;
-    const char *parallel =
-        scheme->modules[0] == &hybrid_module ? "ftl.split=WC" : "ftl.allocation=F";
+    const char *parallel = is_hybrid(scheme) ? "ftl.split=WC" : "ftl.allocation=F";
     uint64_t random = trial.seed;
     const char *interface = any_host_interface(&random);
     const char *keys = getenv("NVME_FTL_KEYS");
