@@ -8,6 +8,7 @@ nand_model = static_library(
   'support/memory.c',
   'support/module.c',
   'support/sparse_table.c',
+  'support/utf8.c',
   'array.c',
   'cell_time.c',
   'cells.c',

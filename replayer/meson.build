@@ -39,6 +39,7 @@ executable(
   include_directories: include_directories('.'),
   dependencies: [
     nvme_ftl_dep,
+    nand_model_dep, # for support/utf8.h alone
     dependency('libarchive'),
     dependency('libzstd'),
     dependency('zlib'),

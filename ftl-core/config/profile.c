@@ -4,10 +4,10 @@
 #include "support/memory.h"
 #include "support/messages.h"
 #include "support/numbers.h"
+#include "support/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
 #include <ini.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -144,30 +144,22 @@ static bool parse(struct ftl_config *config, const char *text, const char *name,
     return reader.has_keys || refuse(error, "%.500s: the profile sets no key.", name);
 }
 
-/* Windows tools save UTF-16. Replaces such text with UTF-8. */
-static bool decode(char **text, size_t size)
+static size_t read_file(void *file, char *into, size_t room)
 {
-    const unsigned char *start = (const unsigned char *)*text;
-    bool has_mark =
-        (start[0] == 0xff && start[1] == 0xfe) || (start[0] == 0xfe && start[1] == 0xff);
-    if (size < 2 || (!has_mark && start[0] && start[1]))
-        return strlen(*text) == size;
+    return fread(into, 1, room, file);
+}
 
-    size_t room = 2 * size;
-    char *decoded = allocate(1, room + 1);
-    char *in = *text;
-    char *out = decoded;
-    iconv_t converter = iconv_open("UTF-8", has_mark   ? "UTF-16"
-                                            : start[0] ? "UTF-16LE"
-                                                       : "UTF-16BE");
-    bool is_text = (intptr_t)converter != -1;
-    if (is_text) {
-        is_text = iconv(converter, &in, &size, &out, &room) != (size_t)-1;
-        iconv_close(converter);
-    }
-    free(*text);
-    *text = decoded;
-    return is_text && decoded + strlen(decoded) == out;
+/* Returns whether the file is text of at most MAX_FILE_BYTES. */
+static bool read_text(FILE *file, char text[MAX_FILE_BYTES + UTF8_LEAST_ROOM + 1])
+{
+    struct utf8_reader reader = {.read = read_file, .source = file};
+    size_t size = 0;
+    ssize_t more = 1;
+    while (size <= MAX_FILE_BYTES && (more = utf8_read(&reader, text + size, UTF8_LEAST_ROOM)) > 0)
+        size += (size_t)more;
+    utf8_close(&reader);
+    text[size] = '\0';
+    return more == 0 && strlen(text) == size;
 }
 
 static bool load_file(struct ftl_config *config, const char *path, ftl_error *error)
@@ -183,12 +175,12 @@ static bool load_file(struct ftl_config *config, const char *path, ftl_error *er
     if (!file)
         return refuse(error, "cannot open the profile %.500s: %s.", path, strerror(errno));
 
-    char *text = allocate(1, MAX_FILE_BYTES + 2);
-    size_t size = fread(text, 1, MAX_FILE_BYTES + 1, file);
+    char *text = allocate(1, MAX_FILE_BYTES + UTF8_LEAST_ROOM + 1);
+    bool is_text = read_text(file, text);
     bool is_loaded;
     if (ferror(file))
         is_loaded = refuse(error, "cannot read the profile %.500s: %s.", path, strerror(errno));
-    else if (size > MAX_FILE_BYTES || !decode(&text, size))
+    else if (!is_text)
         is_loaded = refuse(error, "%.500s is not a profile, which is text of up to 1MiB.", path);
     else
         is_loaded = parse(config, text, path, error);

@@ -3,11 +3,11 @@
 #ifndef TRACE_LINES_H
 #define TRACE_LINES_H
 
-#include <iconv.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "report.h"
+#include "support/utf8.h"
 #include "unpack.h"
 
 enum {
@@ -26,10 +26,7 @@ typedef struct line_reader {
     uint64_t number; /* of the line last returned */
     const char *name;
     unpacker *bytes;
-    bool converts;
-    iconv_t converter;
-    size_t raw_bytes;
-    char raw[LINES_BUFFER_BYTES / 4]; /* waits for conversion */
+    struct utf8_reader text;
     char buffer[LINES_BUFFER_BYTES + LINES_PADDING_BYTES];
 } line_reader;
 

@@ -5,6 +5,8 @@ import math
 import os
 from pathlib import Path
 
+from ..drive import Drive
+
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMORY_SHARE = 0.9
 GUEST_BYTES = 1536 * 2**20  # with QEMU itself
@@ -34,9 +36,8 @@ def cores() -> int:
 
 
 def memory_bytes() -> int:
-    limits = _numbers(_CGROUPS / "memory/memory.limit_in_bytes")
-    for group in _control_groups():
-        limits += _numbers(group / "memory.max")
+    """Of what is free now, within the limit that the library holds each drive to."""
+    limits = [Drive().describe()["memory"]["available_bytes"]]
     for line in Path("/proc/meminfo").read_text().splitlines():
         if line.startswith("MemAvailable:"):
             limits.append(int(line.split()[1]) * 1024)
