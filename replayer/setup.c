@@ -111,6 +111,8 @@ ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, vo
     if (!ftl_precondition_cached(drive, chosen->precondition, given->steady_cache, show_ageing,
                                  NULL, &error))
         refuse("%s", error.message);
+    if (!ftl_config_fits_in_memory(chosen->config, &error))
+        report_note("warning: %s", error.message);
     if (ftl_drive_note(drive))
         report_note("%s", ftl_drive_note(drive));
     if (given->details)

@@ -56,9 +56,6 @@ uint64_t config_least_spare(const struct ftl_config *config, struct settings *at
 uint64_t settings_table_bytes(const struct settings *settings);
 uint64_t settings_contents_bytes(const struct settings *settings);
 
-/* Whether the tables of a full drive fit. They take addresses at once, and memory as it fills. */
-bool settings_fit_in(const struct settings *settings, uint64_t available_bytes, ftl_error *error);
-
 /* describe.c */
 
 /* The "drive" object of a result. */

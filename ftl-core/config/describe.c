@@ -60,18 +60,14 @@ static json_t *limits_to_json(const struct ftl_config *config)
         (json_int_t)FTL_MAX_TRANSFER_BYTES);
 }
 
-static json_t *warnings_to_json(const struct settings *s)
+static json_t *warnings_to_json(const struct ftl_config *config)
 {
     json_t *warnings = json_array();
-    uint64_t memory = host_memory_bytes();
-    uint64_t tables = settings_table_bytes(s);
-    uint64_t room = memory - min_u64(tables, memory);
-    if (tables > memory)
-        json_array_append_new(
-            warnings, json_sprintf("the drive's tables grow as it is written, and would need %.1f "
-                                   "GB of memory when it is full; this machine has %.1f GB, so it "
-                                   "cannot be filled or preconditioned",
-                                   (double)tables / 1e9, (double)memory / 1e9));
+    const struct settings *s = &config->resolved;
+    uint64_t room = host_memory_bytes() - settings_table_bytes(s);
+    ftl_error shortage;
+    if (!ftl_config_fits_in_memory(config, &shortage))
+        json_array_append_new(warnings, json_string(shortage.message));
     else if (settings_contents_bytes(s) > room)
         json_array_append_new(
             warnings, json_sprintf("without an image, contents are kept in memory, so the run "
@@ -113,7 +109,7 @@ char *ftl_config_describe(const ftl_config *config)
                                "available_bytes", (json_int_t)host_memory_bytes());
     return json_to_text(json_pack("{so so so so so so}", "drive", config_to_json(config), "text",
                                   text, "limits", limits_to_json(config), "memory", memory,
-                                  "unused", unused, "warnings", warnings_to_json(s)));
+                                  "unused", unused, "warnings", warnings_to_json(config)));
 }
 
 static json_t *option_to_json(const struct option *option, const struct module *module)

@@ -209,16 +209,24 @@ uint64_t settings_contents_bytes(const struct settings *s)
     return s->data == DATA_KEEP ? s->physical_units * s->unit_bytes : 0;
 }
 
-bool settings_fit_in(const struct settings *s, uint64_t available_bytes, ftl_error *error)
+/* The tables take addresses at once, and memory as the drive fills. */
+static bool settings_fit_in(const struct settings *s, uint64_t available_bytes, ftl_error *error)
 {
     uint64_t needed = settings_table_bytes(s);
     if (needed <= available_bytes)
         return true;
-    return refuse(error,
-                  "the tables of the full drive need %.1f GB of memory, and this machine has "
-                  "%.1f GB. Lower ftl.capacity or nand.blocks, or raise ftl.map_unit%s.",
-                  (double)needed / GB, (double)available_bytes / GB,
-                  s->data == DATA_KEEP ? ", or set media.data=none" : "");
+    return refuse(
+        error,
+        "the drive cannot be filled: its tables would need %.1f GB of memory, and this machine has "
+        "%.1f GB. Lower ftl.capacity or nand.blocks, or raise ftl.map_unit%s.",
+        (double)needed / GB, (double)available_bytes / GB,
+        s->data == DATA_KEEP ? ", or set media.data=none" : "");
+}
+
+bool ftl_config_fits_in_memory(const ftl_config *config, ftl_error *error)
+{
+    return config->is_resolved ? settings_fit_in(&config->resolved, host_memory_bytes(), error)
+                               : refuse(error, "the configuration has not been resolved.");
 }
 
 static bool check_unused(const struct ftl_config *config, bool allow_unused, ftl_error *error)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* Preconditioning: the scheme's own code, with timing off. */
 #include "drive/power.h"
-#include "support/host_memory.h"
 #include "support/memory.h"
 #include "support/messages.h"
 
@@ -185,8 +184,8 @@ bool drive_precondition(struct ftl_drive *drive, const char *mode, const struct 
                       mode, drive->ageing.is_from_image ? "image" : "drive");
     if (obstacle_to_ageing(drive))
         return refuse(error, "precondition: %s.", obstacle_to_ageing(drive));
-    if (!settings_fit_in(drive->settings, host_memory_bytes(), error)) {
-        message_prepend(error, "precondition: %s cannot fit: ", mode);
+    if (!ftl_config_fits_in_memory(&drive->config, error)) {
+        message_prepend(error, "precondition: ");
         return false;
     }
 

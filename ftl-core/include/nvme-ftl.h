@@ -67,6 +67,12 @@ FTL_API const char *ftl_config_text(const ftl_config *config, const char *key);
  */
 FTL_API char *ftl_config_describe(const ftl_config *config);
 
+/*
+ * Whether the tables of the full drive fit in this machine's memory. If not, the drive still
+ * starts, since they grow as it is written, and `error` is a warning to show.
+ */
+FTL_API bool ftl_config_fits_in_memory(const ftl_config *config, ftl_error *error);
+
 FTL_API void ftl_config_free(ftl_config *config);
 
 /* JSON for the caller to free(): "profiles" (name, summary) and "options" (the option table). */

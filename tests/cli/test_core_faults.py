@@ -94,3 +94,12 @@ def test_another_spare_on_an_image_is_refused_as_that(profile, tmp_path):
     said = refusal("replay", image, "--set=ftl.spare=40%", ONE_READ)
     assert "was made with ftl.spare=2" in said
     assert "make a new image" in said
+
+
+def test_a_drive_too_large_to_fill_starts_with_a_warning():
+    huge = [*TEXTBOOK, *sets("ftl.capacity=12TB", "nand.pages=4096")]
+    memory = json.loads(succeed("describe", *huge, "--json").stdout)["memory"]
+    if memory["tables_bytes"] <= memory["available_bytes"]:
+        pytest.skip("this machine could fill it")
+    assert "warning: the drive cannot be filled" in succeed("replay", *huge, ONE_READ).stderr
+    assert "cannot be filled" in refusal("replay", *huge, "--precondition=fill", ONE_READ)
