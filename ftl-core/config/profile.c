@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Reading profiles, built in or from a file, however an editor saved it. */
 #include "config/config.h"
+#include "support/fatal.h"
 #include "support/memory.h"
 #include "support/messages.h"
 #include "support/numbers.h"
@@ -205,23 +206,31 @@ struct ftl_config *config_load_profile(const char *profile, ftl_error *error)
     return NULL;
 }
 
+/* An image holds fixed keys as resolved, so a profile's `auto` for one is no difference. */
+static size_t count_differences(const struct ftl_config *config, const struct ftl_config *profile)
+{
+    size_t count = 0;
+    FOR_EACH_KEY (row, &config->catalog) {
+        uint64_t value = option_get(row, &profile->given);
+        count += !(value == AUTO && row->is_fixed) && value != option_get(row, &config->given);
+    }
+    return count;
+}
+
 struct ftl_config *config_nearest_profile(const struct ftl_config *config, const char **name)
 {
-    size_t fewest = SIZE_MAX;
-    ftl_error ignored;
+    struct ftl_config *nearest = NULL;
     for (const struct builtin_profile *profile = builtin_profiles; profile->name; profile++) {
-        struct ftl_config *other = config_load_profile(profile->name, &ignored);
-        size_t differences = 0;
-        FOR_EACH_KEY (row, &config->catalog) {
-            uint64_t value = option_get(row, &other->given);
-            differences +=
-                !(value == AUTO && row->is_fixed) && value != option_get(row, &config->given);
+        ftl_error error;
+        struct ftl_config *other = config_create();
+        ENSURE(parse(other, profile->text, profile->name, &error));
+        if (nearest && count_differences(config, other) >= count_differences(config, nearest)) {
+            free(other);
+            continue;
         }
-        if (differences < fewest) {
-            fewest = differences;
-            *name = profile->name;
-        }
-        free(other);
+        free(nearest);
+        nearest = other;
+        *name = profile->name;
     }
-    return config_load_profile(*name, &ignored);
+    return nearest;
 }

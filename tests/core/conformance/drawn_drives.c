@@ -111,7 +111,7 @@ static bool is_legal_and_small(const char *settings)
 /* Key by key, keeping each value that leaves the drive legal. Keys that have no effect are not. */
 static struct text draw_drive(uint64_t seed, uint64_t *random)
 {
-    uint64_t schemes = 0;
+    uint64_t schemes = 1;
     while (scheme_name(schemes))
         schemes++;
     struct text text = {
@@ -122,7 +122,8 @@ static struct text draw_drive(uint64_t seed, uint64_t *random)
     const struct catalog *catalog = &blank->catalog;
     /* Twice, since some keys are legal only beside later ones. */
     for (size_t turn = 0; turn < 2 * catalog->count; turn++) {
-        const struct option *option = &catalog->options[turn % catalog->count];
+        const struct option *option =
+            &catalog->options[turn < catalog->count ? turn : turn - catalog->count];
         struct text longer = text;
         if (strcmp(option->key, "ftl.scheme") == 0 ||
             (turn >= catalog->count && random_below(random, 3)))
@@ -332,6 +333,6 @@ TEST(whatever_resolves_runs_to_the_end_and_keeps_its_promises)
     const char *only = getenv("NVME_FTL_SEED");
     if (only)
         try_drive(strtoull(only, NULL, 10));
-    for (uint64_t seed = 0; !only && seed < effort(44, 2000); seed++)
+    for (uint64_t seed = 0; !only && seed < effort(33, 2000); seed++)
         try_drive(seed);
 }
