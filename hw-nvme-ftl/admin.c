@@ -66,6 +66,9 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
         return true;
     case NVME_ADM_CMD_IDENTIFY:
         return nvme_ftl_identify(device, command, status);
+    case NVME_ADM_CMD_DELETE_CQ:
+        nvme_ftl_forget_polling(device);
+        return false;
     case NVME_ADM_CMD_ABORT:
         return abort_held_command(device, command);
     case NVME_ADM_CMD_GET_FEATURES:
@@ -77,7 +80,14 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
     case FTL_ADMIN_RESET_COUNTERS:
         ftl_reset_counters(device->drive);
         device->lateness = (NvmeFtlLateness){0};
+        device->pause.is_paused = false;
+        if (!device->progress.timer) {
+            nvme_ftl_restart_progress(device);
+        }
         nvme_ftl_arm_cut(device);
+        return true;
+    case FTL_ADMIN_PAUSE_COUNTERS:
+        nvme_ftl_pause_counters(device, ldq_le_p(&command->cmd.cdw10));
         return true;
     case FTL_ADMIN_CUT_POWER:
         *status = cut_power(device, command);

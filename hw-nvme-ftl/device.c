@@ -35,12 +35,16 @@ static void on_timer(void *opaque)
             ftl_run_until(device->drive, nvme_ftl_now_ns());
             nvme_ftl_update_warnings(device);
         }
+        if (nvme_ftl_now_ns() >= nvme_ftl_resume_due_ns(device)) {
+            nvme_ftl_resume_counters(device);
+        }
     } while (!device->is_cut_off && nvme_run_kicked_queues(&device->controller));
     device->in_timer = false;
     device->kicked_ns = FTL_NEVER;
     guard->engaged_in_io = was_engaged;
 
     uint64_t next_ns = MIN(ftl_next_event(device->drive), nvme_ftl_cut_due_ns(device));
+    next_ns = MIN(next_ns, nvme_ftl_resume_due_ns(device));
     if (next_ns != FTL_NEVER && !is_resting(device) && !device->is_cut_off) {
         timer_mod_ns(device->timer, (int64_t)next_ns);
     }
@@ -64,6 +68,7 @@ static void on_reset(NvmeCtrl *controller)
     QLIST_FOREACH (request, &device->requests, link) {
         nvme_ftl_request_cancel(request, NVME_CMD_ABORT_SQ_DEL);
     }
+    nvme_ftl_forget_polling(device);
     nvme_ftl_reset_features(device);
     if (nvme_ftl_is_shut_down(device) && !device->is_cut_off) { /* the guest reboots */
         nvme_ftl_save_image(device, false);
@@ -88,6 +93,7 @@ static void release(NvmeFtl *device)
     nvme_ftl_request_free_all(device);
     g_clear_pointer(&device->config, ftl_config_free);
     g_clear_pointer(&device->timer, timer_free);
+    g_clear_pointer(&device->progress.timer, timer_free);
     g_clear_pointer(&device->counters_page, g_byte_array_unref);
     g_clear_pointer(&device->namespace.blkconf.blk, blk_unref);
     g_clear_pointer(&device->rehearsed_ns, g_array_unref);

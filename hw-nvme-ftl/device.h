@@ -45,6 +45,19 @@ typedef struct NvmeFtlCut {
     uint64_t armed_ns;
 } NvmeFtlCut;
 
+typedef struct NvmeFtlPolledQueue NvmeFtlPolledQueue;
+
+typedef struct NvmeFtlPause {
+    bool is_paused;
+    uint64_t end_ns; /* or FTL_NEVER */
+} NvmeFtlPause;
+
+typedef struct NvmeFtlProgress {
+    QEMUTimer *timer; /* of the wall clock; NULL until the job starts */
+    int64_t next_report_wall_ms;
+    uint64_t start_ns, requests, bytes;
+} NvmeFtlProgress;
+
 typedef struct NvmeFtlLateness {
     uint64_t requests;
     uint64_t drive_ns;
@@ -94,8 +107,9 @@ struct NvmeFtl {
     NvmeErrorLog errors[NVME_FTL_LOGGED_ERRORS];
     uint64_t error_count;
 
-    uint64_t completed_requests;
-    int64_t next_report_wall_ms;
+    QLIST_HEAD(, NvmeFtlPolledQueue) polled_queues;
+    NvmeFtlPause pause;
+    NvmeFtlProgress progress;
     NvmeFtlLateness lateness;
     NvmeFtlFile result_file;
     NvmeFtlFile details_file;
@@ -177,6 +191,15 @@ uint64_t nvme_ftl_cut_due_ns(const NvmeFtl *device);
 void nvme_ftl_count_towards_cut(NvmeFtl *device, NvmeFtlCutKind kind);
 void nvme_ftl_cut_power(NvmeFtl *device);
 
+/* pause.c. Run the drive up to the present first. */
+void nvme_ftl_pause_counters(NvmeFtl *device, uint64_t length_ns);
+uint64_t nvme_ftl_resume_due_ns(const NvmeFtl *device);
+void nvme_ftl_resume_counters(NvmeFtl *device);
+
+/* polling.c. Notice a queue with each command, and forget them all before any goes. */
+void nvme_ftl_notice_polling(NvmeFtl *device, const NvmeCQueue *queue);
+void nvme_ftl_forget_polling(NvmeFtl *device);
+
 /* rehearsal.c */
 bool nvme_ftl_load_rehearsal(NvmeFtl *device, Error **errp);
 void nvme_ftl_rehearse_due_cuts(NvmeFtl *device);
@@ -200,6 +223,7 @@ void nvme_ftl_lateness_warn(const NvmeFtlLateness *lateness, const char *serial)
 /* progress.c: lines on standard error, a few a second at most. */
 ftl_progress_fn nvme_ftl_report_preconditioning;
 void nvme_ftl_report_warnings(const NvmeFtl *device);
-void nvme_ftl_report_completion(NvmeFtl *device);
+void nvme_ftl_restart_progress(NvmeFtl *device);
+void nvme_ftl_report_progress(const NvmeFtl *device);
 
 #endif

@@ -69,6 +69,8 @@ void nvme_ftl_save_files(NvmeFtl *device)
     ftl_error error;
 
     device->is_cut_off = true;
+    nvme_ftl_resume_counters(device);
+    nvme_ftl_report_progress(device);
     if (device->options.record && !ftl_record_finish(device->drive, &error)) {
         error_report("nvme-ftl: error: %s", error.message);
     }

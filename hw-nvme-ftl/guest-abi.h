@@ -12,8 +12,11 @@ enum {
     FTL_LOG_COUNTERS = 0xd9,
     FTL_ADMIN_RESET_COUNTERS = 0xc0,
     FTL_ADMIN_CUT_POWER = 0xc4,
-    FTL_CUT_POWER_KEY = 0x21545543, /* "CUT!" in dword 10, so that no stray command does it */
+    FTL_ADMIN_PAUSE_COUNTERS = 0xc8, /* for the nanoseconds in dwords 10 and 11, low half first */
+    FTL_CUT_POWER_KEY = 0x21545543,  /* "CUT!" in dword 10, so that no stray command does it */
 };
+
+#define FTL_PAUSE_UNTIL_TOLD UINT64_MAX /* until another pause names an end, or a reset */
 
 #define FTL_COUNTERS_MAGIC "NVME-FTL"
 #define FTL_COUNTERS_VERSION 1
@@ -43,7 +46,8 @@ enum {
     FTL_PORT_ADDRESS_LOW = 4,  /* of a buffer, in the writer's virtual memory */
     FTL_PORT_ADDRESS_HIGH = 8, /* its upper half */
     FTL_PORT_SEND = 12,        /* write a size to send the buffer; read how much was taken */
-    FTL_PORT_COUNT = 16,
+    FTL_PORT_CRAWL = 16,       /* 1 makes the CPU very slow, and 0 gives it its speed back */
+    FTL_PORT_COUNT = 20,
     FTL_PORT_MAX_SEND_BYTES = 1 << 16,
 };
 

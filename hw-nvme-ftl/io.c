@@ -141,6 +141,7 @@ uint16_t nvme_ftl_io_command(NvmeCtrl *controller, NvmeRequest *command)
     NvmeFtl *device = nvme_ftl_of(controller);
     IoHandler *run = io_commands[command->cmd.opcode].run;
 
+    nvme_ftl_notice_polling(device, nvme_cq(command));
     if (!run) {
         return NVME_INVALID_OPCODE | NVME_DNR;
     }

@@ -12,6 +12,8 @@ system_ss.add(when: 'CONFIG_NVME_PCI', if_true: [
     'io.c',
     'lateness.c',
     'logs.c',
+    'pause.c',
+    'polling.c',
     'power.c',
     'progress.c',
     'rehearsal.c',
@@ -20,3 +22,4 @@ system_ss.add(when: 'CONFIG_NVME_PCI', if_true: [
   ),
 ])
 system_ss.add(when: 'CONFIG_ISA_BUS', if_true: files('port.c'))
+system_ss.add(when: 'CONFIG_VIRTIO_PCI', if_true: files('layer.c'))

@@ -21,13 +21,14 @@
 #define TYPE_NVME_FTL_PORT "nvme-ftl-port"
 OBJECT_DECLARE_SIMPLE_TYPE(NvmeFtlPort, NVME_FTL_PORT)
 
-enum { MAX_SPEED = 1024 };
+enum { MAX_SPEED = 1024, CRAWL_SHIFT = 5 /* 32 ns an instruction */ };
 
 struct NvmeFtlPort {
     ISADevice parent;
     MemoryRegion ports;
     CharBackend output;
     uint32_t speed;
+    bool has_sped_up;
     uint64_t address;
     uint32_t sent_bytes;
 };
@@ -45,15 +46,24 @@ static uint32_t send_buffer(NvmeFtlPort *port, uint32_t size_bytes)
     return MAX(written, 0);
 }
 
+static void set_speed(const NvmeFtlPort *port, bool crawls)
+{
+    if (icount_enabled() == ICOUNT_PRECISE) {
+        icount_set_speed(port->has_sped_up && !crawls ? port->speed : 1, crawls ? CRAWL_SHIFT : 0);
+    }
+}
+
 static void port_write(void *opaque, hwaddr offset, uint64_t value, unsigned size)
 {
     NvmeFtlPort *port = opaque;
 
     switch (offset) {
     case FTL_PORT_SPEED_UP:
-        if (icount_enabled() == ICOUNT_PRECISE) {
-            icount_set_speed(port->speed);
-        }
+        port->has_sped_up = true;
+        set_speed(port, false);
+        break;
+    case FTL_PORT_CRAWL:
+        set_speed(port, value != 0);
         break;
     case FTL_PORT_ADDRESS_LOW:
         port->address = deposit64(port->address, 0, 32, value);
@@ -82,11 +92,12 @@ static const MemoryRegionOps port_ops = {
     .endianness = DEVICE_LITTLE_ENDIAN,
 };
 
-static void slow_down_to_boot(void *unused)
+static void slow_down_to_boot(void *opaque)
 {
-    if (icount_enabled() == ICOUNT_PRECISE) {
-        icount_set_speed(1);
-    }
+    NvmeFtlPort *port = opaque;
+
+    port->has_sped_up = false;
+    set_speed(port, false);
 }
 
 static void realize(DeviceState *device, Error **errp)
@@ -104,7 +115,7 @@ static void realize(DeviceState *device, Error **errp)
     memory_region_init_io(&port->ports, OBJECT(port), &port_ops, port, TYPE_NVME_FTL_PORT,
                           FTL_PORT_COUNT);
     isa_register_ioport(ISA_DEVICE(port), &port->ports, FTL_PORT_BASE);
-    qemu_register_reset(slow_down_to_boot, NULL);
+    qemu_register_reset(slow_down_to_boot, port);
 }
 
 static const Property properties[] = {

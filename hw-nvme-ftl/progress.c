@@ -10,16 +10,16 @@
 
 #include "device.h"
 
-enum { REPORT_INTERVAL_MS = 500, REQUESTS_PER_CLOCK_READ = 256 };
+enum { REPORT_INTERVAL_MS = 500 };
 
 static bool is_report_due(NvmeFtl *device)
 {
     int64_t wall_ms = qemu_clock_get_ms(QEMU_CLOCK_REALTIME);
 
-    if (wall_ms < device->next_report_wall_ms) {
+    if (wall_ms < device->progress.next_report_wall_ms) {
         return false;
     }
-    device->next_report_wall_ms = wall_ms + REPORT_INTERVAL_MS;
+    device->progress.next_report_wall_ms = wall_ms + REPORT_INTERVAL_MS;
     return true;
 }
 
@@ -46,10 +46,35 @@ void nvme_ftl_report_preconditioning(void *device, uint64_t written_bytes, uint6
     }
 }
 
-void nvme_ftl_report_completion(NvmeFtl *device)
+void nvme_ftl_report_progress(const NvmeFtl *device)
 {
-    if (device->options.progress && ++device->completed_requests % REQUESTS_PER_CLOCK_READ == 0 &&
-        is_report_due(device)) {
-        error_printf("nvme-ftl: served: %" PRIu64 " requests\n", device->completed_requests);
+    const NvmeFtlProgress *progress = &device->progress;
+
+    if (progress->timer) {
+        error_printf("nvme-ftl: %s served %" PRIu64 " requests of %" PRIu64 " bytes in %" PRIu64
+                     " ns\n",
+                     device->controller.params.serial, progress->requests, progress->bytes,
+                     nvme_ftl_now_ns() - progress->start_ns);
+    }
+}
+
+static void report_and_wait(void *opaque)
+{
+    NvmeFtl *device = opaque;
+
+    nvme_ftl_report_progress(device);
+    timer_mod(device->progress.timer, qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + REPORT_INTERVAL_MS);
+}
+
+void nvme_ftl_restart_progress(NvmeFtl *device)
+{
+    NvmeFtlProgress *progress = &device->progress;
+
+    progress->start_ns = nvme_ftl_now_ns();
+    progress->bytes = 0;
+    if (device->options.progress && !progress->timer) {
+        progress->requests = 0;
+        progress->timer = timer_new_ms(QEMU_CLOCK_REALTIME, report_and_wait, device);
+        report_and_wait(device);
     }
 }

@@ -105,6 +105,8 @@ NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command)
 void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work)
 {
     work.context = request;
+    request->device->progress.requests++;
+    request->device->progress.bytes += work.size_bytes;
     ftl_status status = ftl_submit(request->device->drive, &work, nvme_ftl_now_ns());
 
     note_status(request, status, work.offset_bytes);
@@ -138,7 +140,6 @@ void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
     nvme_ftl_lateness_add(&device->lateness, request->fetch_delay_ns, completion);
     note_status(request, completion->status, completion->failed_offset_bytes);
     finish_one(request);
-    nvme_ftl_report_completion(device);
 }
 
 void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status)

@@ -4,6 +4,7 @@
 import functools
 import hashlib
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from .errors import BadInput
@@ -13,6 +14,15 @@ from .errors import BadInput
 def _of_file(path: Path, _status: tuple[int, int]) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def ages(files: Iterable[Path | str]) -> str:
+    """Stands for files that are too large or too many to read: their places, sizes and times."""
+    statuses = (
+        (os.path.abspath(file), os.stat(file, follow_symlinks=os.path.exists(file)))
+        for file in files
+    )
+    return "\0".join(f"{path} {status.st_size} {status.st_mtime_ns}" for path, status in statuses)
 
 
 def key(*inputs: Path | str) -> str:

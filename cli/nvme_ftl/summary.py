@@ -3,7 +3,7 @@
 
 from typing import Any
 
-from . import progress, table, units
+from . import fields, metrics, progress, table, units
 
 _LATENCIES = {"mean": "mean", "p50": "p50", "p99": "p99", "p99.9": "p999", "max": "max"}
 _ODDITIES = {
@@ -136,7 +136,12 @@ def render(result: dict[str, Any]) -> str:
     heading = f"{units.size(drive['capacity_bytes'])} drive: {_design(drive, is_hybrid)}"
     if result["unphysical"]:
         heading += " (an upper bound, which no real drive reaches)"
-    return "\n\n".join([heading, _requests(result), table.render(facts, text_columns=2)])
+    if result.get("partial"):
+        heading += " (PARTIAL: the run was cut short)"
+    parts = [heading, _requests(result), table.render(facts, text_columns=2)]
+    if own := fields.flatten(result.get("metrics", {}), metrics.PREFIX):
+        parts.append(table.render([[name, units.spell(name, own[name])] for name in own]))
+    return "\n\n".join(parts)
 
 
 def lateness(figures: dict[str, int]) -> str:
@@ -147,7 +152,7 @@ def lateness(figures: dict[str, int]) -> str:
 
 def warnings(result: dict[str, Any]) -> list[str]:
     """Reasons not to take the figures at face value."""
-    found = []
+    found = ["the result is partial: the run was cut short"] if result.get("partial") else []
     reads = result["host"]["read"]
     if reads["unmapped"] > _MANY_UNMAPPED * reads["requests"]:
         found.append(

@@ -35,6 +35,8 @@ def dimension(field: str) -> str | None:
     """Whether a result's field holds a "time" or a "size", going by its name."""
     if field.startswith("utilisation."):
         return None
+    if field.startswith("metrics."):  # a user's "run_time" may be in any unit
+        return {"ns": "time", "bytes": "size"}.get(field.rpartition("_")[2])
     for part in field.split("."):
         if part == "ns" or part.rstrip("_234").endswith(("_ns", "_time")):
             return "time"

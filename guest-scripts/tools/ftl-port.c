@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The guest's end of -device nvme-ftl-port: `ftl-port speed-up`, and `ftl-port send < FILE`. */
+/* The guest's end of -device nvme-ftl-port: the CPU's speed, and `ftl-port send < FILE`. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/io.h>
@@ -33,17 +33,31 @@ static int send_standard_input(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2 || (strcmp(argv[1], "speed-up") != 0 && strcmp(argv[1], "send") != 0)) {
-        fputs("usage: ftl-port speed-up|send\n", stderr);
-        return 2;
+    static const struct {
+        const char *name;
+        uint16_t port;
+        uint32_t value;
+    } commands[] = {
+        {"speed-up", FTL_PORT_SPEED_UP, 1},
+        {"crawl", FTL_PORT_CRAWL, 1},
+        {"stop-crawling", FTL_PORT_CRAWL, 0},
+        {"send", FTL_PORT_SEND, 0},
+    };
+
+    for (size_t i = 0; argc == 2 && i < sizeof(commands) / sizeof(commands[0]); i++) {
+        if (strcmp(argv[1], commands[i].name) != 0) {
+            continue;
+        }
+        if (ioperm(FTL_PORT_BASE, FTL_PORT_COUNT, 1) != 0) {
+            perror("ftl-port: needs root and a kernel with CONFIG_X86_IOPL_IOPERM=y");
+            return 1;
+        }
+        if (commands[i].port == FTL_PORT_SEND) {
+            return send_standard_input();
+        }
+        outl(commands[i].value, FTL_PORT_BASE + commands[i].port);
+        return 0;
     }
-    if (ioperm(FTL_PORT_BASE, FTL_PORT_COUNT, 1) != 0) {
-        perror("ftl-port: needs root and a kernel with CONFIG_X86_IOPL_IOPERM=y");
-        return 1;
-    }
-    if (strcmp(argv[1], "send") == 0) {
-        return send_standard_input();
-    }
-    outl(1, FTL_PORT_BASE + FTL_PORT_SPEED_UP);
-    return 0;
+    fputs("usage: ftl-port speed-up|crawl|stop-crawling|send\n", stderr);
+    return 2;
 }

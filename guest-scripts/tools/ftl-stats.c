@@ -17,11 +17,14 @@
 enum { ADMIN_GET_LOG_PAGE = 0x02, ADMIN_IDENTIFY = 0x06, CHUNK_BYTES = 4096 };
 enum { IDENTIFY_CONTROLLER = 1, MODEL_OFFSET = 24, MAX_PAGE_BYTES = 1 << 24 };
 
-static const char usage[] = "usage: ftl-stats [--json | --reset | --power-cut] [DEVICE]\n"
-                            "Prints the counters of an nvme-ftl drive (default: /dev/nvme0).\n"
-                            "  --json       nested as in result.json\n"
-                            "  --reset      starts them afresh; SMART and wear are not affected\n"
-                            "  --power-cut  cuts the machine's power instead, at once\n";
+static const char usage[] =
+    "usage: ftl-stats [--json | --reset | --pause | --resume[=NS] | --power-cut] [DEVICE]\n"
+    "Prints the counters of an nvme-ftl drive (default: /dev/nvme0).\n"
+    "  --json         nested as in result.json\n"
+    "  --reset        starts them afresh; SMART and wear are not affected\n"
+    "  --pause        leaves out what follows, until --resume\n"
+    "  --resume[=NS]  counts again, after leaving out the next NS nanoseconds\n"
+    "  --power-cut    cuts the machine's power instead, at once\n";
 
 typedef struct Device {
     const char *path;
@@ -182,24 +185,35 @@ static void print_counters(const Device *device, bool as_json)
     free(counters);
 }
 
+static void pause_counters(const Device *device, uint64_t length_ns)
+{
+    send_command(device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_PAUSE_COUNTERS,
+                                                 .cdw10 = (uint32_t)length_ns,
+                                                 .cdw11 = (uint32_t)(length_ns >> 32)});
+}
+
 int main(int argc, char **argv)
 {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'},
                                             {"reset", no_argument, NULL, 'r'},
+                                            {"pause", no_argument, NULL, 'a'},
+                                            {"resume", optional_argument, NULL, 'e'},
                                             {"power-cut", no_argument, NULL, 'p'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
+    const char *delay_ns = "0";
     int action = 0;
     int option;
 
     while ((option = getopt_long(argc, argv, "h", options, NULL)) != -1) {
         action = action ? '?' : option;
+        delay_ns = optarg ? optarg : delay_ns;
     }
     if (action == 'h') {
         fputs(usage, stdout);
         return 0;
     }
-    if (action == '?' || argc - optind > 1) {
+    if (action == '?' || argc - optind > 1 || delay_ns[strspn(delay_ns, "0123456789")]) {
         fputs(usage, stderr);
         return 2;
     }
@@ -212,6 +226,10 @@ int main(int argc, char **argv)
     require_our_model(&device);
     if (action == 'r') {
         send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_RESET_COUNTERS});
+    } else if (action == 'a') {
+        pause_counters(&device, FTL_PAUSE_UNTIL_TOLD);
+    } else if (action == 'e') {
+        pause_counters(&device, strtoull(delay_ns, NULL, 10));
     } else if (action == 'p') {
         send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_CUT_POWER,
                                                       .cdw10 = FTL_CUT_POWER_KEY});

@@ -40,8 +40,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 class Checks:
-    def __init__(self, args: argparse.Namespace, blank: Callable[[], dict[str, Any]]) -> None:
-        """`blank` gives a result with every field. It is called only if there are checks."""
+    def __init__(
+        self,
+        args: argparse.Namespace,
+        blank: Callable[[], dict[str, Any]],
+        has_metrics: bool = False,
+    ) -> None:
+        """`blank` gives a result with every field. It is called only if there are checks.
+
+        With `has_metrics`, the run may add fields of its own.
+        """
         self._junit: Path | None = args.junit
         self._judges: list[Callable[[dict[str, Any]], list[Verdict]]] = []
         if args.tolerance and not args.baseline:
@@ -50,7 +58,7 @@ class Checks:
             from .baseline import Baseline
             from .expectation import Expectation
 
-            known = fields.flatten(blank())
+            known = fields.Known(blank(), has_metrics)
             self._judges += [Expectation(text, known).judge for text in args.expect]
             if args.baseline:
                 self._judges.append(Baseline(args.baseline, args.tolerance, known).judge)
@@ -65,6 +73,11 @@ class Checks:
         """Reports each check, and returns the exit status."""
         flat = fields.flatten(result)
         verdicts = [verdict for judge in self._judges for verdict in judge(flat)]
+        if result.get("partial"):
+            verdicts = [
+                v._replace(passed=False, detail=f"the result is partial; {v.detail}")
+                for v in verdicts
+            ]
         failed = [verdict for verdict in verdicts if not verdict.passed]
         for verdict in failed:
             note(f"FAILED {verdict.name}: {verdict.detail}")

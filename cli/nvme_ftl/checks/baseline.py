@@ -30,6 +30,8 @@ def _load(path: Path) -> dict[str, Any]:
         raise BadInput(f"--baseline: {path} is not JSON: {error}") from error
     if not isinstance(stored, dict) or stored.get("format") != 1:
         raise BadInput(f'--baseline: {path} is not a result.json: it lacks "format": 1')
+    if stored.get("partial"):
+        raise BadInput(f"--baseline: {path} is partial: its run was cut short")
     return fields.flatten(stored)
 
 
@@ -72,6 +74,9 @@ class Baseline:
         for name in self._figures:
             tolerance = self._tolerance(name)
             if tolerance is None:
+                continue
+            if lack := fields.lacking_metric(name, result):
+                verdicts.append(Verdict("baseline", name, False, lack))
                 continue
             fields.require(name, result, "--baseline")
             before, now = self._stored[name], result[name]

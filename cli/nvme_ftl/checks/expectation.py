@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from .. import fields, units
+from .. import fields, metrics, units
 from ..errors import BadInput
 from .verdict import Verdict
 
@@ -26,7 +26,7 @@ _UNITS: dict[str | None, Mapping[str, int | Fraction]] = {
 }
 _SHARE = re.compile(r"utilisation\..*|.*_(share|ratio)")
 _FORM = re.compile(rf"\s*([\w.-]+)\s*({'|'.join(_COMPARISONS)})\s*(\S.*?)\s*")
-_QUANTITY = re.compile(r"(\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?)\s*(%|[^\W\d]*)")
+_QUANTITY = re.compile(r"(-?\d{1,30}(?:\.\d{1,30})?(?:[eE][-+]?\d{1,2})?)\s*(%|[^\W\d]*)")
 
 
 class Expectation:
@@ -55,7 +55,8 @@ class Expectation:
         if _SHARE.fullmatch(self._field):
             scales = {"%": Fraction(1, 100)}
         quantity = _QUANTITY.fullmatch(text)
-        if not quantity or quantity[2] not in ("", *scales):
+        is_signed = self._field.startswith(metrics.PREFIX)
+        if not quantity or quantity[2] not in ("", *scales) or (text[0] == "-" and not is_signed):
             raise BadInput(
                 f"{self._where}: '{text}' is not a value for {self._field}. Give a number, "
                 f"alone or with one of {', '.join(unit for unit in scales if unit.isascii())}"
@@ -63,6 +64,8 @@ class Expectation:
         return Fraction(quantity[1]) * scales.get(quantity[2], 1)
 
     def judge(self, result: dict[str, Any]) -> list[Verdict]:
+        if lack := fields.lacking_metric(self._field, result):
+            return [Verdict("expect", self._text, False, lack)]
         fields.require(self._field, result, self._where)
         value = result[self._field]
         if kind := fields.lacking_requests(self._field, result):

@@ -9,15 +9,16 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from .. import cache, drive, fields, load, output, replayer, summary, values
 from ..errors import BadInput
 from ..progress import note
-from ..sweep import FioJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
+from ..sweep import GuestJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
 from ..sweep.comparison import Comparison
 from ..sweep.jobs import key_of
-
-_GUEST_FLAGS = ("timeout", "guest_speed", "kernel", "copy", "package", "module", "memory")
+from ..vm import options
+from ..vm.fio.plan import FILE_SYSTEMS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,10 +49,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=values.count, metavar="N", help="runs at once (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not on this machine")
     load.add_arguments(parser)
-    add = parser.add_argument_group("guest").add_argument
-    add("--fio", metavar="JOB", help="run this fio job in a guest, instead of a replay")
-    for name in _GUEST_FLAGS:
-        add(load.flag(name), action="append", default=[], help="as for `run`")
+    group = parser.add_argument_group("a guest's work, instead of a replay")
+    work = group.add_mutually_exclusive_group()
+    work.add_argument("--fio", metavar="JOB", help="a fio job, as for `run`")
+    work.add_argument("--script", type=Path, metavar="FILE", help="a script, as for `run`")
+    group.add_argument("--filesystem", choices=FILE_SYSTEMS, help="as for `run`")
+    options.add_arguments(parser, clock=False)
     drive.add_arguments(parser)
     output.add_arguments(parser)
 
@@ -59,13 +62,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def _job(args: argparse.Namespace) -> Iterator[Job]:
     chosen = load.from_args(args)
-    guest_flags = [f"{load.flag(n)}={value}" for n in _GUEST_FLAGS for value in getattr(args, n)]
-    if args.fio is not None:
+    guest = options.from_args(args)
+    if args.filesystem and args.fio is None:
+        raise BadInput("--filesystem needs --fio")
+    if args.fio is not None or args.script:
+        flag, path = ("--script", str(args.script)) if args.script else ("--fio", args.fio)
         if chosen.given():
-            raise BadInput("--fio goes with no trace, no --workload and none of their flags")
-        yield FioJob(args.fio, guest_flags)
-    elif guest_flags:
-        raise BadInput(f"{guest_flags[0].partition('=')[0]} needs --fio")
+            raise BadInput(f"{flag} goes with no trace, no --workload and none of their flags")
+        if _is_pipe(path):
+            raise BadInput(f"{flag}: every run reads {path}, so it must be a file")
+        yield GuestJob(args.fio, args.script, guest, args.filesystem)
+    elif given := sorted(set(guest.flags()) - set(options.GuestOptions().flags())):
+        raise BadInput(f"{given[0].partition('=')[0]} needs --fio or --script")
     elif chosen.trace is not None and _is_pipe(chosen.trace):
         source, name = (0, "standard input") if chosen.trace == "-" else (chosen.trace,) * 2
         with open(source, "rb") as pipe, tempfile.NamedTemporaryFile(dir=cache.folder()) as copy:
@@ -87,7 +95,8 @@ def _is_pipe(path: str) -> bool:
 def _check_fields(names: Sequence[str], flag: str, run: Run) -> None:
     job = run.job
     arguments = job.load.replayer_arguments() if isinstance(job, ReplayJob) else []
-    known = fields.flatten(json.loads(replayer.call("blank", arguments)))
+    has_metrics = isinstance(job, GuestJob) and job.script is not None
+    known = fields.Known(json.loads(replayer.call("blank", arguments)), has_metrics)
     for name in names:
         fields.require(name, known, flag)
         if flag == "--pareto" and isinstance(known[name], str):
@@ -100,7 +109,7 @@ def _report(outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         remarks = [f"failed: {outcome.failure}"] if outcome.failure else outcome.notes
         warnings = summary.warnings(outcome.result) if outcome.result else []
-        for remark in remarks + [f"warning: {warning}" for warning in warnings]:
+        for remark in dict.fromkeys(remarks + [f"warning: {warning}" for warning in warnings]):
             labels.setdefault(remark, []).append(outcome.run.label)
     for remark, which in labels.items():
         more = f" and {len(which) - 1} more" if len(which) > 1 else ""
@@ -140,4 +149,8 @@ def run(args: argparse.Namespace) -> int:
         output.write_atomically(args.out / "compare.json", comparison.as_json())
     print(comparison.as_json().rstrip() if args.json else comparison.as_table(), flush=True)
     _report(outcomes)
+    given = {name: None for each in outcomes for name in fields.flatten(each.result or {})}
+    for name in (*args.column, *(goal.field for goal in args.pareto)):
+        if not failures and (lack := fields.lacking_metric(name, given)):
+            raise BadInput(f"no run has {name}: {lack}")
     return 1 if failures else 0

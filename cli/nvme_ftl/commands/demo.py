@@ -69,7 +69,7 @@ def run(args: argparse.Namespace) -> int:
     work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
     outcome = job.run(work, [drive.from_args(args)], options.from_args(args), folder, sys.stderr)
-    if outcome.status:
+    if outcome.require_whole().status:
         raise RunFailed(f"the demo's script exited with status {outcome.status}")
 
     if not args.json:

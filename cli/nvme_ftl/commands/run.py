@@ -3,21 +3,28 @@
 
 import argparse
 import os
+import signal
 import sys
 from pathlib import Path
 
 from .. import checks, drive, output, values
-from ..errors import BadInput, Failure
-from ..progress import note
-from ..vm import inputs, job, options, results
+from ..errors import BadInput, Failure, RunFailed
+from ..progress import note, warn
+from ..vm import inputs, job, options, results, work
+from ..vm.fio import plan, reading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    work = parser.add_mutually_exclusive_group(required=True)
-    ready_made = ", ".join(inputs.ready_made_fio_jobs())
-    work.add_argument("--fio", metavar="JOB", help=f"a fio job file, or one of: {ready_made}")
-    work.add_argument(
+    group = parser.add_mutually_exclusive_group(required=True)
+    ready_made = ", ".join(reading.ready_made())
+    group.add_argument("--fio", metavar="JOB", help=f"a fio job file, or one of: {ready_made}")
+    group.add_argument(
         "--script", type=Path, metavar="FILE", help="a shell script; its exit status is ours"
+    )
+    parser.add_argument(
+        "--filesystem",
+        choices=plan.FILE_SYSTEMS,
+        help="what a fio job that names a file or a folder gets (default: ext4)",
     )
     parser.add_argument(
         "--record",
@@ -49,41 +56,54 @@ def _recording(chosen: str | None, folder: Path) -> Path | None:
     return path
 
 
-def _fault(work: inputs.Job, outcome: job.Outcome, drive_count: int, cut: str | None) -> str | None:
-    if outcome.status:
-        return (
-            f"{'fio' if work.kind == 'fio' else 'the script'} exited with status {outcome.status}"
-        )
-    if outcome.cut_ns is not None:
-        return None
-    if cut:
-        return f"the job ended before the power cut at {cut}"
-    kinds = [
-        kind for index in range(drive_count) for kind in outcome.result(index)["host"].values()
-    ]
-    if work.kind == "fio" and not any(kind["requests"] for kind in kinds):
-        return "fio never used the drive. Leave `filename` out, or make it /dev/nvme0n1."
-    return None
+def _plan_fio(
+    args: argparse.Namespace, guest: options.GuestOptions, drives: list[drive.Drive]
+) -> plan.Plan:
+    source = reading.read(args.fio, guest)
+    capacities_bytes = [each["drive"]["capacity_bytes"] for each in job.describe(drives)]
+    planned = plan.make(source, guest, capacities_bytes, args.filesystem)
+    for remark in planned.notes:
+        note(remark)
+    for warning in planned.warnings:
+        warn(warning)
+    return planned
 
 
 def run(args: argparse.Namespace) -> int:
-    work = inputs.script(args.script) if args.fio is None else inputs.fio(args.fio)
-    guest_options = options.from_args(args)
+    if args.filesystem and args.fio is None:
+        raise BadInput("--filesystem needs --fio: a script makes its own file system")
+    guest = options.from_args(args)
     drives = drive.all_from_args(args)
-    gates = checks.Checks(args, drives[0].blank_result)
+    gates = checks.Checks(args, drives[0].blank_result, has_metrics=args.fio is None)
+    planned = None if args.fio is None else _plan_fio(args, guest, drives)
+    chosen = planned.job if planned else inputs.script(args.script)
     folder = args.out or results.unnamed_folder()
     properties = {"record": _recording(args.record, folder), "power-cut": args.power_cut}
     echo = sys.stderr if args.json else sys.stdout
     try:
-        outcome = job.run(work, drives, guest_options, folder, echo, properties, args.timeline)
+        outcome = job.run(chosen, drives, guest, folder, echo, properties, args.timeline)
+        notes, warnings, fault = (
+            work.of_fio(outcome, planned) if planned else work.of_script(outcome)
+        )
+        if planned and isinstance(fault, BadInput):
+            results.discard_figures(folder)
+            raise fault
     except Failure as failure:
         gates.run_failed(str(failure))
         raise
+    if not fault and args.power_cut and outcome.cut_ns is None:
+        fault = RunFailed(f"the job ended before the power cut at {args.power_cut}")
 
+    for remark in notes:
+        note(remark)
     result = job.show(outcome, len(drives), args.json)
     if not args.out:
         note(f"the run's files are in {folder}")
-    if fault := _fault(work, outcome, len(drives), args.power_cut):
+    if fault:
         note(f"error: {fault}")
-    status = gates.apply(result, fault)
-    return outcome.status if work.kind == "script" and outcome.status else status
+    status = gates.apply(result, fault and str(fault))
+    for warning in warnings:
+        warn(warning)
+    if outcome.stop and outcome.stop.is_interrupt:
+        return 128 + signal.SIGINT
+    return (not planned and outcome.status) or (fault.exit_status if fault else status)

@@ -6,8 +6,8 @@ import sys
 from pathlib import Path
 
 from .. import drive
-from ..progress import note
-from ..vm import inputs, job, options, results
+from ..progress import note, warn
+from ..vm import inputs, job, options, results, work
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,11 +20,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # A serial line would lose what arrives during boot, so piped commands run as a script.
-    work = inputs.shell() if sys.stdin.isatty() else inputs.script(Path("/dev/stdin"))
+    chosen = inputs.shell() if sys.stdin.isatty() else inputs.script(Path("/dev/stdin"))
     guest_options = options.from_args(args)
     folder = args.out or results.unnamed_folder()
     drives = drive.all_from_args(args)
-    outcome = job.run(work, drives, guest_options, folder, sys.stdout)
+    outcome = job.run(chosen, drives, guest_options, folder, sys.stdout)
+    _, warnings, fault = work.of_script(outcome)
     job.show(outcome, len(drives), as_json=False)
     note(f"the run's files are in {folder}")
-    return outcome.status
+    if fault and not outcome.status:
+        note(f"error: {fault}")
+    for warning in warnings if chosen.kind == "script" else ():
+        warn(warning)
+    return outcome.require_whole().status or (fault.exit_status if fault else 0)

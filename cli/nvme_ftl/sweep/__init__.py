@@ -7,6 +7,6 @@ for outcome in run_all(runs, folder):
 """
 
 from .engine import Outcome, Run, run_all
-from .jobs import FioJob, Job, ReplayJob
+from .jobs import GuestJob, Job, ReplayJob
 
-__all__ = ["FioJob", "Job", "Outcome", "ReplayJob", "Run", "run_all"]
+__all__ = ["GuestJob", "Job", "Outcome", "ReplayJob", "Run", "run_all"]

@@ -12,13 +12,16 @@ from typing import Any
 from .. import load, replayer, values
 from ..drive import SINGLE_FLAGS
 from ..errors import BadInput
+from ..vm import options
+from ..vm.fio.plan import FILE_SYSTEMS
 from .engine import Run
-from .jobs import ReplayJob
+from .jobs import GuestJob, ReplayJob
 
 Combination = dict[str, str]
 
 _MOST_RUNS = 100_000
 _WORKLOAD_PREFIX = "workload."
+_VARIABLE_PREFIX = "env."
 _LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
     "trace": str,
     "device": str,
@@ -26,12 +29,22 @@ _LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
     "loop": values.count,
     "time-scale": load.parse_time_scale,
 }
-OTHER_KEYS = ", ".join([*SINGLE_FLAGS, *_LOAD_FLAGS, f"{_WORKLOAD_PREFIX}WORD"])
+OTHER_KEYS = ", ".join(
+    [
+        *SINGLE_FLAGS,
+        *_LOAD_FLAGS,
+        f"{_WORKLOAD_PREFIX}WORD",
+        f"{_VARIABLE_PREFIX}NAME",
+        "filesystem",
+    ]
+)
 
 
 @functools.cache
 def every_value(key: str) -> list[str]:
     """What "all" stands for."""
+    if key == "filesystem":
+        return list(FILE_SYSTEMS)
     for option in json.loads(replayer.call("catalog"))["options"]:
         if option["key"] == key.lower() and "min" not in option:
             return list(option.get("choices", ("off", "on")))
@@ -44,11 +57,12 @@ def combinations(specs: Sequence[str]) -> list[Combination]:
     for spec in specs:
         key, _, listed = (part.strip() for part in spec.partition("="))
         choices = [value.strip() for value in listed.split(",")]
-        if not key or not all(choices):
+        is_variable = key.startswith(_VARIABLE_PREFIX)  # whose values are the user's own
+        if not key or not (any if is_variable else all)(choices):
             raise BadInput(f"--vary '{spec}': write KEY=A,B, as in gc.policy=greedy,fifo")
-        if key.lower() in map(str.lower, axes):
+        if key in axes or (not is_variable and key.lower() in map(str.lower, axes)):
             raise BadInput(f"--vary names {key} twice; list all its values in one")
-        axes[key] = every_value(key) if listed == "all" else choices
+        axes[key] = every_value(key) if listed == "all" and not is_variable else choices
     if (count := math.prod(map(len, axes.values()))) > _MOST_RUNS:
         raise BadInput(f"--vary makes {count:,} combinations, and the limit is {_MOST_RUNS:,}")
     return [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
@@ -60,7 +74,7 @@ def label(combination: Combination) -> str:
 
 def _vary_load(run: Run, key: str, value: str) -> Run:
     if not isinstance(run.job, ReplayJob):
-        raise BadInput(f"--vary {key} applies to a trace or a workload, not to --fio")
+        raise BadInput(f"--vary {key} applies to a trace or a workload, not to --fio or --script")
     chosen = run.job.load
     if key in _LOAD_FLAGS:
         change = {key.replace("-", "_"): _LOAD_FLAGS[key](value)}
@@ -71,8 +85,27 @@ def _vary_load(run: Run, key: str, value: str) -> Run:
     return run._replace(job=run.job._replace(load=chosen._replace(workload=workload)))
 
 
+def _vary_guest(run: Run, key: str, value: str) -> Run:
+    job = run.job
+    if not isinstance(job, GuestJob):
+        raise BadInput(f"--vary {key} needs --fio or --script")
+    if key == "filesystem":
+        if value not in FILE_SYSTEMS or job.script or job.file_system:
+            raise BadInput(
+                f"--vary filesystem takes {', '.join(FILE_SYSTEMS)}, with --fio and no --filesystem"
+            )
+        return run._replace(job=job._replace(file_system=value))
+    name, _ = options.variable(f"{key.removeprefix(_VARIABLE_PREFIX)}=", f"--vary {key}")
+    if name in dict(job.options.variables):
+        raise BadInput(f"--env {name} would have no effect, since --vary sets it in every row")
+    guest = job.options._replace(variables=(*job.options.variables, (name, value)))
+    return run._replace(job=job._replace(options=guest, varied=(*job.varied, name)))
+
+
 def _vary(run: Run, key: str, value: str) -> Run:
     drive = run.drive
+    if key == "filesystem" or key.startswith(_VARIABLE_PREFIX):
+        return _vary_guest(run, key, value)
     if key in _LOAD_FLAGS or key.startswith(_WORKLOAD_PREFIX):
         return _vary_load(run, key, value)
     if key == "precondition" and value not in ("none", "fill", "steady"):

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from .. import fields, table, units
+from .. import fields, metrics, table, units
 from . import pareto
 from .axes import Combination
 from .engine import Outcome
@@ -50,6 +50,9 @@ class Comparison:
             }
             or {"virtual_ns": "virtual time"}
         )
+        if not columns:
+            own = (name for figures in self._figures for name in figures)
+            self._columns = {n: n for n in own if n.startswith(metrics.PREFIX)} | self._columns
         self._columns |= {
             goal.field: goal.field for goal in goals if goal.field not in self._columns
         }

@@ -8,8 +8,9 @@ resumes, or grows by a few rows, by looking for result.json, and never reuses a 
 import contextlib
 import json
 import os
+import re
 import shutil
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,7 @@ from ..progress import Progress, note
 from . import cluster, host, pool
 from .jobs import Job, key_of
 
+_MOST_COMPLAINTS = 50  # a script may have printed much before it failed
 _Runner = Callable[[Sequence[pool.Task]], Generator[tuple[int, int], None, None]]
 
 
@@ -74,7 +76,7 @@ def _plan(outcome: Outcome) -> _Plan:
         model.append(f"{status.st_size} {status.st_mtime_ns}")
     return _Plan(
         outcome,
-        _short_hash([description["drive"], drive.replayer_arguments(), job.identity(), model]),
+        _short_hash([description["drive"], drive.replayer_arguments(), job.identity(drive), model]),
         job.memory_bytes(description),
         set(map(key_of, drive.settings)) - set(map(key_of, description["unused"])),
     )
@@ -118,11 +120,20 @@ def _load(outcome: Outcome, folder: Path) -> bool:
     return outcome.result is not None
 
 
+def _as_from_replayer(log: Iterable[str]) -> Iterator[str]:
+    """`run` speaks to a person. Of its remarks, only these hold for a stored result."""
+    for line in log:
+        if lasting := re.match(r"nvme-ftl: ((warning:|the job|the result) .*)", line):
+            yield f"note\t{lasting[1]}"
+        elif not line.startswith(("nvme-ftl: running the guest", "nvme-ftl: preconditioning")):
+            yield line
+
+
 def _collect(task: pool.Task, status: int) -> Failure | None:
     """Stores what a finished task printed. notes.txt comes last, and marks the run as whole."""
     notes: list[str] = []
     with task.log.open(errors="replace") as log:
-        complaints = replayer.relay(log, notes.append)
+        complaints = replayer.relay(_as_from_replayer(log), notes.append)[-_MOST_COMPLAINTS:]
     failure = None
     if status:
         failure = replayer.failure(

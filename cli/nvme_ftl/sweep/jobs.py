@@ -9,18 +9,24 @@ from typing import Any, NamedTuple, Protocol
 
 from .. import core, digests, replayer
 from ..drive import Drive
+from ..errors import BadInput
 from ..load import Load
-from ..vm import inputs
+from ..vm import copies, inputs, kernel_modules
+from ..vm.fio import plan, reading
+from ..vm.machine import DEFAULT_MEMORY_MIB
+from ..vm.options import GuestOptions
+from ..vm.tree import Extent
 from . import host
 
 _REPLAYER_BYTES = 32 * 2**20
+_GUEST_SOURCES = ("guest-scripts", "hw-nvme-ftl", "qemu-patches")
 
 
 class Job(Protocol):
     def describe(self, drive: Drive) -> dict[str, Any]:
         """Describes the drive as this job would use it. Raises BadInput if it cannot run."""
 
-    def identity(self) -> object:
+    def identity(self, drive: Drive) -> object:
         """JSON that differs whenever the job's result could."""
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
@@ -43,7 +49,7 @@ class ReplayJob(NamedTuple):
         description: dict[str, Any] = json.loads(text)
         return description
 
-    def identity(self) -> object:
+    def identity(self, drive: Drive) -> object:
         trace = self.load.trace and digests.key(Path(self.load.trace))
         return self.load._replace(trace=trace), self.details
 
@@ -56,36 +62,68 @@ class ReplayJob(NamedTuple):
         return replayer.command("replay", self._arguments(drive) + kept)
 
 
-class FioJob(NamedTuple):
-    job: str  # as for `run --fio`
-    flags: Sequence[str] = ()  # more for `run`, each "--flag=value"
+class GuestJob(NamedTuple):
+    """A fio job or a script, for `run`."""
+
+    fio: str | None = None
+    script: Path | None = None
+    options: GuestOptions = GuestOptions()
+    file_system: str | None = None
+    varied: Sequence[str] = ()  # those of the variables that differ from run to run
+
+    def _work(self, drive: Drive) -> tuple[inputs.Job, GuestOptions]:
+        """The options gain the job's variables, since a cluster's worker lacks our environment."""
+        if self.script:
+            return inputs.script(self.script), self.options
+        source = reading.read(str(self.fio), self.options)
+        runs_commands = any(name.startswith("exec_") for _, job in source.jobs() for name in job)
+        if not runs_commands and (idle := set(self.varied) - set(source.variables)):
+            raise BadInput(f"--vary env.{min(idle)}: {source.path} never names ${{{min(idle)}}}")
+        ours = {name: os.environ[name] for name in source.variables if name in os.environ}
+        options = self.options._replace(variables=[*(ours | dict(self.options.variables)).items()])
+        capacity_bytes = drive.describe()["drive"]["capacity_bytes"]
+        return plan.make(source, options, [capacity_bytes], self.file_system).job, options
 
     def describe(self, drive: Drive) -> dict[str, Any]:
         return drive.describe()
 
-    def identity(self) -> object:
-        named = [flag.partition("=")[2] for flag in self.flags]
-        files = [Path(path) for text in named for path in (text, text.partition(":")[0]) if path]
-        ours = [core.CHECKOUT / part for part in ("guest-scripts", "hw-nvme-ftl", "qemu-patches")]
-        job_text = inputs.fio(self.job).input.hex()  # with the files that it includes
-        return [self, digests.key(job_text, *filter(os.path.exists, files), *ours)]
+    def identity(self, drive: Drive) -> object:
+        work, options = self._work(drive)
+        large = [copy.origin for copy in copies.plan(options.copies, options.shares)]
+        large += kernel_modules.listing(options.modules_dir).values() if options.modules_dir else []
+        small = [options.kernel, *(Path(name) for name in options.modules if ".ko" in name)]
+        nodes = [node.contents for _, node in work.files]
+        contents = [Path(each.path) if isinstance(each, Extent) else each.hex() for each in nodes]
+        ours = [core.CHECKOUT / part for part in _GUEST_SOURCES]
+        return digests.key(
+            *options.flags(),
+            work.input.hex(),
+            *contents,
+            digests.ages(large),
+            *filter(None, small),
+            *ours,
+        )
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
         memory = description["memory"]
-        return host.GUEST_BYTES + int(memory["tables_bytes"] + memory["contents_bytes"])
+        more_mib = (self.options.memory_mib or DEFAULT_MEMORY_MIB) - DEFAULT_MEMORY_MIB
+        return (
+            host.GUEST_BYTES
+            + 2**20 * more_mib
+            + int(memory["tables_bytes"] + memory["contents_bytes"])
+        )
 
     def command(self, drive: Drive, folder: Path) -> list[str]:
         # `run` refuses a key that its scheme ignores, though another row may need it.
         unused = drive.describe()["unused"]
         used = [setting for setting in drive.settings if key_of(setting) not in map(key_of, unused)]
-        flags = drive._replace(settings=used).flags()
-        launcher = str(core.CHECKOUT / "nvme-ftl")
+        work = {"fio": self.fio, "script": self.script, "filesystem": self.file_system}
         return [
-            launcher,
+            str(core.CHECKOUT / "nvme-ftl"),
             "run",
-            *flags,
-            f"--fio={self.job}",
-            *self.flags,
+            *drive._replace(settings=used).flags(),
+            *(f"--{name}={value}" for name, value in work.items() if value),
+            *self._work(drive)[1].flags(),
             f"--out={folder}",
             "--json",
         ]

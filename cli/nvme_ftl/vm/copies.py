@@ -1,89 +1,91 @@
 # SPDX-License-Identifier: MIT
-"""--copy: the user's files, folders and programs, on their way into the guest."""
+"""--copy and --share: the user's files, folders and programs, on their way into the guest."""
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+import stat
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ..errors import BadInput
-from . import cpio, elf
-from .guest_build import LIBRARY_FOLDER, without_links
+from ..progress import warn
+from . import elf
+from .tree import FOLDER, Extent, Node, Tree, host_file, link
 
-_HOME = PurePosixPath("/root")
+_HOME = "/root"
 _RESERVED = ("/init", "/job", "/results", "/proc", "/sys", "/dev")
-# An initramfs must fit below the PCI hole, which starts at 2 GiB.
-MAX_TOTAL_BYTES = 1800 * 2**20
 
 
 class Copy(NamedTuple):
-    origin: Path
-    destination: PurePosixPath
-    is_link: bool = False  # inside a copied folder, where a link stays a link
+    flag: str
+    origin: str
+    destination: str
+    node: Node
 
 
-def _destination(text: str, origin: Path) -> PurePosixPath:
-    if not text or text.endswith("/"):
-        text += Path(os.path.abspath(origin)).name
-    path = without_links(PurePosixPath("/", posixpath.normpath(_HOME / text).lstrip("/")))
-    if any(path.is_relative_to(reserved) for reserved in _RESERVED):
-        raise BadInput(f"--copy: the guest needs {path} for itself; choose another destination")
-    return path
+def split(flag: str, text: str) -> tuple[str, str]:
+    """The origin and the destination of "PATH" or "PATH:DESTINATION"."""
+    origin, destination = text, ""
+    if ":" in text and not os.path.lexists(text):
+        origin, _, destination = text.rpartition(":")
+    if not origin:
+        raise BadInput(f"{flag}: '{text}' names no file")
+    if not destination or destination.endswith("/"):
+        destination += Path(os.path.abspath(origin)).name
+    path = "/" + posixpath.normpath(posixpath.join(_HOME, destination)).lstrip("/")
+    if any(map(PurePosixPath(path).is_relative_to, _RESERVED)):
+        raise BadInput(f"{flag}: the guest needs {path} for itself; choose another destination")
+    return origin, path
 
 
-def _walk(origin: Path, destination: PurePosixPath) -> Iterator[Copy]:
-    if not (origin.is_dir() or origin.is_file()):
-        origin.stat()  # says why, if it is missing
-        raise BadInput(f"--copy: {origin} is neither a file nor a folder")
-    yield Copy(origin, destination)
-    if origin.is_file():
-        origin.open("rb").close()
-        return
-    for child in sorted(origin.iterdir()):
-        if child.is_symlink():
-            yield Copy(child, destination / child.name, is_link=True)
-        else:
-            yield from _walk(child, destination / child.name)
+def _walk(flag: str, origin: str, destination: str, status: os.stat_result) -> Iterator[Copy]:
+    if stat.S_ISLNK(status.st_mode):
+        yield Copy(flag, origin, destination, link(os.readlink(origin)))
+    elif stat.S_ISREG(status.st_mode):
+        os.close(os.open(origin, os.O_RDONLY))
+        yield Copy(flag, origin, destination, host_file(origin, keep_time=True))
+    elif stat.S_ISDIR(status.st_mode):
+        yield Copy(flag, origin, destination, Node(FOLDER, modified_ns=status.st_mtime_ns))
+        for name in sorted(os.listdir(origin)):
+            child = os.path.join(origin, name)
+            yield from _walk(flag, child, posixpath.join(destination, name), os.lstat(child))
+    elif flag == "--share":
+        warn(f"--share: left out {origin}, which is neither a file nor a folder")
+    else:
+        raise BadInput(f"{flag}: {origin} is neither a file nor a folder")
 
 
-def _files(copies: Iterable[Copy]) -> list[Path]:
-    return [copy.origin for copy in copies if not copy.is_link and copy.origin.is_file()]
-
-
-def plan(specifications: Iterable[str]) -> list[Copy]:
-    """Everything that each "PATH" or "PATH:DESTINATION" stands for, checked."""
-    planned: dict[PurePosixPath, Copy] = {}
-    for text in specifications:
-        origin, destination = text, ""
-        if ":" in text and not os.path.lexists(text):
-            origin, _, destination = text.rpartition(":")
-        if not origin:
-            raise BadInput(f"--copy: '{text}' names no file")
+def _listing(flag: str, texts: Iterable[str]) -> Iterator[Copy]:
+    for text in texts:
+        origin, destination = split(flag, text)
         try:
-            for copy in _walk(Path(origin), _destination(destination, Path(origin))):
-                earlier = planned.setdefault(copy.destination, copy)
-                if earlier != copy and not (earlier.origin.is_dir() and copy.origin.is_dir()):
-                    raise BadInput(
-                        f"--copy: {earlier.origin} and {copy.origin} would both be "
-                        f"{copy.destination}. Give one a destination, as PATH:DESTINATION."
-                    )
+            if flag == "--share":
+                os.listdir(origin)
+            yield from _walk(flag, origin, destination, os.stat(origin))
         except OSError as error:
-            raise BadInput(f"--copy: cannot read {error.filename}: {error.strerror}") from error
-    total_bytes = sum(file.stat().st_size for file in _files(planned.values()))
-    if total_bytes > MAX_TOTAL_BYTES:
-        raise BadInput(
-            f"--copy: {total_bytes >> 20} MiB is more than a guest can be given "
-            f"({MAX_TOTAL_BYTES >> 20} MiB)"
-        )
+            raise BadInput(f"{flag}: cannot read {error.filename}: {error.strerror}") from error
+
+
+def plan(copied: Iterable[str], shared: Iterable[str]) -> list[Copy]:
+    """Everything that each "PATH" or "PATH:DESTINATION" stands for, checked."""
+    planned: dict[str, Copy] = {}
+    for copy in (*_listing("--copy", copied), *_listing("--share", shared)):
+        earlier = planned.setdefault(copy.destination, copy)
+        if earlier.node != copy.node and not earlier.node.mode == copy.node.mode == FOLDER:
+            raise BadInput(
+                f"{copy.flag}: {earlier.origin} and {copy.origin} would both be "
+                f"{copy.destination}. Give one a destination, as PATH:DESTINATION."
+            )
     return list(planned.values())
 
 
-def libraries(copies: list[Copy]) -> dict[str, Path]:
-    """The host's libraries that the programs among them load, by name."""
-    copied_names = {copy.destination.name for copy in copies}
+def libraries(copies: Sequence[Copy]) -> dict[str, Path]:
+    """The host's libraries that the programs of --copy load, by name."""
+    copied_names = {posixpath.basename(copy.destination) for copy in copies}
+    files = (c.origin for c in copies if c.flag == "--copy" and isinstance(c.node.contents, Extent))
     found = {}
-    for program in filter(elf.is_program, _files(copies)):
+    for program in filter(elf.is_program, map(Path, files)):
         for name, path in elf.host_libraries(program.absolute()).items():
             if path:
                 found[name] = path
@@ -95,13 +97,15 @@ def libraries(copies: list[Copy]) -> dict[str, Path]:
     return found
 
 
-def add(archive: cpio.Writer, copies: list[Copy], missing_libraries: dict[str, Path]) -> None:
-    for name, path in sorted(missing_libraries.items()):
-        archive.add_file(LIBRARY_FOLDER / name, path)
-    for origin, destination, is_link in copies:
-        if is_link:
-            archive.add_link(destination, os.readlink(origin))
-        elif origin.is_dir():
-            archive.add_folder(destination)
-        else:
-            archive.add_file(destination, origin)
+def add(tree: Tree, copies: Sequence[Copy], needed_libraries: dict[str, Path]) -> None:
+    """The guest's own libraries win over the host's."""
+    for name, path in needed_libraries.items():
+        if not tree.find(place := f"{elf.LIBRARY_FOLDER}/{name}"):
+            tree.add(place, host_file(path))
+    for flag, origin, destination, node in copies:
+        try:
+            tree.add(destination, node)
+        except OSError as error:
+            raise BadInput(
+                f"{flag}: {origin} cannot be {destination}: at {error.filename}, {error.strerror}"
+            ) from error

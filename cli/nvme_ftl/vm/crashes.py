@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
-from . import job
+from . import booting, job
 from .inputs import Job
 from .options import GuestOptions
+from .tree import DATA, Node
 
 _CHANGES = ("write", "write_zeroes", "trim", "flush", "format")
 _MOST_WRECKAGE_BYTES = 8 * 2**30  # on the host's disk at once
@@ -90,11 +91,11 @@ class CrashTest(NamedTuple):
         try:
             outcome = job.run(
                 self.work, [self.drive], self.options, folder, None, {"record": recording}
-            )
+            ).require_whole()
             if outcome.status:
                 raise RunFailed(
                     f"with no cut, the work exited with status {outcome.status}\n"
-                    + job.console_ending(folder)
+                    + booting.console_ending(outcome.console)
                 )
             with recording.open() as lines:
                 return read_activity(lines)
@@ -114,7 +115,8 @@ class CrashTest(NamedTuple):
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         (folder / "times").write_text("\n".join(map(str, times_ns)))
-        job.run(self.work, [self.drive], self.options, folder, None, {"x-rehearsal": folder})
+        rehearsal = {"x-rehearsal": folder}
+        job.run(self.work, [self.drive], self.options, folder, None, rehearsal).require_whole()
         console = (folder / "console.log").read_bytes()
         images = {int(path.stem.partition("-")[0]): path for path in folder.glob("*.img")}
         wrecks = []
@@ -127,14 +129,14 @@ class CrashTest(NamedTuple):
 
     def _judge(self, wreck: Wreck) -> Verdict:
         folder = wreck.image.with_name(f"cut-{wreck.time_ns}ns")
-        check = self.check._replace(files=(("printed", wreck.printed),))
+        check = self.check._replace(files=(("/job/printed", Node(DATA, wreck.printed)),))
         drive = Drive(seed=self.drive.seed, image=str(wreck.image), throw_away=True)
         fault = None
         try:
-            outcome = job.run(check, [drive], self.options, folder)
+            outcome = job.run(check, [drive], self.options, folder).require_whole()
             if outcome.status or outcome.cut_ns is not None:
                 how = f"exited with status {outcome.status}" if outcome.status else "cut the power"
-                fault = f"the check {how}\n{job.console_ending(folder)}".rstrip()
+                fault = f"the check {how}\n{booting.console_ending(outcome.console)}".rstrip()
         except RunFailed as failure:
             fault = str(failure)
         if fault:

@@ -8,6 +8,7 @@ import functools
 import os
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -60,6 +61,7 @@ class Archive:
             "Dir::Etc::PreferencesParts": state / "empty",
             "Dir::State::Lists": state / "lists",
             "Dir::State::status": state / "status",
+            "Dir::Log": state / "log",
             "Dir::Cache": state / "cache",
             "Dir::Cache::pkgcache": "pkgcache.bin",
         }
@@ -70,7 +72,7 @@ class Archive:
         return call(tool, *self._options, *arguments, cwd=cwd, env={**os.environ, "LC_ALL": "C"})
 
     def update(self) -> None:
-        for name in ("empty", "lists/partial", "cache/archives/partial"):
+        for name in ("empty", "log", "lists/partial", "cache/archives/partial"):
             (self._state / name).mkdir(parents=True, exist_ok=True)
         (self._state / "status").touch()
         (self._state / "apt.conf").write_text(_CONFIGURATION)
@@ -83,11 +85,15 @@ class Archive:
         listing = self._apt("apt-cache", "depends", package)
         return str(re.findall(r"^ *Depends: (\S+)", listing, re.MULTILINE)[0])
 
+    def download(self, names: Iterable[str], folder: Path) -> dict[str, Path]:
+        """These packages alone, by name, into an empty folder."""
+        self._apt("apt-get", "download", *names, cwd=folder)
+        return {file.name.partition("_")[0]: file for file in sorted(folder.iterdir())}
+
     def unpack(self, names: Iterable[str], destination: Path) -> None:
         """The files of these packages alone, without their dependencies or scripts."""
         with tempfile.TemporaryDirectory(dir=self._state) as downloads:
-            self._apt("apt-get", "download", *names, cwd=Path(downloads))
-            for package in sorted(Path(downloads).iterdir()):
+            for package in self.download(names, Path(downloads)).values():
                 call("dpkg-deb", "--extract", package, destination)
 
     def has(self, name: str) -> bool:
@@ -96,29 +102,31 @@ class Archive:
         except RunFailed:
             return False
 
-    def unpack_with_dependencies(self, names: list[str], present: str, destination: Path) -> None:
-        """Leaves out the package `present`, and all that only it needs."""
+    def plan(self, names: Iterable[str], dpkg_status: bytes = b"") -> list[tuple[str, str]]:
+        """How apt would install them on such a system: "Inst", "Conf" or "Remv", and a package."""
         with tempfile.TemporaryDirectory(dir=self._state) as scratch:
             status = Path(scratch, "status")
-            status.touch()
-            if self.has(present):
-                listing = self._apt("apt-cache", "show", present)
-                version = re.findall(r"^Version: .*", listing, re.MULTILINE)[0]
-                status.write_text(
-                    f"Package: {present}\nStatus: hold ok installed\nArchitecture: amd64\n"
-                    f"{version}\n"
-                )
-            plan = self._apt(
+            status.write_bytes(dpkg_status)
+            steps = self._apt(
                 "apt-get",
                 f"--option=Dir::State::status={status}",
+                f"--option=Dir::State::extended_states={scratch}/extended_states",
                 f"--option=Dir::Cache={scratch}",
                 *("install", "--simulate", "--no-install-recommends", *names),
             )
-        self.unpack(re.findall(r"^Inst (\S+)", plan, re.MULTILINE), destination)
+        return re.findall(r"^(Inst|Conf|Remv) ([^\s:]+)", steps, re.MULTILINE)
 
     def upstream_tarball(self, source_package: str, destination: Path) -> Path:
         self._apt("apt-get", "source", "--download-only", source_package, cwd=destination)
         return next(destination.glob("*.orig.tar.xz"))
+
+
+def write_tar(package: Path, part: str, path: Path) -> Path:
+    """A package's "fsys" or "ctrl" archive, uncompressed."""
+    with path.open("wb") as file:
+        if subprocess.run(["dpkg-deb", f"--{part}-tarfile", package], stdout=file).returncode:
+            raise RunFailed(f"dpkg-deb cannot read {package}")
+    return path
 
 
 def is_reachable() -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from .building import call
 
+LIBRARY_FOLDER = "/usr/lib/x86_64-linux-gnu"
+
 _X86_64 = b"\x3e\x00"
 
 

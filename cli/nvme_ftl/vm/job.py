@@ -1,15 +1,16 @@
 # SPDX-License-Identifier: MIT
 """One job in one guest, from the inputs to the files in the run's folder.
 
-outcome = job.run(inputs.fio("randwrite"), [Drive("textbook")], GuestOptions(), folder)
+outcome = job.run(inputs.script(path), [Drive("textbook")], GuestOptions(), folder)
 """
 
+import contextlib
 import functools
 import json
 import os
-import re
-import signal
-from collections.abc import Mapping, Sequence
+import shlex
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -17,64 +18,56 @@ from .. import output, summary
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
 from ..progress import note
-from . import initramfs, machine, qemu_build, results, watch
+from . import booting, guest_build, guest_packages, machine, results, watch
 from .inputs import Job
 from .options import GuestOptions
-
-_CONSOLE_LINES_SHOWN = 40
 
 _note_once = functools.cache(note)  # a crash test boots many guests
 
 
 class Outcome(NamedTuple):
-    status: int  # the job's, or 0 after a power cut
+    status: int  # the job's, or 0 after a power cut or an early end
     cut_ns: int | None  # how far into the job the power was cut
     folder: Path
+    stop: watch.Stop | None  # why the result is partial
+    requests: int  # that reached any drive in the job, counted or not
+    sent: results.Sent | None  # None if the guest did not get to send it
+
+    @property
+    def console(self) -> Path:
+        return self.folder / "console.log"
 
     def result(self, index: int = 0) -> dict[str, Any]:
         path = results.drive_folder(self.folder, index) / "result.json"
         result: dict[str, Any] = json.loads(path.read_text())
         return result
 
+    def add_to_result(self, fields: Mapping[str, Any], index: int = 0) -> None:
+        text = json.dumps(self.result(index) | fields, indent=2) + "\n"
+        output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
 
-def _could_not_save(ending: watch.Ending) -> bool:
-    """The device saves as QEMU exits, which is too late to change the exit status."""
-    return any("nvme-ftl: error" in complaint for complaint in ending.complaints)
-
-
-def console_ending(folder: Path) -> str:
-    console = folder / "console.log"
-    lines = console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES_SHOWN:]
-    return "\n  ".join([f"The end of {console}:", *lines]) if lines else ""
-
-
-def _failure(ending: watch.Ending, console: Path, timeout_s: float | None) -> RunFailed:
-    lines = console.read_text(errors="replace").splitlines()
-    panics = [line.partition("not syncing: ")[2] for line in lines if "Kernel panic" in line]
-    if ending.timed_out:
-        reason = f"the guest was still running after {timeout_s:g} s (--timeout)"
-    elif ending.status < 0:
-        reason = f"QEMU died ({signal.strsignal(-ending.status)})"
-    elif ending.status:
-        reason = "QEMU failed"
-    elif _could_not_save(ending):
-        reason = "QEMU could not save the drive's files"
-    elif panics:
-        reason = f"the guest's kernel panicked: {panics[0]}"
-    else:
-        reason = "the guest stopped before its job had ended"
-    return RunFailed(
-        "\n".join([reason, *ending.complaints, console_ending(console.parent)]).strip()
-    )
+    def require_whole(self) -> "Outcome":
+        """For a caller that has no use for a partial result."""
+        if self.stop and self.stop.is_interrupt:
+            raise KeyboardInterrupt
+        if self.stop:
+            raise RunFailed(f"{self.stop.reason}\n{booting.console_ending(self.console)}".strip())
+        return self
 
 
-def _save_fio_output(text: str, path: Path) -> None:
-    """fio writes its notes and errors ahead of the JSON."""
-    start = re.search(r'\{\s*"fio version"', text)
-    for line in text[: start.start() if start else None].splitlines():
-        note(f"fio: {line.removeprefix('fio: ')}")
-    if start:
-        output.write_atomically(path, text[start.start() :])
+@contextlib.contextmanager
+def _debugger(port: int | None, kernel: Path) -> Iterator[list[str]]:
+    """QEMU's arguments. A debugger can do anything, so the socket's folder is ours alone."""
+    if port is None:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(prefix="nvme-ftl-") as folder:
+        place = {"host": "127.0.0.1", "port": port} if port else {"path": f"{folder}/gdb"}
+        address = ":".join(map(str, place.values()))
+        command = shlex.join(["gdb", str(kernel), "-ex", f"target remote {address}"])
+        note(f"the guest waits for a debugger: {command}")
+        socket = machine.option("socket", {"id": "gdb", **place, "server": "on", "wait": "off"})
+        yield ["-chardev", socket, "-gdb", "chardev:gdb", "-S"]
 
 
 def boot(
@@ -88,44 +81,57 @@ def boot(
     """Runs the job beside any devices, `drive_count` of them ours. `echo` gets the console."""
     results.check_folder(folder)
     console = folder / "console.log"
+    guest = guest_build.ensure()
+    system = guest_packages.system_with(options.packages, guest)
     with results.scratch_folder() as scratch:
-        archive, sent_archive = scratch / "initramfs", scratch / "sent.tar"
-        guest = initramfs.write(archive, job, options)
-        kernel = options.kernel or guest.kernel
-        files = machine.Files(
-            kernel, archive, None if job.kind == "shell" else console, sent_archive
+        log = None if job.kind == "shell" else console
+        ready = booting.prepare(
+            job, options, guest, system, device_arguments, drive_count, log, scratch
         )
-        arguments = [*machine.arguments(files, options, drive_count), *device_arguments]
-        qemu = qemu_build.ensure()
         results.clear_folder(folder)
-        command = [str(qemu.program), *arguments]
-        ending = watch.run(command, qemu.environment(), files.console, echo, options.timeout_s)
-        sent = results.unpack(sent_archive, folder / "guest")
+        with _debugger(options.debugger_port, options.kernel or guest.kernel) as debugging:
+            relay = watch.Relay(log, echo, job.share_done)
+            command = [*ready.command, *debugging]
+            ending = watch.run(command, ready.env, relay, options.timeout_s, ready.sent)
+        sent = results.unpack(ready.sent, folder / "guest")
 
-    if (sent is None and ending.cut_ns is None) or ending.status or _could_not_save(ending):
-        raise _failure(ending, console, options.timeout_s)
+    has_result = sent or ending.cut_ns is not None or (ending.stop and ending.served)
+    if not has_result or ending.status or ending.lost_a_file:
+        raise booting.failure(ending, console)
     for complaint in ending.complaints:
-        _note_once(complaint.removeprefix("nvme-ftl: "))
-    if sent is None:
-        return Outcome(0, ending.cut_ns, folder)
-    if sent.bad_input is not None:
-        raise BadInput(f"fio refuses the job:\n{sent.bad_input.strip()}")
-    if sent.fio_output is not None:
-        _save_fio_output(sent.fio_output, folder / "fio.json")
-    return Outcome(sent.status, None, folder)
+        if "terminating on signal" not in complaint:
+            _note_once(complaint.removeprefix("nvme-ftl: "))
+    if sent and sent.bad_input is not None:
+        raise BadInput(sent.bad_input.strip())
+    stop = ending.stop if not sent or sent.was_stopped else None  # it may have ended just in time
+    status = sent.status if sent and not stop else 0
+    return Outcome(
+        status, ending.cut_ns, folder, stop, (ending.served or watch.Served()).requests, sent
+    )
+
+
+def _which(drives: Sequence[Drive], index: int) -> str:
+    return f"/dev/nvme{index}n1: " if len(drives) > 1 else ""
+
+
+def describe(drives: Sequence[Drive]) -> list[dict[str, Any]]:
+    """Raises BadInput, naming the drive, for one that cannot work."""
+    if len(drives) > machine.MAX_DRIVES:
+        raise BadInput(f"--next-drive: a guest takes at most {machine.MAX_DRIVES} drives")
+    descriptions = []
+    for index, drive in enumerate(drives):
+        try:
+            descriptions.append(drive.describe())
+        except BadInput as error:
+            raise BadInput(f"{_which(drives, index)}{error}") from error
+    return descriptions
 
 
 def _check_drives(drives: Sequence[Drive], is_cut: bool) -> None:
     """Refuses a drive that cannot work, and warns of one that may surprise."""
-    if len(drives) > machine.MAX_DRIVES:
-        raise BadInput(f"--next-drive: a guest takes at most {machine.MAX_DRIVES} drives")
     images = [os.path.realpath(drive.image) for drive in drives if drive.image]
-    for index, drive in enumerate(drives):
-        which = f"/dev/nvme{index}n1: " if len(drives) > 1 else ""
-        try:
-            description = drive.describe()
-        except BadInput as error:
-            raise BadInput(f"{which}{error}") from error
+    for index, (drive, description) in enumerate(zip(drives, describe(drives), strict=True)):
+        which = _which(drives, index)
         if drive.image and not drive.throw_away:
             if images.count(os.path.realpath(drive.image)) > 1:
                 raise BadInput(f"{which}drives can share {drive.image} only with --throw-away")
@@ -145,7 +151,7 @@ def run(
     first_drive: Mapping[str, object] | None = None,
     timeline_ns: Sequence[int] | None = None,
 ) -> Outcome:
-    """Raises BadInput or RunFailed unless the job got to its end or to a power cut.
+    """Raises BadInput or RunFailed unless the job got to its end, to a power cut or to a stop.
 
     `first_drive` holds more properties for that device, such as `record`.
     """
@@ -166,9 +172,12 @@ def run(
         more = first_drive if first_drive and index == 0 else {}
         arguments += machine.drive_arguments(drive, {**files, **window, **more})
     try:
-        outcome = boot(job, arguments, options, folder, echo, len(drives))
+        seeded = options._replace(seed=drives[0].seed)
+        outcome = boot(job, arguments, seeded, folder, echo, len(drives))
         for draft, path in drafts.items():
             draft.replace(path)
+        for index in range(len(drives) if outcome.stop else 0):
+            outcome.add_to_result({"partial": True}, index)
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)

@@ -1,25 +1,28 @@
 # SPDX-License-Identifier: MIT
 """QEMU's command line, for a guest whose every run is the same, or that runs in real time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..drive import Drive
 from ..errors import BadInput
+from .layer import Layer
 from .options import GuestOptions
 
 MAX_DRIVES = 30  # the free slots of the PCI bus
 
-_DEFAULT_MEMORY_MIB = 1024
-_KERNEL_MEMORY_MIB = 128
+DEFAULT_MEMORY_MIB = 1024
+_KERNEL_MEMORY_MIB = 160
+_LAYER_FUNCTIONS = (4, 5, 6)  # those that the chipset leaves free in its own slot
 
 # Emulation is slow at byte-wise string copies, and at five levels of page tables.
 _CPU = "max,erms=off,fsrm=off,la57=off"
 _KERNEL_ARGUMENTS = (
     "console=ttyS0 quiet panic=-1 oops=panic",
-    "nokaslr mitigations=off tsc=reliable no_timer_check",
+    "nokaslr mitigations=off rodata=off tsc=reliable no_timer_check",
     "cryptomgr.notests initcall_blacklist=jent_mod_init init_on_alloc=0 nowatchdog",
+    "randomize_kstack_offset=off",  # which reads the clock in every system call
     # Virtual time is cheap, so a slow profile may hold a command for longer than Linux expects.
     "nvme_core.io_timeout=3600 nvme_core.admin_timeout=3600",
 )
@@ -28,6 +31,7 @@ _KERNEL_ARGUMENTS = (
 class Files(NamedTuple):
     kernel: Path
     initramfs: Path
+    layers: Sequence[Layer]
     console: Path | None  # None is the terminal
     output: Path  # what the guest sends
 
@@ -59,7 +63,7 @@ def _memory_mib(options: GuestOptions, initramfs: Path) -> int:
     files_mib = 2 * (initramfs.stat().st_size >> 20)  # the archive, and what it unpacks to
     if options.memory_mib is None:
         # In steps, so that a small change of the inputs does not change the machine.
-        return _DEFAULT_MEMORY_MIB * (1 + 2 * -(-max(files_mib - 256, 0) // _DEFAULT_MEMORY_MIB))
+        return DEFAULT_MEMORY_MIB * (1 + 2 * -(-max(files_mib - 256, 0) // DEFAULT_MEMORY_MIB))
     # Linux unpacks into a tmpfs that may take half of the memory.
     if options.memory_mib < (least_mib := 2 * files_mib + _KERNEL_MEMORY_MIB):
         raise BadInput(f"--memory: the guest and its files need at least {least_mib}MiB")
@@ -80,15 +84,27 @@ def _processor(options: GuestOptions, is_interactive: bool) -> list[tuple[str, s
     ]
 
 
+def _layers(layers: Sequence[Layer]) -> list[tuple[str, str]]:
+    devices = (
+        {"image": layer.image, "extents": layer.extents, "addr": f"1f.{function}"}
+        for layer, function in zip(layers, _LAYER_FUNCTIONS, strict=False)
+    )
+    return [("-device", option("nvme-ftl-layer", device)) for device in devices]
+
+
 def arguments(files: Files, options: GuestOptions, drive_count: int) -> list[str]:
     """Everything but the drives."""
     if files.console:
         console = option("file", {"id": "console", "path": files.console})
     else:
         console = "stdio,id=console,mux=on,signal=off"
-    kernel_arguments = [*_KERNEL_ARGUMENTS, f"DRIVES={drive_count}"]  # the last is for init
+    kernel_arguments = [*_KERNEL_ARGUMENTS, f"DRIVES={drive_count}"]  # capitals are for init
+    kernel_arguments.append(f"nvme.poll_queues={options.cpus}")
+    if files.layers:
+        kernel_arguments.append(f"LAYERS={len(files.layers)}")
     if not options.real_clock:
         kernel_arguments.append("tsc_early_khz=1000000")
+    kernel_arguments += options.kernel_arguments  # last, so that they win
     speed = 1 if options.real_clock else options.speed
     settings = [
         ("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off"),
@@ -96,13 +112,15 @@ def arguments(files: Files, options: GuestOptions, drive_count: int) -> list[str
         ("-bios", "qboot.rom"),  # two seconds quicker than SeaBIOS
         ("-m", f"{_memory_mib(options, files.initramfs)}M"),
         ("-display", "none"),
-        ("-rtc", "base=2020-01-01,clock=vm"),
-        ("-seed", "1"),
+        ("-rtc", "base=2035-01-01,clock=vm"),  # later than the files, or make would complain
+        ("-seed", str(options.seed)),
         ("-kernel", str(files.kernel)),
         ("-initrd", str(files.initramfs)),
         ("-append", " ".join(kernel_arguments)),
         ("-chardev", console),
         ("-serial", "chardev:console"),
+        ("-serial", "stdio" if files.console else "null"),  # on which init is asked to stop
+        *_layers(files.layers),
         ("-chardev", option("file", {"id": "output", "path": files.output})),
         ("-device", f"nvme-ftl-port,chardev=output,speed={speed}"),
     ]

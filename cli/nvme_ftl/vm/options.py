@@ -10,12 +10,14 @@ from typing import NamedTuple
 
 from .. import values
 from ..errors import BadInput
-from . import extras
 
 DEFAULT_SPEED = 32
 _MAX_SPEED = 1024
 _MAX_CPUS = 64
 _SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
+_PACKAGE = re.compile(r"[a-z0-9][a-z0-9+.-]+")  # Debian Policy, 5.6.7
+_VARIABLE = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_MOST_APPENDED_BYTES = 1500  # of the 2,048 that Linux takes on x86
 _MEBIBYTES = {"M": 1, "G": 1024}
 
 
@@ -30,6 +32,29 @@ class GuestOptions(NamedTuple):
     real_clock: bool = False
     cpus: int = 1
     kvm: bool = False
+    shares: Sequence[str] = ()  # as `copies`
+    variables: Sequence[tuple[str, str]] = ()
+    kernel_arguments: Sequence[str] = ()
+    modules_dir: Path | None = None
+    debugger_port: int | None = None  # 0 is a Unix socket
+    seed: int = 1
+
+    def flags(self) -> list[str]:
+        """As a user would give them, for the exact clock."""
+        given: dict[str, Sequence[object]] = {
+            "copy": self.copies,
+            "share": self.shares,
+            "env": [f"{name}={value}" for name, value in self.variables],
+            "package": self.packages,
+            "module": self.modules,
+            "kernel": [self.kernel],
+            "modules-dir": [self.modules_dir],
+            "append": self.kernel_arguments,
+            "guest-speed": [self.speed],
+            "memory": [self.memory_mib and f"{self.memory_mib}MiB"],
+            "timeout": [self.timeout_s and f"{self.timeout_s:f}"],
+        }
+        return [f"--{name}={value}" for name, values in given.items() for value in values if value]
 
 
 def _seconds(text: str) -> float:
@@ -57,11 +82,25 @@ def add_arguments(
         help="bring a file, a folder, or a program with its libraries (default: into /root)",
     )
     group.add_argument(
+        "--share",
+        action="append",
+        default=[],
+        metavar="DIR[:DESTINATION]",
+        help="let the guest read a folder of any size, which it cannot change on the host",
+    )
+    group.add_argument(
+        "--env",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE]",
+        help="set a variable for the job or script; without a value, pass yours on",
+    )
+    group.add_argument(
         "--package",
         action="append",
         default=[],
         metavar="NAME",
-        help="add a Debian package, with what it depends on",
+        help="install a Debian package, with what it depends on",
     )
     group.add_argument(
         "--module",
@@ -72,6 +111,12 @@ def add_arguments(
     )
     group.add_argument("--kernel", type=Path, metavar="FILE", help="boot this bzImage or vmlinux")
     group.add_argument(
+        "--modules-dir", type=Path, metavar="DIR", help="that kernel's modules, for modprobe"
+    )
+    group.add_argument(
+        "--append", action="append", default=[], metavar="ARGS", help="more kernel arguments"
+    )
+    group.add_argument(
         "--guest-speed",
         type=values.whole_number(1, _MAX_SPEED),
         metavar="N",
@@ -81,9 +126,9 @@ def add_arguments(
         "--memory",
         type=_mebibytes,
         metavar="SIZE",
-        help="the guest's memory (default: 1GiB, plus room for what is copied)",
+        help="the guest's memory (default: 1GiB)",
     )
-    parser.set_defaults(timeout=None, clock="exact", cpus=1, kvm=False)
+    parser.set_defaults(timeout=None, clock="exact", cpus=1, kvm=False, gdb=None)
     if clock:
         group.add_argument(
             "--clock",
@@ -94,23 +139,50 @@ def add_arguments(
             "--cpus", type=values.whole_number(1, _MAX_CPUS), metavar="N", help="needs --clock real"
         )
         group.add_argument("--kvm", action="store_true", help="use KVM; needs --clock real")
+        group.add_argument(
+            "--gdb",
+            nargs="?",
+            const=0,
+            type=values.whole_number(1, 65535),
+            metavar="PORT",
+            help="wait for a debugger on a Unix socket, or on this port of loopback",
+        )
     if timeout:
         group.add_argument(
             "--timeout",
             type=_seconds,
             metavar="TIME",
-            help="fail if the guest runs longer by the wall clock, such as 90s or 10m",
+            help="fail, with a partial result, after this long by the wall clock, such as 90s",
         )
 
 
-def _check_kernel(path: Path) -> None:
-    try:
-        with path.open("rb") as file:
-            start = file.read(0x206)
-    except OSError as error:
-        raise BadInput(f"--kernel: cannot read {path}: {error.strerror}") from error
-    if not (start.startswith(b"\x7fELF") or start[0x202:] == b"HdrS"):
-        raise BadInput(f"--kernel: {path} is neither an x86 bzImage nor a vmlinux")
+def _package_names(texts: Sequence[str]) -> list[str]:
+    """Checked, sorted, and each once. A text may list several, with commas."""
+    names = sorted({name.strip() for text in texts for name in text.split(",")})
+    for name in names:
+        if not _PACKAGE.fullmatch(name):
+            raise BadInput(f"--package: '{name}' is not the name of a Debian package")
+    return names
+
+
+def variable(text: str, flag: str = "--env") -> tuple[str, str]:
+    """The name and the value of "NAME=VALUE", or of our own NAME."""
+    name, has_value, value = text.partition("=")
+    if not _VARIABLE.fullmatch(name):
+        raise BadInput(f"{flag}: '{name}' is not a variable's name: use letters, digits and _")
+    if name == "OUT":
+        raise BadInput(f"{flag}: the guest sets OUT itself; --out says where its files go")
+    if not has_value and name not in os.environ:
+        raise BadInput(f"{flag}: {name} is not set here. Set it, or write {name}=VALUE.")
+    return name, value if has_value else os.environ[name]
+
+
+def _variables(texts: Sequence[str]) -> list[tuple[str, str]]:
+    chosen: dict[str, str] = {}
+    for name, value in map(variable, texts):
+        if chosen.setdefault(name, value) != value:
+            raise BadInput(f"--env gives {name} two values")
+    return list(chosen.items())
 
 
 def _module_list(text: str) -> list[str]:
@@ -129,17 +201,22 @@ def _check_clock(args: argparse.Namespace) -> None:
 
 def from_args(args: argparse.Namespace) -> GuestOptions:
     _check_clock(args)
-    if args.kernel:
-        _check_kernel(args.kernel)
+    if len(os.fsencode(" ".join(args.append))) > _MOST_APPENDED_BYTES:
+        raise BadInput(f"--append: the kernel has room for {_MOST_APPENDED_BYTES} more bytes")
     return GuestOptions(
         copies=tuple(args.copy),
         kernel=args.kernel,
         speed=args.guest_speed or DEFAULT_SPEED,
         memory_mib=args.memory,
         timeout_s=args.timeout,
-        packages=extras.package_names(args.package),
+        packages=_package_names(args.package),
         modules=tuple(name for text in args.module for name in _module_list(text)),
         real_clock=args.clock == "real",
         cpus=args.cpus,
         kvm=args.kvm,
+        shares=tuple(args.share),
+        variables=_variables(args.env),
+        kernel_arguments=tuple(args.append),
+        modules_dir=args.modules_dir,
+        debugger_port=args.gdb,
     )

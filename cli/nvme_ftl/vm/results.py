@@ -26,8 +26,10 @@ class Sent(NamedTuple):
     """The files that guest-scripts/ leave in /results, beside $OUT."""
 
     status: int
-    fio_output: str | None
+    fio_output: str  # its report, behind whatever else it said
+    fio_errors: str
     bad_input: str | None
+    was_stopped: bool
 
 
 def unnamed_folder() -> Path:
@@ -60,11 +62,15 @@ def check_folder(folder: Path) -> None:
         raise BadInput(f"--out: {folder / 'guest'} is not from a run, and would be replaced")
 
 
-def clear_folder(folder: Path) -> None:
-    """So that an earlier run's files cannot pass for this one's."""
+def discard_figures(folder: Path) -> None:
     output.clear(folder, "fio.json", RECORDING, *DRIVE_FILES.values())
     for other_drive in filter(Path.is_dir, folder.glob("nvme[1-9]*")):
         output.clear(other_drive, *DRIVE_FILES.values())
+
+
+def clear_folder(folder: Path) -> None:
+    """So that an earlier run's files cannot pass for this one's."""
+    discard_figures(folder)
     if (folder / "guest").exists():
         shutil.rmtree(folder / "guest")
     (folder / "console.log").write_bytes(b"")
@@ -93,6 +99,7 @@ def unpack(sent: Path, guest_folder: Path) -> Sent | None:
                     _extract(archive, member, guest_folder / name.relative_to("out"))
                 elif member.isfile() and (contents := archive.extractfile(member)):
                     texts[str(name)] = contents.read().decode(errors="replace")
-        return Sent(int(texts["status"]), texts.get("fio.json"), texts.get("bad-input"))
+        from_fio = (texts.get("fio.json", ""), texts.get("fio.txt", ""))
+        return Sent(int(texts["status"]), *from_fio, texts.get("bad-input"), "stopped" in texts)
     except (tarfile.TarError, FileNotFoundError, KeyError, ValueError):
         return None

@@ -1,82 +1,185 @@
 # SPDX-License-Identifier: MIT
-"""Runs QEMU to its end, relaying its progress and the guest's console."""
+"""Runs QEMU to its end, relays its progress and the guest's console, and ends a job early."""
 
 import codecs
+import contextlib
 import os
 import re
 import select
+import signal
 import subprocess
+import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from .. import units
 from ..progress import Progress
 from .building import tied_to_us
 
 _POLL_S = 0.02
-_GRACE_S = 3
-# The lines of hw-nvme-ftl/progress.c.
-_PROGRESS = re.compile(r"nvme-ftl: (preconditioning|served): (\d+)(?: of (\d+))? \w+")
-_POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")  # of power.c
+_GRACE_S = 3  # for QEMU to save its files, at the least
+_ASK_EVERY_S = 2
+_PATIENCE_S = 15  # with a guest that was asked to end, and sends nothing
+# The lines of hw-nvme-ftl/progress.c, and of power.c.
+_AGEING = re.compile(r"nvme-ftl: preconditioning: (\d+) of (\d+) bytes")
+_SERVED = re.compile(r"nvme-ftl: (\S+) served (\d+) requests of (\d+) bytes in (\d+) ns")
+_POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")
+
+
+class Served(NamedTuple):
+    """By all the drives, since the job started."""
+
+    requests: int = 0
+    size_bytes: int = 0
+    time_ns: int = 0
+
+
+class Stop(NamedTuple):
+    reason: str
+    is_interrupt: bool = False
 
 
 class Ending(NamedTuple):
     status: int  # QEMU's; negative for a signal
-    timed_out: bool
+    stop: Stop | None  # why we ended it early
     complaints: list[str]  # what QEMU printed
     cut_ns: int | None  # how far into the job the power was cut
+    served: Served | None  # None if the job never started
+
+    @property
+    def lost_a_file(self) -> bool:
+        """The device saves as QEMU exits, which is too late to change the exit status."""
+        return any("nvme-ftl: error" in complaint for complaint in self.complaints)
 
 
-class _Relay:
-    def __init__(self, console: Path | None, echo: TextIO | None) -> None:
+ShareDone = Callable[[Served], float | None]
+
+
+class Relay:
+    """With no `echo`, as for one guest of many, only preconditioning is shown."""
+
+    def __init__(self, console: Path | None, echo: TextIO | None, share: ShareDone | None) -> None:
+        self.console = console
         self.complaints: list[str] = []
         self.cut_ns: int | None = None
         self.guest_started = time.monotonic()
-        self._console = console
-        self._echo = echo
+        self._echo = echo if console else None
+        self._share = share
         self._echoed_bytes = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._unfinished_line = b""
-        self._bars = {
-            "preconditioning": Progress("preconditioning", unit="B"),
-            "served": Progress("running the guest", unit="requests"),
-        }
+        self._by_drive: dict[str, Served] = {}
+        self._ageing = Progress("preconditioning", unit="B")
+        self._running: Progress | None = None
+
+    @property
+    def served(self) -> Served | None:
+        if not self._by_drive:
+            return None
+        requests, sizes_bytes, times_ns = zip(*self._by_drive.values(), strict=True)
+        return Served(sum(requests), sum(sizes_bytes), max(times_ns))
 
     def qemu_said(self, data: bytes) -> None:
         *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
         for line in (line.decode(errors="replace") for line in lines):
             if cut := _POWER_CUT.fullmatch(line):
                 self.cut_ns = int(cut[1])
-            elif not (progress := _PROGRESS.fullmatch(line)):
-                self.complaints.append(line)
-            elif progress[1] == "preconditioning":
+            elif ageing := _AGEING.fullmatch(line):
                 self.guest_started = time.monotonic()
-                self._bars["preconditioning"].update(int(progress[2]), int(progress[3]))
-            elif self._console and self._echo:  # not on an interactive guest, nor one of many
-                self._bars["preconditioning"].close()
-                self._bars["served"].update(int(progress[2]))
+                self._ageing.update(int(ageing[1]), int(ageing[2]))
+            elif served := _SERVED.fullmatch(line):
+                self._by_drive[served[1]] = Served(*map(int, served.groups()[1:]))
+                self._show_progress()
+            else:
+                self.complaints.append(line)
         if time.monotonic() - self.guest_started > 1:
-            self._bars["preconditioning"].close()
+            self._ageing.close()
+
+    def _show_progress(self) -> None:
+        if self._echo and (served := self.served):
+            self._running = self._running or Progress("running the guest")
+            so_far = (
+                f"{units.duration(served.time_ns)} of virtual time, {served.requests:,} requests"
+            )
+            self._running.describe(so_far, self._share(served) if self._share else None)
 
     def echo_console(self) -> None:
-        if not (self._echo and self._console and self._console.exists()):
+        if not (self._echo and self.console and self.console.exists()):
             return
-        with self._console.open("rb") as file:
+        with self.console.open("rb") as file:
             file.seek(self._echoed_bytes)
             if data := file.read():
                 self._echoed_bytes += len(data)
                 self.close()
-                self._bars["served"] = Progress("running the guest", unit="requests")
                 self._echo.write(self._decoder.decode(data))
                 self._echo.flush()
 
     def close(self) -> None:
-        for bar in self._bars.values():
-            bar.close()
+        self._ageing.close()
+        if self._running:
+            self._running.close()
 
 
-def _stop(process: subprocess.Popen[bytes]) -> None:
+class _Stopper:
+    """Asks the guest's init to end the job, on its second serial line, and knows when to give up."""
+
+    def __init__(self, process: subprocess.Popen[bytes], sent: Path | None) -> None:
+        self.stop: Stop | None = None
+        self._process = process
+        self._sent = sent
+        self._sent_bytes = 0
+        self._asked_s = self._heard_s = 0.0
+
+    def begin(self, stop: Stop) -> None:
+        self.stop, self._heard_s = stop, time.monotonic()
+
+    def is_in_vain(self) -> bool:
+        now_s = time.monotonic()
+        if now_s - self._asked_s >= _ASK_EVERY_S and self._process.stdin:
+            self._asked_s = now_s
+            with contextlib.suppress(BrokenPipeError):
+                os.write(self._process.stdin.fileno(), b"\n")
+        if self._sent and (size_bytes := self._sent.stat().st_size) > self._sent_bytes:
+            self._sent_bytes, self._heard_s = size_bytes, now_s
+        return now_s - self._heard_s > _PATIENCE_S
+
+
+@contextlib.contextmanager
+def _first_interrupt(stopper: _Stopper, relay: Relay) -> Iterator[None]:
+    """Once the job runs, one Ctrl-C ends it in order, and a second unwinds as usual."""
+
+    def handle(_number: int, _frame: object) -> None:
+        if stopper.stop or not relay.served:
+            raise KeyboardInterrupt
+        stopper.begin(Stop("interrupted", is_interrupt=True))
+
+    is_ours = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if is_ours := is_ours and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _pump(process: subprocess.Popen[bytes], relay: Relay) -> bool:
+    """Relays what comes in a short while. Returns whether QEMU still runs."""
+    assert process.stderr
+    data = b""
+    if select.select([process.stderr], [], [], _POLL_S)[0] and not (
+        data := os.read(process.stderr.fileno(), 65536)
+    ):
+        process.wait()
+        return False
+    relay.qemu_said(data)
+    relay.echo_console()
+    return True
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
     """Asked nicely, QEMU saves the result and puts the terminal back."""
     process.terminate()
     try:
@@ -90,34 +193,35 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 def run(
     command: Sequence[str],
     env: Mapping[str, str],
-    console: Path | None,
-    echo: TextIO | None,
-    timeout_s: float | None,
+    relay: Relay,
+    timeout_s: float | None = None,
+    sent: Path | None = None,
 ) -> Ending:
-    """The timeout starts after preconditioning. With no `console`, QEMU has the terminal."""
-    relay = _Relay(console, echo)
-    timed_out = False
+    """The timeout starts after preconditioning. With no console file, QEMU has the terminal."""
+    is_headless = relay.console is not None
     with subprocess.Popen(
         [*tied_to_us("KILL"), *command],
         env=env,
-        stdin=subprocess.DEVNULL if console else None,
-        stdout=subprocess.DEVNULL if console else None,
+        stdin=subprocess.PIPE if is_headless else None,
+        stdout=subprocess.DEVNULL if is_headless else None,
         stderr=subprocess.PIPE,
+        start_new_session=is_headless,  # so that Ctrl-C reaches us alone
     ) as process:
+        stopper = _Stopper(process, sent)
         try:
-            assert process.stderr
-            while not timed_out:
-                data = b""
-                if select.select([process.stderr], [], [], _POLL_S)[0] and not (
-                    data := os.read(process.stderr.fileno(), 65536)
-                ):
-                    process.wait()
-                    break
-                relay.qemu_said(data)
-                relay.echo_console()
-                timed_out = time.monotonic() - relay.guest_started > (timeout_s or float("inf"))
+            with _first_interrupt(stopper, relay):
+                while _pump(process, relay):
+                    elapsed_s = time.monotonic() - relay.guest_started
+                    if timeout_s and elapsed_s > timeout_s and not stopper.stop:
+                        reason = f"the guest was still running after {timeout_s:g} s (--timeout)"
+                        stopper.begin(Stop(reason))
+                    if stopper.stop and not relay.served:
+                        break
+                    if stopper.stop and stopper.is_in_vain():
+                        process.terminate()  # and go on relaying, while it saves the drive
+                        stopper.begin(stopper.stop)
         finally:
-            _stop(process)
+            _end(process)
             relay.close()
     relay.echo_console()
-    return Ending(process.returncode, timed_out, relay.complaints, relay.cut_ns)
+    return Ending(process.returncode, stopper.stop, relay.complaints, relay.cut_ns, relay.served)

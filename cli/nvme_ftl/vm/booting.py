@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: MIT
+"""Boots one guest, and says what went wrong if it did not get to its end."""
+
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..errors import RunFailed
+from . import guest_files, kernel, machine, qemu_build
+from .guest_build import Guest
+from .inputs import Job
+from .layer import Layer
+from .options import GuestOptions
+from .watch import Ending
+
+_CONSOLE_LINES_SHOWN = 40
+
+
+class Boot(NamedTuple):
+    command: list[str]
+    env: dict[str, str]
+    console: Path | None  # None is the terminal
+    sent: Path  # what the guest sends back
+
+
+def prepare(
+    job: Job,
+    options: GuestOptions,
+    guest: Guest,
+    system: Layer,
+    devices: Sequence[str],
+    drive_count: int,
+    console: Path | None,
+    scratch: Path,
+) -> Boot:
+    """`devices` are more arguments for QEMU, which give the guest `drive_count` of our drives."""
+    chosen = kernel.choose(options.kernel, options.modules_dir, guest)
+    initramfs, layers = guest_files.write(scratch, job, options, guest, system, chosen)
+    files = machine.Files(chosen.image, initramfs, layers, console, scratch / "sent.tar")
+    arguments = [*machine.arguments(files, options, drive_count), *devices]
+    qemu = qemu_build.ensure()
+    return Boot([str(qemu.program), *arguments], qemu.environment(), console, files.output)
+
+
+def console_ending(console: Path) -> str:
+    lines = console.read_text(errors="replace").splitlines()[-_CONSOLE_LINES_SHOWN:]
+    return "\n  ".join([f"The end of {console}:", *lines]) if lines else ""
+
+
+def memory_ran_out(console: Path) -> str | None:
+    """What to say, if the kernel had to kill a process."""
+    with console.open(errors="replace") as lines:
+        if any("ut of memory" in line and "Kill" in line for line in lines):
+            return "the guest's memory ran out, and its kernel killed a process. Raise --memory."
+    return None
+
+
+def failure(ending: Ending, console: Path) -> RunFailed:
+    lines = console.read_text(errors="replace").splitlines()
+    panics = [line.partition("not syncing: ")[2] for line in lines if "Kernel panic" in line]
+    if ending.stop:
+        reason = ending.stop.reason
+    elif ending.status < 0:
+        reason = f"QEMU died ({signal.strsignal(-ending.status)})"
+    elif ending.status:
+        reason = "QEMU failed"
+    elif ending.lost_a_file:
+        reason = "QEMU could not save the drive's files, or read the guest's"
+    elif panics:
+        advice = ". Raise --memory." if "memory" in panics[0] else ""
+        reason = f"the guest's kernel panicked: {panics[0]}{advice}"
+    else:
+        reason = "the guest stopped before its job had ended"
+    return RunFailed("\n".join([reason, *ending.complaints, console_ending(console)]).strip())

@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+"""`run --fio`: from a job file as its author wrote it, to a job for the guest, and fio's verdict.
+
+reading asks fio what the file means; targets finds a drive for all that it names; plan makes the
+guest's job; verdict reads what fio said.
+"""

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: MIT
+"""How far a job reaches and how long it runs, as far as its options tell."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from ..watch import Served
+from .reading import Option, number, text
+
+_PERCENTS = 2**64 - 1  # fio stores N% as this less N
+_DEFAULT_BLOCK_BYTES = 4096
+_MOST_SHARE = 0.99
+
+
+def size_bytes(options: Mapping[str, Option], name: str, whole_bytes: int) -> int:
+    value = number(options, name)
+    return whole_bytes * (_PERCENTS - value) // 100 if value >= _PERCENTS - 2**20 else value
+
+
+def clones(options: Mapping[str, Option]) -> int:
+    return number(options, "numjobs") or 1
+
+
+def reach_bytes(options: Mapping[str, Option], capacity_bytes: int, devices: int) -> int:
+    """The end of what the job's last clone addresses on each of its devices."""
+    start_bytes = size_bytes(options, "offset", capacity_bytes)
+    start_bytes += (clones(options) - 1) * size_bytes(options, "offset_increment", capacity_bytes)
+    span_bytes = size_bytes(options, "size", capacity_bytes) // devices
+    return start_bytes + (span_bytes or number(options, "filesize") or 1)
+
+
+def file_bytes(options: Mapping[str, Option]) -> int:
+    """Of the files of one clone."""
+    each_bytes = number(options, "filesize")
+    return each_bytes * (number(options, "nrfiles") or 1) or size_bytes(options, "size", 0)
+
+
+class _Length(NamedTuple):
+    """It ends at whichever comes first. 0 is no limit."""
+
+    time_ns: int
+    size_bytes: int
+
+
+def _length(options: Mapping[str, Option], capacity_bytes: int) -> _Length:
+    time_us = number(options, "runtime")
+    time_ns = time_us and 1000 * (
+        time_us + number(options, "ramp_time") + number(options, "startdelay")
+    )
+    if (number(options, "time_based") and time_us) or "read_iolog" in options:
+        return _Length(time_ns, 0)
+    span_bytes = (
+        size_bytes(options, "size", capacity_bytes) or file_bytes(options) or capacity_bytes
+    )
+    total_bytes = size_bytes(options, "io_size", span_bytes) or span_bytes
+    if requests := number(options, "number_ios"):
+        total_bytes = min(total_bytes, requests * (number(options, "bs") or _DEFAULT_BLOCK_BYTES))
+    if text(options, "verify") and "write" in text(options, "rw"):
+        total_bytes *= 2
+    return _Length(time_ns, total_bytes * clones(options) * (number(options, "loops") or 1))
+
+
+class ShareDone:
+    """Follows a run through its groups, each of which `stonewall` starts and counts the same."""
+
+    def __init__(self, jobs: Sequence[Mapping[str, Option]], capacity_bytes: int) -> None:
+        groups: list[list[_Length]] = []
+        for options in jobs:
+            if not groups or number(options, "stonewall"):
+                groups.append([])
+            groups[-1].append(_length(options, capacity_bytes))
+        self._groups = [
+            _Length(
+                max(job.time_ns for job in group),
+                sum(job.size_bytes for job in group) if all(job.size_bytes for job in group) else 0,
+            )
+            for group in groups
+        ]
+        self._group = 0
+        self._start = (0.0, 0.0)  # of that group, as a _Length
+
+    def __call__(self, served: Served) -> float | None:
+        if not all(map(any, self._groups)):
+            return None
+        time_ns, moved_bytes = served.time_ns - self._start[0], served.size_bytes - self._start[1]
+        limits = zip((time_ns, moved_bytes), self._groups[self._group], strict=True)
+        share = max(done / limit for done, limit in limits if limit)
+        if share >= 1 and self._group + 1 < len(self._groups):
+            self._start = (self._start[0] + time_ns / share, self._start[1] + moved_bytes / share)
+            self._group += 1
+            return self(served)
+        return min(max(self._group + share, 0) / len(self._groups), _MOST_SHARE)

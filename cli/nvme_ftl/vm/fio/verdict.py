@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: MIT
+"""What fio said of a run: its report, its remarks, and for a failure the cause and the remedy."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..results import Sent
+from .reading import JobFile, text
+
+# What fio says, and what to do about it here.
+_REMEDIES = {
+    r"not loadable|failed to load engine|engine needs lib": (
+        "The guest's fio lacks that engine. Make it ioengine=io_uring, libaio or psync."
+    ),
+    r"huge ?pages": "Give the guest some, as with --append hugepages=128.",
+    r"Cannot allocate memory|[Oo]ut of memory|failed to allocate": (
+        "The guest's memory ran out. Raise --memory."
+    ),
+    r"No space left": "The file system is full. Raise the drive's size with --set ftl.capacity.",
+    r"specify size=": "A new file needs a size: add size= to the job.",
+    r"offset extends end|too large for|exceeds": "Raise the drive's size with --set ftl.capacity.",
+    r"zone": "The drive has no zones. Drop zonemode, or have fio emulate them with zonesize=.",
+    r"ruh|fdp|FDP": "The drive has no data placement. Drop fdp, dataplacement and plids.",
+    r"md_per_io_size|metadata": "The drive has no metadata. Drop md_per_io_size and pi_*.",
+    r"must be a multiple of|not aligned|Invalid argument": (
+        "Direct I/O needs bs and offsets that are multiples of the drive's host.lba_size."
+    ),
+    r"status 127|not found|exec of cmd": "Bring the programs that it runs with --copy or --package.",
+    r"opendir": "The file system is new. Keep a filled one with --image, or name a directory=.",
+}
+_OURS = re.compile(r".* : Saving output of prerun in .*|fio: terminating on signal 15|")
+
+
+class Verdict(NamedTuple):
+    report: str | None  # JSON
+    remarks: list[str]  # each once, though several clones or both of fio's streams said it
+
+
+def read(sent: Sent) -> Verdict:
+    start = re.search(r'\{\s*"fio version"', sent.fio_output)
+    ahead = sent.fio_output[: start.start() if start else None]
+    lines = (line.strip() for line in f"{ahead}\n{sent.fio_errors}".splitlines())
+    said = [line.removeprefix("fio: ") for line in lines if not _OURS.fullmatch(line)]
+    report = sent.fio_output[start.start() :] if start else None
+    errors = map(os.strerror, map(int, re.findall(r'"error" : ([1-9]\d*)', report or "")))
+    said += [f"a job failed: {error}" for error in errors if error not in "\n".join(said)]
+    unique = {re.sub(r"(pid|offset|buflen)=\d+|\.\d+\.\d+", "", line): line for line in said}
+    return Verdict(report, list(unique.values()))
+
+
+def remedies(remarks: list[str], source: JobFile) -> Iterator[str]:
+    said = "\n".join(remarks)
+    if re.search(r"CPU \d+ too large|cpu_set_affinity|CPU mask", said):
+        lists = " ".join(text(options, "cpus_allowed") for _, options in source.jobs())
+        count = max(map(int, re.findall(r"\d+", lists)), default=1) + 1
+        yield f"Give the guest its CPUs with --clock real --cpus {count}, or drop the pinning."
+    elif remedy := next((r for cause, r in _REMEDIES.items() if re.search(cause, said)), None):
+        yield remedy

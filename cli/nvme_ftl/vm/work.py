@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: MIT
+"""What the end of a user's script or fio job means: its files, its faults and its warnings."""
+
+from typing import NamedTuple
+
+from .. import metrics, output
+from ..errors import BadInput, Failure, RunFailed
+from . import booting
+from .fio import verdict
+from .fio.plan import Plan
+from .job import Outcome
+
+_UNTOUCHED = (
+    "THE SCRIPT NEVER TOUCHED THE DRIVE. Any figures that it printed are those of the guest's "
+    "memory. Use /dev/nvme0n1, or make a file system on it and mount that."
+)
+
+
+class Findings(NamedTuple):
+    notes: list[str]
+    warnings: list[str]
+    failure: Failure | None
+
+
+def _stopped(outcome: Outcome) -> Failure | None:
+    if not outcome.stop:
+        return None
+    lost = "" if outcome.sent else "; the guest did not answer, so $OUT is lost"
+    ending = "" if outcome.stop.is_interrupt else booting.console_ending(outcome.console)
+    return RunFailed(f"{outcome.stop.reason}. The result so far is kept{lost}.\n{ending}".strip())
+
+
+def of_script(outcome: Outcome) -> Findings:
+    """Also adds the script's metrics to the result."""
+    warnings = [*filter(None, [booting.memory_ran_out(outcome.console)])]
+    failure = _stopped(outcome)
+    if outcome.status:
+        failure = RunFailed(f"the script exited with status {outcome.status}")
+    if (path := outcome.folder / "guest" / metrics.FILE_NAME).exists():
+        try:
+            outcome.add_to_result({"metrics": metrics.read(path)})
+        except BadInput as error:
+            warnings += [str(error)] if failure else []
+            failure = failure or error
+    return Findings([], warnings + ([] if outcome.requests else [_UNTOUCHED]), failure)
+
+
+def of_fio(outcome: Outcome, plan: Plan) -> Findings:
+    """Also saves fio's report. A job that fio did not even start is bad input."""
+    report, remarks = verdict.read(outcome.sent) if outcome.sent else (None, [])
+    if report:
+        output.write_atomically(outcome.folder / "fio.json", report)
+    killed = booting.memory_ran_out(outcome.console)
+    if outcome.status or killed:
+        heading = (
+            f"fio exited with status {outcome.status}"
+            if report or killed
+            else "fio refuses the job"
+        )
+        advice = [killed] if killed else verdict.remedies(remarks, plan.source)
+        said = "\n  ".join([f"{heading}:", *remarks, *advice]).removesuffix(":")
+        return Findings([], plan.warnings, RunFailed(said) if report or killed else BadInput(said))
+    failure = _stopped(outcome)
+    if not (failure or outcome.requests or outcome.cut_ns is not None):
+        failure = RunFailed("fio never used the drive. Leave `filename` out, or add direct=1.")
+    return Findings([f"fio: {remark}" for remark in remarks], plan.warnings, failure)
