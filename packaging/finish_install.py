@@ -18,7 +18,8 @@ import manuals
 
 from nvme_ftl import packages, replayer
 from nvme_ftl.errors import Failure
-from nvme_ftl.vm import building, guest_build, inputs, qemu_build
+from nvme_ftl.vm import building, guest_build, qemu_build
+from nvme_ftl.vm.fio import reading
 
 
 def _destination(folder: str) -> Path:
@@ -42,7 +43,7 @@ def _copy_guest(programs: Path) -> None:
     qemu = qemu_build.ensure().program
     products = {
         "qemu": qemu.parents[1],
-        "guest": guest_build.ensure().kernel.parent,
+        "guest": guest_build.ensure().folder,
         "guest-tools": guest_build.tools(),
     }
     for kind, folder in products.items():
@@ -71,7 +72,7 @@ def main() -> None:
     if not os.environ.get("DESTDIR"):  # a package compiles on its user's machine
         compileall.compile_dir(share / "cli", quiet=1)
     _write(args.mandir / "man1/nvme-ftl.1", manuals.page())
-    catalog, jobs = json.loads(replayer.call("catalog")), list(inputs.ready_made_fio_jobs())
+    catalog, jobs = json.loads(replayer.call("catalog")), list(reading.ready_made())
     _write(args.datadir / "bash-completion/completions/nvme-ftl", manuals.completion(catalog, jobs))
     for kind in ("qemu", "guest", "guest-tools"):
         shutil.rmtree(programs / kind, ignore_errors=True)

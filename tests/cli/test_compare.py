@@ -16,7 +16,7 @@ from nvme_ftl.drive import Drive
 from nvme_ftl.errors import RunFailed
 from nvme_ftl.load import Load
 from nvme_ftl.main import add_command
-from nvme_ftl.sweep import FioJob, ReplayJob, Run, engine, pool, run_all
+from nvme_ftl.sweep import GuestJob, ReplayJob, Run, engine, pool, run_all
 
 ONE_WRITE = ["compare", *TEXTBOOK, "--workload=rw=write,number_ios=1"]
 MEAN = "host.write.latency_ns.mean"
@@ -164,7 +164,7 @@ def test_a_guest_is_given_only_flags_that_run_takes(tmp_path):
     drive = Drive("textbook", ["gc.choices=4", "ftl.spare=20%"], "steady", 7, allow_unused=True)
     parser = argparse.ArgumentParser()
     add_command("run", parser)
-    args = parser.parse_args(FioJob("randread").command(drive, tmp_path)[2:])
+    args = parser.parse_args(GuestJob(script=LAUNCHER).command(drive, tmp_path)[2:])
     assert (args.set, args.precondition, args.seed) == (["ftl.spare=20%"], "steady", 7)
 
 

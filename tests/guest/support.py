@@ -9,6 +9,7 @@ from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 LAUNCHER = CHECKOUT / "nvme-ftl"
+CASES = Path(__file__).with_name("cases")
 TEXTBOOK = ("--profile", "textbook")
 TEXTBOOK_PAGES = 2 * 2 * 256 * 64 * 3 // 4
 SMALL = (*TEXTBOOK, "--set", "nand.blocks=32")  # 24 MiB
@@ -44,8 +45,9 @@ class Run:
         return json.loads((self.folder / "fio.json").read_text())["jobs"]
 
 
-def run(folder, *arguments, status=0):
-    process = nvme_ftl("run", "--out", folder / "out", "--timeout", "15m", *arguments)
+def run(folder, *arguments, status=0, **options):
+    limit = () if any(str(a).startswith("--timeout") for a in arguments) else ("--timeout=15m",)
+    process = nvme_ftl("run", "--out", folder / "out", *limit, *arguments, **options)
     assert process.returncode == status, process.stdout + process.stderr
     return Run(process, folder / "out")
 

@@ -1,22 +1,31 @@
 # SPDX-License-Identifier: MIT
 """Debian's packages and kernel modules in the guest: the manual's worked examples."""
 
+import json
 import re
+from pathlib import Path
 
 import pytest
-from guest.support import CHECKOUT, SMALL, run, run_script
+from guest.support import CHECKOUT, SMALL, nvme_ftl, run, run_script
+
+from nvme_ftl.vm import debian
 
 EXAMPLES = CHECKOUT / "examples"
 
 
-def test_packages_and_a_module_give_sqlite_on_xfs(tmp_path):
+def test_packages_are_configured_and_give_sqlite_on_xfs(tmp_path):
+    """tcpdump's package makes a user, and nano's an alternative."""
     script = """
+        id -un tcpdump > configured
+        readlink -f /usr/bin/editor >> configured
         mkfs.xfs -q /dev/nvme0n1
         mount /dev/nvme0n1 /mnt
         sqlite3 /mnt/db 'CREATE TABLE t AS SELECT 6 * 7; SELECT * FROM t' > answer
         grep nvme0n1 /proc/mounts > mounted
     """
-    done = run_script(tmp_path, script, "--package=sqlite3,xfsprogs", "--module=xfs")
+    done = run_script(tmp_path, script, "--package=sqlite3,xfsprogs,nano,tcpdump", "--module=xfs")
+    assert done.text("configured") == "tcpdump\n/usr/bin/nano\n"
+    assert "could not configure" not in done.process.stderr
     assert done.text("answer") == "42\n"
     assert done.text("mounted").split()[1:3] == ["/mnt", "xfs"]
 
@@ -34,6 +43,44 @@ def test_sqlite_runs_on_ext4_and_on_xfs(tmp_path):
         assert kib_a_commit >= 4 * 4  # the changed page and the header, in the journal and the file
         assert amplification > 1
     assert done.result["host"]["flush"]["requests"] >= 2 * 1000  # for the journal, and for the file
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("script", "package", "metric", "kind", "least"),
+    [
+        # Four clients can share a flush, and 1,000 transactions commit.
+        ("postgresql/pgbench.sh", "postgresql", "tps", "flush", 1000 / 4),
+        # The cache holds a twentieth of the data, and 63% of the keys exist.
+        ("rocksdb/db-bench.sh", "rocksdb-tools", "reads_per_s", "read", 5000 * 0.63 * 0.9),
+    ],
+)
+def test_a_database_runs_on_the_drive_and_repeats(tmp_path, script, package, metric, kind, least):
+    flags = ("--precondition=steady", f"--package={package}", "--script", EXAMPLES / script)
+    first, second = (run(tmp_path / name, *flags) for name in ("first", "second"))
+    assert first.result == second.result
+    assert first.result["metrics"][metric] > 0
+    assert first.result["host"][kind]["requests"] >= least
+
+
+@pytest.mark.full
+def test_four_file_systems_flush_each_commit():
+    job = ("--fio", EXAMPLES / "file-systems/commits.fio")
+    done = nvme_ftl("compare", "--precondition=steady", *job, "--vary=filesystem=all", "--json")
+    assert done.returncode == 0, done.stderr
+    results = [each["result"] for each in json.loads(done.stdout)["runs"]]
+    assert all(result["host"]["flush"]["requests"] >= 1999 for result in results)
+    assert len({result["host"]["write"]["bytes"] for result in results}) == 4
+
+
+def test_the_hosts_apt_log_is_left_alone():
+    def age():
+        return [path.stat().st_mtime_ns for path in Path("/var/log/apt").glob("eipp.log*")]
+
+    before = age()
+    with debian.archive() as archive:
+        assert ("Inst", "sqlite3") in archive.plan(["sqlite3"])
+    assert age() == before
 
 
 def test_an_unknown_package_is_refused_by_name(tmp_path):

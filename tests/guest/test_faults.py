@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from guest.support import LAUNCHER, SMALL, nvme_ftl, run_fio, run_script, wait_until, write
+from guest.support import LAUNCHER, SMALL, nvme_ftl, run_script, wait_until, write
 
 REFUSED = [
     ("--set nand.chanels=4", "nand.channels"),
@@ -20,6 +20,19 @@ REFUSED = [
     ("--copy script:/init", "needs /init"),
     ("--copy script:same --copy binary:same", "would both be /root/same"),
     ("--copy /dev/null", "neither a file nor a folder"),
+    ("--copy script:/etc", "a folder is in the way"),
+    ("--share missing", "--share: cannot read missing"),
+    ("--share script", "--share: cannot read script: Not a directory"),
+    ("--env 1A=b", "not a variable's name"),
+    ("--env NOT_SET_ANYWHERE", "is not set here"),
+    ("--env A=1 --env A=2", "two values"),
+    ("--env OUT=x", "sets OUT itself"),
+    ("--modules-dir missing", "is not a folder"),
+    ("--modules-dir guest", "holds no modules"),
+    ("--append " + "x" * 1501, "room for 1500"),
+    ("--filesystem xfs", "needs --fio"),
+    ("--fio randread --filesystem xfs", "names no file or folder"),
+    ("--fio randread --expect metrics.tps>1", "Only a script has metrics"),
     ("--kernel missing", "cannot read missing"),
     ("--kernel script", "neither an x86 bzImage"),
     ("--package no_such", "not the name of a Debian package"),
@@ -55,7 +68,7 @@ REFUSED = [
 ]
 
 
-@pytest.mark.parametrize(("flags", "message"), REFUSED)
+@pytest.mark.parametrize(("flags", "message"), REFUSED, ids=lambda text: text[:40])
 def test_bad_input_is_refused_before_boot(tmp_path, flags, message):
     write(tmp_path, "script", "true\n")
     write(tmp_path, "binary", "\0")
@@ -68,31 +81,12 @@ def test_bad_input_is_refused_before_boot(tmp_path, flags, message):
     assert (tmp_path / "guest/precious").exists()
 
 
-def test_a_job_that_fio_refuses_is_bad_input(tmp_path):
-    done = run_fio(tmp_path, "[job]\niodeph=4\n", *SMALL, status=2)
-    assert "iodeph" in done.process.stderr
-
-
-def test_a_job_that_misses_the_drive_fails(tmp_path):
-    done = run_fio(tmp_path, "[job]\nfilename=/tmp/file\nsize=64k\n", *SMALL, status=1)
-    assert "never used the drive" in done.process.stderr
-
-
 def test_a_panic_fails_the_run_and_shows_the_console(tmp_path):
     write(tmp_path / "out", "result.json", "from an earlier run")
     done = run_script(tmp_path, "echo c > /proc/sysrq-trigger", *SMALL, status=1)
     assert "panicked: sysrq triggered crash" in done.process.stderr
     assert "Call Trace" in done.process.stderr
     assert os.listdir(done.folder) == ["console.log"]
-
-
-@pytest.mark.parametrize(
-    "hang", ["kill -STOP $$", pytest.param("while :; do :; done", marks=pytest.mark.full)]
-)
-def test_a_hang_fails_at_the_timeout_and_shows_the_console(tmp_path, hang):
-    done = run_script(tmp_path, f"echo last words; {hang}", *SMALL, "--timeout=12", status=1)
-    assert "still running after 12 s" in done.process.stderr
-    assert "  last words" in done.process.stderr
 
 
 def test_a_script_that_fills_the_memory_still_reports_its_status(tmp_path):
@@ -115,16 +109,12 @@ def is_running(pid):
 
 
 @pytest.mark.parametrize(
-    "number", [signal.SIGINT, signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.full)]
+    "number", [signal.SIGKILL, pytest.param(signal.SIGTERM, marks=pytest.mark.full)]
 )
 def test_a_signal_leaves_no_qemu_behind(tmp_path, number):
     script = write(tmp_path, "script", "echo up; while :; do :; done")
     command = [LAUNCHER, "run", *SMALL, "--script", script, "--out", tmp_path / "out"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"up\n"
         (qemu,) = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
         assert is_running(qemu)

@@ -19,7 +19,8 @@ def tidy(sources, flags, cwd=None):
 
 
 @pytest.mark.parametrize(
-    "folder", ["guest-scripts/tools", "tests/guest/programs", "examples/crash-test"]
+    "folder",
+    ["guest-scripts/tools", "guest-scripts/host", "tests/guest/programs", "examples/crash-test"],
 )
 def test_the_guests_programs_are_clean(folder):
     tidy((CHECKOUT / folder).glob("*.c"), ["-std=gnu11", "-Wall", f"-I{CHECKOUT}/hw-nvme-ftl"])

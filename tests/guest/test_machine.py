@@ -32,7 +32,7 @@ def real_time(tmp_path_factory):
     """A drive so slow that any host keeps up, and one so fast that none does."""
     script = f"""
         nproc > cpus
-        ls /sys/block/nvme0n1/mq | wc -l > queues
+        cat /sys/kernel/debug/block/nvme0n1/hctx*/type | sort | xargs > queues
         {FIO} --rw=write --number_ios=2 > slow.json
         DRIVE=/dev/nvme1n1
         {FIO} --rw=randwrite --iodepth=8 --numjobs=2 --size=2m --offset_increment=2m \
@@ -44,7 +44,8 @@ def real_time(tmp_path_factory):
 
 
 def test_two_cpus_verify_their_data_on_a_queue_each(real_time):
-    assert (real_time.text("cpus"), real_time.text("queues")) == ("2\n", "2\n")
+    assert real_time.text("cpus") == "2\n"
+    assert real_time.text("queues") == "default default poll poll\n"
     jobs = real_time.json("fast.json")["jobs"]
     assert [(job["error"], job["read"]["total_ios"]) for job in jobs] == [(0, 512)] * 2
 

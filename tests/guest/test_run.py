@@ -13,14 +13,13 @@ import pytest
 from guest.support import CHECKOUT, LAUNCHER, SMALL, Run, nvme_ftl, run, run_fio, write
 
 from nvme_ftl import cache, core
-from nvme_ftl.vm import inputs
 
 NOBODY = 65534
-DRIVE = "filename=/dev/nvme0n1\n"
 SCRIPT = """#!/bin/bash
 greet > "$OUT/greeting"
 cat "two words,comma.txt" /etc/extra/tree/deep/file /etc/extra/tree/link > "$OUT/copied"
 mkdir "$OUT/a folder"
+stat --format=%Y /etc/extra/tree/deep/file > "$OUT/a folder/modified"
 seq 300000 > "$OUT/a folder/large"
 ln -s /etc/passwd "$OUT/link"
 sleep 1000 &
@@ -35,6 +34,7 @@ def awkward(tmp_path_factory, paths):
     home = tmp_path_factory.mktemp("awkward") / "a b,c=d"
     write(home, "two words,comma.txt", "one\n")
     write(home / "tree/deep", "file", "two\n")
+    os.utime(home / "tree/deep/file", (1, 1_234_567_890))
     (home / "tree/link").symlink_to("deep/file")
     write(home, "word.c", 'const char *word(void) { return "hello"; }')
     write(home, "greet.c", "int puts(const char *); char *word(); int main() { puts(word()); }")
@@ -65,6 +65,7 @@ def test_a_copied_program_brings_its_library(awkward):
 
 def test_files_and_folders_arrive_where_they_were_sent(awkward):
     assert awkward.text("copied") == "one\ntwo\ntwo\n"
+    assert awkward.text("a folder/modified") == "1234567890\n"
 
 
 def test_output_comes_back_whole_and_alone(awkward):
@@ -83,20 +84,6 @@ def test_json_is_alone_on_standard_output(awkward):
     assert json.loads(awkward.process.stdout) == awkward.result
     assert "said by the guest\n" in awkward.process.stderr
     assert "said by the guest\n" in (awkward.folder / "console.log").read_text()
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-def test_a_job_is_the_same_however_it_was_saved(tmp_path, encoding, newline):
-    (tmp_path / "job").write_text("[jöb]\nrw=read", encoding=encoding, newline=newline)
-    assert inputs.fio(str(tmp_path / "job")).input == f"[jöb]\n{DRIVE}rw=read\n".encode()
-
-
-def test_only_jobs_that_name_no_file_get_the_drive(tmp_path):
-    write(tmp_path, "part", "filename=/dev/nvme1n1\n")
-    text = "[a]\n{}# filename=no\n[b]\n{}[global]\nfilename=/dev/nvme0n1\n[c]\n"
-    job_file = write(tmp_path, "job", text.format("", "include part\n"))
-    assert inputs.fio(str(job_file)).input.decode() == text.format(DRIVE, "filename=/dev/nvme1n1\n")
 
 
 def test_a_missed_expectation_fails_a_run_that_keeps_its_files(tmp_path):

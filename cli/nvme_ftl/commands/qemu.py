@@ -15,7 +15,7 @@ _PATHS: dict[str, Callable[[bool], Path]] = {
     "library": lambda full: qemu_build.ensure(full).library_dir,
     "ftl-stats": lambda _: guest_build.tools() / "ftl-stats",
     "ftl-port": lambda _: guest_build.tools() / "ftl-port",
-    "guest": lambda _: guest_build.ensure().kernel.parent,
+    "guest": lambda _: guest_build.ensure().folder,
     "kernel": lambda _: guest_build.ensure().kernel,
 }
 

@@ -101,7 +101,7 @@ def run(args: argparse.Namespace) -> int:
         note(f"the run's files are in {folder}")
     if fault:
         note(f"error: {fault}")
-    status = gates.apply(result, fault and str(fault))
+    status = gates.apply(result, str(fault) if fault else None)
     for warning in warnings:
         warn(warning)
     if outcome.stop and outcome.stop.is_interrupt:

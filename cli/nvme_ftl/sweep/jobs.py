@@ -89,7 +89,9 @@ class GuestJob(NamedTuple):
 
     def identity(self, drive: Drive) -> object:
         work, options = self._work(drive)
-        large = [copy.origin for copy in copies.plan(options.copies, options.shares)]
+        large: list[str | Path] = [
+            copy.origin for copy in copies.plan(options.copies, options.shares)
+        ]
         large += kernel_modules.listing(options.modules_dir).values() if options.modules_dir else []
         small = [options.kernel, *(Path(name) for name in options.modules if ".ko" in name)]
         nodes = [node.contents for _, node in work.files]

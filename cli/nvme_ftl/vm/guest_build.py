@@ -108,7 +108,7 @@ def _add_kernel(guest: Guest, package: Path, scratch: Path) -> None:
             packed.with_suffix("").write_bytes(_unsigned(lzma.decompress(packed.read_bytes())))
             packed.unlink()
     (scratch / f"boot/config-{unpacked.name}").rename(guest.config)
-    modules.index(guest.host_programs, {f"/boot/config-{unpacked.name}": guest.config})
+    modules.complete(guest.host_programs, {f"/boot/config-{unpacked.name}": guest.config})
 
 
 def _build(folder: Path) -> None:

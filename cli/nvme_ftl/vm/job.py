@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
         return result
 
     def add_to_result(self, fields: Mapping[str, Any], index: int = 0) -> None:
-        text = json.dumps(self.result(index) | fields, indent=2) + "\n"
+        text = json.dumps({**self.result(index), **fields}, indent=2) + "\n"
         output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
 
     def require_whole(self) -> "Outcome":

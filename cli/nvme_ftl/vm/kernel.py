@@ -78,7 +78,7 @@ def _users_modules(folder: Path, release: str, guest: Guest) -> Modules:
         for name, file in files.items():
             (modules.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (modules.folder / name).symlink_to(file.absolute())
-        modules.index(guest.host_programs, more)
+        modules.complete(guest.host_programs, more)
 
     inputs_key = digests.key(str(guest.folder), digests.ages([*files.values(), *more.values()]))
     product = building.product("guest-modules", inputs_key, "indexing modules", link)

@@ -30,7 +30,7 @@ class Modules(NamedTuple):
     def files(self) -> dict[str, Path]:
         return listing(self.folder)
 
-    def index(self, kmod: HostPrograms, more: Mapping[str, Path]) -> None:
+    def complete(self, kmod: HostPrograms, more: Mapping[str, Path]) -> None:
         """Completes the layer, once the modules are in place. `more` is by path in the guest."""
         if not (self.folder / "modules.dep.bin").exists():
             done = kmod.run("depmod", ["--basedir", self.layer.folder, self.release])

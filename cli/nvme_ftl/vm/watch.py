@@ -123,7 +123,7 @@ class Relay:
 
 
 class _Stopper:
-    """Asks the guest's init to end the job, on its second serial line, and knows when to give up."""
+    """Asks init to end the job, on the guest's second serial line, and knows when to give up."""
 
     def __init__(self, process: subprocess.Popen[bytes], sent: Path | None) -> None:
         self.stop: Stop | None = None

@@ -20,7 +20,7 @@ from .targets import Targets, Use
 
 FILE_SYSTEMS = ("ext4", "xfs", "btrfs", "f2fs")
 
-_UNCACHED_ENGINES = ("io_uring_cmd", "sg", "falloc", "ftruncate", "filecreate", "filestat")
+_UNCACHED_ENGINES = ("io_uring_cmd", "falloc", "ftruncate")
 _SYNCS = ("fsync", "fdatasync", "sync")
 # fio would take these for the start of a comment, so they come as variables; see start-fio.
 _ESCAPES = str.maketrans({"#": "${NVME_FTL_HASH}", ";": "${NVME_FTL_SEMICOLON}"})

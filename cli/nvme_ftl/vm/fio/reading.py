@@ -16,6 +16,8 @@ from ...errors import BadInput
 from .. import guest_build, inputs, machine
 from ..options import GuestOptions
 
+ANOTHER_ENGINE = "Make it ioengine=io_uring, libaio or psync, and drop that engine's own options."
+
 _MOST_READINGS = 100  # of one file, beyond which it can only be including itself
 _PAGES_A_MIB = 256
 _ENTRY_START = r"parse +\d+ +"
@@ -99,7 +101,7 @@ def _ask_fio(path: Path, env: Mapping[str, str], scratch: Path) -> tuple[str, st
     seen: set[str] = set()
     fio = guest_build.ensure().host_programs
     while True:
-        arguments = ["--showcmd", "--debug=parse", "--", path]
+        arguments = ["--showcmd", "--debug=parse", "--", str(path)]
         done = fio.run("fio", arguments, {**env, "NVME_FTL_CLEAN": str(scratch)})
         opened = re.findall(rf"{_ENTRY_START}Parsing ini file (.*)", done.stdout)
         if opened and opened.count(opened[-1]) > _MOST_READINGS and done.returncode:
@@ -133,10 +135,15 @@ def read(name_or_path: str, options: GuestOptions) -> JobFile:
         said = [
             line.removeprefix("fio: ") for line in dict.fromkeys(complaints.strip().splitlines())
         ]
-        if unset := [name for name in variables if name not in env]:
+        if "not loadable" in complaints:
+            said = [said[0], ANOTHER_ENGINE]
+        elif unset := [name for name in variables if name not in env]:
             said.append(f"It names {', '.join(unset)}: give each as --env NAME=VALUE.")
         elif "outside of [] job section" in complaints:
             said.append("As it stands it defines no job: it must start with a section, as [job].")
+        else:
+            version = guest_build.ensure().host_programs.run("fio", ["--version"]).stdout.strip()
+            said.append(f"Mend or drop those lines. The guest has {version}.")
         raise BadInput("\n  ".join([f"fio refuses {path}:", *said]))
     _, *parts = re.split(rf"{_ENTRY_START}Parsing section \[(.*)\]\n", log)
     job_file = JobFile(path, list(map(_section, parts[::2], parts[1::2])), variables)

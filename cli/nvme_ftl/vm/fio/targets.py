@@ -14,11 +14,12 @@ from pathlib import PurePosixPath
 from ...errors import BadInput
 from . import named_files
 from .named_files import join_names, split_names
-from .reading import JobFile, Option, Section, number, text
+from .reading import ANOTHER_ENGINE, JobFile, Option, Section, number, text
 
 _NO_STORAGE = ("null", "cpuio", "exec", "net", "netsplice")  # engines
 _NOT_FOR_DRIVES = re.compile(
     r"rbd|rados|gfapi\w*|nbd|nfs|rdma|libpmem|pmemblk|dev-dax|mtd|http|libhdfs|libiscsi|dfs|ime_\w+"
+    r"|sg|libzbc"
 )
 _FILE_ENGINES = re.compile(r"file\w+|dir\w+|falloc|ftruncate|e4defrag")
 _NOT_STORAGE_DEVICES = re.compile(r"/dev/(null|zero|full|u?random|std(in|out|err))|-")
@@ -95,7 +96,7 @@ def _uses(job_file: JobFile) -> list[Use]:
         if _NOT_FOR_DRIVES.fullmatch(use.engine):
             raise BadInput(
                 f"--fio: job {section.name} has ioengine={use.engine}, which is not for an NVMe "
-                "drive. Make it io_uring, libaio or psync, and drop that engine's own options."
+                f"drive. {ANOTHER_ENGINE}"
             )
         own = _own_paths(use, job_file) if "read_iolog" in use.options or not paths else []
         use.paths = own if "read_iolog" in use.options else paths or own

@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..results import Sent
-from .reading import JobFile, text
+from .reading import ANOTHER_ENGINE, JobFile, text
 
 # What fio says, and what to do about it here.
 _REMEDIES = {
-    r"not loadable|failed to load engine|engine needs lib": (
-        "The guest's fio lacks that engine. Make it ioengine=io_uring, libaio or psync."
-    ),
+    r"not loadable|failed to load engine": ANOTHER_ENGINE,
     r"huge ?pages": "Give the guest some, as with --append hugepages=128.",
     r"Cannot allocate memory|[Oo]ut of memory|failed to allocate": (
         "The guest's memory ran out. Raise --memory."
@@ -27,7 +25,7 @@ _REMEDIES = {
     r"must be a multiple of|not aligned|Invalid argument": (
         "Direct I/O needs bs and offsets that are multiples of the drive's host.lba_size."
     ),
-    r"status 127|not found|exec of cmd": "Bring the programs that it runs with --copy or --package.",
+    r"status 127|not found|exec of cmd": "Bring its programs with --copy or --package.",
     r"opendir": "The file system is new. Keep a filled one with --image, or name a directory=.",
 }
 _OURS = re.compile(r".* : Saving output of prerun in .*|fio: terminating on signal 15|")

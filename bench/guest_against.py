@@ -1,0 +1,72 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""Host CPU time for an empty script, and for each request of a guest, beside another checkout's.
+
+The two take turns, and the least of each counts, since other work on the host only adds to it. A
+job of one request gives the cost of starting one, which is taken off.
+"""
+
+import argparse
+import sys
+import tempfile
+from itertools import product
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
+
+from measure import LAUNCHER, measure
+
+from nvme_ftl import table
+
+RAW = "[job]\ndirect=1\nioengine=io_uring\nnorandommap=1\nnumber_ios={count}\n"
+ON_EXT4 = (
+    "mkfs.ext4 -q /dev/nvme0n1; mount /dev/nvme0n1 /mnt\n"
+    "fio --name=job --directory=/mnt --size=16m --rw=randwrite --direct=1 "
+    "--io_size=$((4 * {count}))k\n"
+)
+LOADS = {
+    "read, depth 1": ("--fio", RAW + "rw=randread\n"),
+    "read, depth 32": ("--fio", RAW + "rw=randread\niodepth=32\n"),
+    "write, depth 32": ("--fio", RAW + "rw=randwrite\niodepth=32\n"),
+    "write on ext4, depth 1": ("--script", ON_EXT4),
+}
+
+
+def least_s(launchers: list[Path], flag: str, text: str, rounds: int) -> list[float]:
+    """For each launcher."""
+    times_s: dict[Path, list[float]] = {launcher: [] for launcher in launchers}
+    with tempfile.TemporaryDirectory() as folder:
+        (work := Path(folder, "work")).write_text(text)
+        for _, launcher in product(range(rounds), launchers):
+            command = [str(launcher), "run", "--precondition=fill", f"{flag}={work}"]
+            times_s[launcher].append(measure([*command, f"--out={folder}/out"]).cpu_s)
+    return [min(each) for each in times_s.values()]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path, help="of the release to compare with")
+    parser.add_argument("--requests", type=int, default=150_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    launchers = [LAUNCHER, args.checkout / "nvme-ftl"]
+    for launcher in launchers:
+        measure([launcher, "qemu"])  # so that no build is timed
+
+    ours_s, theirs_s = least_s(launchers, "--script", "", 2 * args.rounds)
+    rows = [["", "this", "other", "ratio"]]
+    rows.append(["empty script, s", f"{ours_s:.2f}", f"{theirs_s:.2f}", f"{ours_s / theirs_s:.2f}"])
+    for name, (flag, text) in LOADS.items():
+        few_s, many_s = (
+            least_s(launchers, flag, text.format(count=count), args.rounds)
+            for count in (1, args.requests)
+        )
+        ours, theirs = (
+            (many - few) * 1e6 / args.requests for few, many in zip(few_s, many_s, strict=True)
+        )
+        rows.append([f"{name}, us", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}"])
+    print(table.render(rows))
+
+
+if __name__ == "__main__":
+    main()

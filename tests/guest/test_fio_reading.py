@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: MIT
+"""What becomes of a job file before any guest boots."""
+
+import pytest
+from guest.support import CASES, nvme_ftl, write
+
+from nvme_ftl.errors import BadInput
+from nvme_ftl.vm.fio import plan, reading
+from nvme_ftl.vm.options import GuestOptions
+from nvme_ftl.vm.watch import Served
+
+GIB = 2**30
+DRIVE = "filename=/dev/nvme0n1\n"
+
+
+def planned(path, drives=1, **options):
+    guest = GuestOptions(**options)
+    return plan.make(reading.read(str(path), guest), guest, [GIB] * drives, None)
+
+
+@pytest.fixture
+def plan_of(tmp_path):
+    return lambda text, *more, **options: planned(write(tmp_path, "job", text), *more, **options)
+
+
+def preparation(made):
+    return dict(made.job.files)["/job/prepare"].contents.decode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_job_and_its_includes_are_the_same_however_saved(tmp_path, encoding, newline):
+    (tmp_path / "job").write_text("[jöb]\ninclude part", encoding=encoding, newline=newline)
+    (tmp_path / "part").write_text("rw=read\nbs=8k", encoding=encoding, newline=newline)
+    assert planned(tmp_path / "job").job.input == f"[jöb]\nrw=read\nbs=8k\n{DRIVE}".encode()
+
+
+def test_an_include_is_sought_here_and_then_beside_the_job(tmp_path, monkeypatch):
+    job = write(tmp_path / "jobs", "job", "[a]\ninclude both\ninclude beside\n")
+    write(tmp_path / "jobs", "both", "bs=1k\n")
+    write(tmp_path / "jobs", "beside", "size=3k\n")
+    monkeypatch.chdir(write(tmp_path, "both", "bs=2k\n").parent)
+    assert planned(job).job.input.decode() == f"[a]\nbs=2k\nsize=3k\n{DRIVE}"
+
+
+def test_any_section_that_starts_with_global_is_global_and_no_other(plan_of):
+    made = plan_of("[GLOBAL]\n[global-2]\nfilename=/dev/nvme1n1\n[a]\n", 2)
+    assert made.job.input.decode() == f"[GLOBAL]\n{DRIVE}[global-2]\nfilename=/dev/nvme1n1\n[a]\n"
+
+
+def test_variables_come_from_env_before_our_environment(monkeypatch):
+    monkeypatch.setenv("JOB_DEPTH", "32")
+    monkeypatch.setenv("JOB_READS", "1")
+    text = planned(CASES / "environment.fio", variables=[("JOB_READS", "70")]).job.input
+    assert b"iodepth=32\nrwmixread=70\n" in text
+
+
+def test_the_guests_cpus_and_memory_are_those_that_a_job_computes_with(plan_of):
+    made = plan_of("[a]\nnumjobs=$ncpus\nsize=$mb_memory*2\n", cpus=3, memory_mib=500)
+    assert b"numjobs=3\nsize=1000\n" in made.job.input
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[a]\niodeph=4\n", "Bad option <iodeph=4>\n  Did you mean iodepth?"),
+        ("[a]\nbs=${NOT_SET_ANYWHERE}\n", "NOT_SET_ANYWHERE: give each as --env"),
+        ("[a]\ninclude job\n", "includes itself"),
+        ("[a]\ninclude absent\n", "unable to open"),
+        ("[global]\nbs=4k\n", "defines no job"),
+        ("[a]\nioengine=spdk\nmem_size_mb=1\n", "Make it ioengine=io_uring"),
+        ("[a]\nioengine=rbd\n", "not for an NVMe drive"),
+        ("[a]\nioengine=null\nsize=1m\n", "would use the drive"),
+        ("[a]\nfilename=/dev/zero\nsize=1m\n", "would use the drive"),
+        ("[a]\nread_iolog=absent\n", "read_iolog names absent"),
+        ("[a]\nfilename=/dev/sdb:/dev/sdc:/dev/sdd\n", "1 drive. Add --next-drive --next-drive$"),
+        ("[a]\n[b]\nfilename=/dev/sdb\n", "a drive for the jobs that name none"),
+        (f"[a]\n{DRIVE}[b]\ndirectory=/mnt\n", "a file system for its files.*Add --next-drive$"),
+        ("[a]\nnumjobs=2\nfilename_format=/dev/sd$jobnum\n", "/dev/sd0, /dev/sd1, and"),
+    ],
+)
+def test_a_job_that_cannot_run_is_refused_with_its_remedy(plan_of, text, message):
+    with pytest.raises(BadInput, match=message.replace("?", r"\?")):
+        plan_of(text)
+
+
+def test_a_second_drive_that_is_absent_is_refused_before_boot(tmp_path):
+    done = nvme_ftl("run", "--fio", CASES / "absent-second-drive.fio", "--out", tmp_path)
+    assert done.returncode == 2
+    assert "/dev/nvme1n1" in done.stderr
+    assert "--next-drive" in done.stderr
+    assert not (tmp_path / "console.log").exists()
+
+
+def test_absent_devices_get_the_drives_that_the_job_does_not_name(plan_of):
+    made = plan_of("[a]\nfilename=/dev/sdb:/dev/nvme1n1\n[/dev/ng7n1]\n", 3)
+    assert "/dev/nvme0n1 /dev/sdb\n" in preparation(made)
+    assert "/dev/ng2n1 /dev/ng7n1\n" in preparation(made)
+
+
+@pytest.mark.parametrize(
+    ("named", "placed", "mount_point"),
+    [
+        ("directory=/data/a:/data/b", "directory=/data/a:/data/b", "/data"),
+        ("filename=/tmp/file", "filename=/tmp/file", "/tmp"),
+        ("filename=test.dat", "filename=/mnt/test.dat", "/mnt"),
+        ("filename=../../up", "filename=/mnt/up", "/mnt"),
+        ("filename=/test.dat", "filename=/mnt/test.dat", "/mnt"),
+        ("directory=/dev/shm", "directory=/mnt/dev/shm", "/mnt"),
+        ("directory=/one:/two", "directory=/mnt/one:/mnt/two", "/mnt"),
+        ("directory=.\nfilename=f", "directory=/mnt\nfilename=f", "/mnt"),
+        ("nrfiles=4", "nrfiles=4\ndirectory=/mnt", "/mnt"),
+    ],
+)
+def test_no_file_of_a_job_is_left_in_memory(plan_of, named, placed, mount_point):
+    made = plan_of(f"[a]\n{named}\n")
+    assert made.job.input.decode().startswith(f"[a]\n{placed}\n")
+    assert f"make-file-system /dev/nvme0n1 {mount_point} " in preparation(made)
+
+
+@pytest.mark.parametrize(
+    ("options", "warning"),
+    [
+        ("direct=1\nsize=1g", None),
+        ("direct=1\nsize=100%", None),
+        ("buffered=0", None),
+        ("rw=write\nfsync=1", None),
+        ("direct=1\noffset=1g", "ftl.capacity=2GiB"),
+        ("direct=1\nsize=512m\nnumjobs=6\noffset_increment=512m", "reaches 3 GiB"),
+        ("direct=1\ndirectory=/mnt\nsize=512m\nnumjobs=4", "files take 2 GiB"),
+        ("rw=read\nfsync=1", "page cache"),
+        ("direct=1\n[b]\nioengine=null", "job b: the engine or the file is not a drive's"),
+        ("direct=1\nioengine=io_uring\nsqthread_poll=1", "--cpus 2"),
+        ("direct=1\ndescription=a${NOT_SET_ANYWHERE}", "takes as empty"),
+    ],
+)
+def test_a_job_whose_figures_could_mislead_gets_a_warning(plan_of, options, warning):
+    warnings = plan_of(f"[a]\n{options}\n").warnings
+    assert [warning in each for each in warnings] == ([True] if warning else [])
+
+
+def test_the_share_done_follows_groups_by_time_and_by_size(plan_of):
+    text = "[a]\nruntime=3\nramp_time=1\ntime_based\n[b]\nstonewall\nsize=1m\nnumjobs=2\nloops=2\n"
+    share = plan_of(text).job.share_done
+    assert share(Served(0, 2**20, 10**9)) == 1 / 4 / 2
+    assert share(Served(0, 4 * 2**20, 4 * 10**9)) == 1 / 2
+    assert share(Served(0, 7 * 2**20, 9 * 10**9)) == (1 + 3 / 4) / 2
