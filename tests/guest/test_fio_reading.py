@@ -65,7 +65,7 @@ def test_the_guests_cpus_and_memory_are_those_that_a_job_computes_with(plan_of):
     [
         ("[a]\niodeph=4\n", "Bad option <iodeph=4>\n  Did you mean iodepth?"),
         ("[a]\nbs=${NOT_SET_ANYWHERE}\n", "NOT_SET_ANYWHERE: give each as --env"),
-        ("[a]\ninclude job\n", "includes itself"),
+        ("[a]\ninclude job\n", "No new sections in included files"),
         ("[a]\ninclude absent\n", "unable to open"),
         ("[global]\nbs=4k\n", "defines no job"),
         ("[a]\nioengine=spdk\nmem_size_mb=1\n", "Make it ioengine=io_uring"),
@@ -82,6 +82,12 @@ def test_the_guests_cpus_and_memory_are_those_that_a_job_computes_with(plan_of):
 def test_a_job_that_cannot_run_is_refused_with_its_remedy(plan_of, text, message):
     with pytest.raises(BadInput, match=message.replace("?", r"\?")):
         plan_of(text)
+
+
+def test_an_include_that_includes_itself_is_refused(tmp_path, plan_of):
+    write(tmp_path, "part", "include part\n")
+    with pytest.raises(BadInput, match="part includes itself"):
+        plan_of("[a]\ninclude part\n")
 
 
 def test_a_second_drive_that_is_absent_is_refused_before_boot(tmp_path):

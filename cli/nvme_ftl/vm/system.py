@@ -25,7 +25,7 @@ _PACKAGES = """
     base-files base-passwd bash busybox coreutils dash debianutils diffutils dpkg findutils grep
     gzip hostname init-system-helpers libc-bin mawk ncurses-base netbase perl-base sed
     systemd-standalone-sysusers systemd-standalone-tmpfiles sysvinit-utils tar
-    kmod mount procps sudo udev util-linux
+    bsdextrautils fdisk kmod mount ncurses-bin procps sudo udev util-linux
     btrfs-progs e2fsprogs f2fs-tools lvm2 nvme-cli
     libaio1t64 libnuma1 libinih1 liburcu8t64
 """

@@ -103,8 +103,10 @@ def _ask_fio(path: Path, env: Mapping[str, str], scratch: Path) -> tuple[str, st
     while True:
         arguments = ["--showcmd", "--debug=parse", "--", str(path)]
         done = fio.run("fio", arguments, {**env, "NVME_FTL_CLEAN": str(scratch)})
+        # After an include fails, fio itself would go on without the rest of that section.
+        has_failed = done.returncode or "while parsing include file" in done.stderr
         opened = re.findall(rf"{_ENTRY_START}Parsing ini file (.*)", done.stdout)
-        if opened and opened.count(opened[-1]) > _MOST_READINGS and done.returncode:
+        if opened and opened.count(opened[-1]) > _MOST_READINGS and has_failed:
             raise BadInput(f"--fio: {opened[-1]} includes itself")
         is_settled = True
         for file in filter(Path.is_file, map(Path, set(opened) - seen)):
@@ -115,7 +117,7 @@ def _ask_fio(path: Path, env: Mapping[str, str], scratch: Path) -> tuple[str, st
                 is_settled = False
         seen.update(opened)
         if is_settled:
-            return done.stdout, done.stderr if done.returncode else None
+            return done.stdout, done.stderr if has_failed else None
 
 
 def read(name_or_path: str, options: GuestOptions) -> JobFile:

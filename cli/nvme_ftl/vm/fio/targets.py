@@ -23,7 +23,7 @@ _NOT_FOR_DRIVES = re.compile(
 )
 _FILE_ENGINES = re.compile(r"file\w+|dir\w+|falloc|ftruncate|e4defrag")
 _NOT_STORAGE_DEVICES = re.compile(r"/dev/(null|zero|full|u?random|std(in|out|err))|-")
-_DEVICE = re.compile(r"/dev/(?!shm/)..*|\\\\\.\\.*")  # the second is Windows' form
+_DEVICE = re.compile(r"/dev/(?!shm(/|$))..*|\\\\\.\\.*")  # the second is Windows' form
 _NAMESPACE = re.compile(r"/dev/(?:nvme|ng)(\d+)n1")
 _SYSTEM = "bin boot dev etc job lib lib64 proc results root run sbin sys usr"
 _PATH_OPTIONS = ("filename", "filename_format", "opendir")
