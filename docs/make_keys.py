@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Prints keys.md from the option table: /usr/bin/python3 docs/make_keys.py >docs/keys.md"""
+"""Prints keys.md from the option table: /usr/bin/python3 docs/make_keys.py >docs/reference/keys.md"""
 
 import itertools
 import json
@@ -10,8 +10,8 @@ from typing import Any
 _LAUNCHER = Path(__file__).resolve().parents[1] / "nvme-ftl"
 _OPENING = """# Keys
 
-Each key of a [profile](profiles.md), with the value that it has where a profile leaves it out.
-A key marked *fixed* cannot be changed on an [image](images.md). `./nvme-ftl profiles --keys` gives
+Each key of a [profile](../guides/profiles.md), with the value that it has where a profile leaves it out.
+A key marked *fixed* cannot be changed on an [image](../guides/images.md). `./nvme-ftl profiles --keys` gives
 the ranges too. `docs/make_keys.py` writes this page from the option table."""
 
 

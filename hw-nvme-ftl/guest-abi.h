@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What programs in a guest rely on: the counters log page, our admin commands, and the port to the
- * host. Numbers are little-endian. docs/log-pages.md describes the page.
+ * host. Numbers are little-endian. docs/reference/log-pages.md describes the page.
  */
 #ifndef NVME_FTL_GUEST_ABI_H
 #define NVME_FTL_GUEST_ABI_H

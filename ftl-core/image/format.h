@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An image file, as docs/images.md describes it: a header, two areas for the state, and the
+ * An image file, as docs/guides/images.md describes it: a header, two areas for the state, and the
  * contents.
  *
  * A save writes the area that is not in use, and only slots that the saved state does not name.

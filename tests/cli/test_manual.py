@@ -13,7 +13,7 @@ DOCS = CHECKOUT / "docs"
 
 def test_the_page_of_keys_is_current():
     made = subprocess.check_output([sys.executable, DOCS / "make_keys.py"], text=True)
-    assert made == (DOCS / "keys.md").read_text(), "run docs/make_keys.py >docs/keys.md"
+    assert made == (DOCS / "reference/keys.md").read_text(), "run docs/make_keys.py >docs/reference/keys.md"
 
 
 def names(tree):
@@ -24,7 +24,7 @@ def names(tree):
 
 
 def test_every_field_of_a_result_is_described():
-    text = (DOCS / "results.md").read_text() + (DOCS / "timing.md").read_text()
+    text = (DOCS / "reference/results.md").read_text() + (DOCS / "model/timing.md").read_text()
     described = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
     assert set(names(replay("--workload=rw=write,number_ios=1"))) - described == set()
 
@@ -36,15 +36,15 @@ def anchors(page):
 
 def test_every_link_leads_somewhere_and_every_page_is_in_the_readme():
     readme = CHECKOUT / "README.md"
-    for page in [readme, *DOCS.glob("*.md")]:
-        assert page == readme or f"docs/{page.name}" in readme.read_text()
+    for page in [readme, *DOCS.rglob("*.md")]:
+        assert page == readme or str(page.relative_to(CHECKOUT)) in readme.read_text()
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
             target = page.parent / path if path else page
             assert target.exists(), (page.name, path)
             assert not anchor or anchor in anchors(target), (page.name, anchor)
 
 
-@pytest.mark.parametrize("name", ["compare.md", "report.md"])
+@pytest.mark.parametrize("name", ["guides/compare.md", "guides/report.md"])
 def test_a_pages_first_example_prints_what_the_page_shows(name, tmp_path):
     blocks = re.findall(r"^```(\w*)\n(.*?)^```", (DOCS / name).read_text(), re.M | re.S)
     script, shown = (next(text for kind, text in blocks if kind == each) for each in ("sh", ""))
