@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Prints keys.md from the option table: /usr/bin/python3 docs/make_keys.py >docs/reference/keys.md"""
+"""Prints the page of keys: /usr/bin/python3 docs/make_keys.py >docs/reference/keys.md"""
 
 import itertools
 import json

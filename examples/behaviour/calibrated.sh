@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# A sample of SSD-iq's loads, for an aged drive of a calibrated profile. See docs/validation/calibration.md.
+# A sample of SSD-iq's loads, for an aged drive of a calibrated profile.
+# See docs/validation/calibration.md.
 set -eu
 cd "$OUT"
 

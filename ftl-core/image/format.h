@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An image file, as docs/guides/images.md describes it: a header, two areas for the state, and the
- * contents.
+ * An image file, as docs/reference/image-format.md describes it: a header, two areas for the state,
+ * and the contents.
  *
  * A save writes the area that is not in use, and only slots that the saved state does not name.
  * Then it replaces the header, which fits in one sector. So the file always holds one whole state.

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A generated load, described in fio's words. docs/guides/replay.md lists them. */
+/* A generated load, described in fio's words. docs/reference/workloads.md lists them. */
 #ifndef WORKLOAD_WORKLOAD_H
 #define WORKLOAD_WORKLOAD_H
 

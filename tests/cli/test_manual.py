@@ -9,11 +9,14 @@ import pytest
 from cli_support import CHECKOUT, LAUNCHER, replay
 
 DOCS = CHECKOUT / "docs"
+SOURCE_SUFFIXES = (".c", ".h", ".py", ".sh", ".ini", ".toml", ".build", ".fio")
 
 
 def test_the_page_of_keys_is_current():
     made = subprocess.check_output([sys.executable, DOCS / "make_keys.py"], text=True)
-    assert made == (DOCS / "reference/keys.md").read_text(), "run docs/make_keys.py >docs/reference/keys.md"
+    assert made == (DOCS / "reference/keys.md").read_text(), (
+        "run docs/make_keys.py >docs/reference/keys.md"
+    )
 
 
 def names(tree):
@@ -29,19 +32,41 @@ def test_every_field_of_a_result_is_described():
     assert set(names(replay("--workload=rw=write,number_ios=1"))) - described == set()
 
 
+def prose(page):
+    """Without its examples, whose comments look like titles."""
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
 def anchors(page):
-    titles = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def test_every_link_leads_somewhere_and_every_page_is_in_the_readme():
-    readme = CHECKOUT / "README.md"
-    for page in [readme, *DOCS.rglob("*.md")]:
-        assert page == readme or str(page.relative_to(CHECKOUT)) in readme.read_text()
-        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            assert not anchor or anchor in anchors(target), (page.name, anchor)
+def links(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def test_every_link_leads_somewhere():
+    for page in [CHECKOUT / "README.md", *DOCS.rglob("*.md")]:
+        for target, anchor in links(page):
+            assert target.exists(), (page, target)
+            assert not anchor or anchor in anchors(target), (page, anchor)
+
+
+def test_every_page_is_in_a_folder_and_in_the_index():
+    index = DOCS / "README.md"
+    pages = set(DOCS.rglob("*.md")) - {index}
+    assert pages - {target for target, _ in links(index)} == set()
+    assert all(page.parent != DOCS for page in pages)
+
+
+def test_every_page_that_the_code_names_exists():
+    tops = [top for top in CHECKOUT.iterdir() if top.name != "build" and top.name[0] != "."]
+    files = [path for top in tops for path in top.rglob("*") if path.suffix in SOURCE_SUFFIXES]
+    named = {name for path in files for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named
+    assert [name for name in named if not (CHECKOUT / name).exists()] == []
 
 
 @pytest.mark.parametrize("name", ["guides/compare.md", "guides/report.md"])

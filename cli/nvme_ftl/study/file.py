@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Reads and checks a study file. docs/guides/reproduce.md gives the format."""
+"""Reads and checks a study file. docs/reference/studies.md gives the format."""
 
 import difflib
 import re

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What ftl_record_start() writes. docs/guides/replay.md describes it. */
+/* What ftl_record_start() writes. docs/reference/traces.md describes it. */
 #include <stdlib.h>
 
 #include "trace/format.h"
