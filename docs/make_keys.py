@@ -10,9 +10,9 @@ from typing import Any
 _LAUNCHER = Path(__file__).resolve().parents[1] / "nvme-ftl"
 _OPENING = """# Keys
 
-Each key of a [profile](../guides/profiles.md), with the value that it has where a profile leaves it out.
-A key marked *fixed* cannot be changed on an [image](../guides/images.md). `./nvme-ftl profiles --keys` gives
-the ranges too. `docs/make_keys.py` writes this page from the option table."""
+Each key of a [profile](../guides/profiles.md), with the value that it has where a profile leaves it
+out. A key marked *fixed* cannot be changed on an [image](../guides/images.md).
+`./nvme-ftl profiles --keys` gives the ranges too. `docs/make_keys.py` writes this page."""
 
 
 def _row(option: dict[str, Any]) -> str:
