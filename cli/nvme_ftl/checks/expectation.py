@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from .. import fields, units
+from .. import fields, metrics, units
 from ..errors import BadInput
 from .verdict import Verdict
 
@@ -48,14 +48,17 @@ class Expectation:
         scales: Mapping[str, int | Fraction] = units.WRITTEN[units.dimension(self._field)]
         if _SHARE.fullmatch(self._field):
             scales = {"%": Fraction(1, 100)}
-        if (quantity := units.parse(text, {"": 1, **scales})) is None:
+        sign = -1 if text[0] == "-" and self._field.startswith(metrics.PREFIX) else 1
+        if (quantity := units.parse(text[sign < 0 :], {"": 1, **scales})) is None:
             raise BadInput(
                 f"{self._where}: '{text}' is not a value for {self._field}. Give a number, "
                 f"alone or with one of {', '.join(unit for unit in scales if unit.isascii())}"
             )
-        return quantity
+        return sign * quantity
 
     def judge(self, result: dict[str, Any]) -> list[Verdict]:
+        if lack := fields.lacking_metric(self._field, result):
+            return [Verdict("expect", self._text, False, lack)]
         fields.require(self._field, result, self._where)
         value = result[self._field]
         if kind := fields.lacking_requests(self._field, result):
