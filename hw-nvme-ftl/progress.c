@@ -49,12 +49,13 @@ void nvme_ftl_report_preconditioning(void *device, uint64_t written_bytes, uint6
 void nvme_ftl_report_progress(const NvmeFtl *device)
 {
     const NvmeFtlProgress *progress = &device->progress;
+    bool is_held = device->pause.is_paused && device->pause.end_ns == FTL_NEVER;
 
     if (progress->timer) {
         error_printf("nvme-ftl: %s served %" PRIu64 " requests of %" PRIu64 " bytes in %" PRIu64
-                     " ns\n",
+                     " ns%s\n",
                      device->controller.params.serial, progress->requests, progress->bytes,
-                     nvme_ftl_now_ns() - progress->start_ns);
+                     nvme_ftl_now_ns() - progress->start_ns, is_held ? ", paused" : "");
     }
 }
 

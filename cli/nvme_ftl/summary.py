@@ -154,9 +154,10 @@ def warnings(result: dict[str, Any]) -> list[str]:
     """Reasons not to take the figures at face value."""
     found = ["the result is partial: the run was cut short"] if result.get("partial") else []
     reads = result["host"]["read"]
-    if reads["unmapped"] > _MANY_UNMAPPED * reads["requests"]:
+    unmapped = min(reads["unmapped"], reads["requests"])  # some may not have completed
+    if unmapped > _MANY_UNMAPPED * reads["requests"]:
         found.append(
-            f"{reads['unmapped']:,} of {reads['requests']:,} reads were of unwritten data, which "
+            f"{unmapped:,} of {reads['requests']:,} reads were of unwritten data, which "
             "touches no flash, so reads look faster than they are. Try --precondition fill."
         )
     for kind, figures in result["host"].items():

@@ -20,11 +20,11 @@ from .building import tied_to_us
 
 _POLL_S = 0.02
 _GRACE_S = 3  # for QEMU to save its files, at the least
-_ASK_EVERY_S = 2
+_ASK_EVERY_S = 5
 _PATIENCE_S = 15  # with a guest that was asked to end, and sends nothing
 # The lines of hw-nvme-ftl/progress.c, and of power.c.
 _AGEING = re.compile(r"nvme-ftl: preconditioning: (\d+) of (\d+) bytes")
-_SERVED = re.compile(r"nvme-ftl: (\S+) served (\d+) requests of (\d+) bytes in (\d+) ns")
+_SERVED = re.compile(r"nvme-ftl: (\S+) served (\d+) requests of (\d+) bytes in (\d+) ns(, paused)?")
 _POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")
 
 
@@ -90,20 +90,21 @@ class Relay:
                 self.guest_started = time.monotonic()
                 self._ageing.update(int(ageing[1]), int(ageing[2]))
             elif served := _SERVED.fullmatch(line):
-                self._by_drive[served[1]] = Served(*map(int, served.groups()[1:]))
-                self._show_progress()
+                self._by_drive[served[1]] = Served(*map(int, served.group(2, 3, 4)))
+                self._show_progress(is_set_up=bool(served[5]))
             else:
                 self.complaints.append(line)
         if time.monotonic() - self.guest_started > 1:
             self._ageing.close()
 
-    def _show_progress(self) -> None:
+    def _show_progress(self, is_set_up: bool) -> None:
         if self._echo and (served := self.served):
             self._running = self._running or Progress("running the guest")
             so_far = (
                 f"{units.duration(served.time_ns)} of virtual time, {served.requests:,} requests"
             )
-            self._running.describe(so_far, self._share(served) if self._share else None)
+            share = self._share(served) if self._share and not is_set_up else None
+            self._running.describe(so_far, share)
 
     def echo_console(self) -> None:
         if not (self._echo and self.console and self.console.exists()):

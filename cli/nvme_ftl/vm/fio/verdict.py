@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..results import Sent
-from .reading import ANOTHER_ENGINE, JobFile, text
+from .reading import ANOTHER_ENGINE, JobFile, number, text
 
 # What fio says, and what to do about it here.
 _REMEDIES = {
     r"not loadable|failed to load engine": ANOTHER_ENGINE,
+    r"numa": "The guest has one NUMA node. Drop numa_cpu_nodes and numa_mem_policy.",
     r"huge ?pages": "Give the guest some, as with --append hugepages=128.",
     r"Cannot allocate memory|[Oo]ut of memory|failed to allocate": (
         "The guest's memory ran out. Raise --memory."
@@ -54,5 +55,7 @@ def remedies(remarks: list[str], source: JobFile) -> Iterator[str]:
         lists = " ".join(text(options, "cpus_allowed") for _, options in source.jobs())
         count = max(map(int, re.findall(r"\d+", lists)), default=1) + 1
         yield f"Give the guest its CPUs with --clock real --cpus {count}, or drop the pinning."
+    elif "Invalid argument" in said and any(number(job, "atomic") for _, job in source.jobs()):
+        yield "The drive has no atomic writes beyond one logical block. Drop atomic=1."
     elif remedy := next((r for cause, r in _REMEDIES.items() if re.search(cause, said)), None):
         yield remedy
