@@ -50,11 +50,12 @@ struct nand_op {
     struct nand_address source; /* of a copy-back */
     uint32_t bytes;             /* to move over the channel */
     bool fails;                 /* a program that takes its time, and leaves its page unreadable */
+    uint64_t *meter_ns;         /* if not NULL, gains the work of a command that it leads */
     uint64_t owner;             /* if not 0, waiting behind the same owner counts as own work */
 
     /* Set by the array. */
     uint32_t plane;
-    bool is_sealed; /* its command takes no more partners */
+    bool is_closed; /* its command takes no more partners */
     uint64_t ticket, submitted_ns;
 
     uint64_t queued_ns; /* at its die; TIME_NEVER until then */
@@ -121,6 +122,9 @@ struct nand_array {
     void *context;
     nand_phase_fn *on_phase; /* called as each ends, unless NULL */
     void *observer;
+    /* For a scheduler with keys or counters of its own. The array's owner sets them. */
+    const struct settings *settings;
+    const struct counter_store *counter_store;
 
     uint32_t plane_count;
     struct nand_plane *planes;

@@ -39,14 +39,14 @@ static bool another_chip_works(const struct command *command)
                *command->die->working_in_chip;
 }
 
-static void seal(struct command *command)
+static void close_command(struct command *command)
 {
     struct nand_counters *counters = &command->array->counters;
     uint32_t count = command->op_count;
     if (command->array->unstarted)
         note_started(command->array, first_op(command));
     FOR_EACH_OP (op, &command->ops)
-        op->is_sealed = true;
+        op->is_closed = true;
     command->is_hidden = another_chip_works(command);
     counters->started[command->kind] += count;
     if (count > 1) {
@@ -111,7 +111,7 @@ static void end_input(struct command *command)
         channel_transfer(command);
         return;
     }
-    seal(command);
+    close_command(command);
     channel_release(command);
     if (command->kind == NAND_READ)
         enter_cells(command, PHASE_CELL);
@@ -176,7 +176,7 @@ OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cel
         array->events->trail = array->on_phase(array->observer, &phase, op);
 }
 
-/* Counts the time since the phase began as the command's work. */
+/* Counts the time since the phase began as the command's work: once, for any number of planes. */
 static void charge_phase(struct command *command)
 {
     uint64_t elapsed_ns = now_of(command) - command->since_ns;
@@ -186,6 +186,8 @@ static void charge_phase(struct command *command)
     if (in_cells)
         command->die->run.cell_ns += elapsed_ns;
     command->array->counters.work_ns += elapsed_ns;
+    if (first_op(command)->meter_ns)
+        *first_op(command)->meter_ns += elapsed_ns;
     if (command->array->on_phase)
         announce(command, in_cells);
 }

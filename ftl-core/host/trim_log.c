@@ -1,20 +1,22 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/trim_log.h"
 
-#include "drive.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#define BUFFER_PARTS 4
+#define TRIMS_PER_BITMAP 32
+
 static void run_round(struct task *task);
 
-void trim_log_init(struct trim_log *log, struct ftl_drive *drive)
+void trim_log_init(struct trim_log *log, struct buffer *buffer)
 {
-    const struct settings *settings = drive->settings;
+    const struct settings *settings = buffer->flash->settings;
     uint32_t regions = settings->logical_units - settings->host_units;
     *log = (struct trim_log){
-        .drive = drive,
+        .buffer = buffer,
         .regions = table_create(regions, sizeof *log->regions),
         .region_count = regions,
         .region_units = trim_region_units(settings),
@@ -40,7 +42,7 @@ static uint32_t region_words(const struct trim_log *log)
 
 static logical_address bitmap_address(const struct trim_log *log, uint32_t index)
 {
-    return (logical_address){log->drive->settings->host_units + index};
+    return (logical_address){log->buffer->flash->settings->host_units + index};
 }
 
 static struct trim_region *open_region(struct trim_log *log, uint32_t index)
@@ -67,11 +69,25 @@ static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, 
         log->unlogged_units += (uint64_t)__builtin_popcountll(fresh);
         if (fresh && !region->is_changed) {
             region->is_changed = true;
+            log->changed_regions++;
             region->next_changed = log->first_changed;
             log->first_changed = index;
         }
         from += bits;
     }
+}
+
+/*
+ * Trimmed space is no use to GC until it is logged, but a round pads the buffer's open pages and
+ * writes each changed bitmap. So a round waits until its trims outweigh both. That holds back at
+ * most 32 units of a region's 32,768 (at 4 KiB), or a share of the buffer, whichever is more.
+ */
+static bool is_worth_a_round(const struct trim_log *log)
+{
+    const struct buffer *buffer = log->buffer;
+    uint64_t bitmaps_worth = buffer->slots ? (uint64_t)TRIMS_PER_BITMAP * log->changed_regions : 0;
+    return log->unlogged_units >
+           max_u64(max_u64(buffer->hold_units, buffer->slots / BUFFER_PARTS), bitmaps_worth);
 }
 
 void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units)
@@ -84,8 +100,7 @@ void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units)
             trim_in_region(log, index, from, from + count);
         unit += count;
     }
-    /* Trimmed space is no use to GC until it is logged, so little is held back. */
-    if (log->unlogged_units > log->drive->buffer.hold_units)
+    if (is_worth_a_round(log))
         trim_log_sync(log, NULL);
 }
 
@@ -98,24 +113,24 @@ void trim_log_sync(struct trim_log *log, struct task *task)
     log->is_wanted |= has_changes;
     if (log->is_wanted && log->step == ROUND_NONE) {
         log->step = ROUND_SNAPSHOT;
-        task_schedule(&log->drive->engine, &log->task);
+        task_schedule(log->buffer->engine, &log->task);
     }
 }
 
 static void take_snapshots(struct trim_log *log)
 {
-    struct ftl_drive *drive = log->drive;
+    struct buffer *buffer = log->buffer;
     size_t bytes = log->region_units / 8;
-    log->task.owner = drive_new_owner(drive);
-    ledger_open(&log->ledger, engine_now(&drive->engine));
-    buffer_await_all(&drive->buffer, &log->barrier);
+    log->task.owner = engine_new_owner(buffer->engine);
+    ledger_open(&log->ledger, engine_now(buffer->engine));
+    buffer_await_all(buffer, &log->barrier);
 
     log->first_in_round = log->first_changed;
     for (uint32_t index = log->first_changed; index != NO_UNIT;) {
         struct trim_region *region = &log->regions[index];
         struct pending_unit *snapshot =
-            pending_add(&drive->pending, bitmap_address(log, index),
-                        contents_store(&drive->flash.contents, region->trimmed));
+            pending_add(buffer->pending, bitmap_address(log, index),
+                        contents_store(&buffer->flash->contents, region->trimmed));
         snapshot->next_to_stage = log->snapshots;
         log->snapshots = snapshot;
         memcpy(region->to_unmap, region->unlogged, bytes);
@@ -124,7 +139,7 @@ static void take_snapshots(struct trim_log *log)
         index = region->next_in_round = region->next_changed;
     }
     log->first_changed = NO_UNIT;
-    log->unlogged_units = 0;
+    log->unlogged_units = log->changed_regions = 0;
     log->is_wanted = false;
     log->await_this_round = log->await_next_round;
     log->await_next_round = (struct task_queue){0};
@@ -137,9 +152,9 @@ static void write_snapshots(struct trim_log *log)
         log->snapshots = snapshot->next_to_stage;
         snapshot->waiter = &log->task;
         log->task.waits++;
-        buffer_stage(&log->drive->buffer, snapshot);
+        buffer_stage(log->buffer, snapshot);
     }
-    buffer_seal_urgent(&log->drive->buffer);
+    buffer_seal_urgent(log->buffer);
 }
 
 /*
@@ -148,7 +163,7 @@ static void write_snapshots(struct trim_log *log)
  */
 static bool unmap_region(struct trim_log *log, uint32_t index)
 {
-    struct scheme *scheme = log->drive->scheme;
+    struct scheme *scheme = log->buffer->scheme;
     struct trim_region *region = &log->regions[index];
     for (; log->unmap_word < region_words(log); log->unmap_word++) {
         uint64_t *word = &region->to_unmap[log->unmap_word];
@@ -183,7 +198,7 @@ static void run_round(struct task *task)
     }
     log->step = ROUND_UNMAP;
     for (struct task *waiter; (waiter = task_queue_take(&log->await_this_round));)
-        task_release(&log->drive->engine, waiter, &log->ledger, true);
+        task_release(log->buffer->engine, waiter, &log->ledger, true);
     while (log->first_in_round != NO_UNIT) {
         if (!unmap_region(log, log->first_in_round))
             return;
@@ -194,10 +209,10 @@ static void run_round(struct task *task)
         trim_log_sync(log, NULL);
 }
 
-static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newest)
+static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p)
 {
-    struct flash *flash = &log->drive->flash;
-    physical_address stored = {unit_unpack(newest[bitmap_address(log, index).unit])};
+    struct flash *flash = log->buffer->flash;
+    physical_address stored = {unit_unpack(l2p[bitmap_address(log, index).unit])};
     if (!is_mapped(stored))
         return;
     struct record bitmap = flash_record(flash, stored);
@@ -209,7 +224,7 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newes
     for (uint32_t bit = 0; bit < log->region_units; bit++) {
         if (!bit_test(region->trimmed, bit))
             continue;
-        uint32_t *entry = &newest[index * log->region_units + bit];
+        uint32_t *entry = &l2p[index * log->region_units + bit];
         /* A drive without sequence numbers was shut down cleanly, and had unmapped its trims. */
         if (*entry &&
             (!flash->sequences || flash->sequences[unit_unpack(*entry)] > bitmap.sequence))
@@ -219,17 +234,17 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *newes
     }
 }
 
-void trim_log_recover(struct trim_log *log, uint32_t *newest)
+void trim_log_recover(struct trim_log *log, uint32_t *l2p)
 {
     for (uint32_t index = 0; index < log->region_count; index++) {
         struct trim_region *region = &log->regions[index];
-        uint64_t end =
-            min_u64((index + UINT64_C(1)) * log->region_units, log->drive->settings->host_units);
+        uint64_t end = min_u64((index + UINT64_C(1)) * log->region_units,
+                               log->buffer->flash->settings->host_units);
         for (uint32_t unit = index * log->region_units; unit < end && !region->was_written; unit++)
-            region->was_written = newest[unit] != 0;
-        recover_region(log, index, newest);
+            region->was_written = l2p[unit] != 0;
+        recover_region(log, index, l2p);
         for (uint32_t unit = index * log->region_units; unit < end && region->was_written; unit++) {
-            if (newest[unit])
+            if (l2p[unit])
                 allocated_units_add(&log->allocated, unit);
         }
     }

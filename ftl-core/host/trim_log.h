@@ -26,10 +26,11 @@ struct trim_region {
 };
 
 struct trim_log {
-    struct ftl_drive *drive;
+    struct buffer *buffer;
     struct trim_region *regions;
     uint32_t region_count, region_units, regions_on_flash;
     uint32_t first_changed, first_in_round; /* lists of regions, ending in NO_UNIT */
+    uint32_t changed_regions;
     uint64_t unlogged_units;
     struct allocated_units allocated;
     bool is_wanted; /* another round is due */
@@ -43,7 +44,7 @@ struct trim_log {
     struct task_queue await_this_round, await_next_round;
 };
 
-void trim_log_init(struct trim_log *log, struct ftl_drive *drive);
+void trim_log_init(struct trim_log *log, struct buffer *buffer);
 void trim_log_destroy(struct trim_log *log);
 
 static inline bool trim_log_is_trimmed(const struct trim_log *log, logical_address logical)
@@ -66,7 +67,7 @@ void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units);
 /* Starts logging the trims so far. If they are not all safe yet, adds a wait to `task`, if any. */
 void trim_log_sync(struct trim_log *log, struct task *task);
 
-/* Recovery: reloads the bitmaps, and removes from `newest` the units that they cancel. */
-void trim_log_recover(struct trim_log *log, uint32_t *newest);
+/* Recovery: reloads the bitmaps, and removes from `l2p` the units that they cancel. */
+void trim_log_recover(struct trim_log *log, uint32_t *l2p);
 
 #endif

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/messages.h"
 #include "image/format.h"
-#include "media/file_io.h"
+#include "support/file_io.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -53,7 +53,6 @@ int header_commit(int fd, struct image_header *header)
 {
     struct stat status;
     memcpy(header->magic, IMAGE_MAGIC, sizeof header->magic);
-    header->version = IMAGE_VERSION;
     header->checksum = checksum_of(header);
     if (fstat(fd, &status) != 0 ||
         ((uint64_t)status.st_size < header->file_bytes &&

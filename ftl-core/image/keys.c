@@ -1,72 +1,150 @@
 /* SPDX-License-Identifier: MIT */
 /* The drive's keys in an image, as lines of "section.key=value". */
-#include "config/messages.h"
+#include "config/released.h"
 #include "image/format.h"
 #include "support/fatal.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+static bool is_released(const struct option *option)
+{
+    for (const char *const *key = released_keys; *key; key++) {
+        if (strcmp(*key, option->key) == 0)
+            return true;
+    }
+    return false;
+}
+
 /* What shapes the flash is stored as resolved, so that a later release's `auto` cannot change it.
  */
-void keys_write(struct file_stream *stream, const struct ftl_config *config)
+static uint64_t stored_value(const struct ftl_config *config, const struct option *row)
+{
+    bool is_resolved = row->is_fixed && row->offset != offsetof(struct settings, capacity_bytes);
+    return option_get(row, is_resolved ? &config->resolved : &config->given);
+}
+
+/* A reader takes a missing key's fallback, which must not come to reshape the flash. */
+static bool matters(const struct ftl_config *config, const struct option *row)
+{
+    uint64_t fallback;
+    ftl_error error;
+    ENSURE(option_parse(row, row->fallback, &fallback, &error));
+    return stored_value(config, row) != fallback ||
+           (row->is_fixed && !catalog_why_unused(&config->catalog, row, &config->resolved));
+}
+
+static bool is_saved(const struct ftl_config *config, const struct option *row, bool as_later)
+{
+    return is_released(row) ? !as_later : as_later && matters(config, row);
+}
+
+bool keys_has_later(const struct ftl_drive *drive)
+{
+    FOR_EACH_KEY (row, &drive->config.catalog) {
+        if (is_saved(&drive->config, row, true))
+            return true;
+    }
+    return false;
+}
+
+static void write_keys(struct file_stream *stream, const struct ftl_config *config, bool as_later)
 {
     char *text = allocate(1, MAX_KEYS_BYTES);
     uint32_t length = 0;
-    for (const struct option *row = option_table; row < option_table + option_count; row++) {
-        bool is_resolved =
-            row->shapes_flash && row->offset != offsetof(struct settings, ftl.capacity_bytes);
-        uint64_t value = option_get(row, is_resolved ? &config->resolved : &config->given);
-        length += (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
-                                     option_format(row, value).text);
-        ENSURE(length < MAX_KEYS_BYTES);
+    FOR_EACH_KEY (row, &config->catalog) {
+        if (is_saved(config, row, as_later))
+            length +=
+                (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
+                                   option_format(row, stored_value(config, row)).text);
+        ENSURE(length < MAX_KEYS_BYTES / 2);
     }
     stream_transfer(stream, &length, sizeof length);
     stream_transfer(stream, text, length);
     free(text);
 }
 
-struct ftl_config *keys_read(struct file_stream *stream, ftl_error *error)
+void keys_write_released(struct file_stream *stream, struct image_state *state)
 {
+    write_keys(stream, &state->drive->config, false);
+}
+
+void keys_write_later(struct file_stream *stream, struct image_state *state)
+{
+    write_keys(stream, &state->drive->config, true);
+}
+
+bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error *error)
+{
+    struct ftl_config *config = state->stored;
     uint32_t length;
     stream_transfer(stream, &length, sizeof length);
     char *text = allocate(1, MAX_KEYS_BYTES + 1);
     stream_transfer(stream, text, min_u64(length, MAX_KEYS_BYTES));
-    struct ftl_config *config = config_create();
     bool is_valid = true;
     char *rest = text;
     for (char *line; is_valid && (line = strtok_r(rest, "\n", &rest));)
         is_valid = ftl_config_set(config, line, error);
     free(text);
     memset(config->was_set, 0, sizeof config->was_set);
-    if (is_valid)
-        return config;
-    message_prepend(error, "needs a newer release of nvme-ftl: ");
-    free(config);
+    config->is_from_image = true;
+    if (!is_valid)
+        message_prepend(error, "needs a newer release of nvme-ftl: ");
+    return is_valid;
+}
+
+static const struct option *first_mismatch(const struct settings *stored,
+                                           const struct ftl_config *config)
+{
+    const struct settings *settings = &config->resolved;
+    FOR_EACH_KEY (row, &config->catalog) {
+        if (!row->is_fixed || option_get(row, stored) == option_get(row, settings) ||
+            catalog_why_unused(&config->catalog, row, settings))
+            continue;
+        bool follows_spare = row == catalog_find(&config->catalog, "nand.blocks") ||
+                             row == catalog_find(&config->catalog, "ftl.capacity");
+        return follows_spare && stored->spare != settings->spare
+                   ? catalog_find(&config->catalog, "ftl.spare")
+                   : row;
+    }
     return NULL;
 }
 
-bool keys_match(struct file_stream *stream, const struct settings *settings, ftl_error *error)
+bool keys_match(struct ftl_config *stored, const struct ftl_config *config, ftl_error *error)
 {
-    struct ftl_config *stored = keys_read(stream, error);
-    if (!stored)
-        return false;
-    bool is_match = ftl_config_resolve(stored, true, error);
-    if (!is_match)
+    bool is_usable = ftl_config_resolve(stored, true, error);
+    const struct option *row = is_usable ? first_mismatch(&stored->resolved, config) : NULL;
+    if (!is_usable)
         message_prepend(error, "cannot be used: ");
-    for (const struct option *row = option_table; is_match && row < option_table + option_count;
-         row++) {
-        uint64_t theirs = option_get(row, &stored->resolved);
-        if (row->shapes_flash && theirs != option_get(row, settings) &&
-            (!row->condition || row->condition->holds(settings)))
-            is_match = refuse(error,
-                              "was made with %s=%s, and this drive has %s. Give no profile to use "
-                              "the image's own keys.",
-                              row->key, option_format(row, theirs).text,
-                              option_format(row, option_get(row, settings)).text);
+    if (row)
+        refuse(error, "was made with %s=%s, and this drive has %s. %s", row->key,
+               option_format(row, option_get(row, &stored->resolved)).text,
+               option_format(row, option_get(row, &config->resolved)).text,
+               config->is_from_image || config_was_set(config, row)
+                   ? "That shapes the flash: leave it as it is, or make a new image."
+                   : "Give no profile to use the image's own keys.");
+    return is_usable && !row;
+}
+
+/* Last key first, so that the faults survive if the note is cut short. */
+void keys_announce(struct ftl_drive *drive)
+{
+    const struct ftl_config *config = &drive->config;
+    const char *name;
+    struct ftl_config *profile = config_nearest_profile(config, &name);
+    ftl_error list = {""};
+    for (size_t index = config->catalog.count; index-- > 0;) {
+        const struct option *row = &config->catalog.options[index];
+        uint64_t value = option_get(row, &config->given);
+        if (!row->is_fixed && !config->was_set[index] && value != option_get(row, &profile->given))
+            message_append(&list, "%s%s=%s", *list.message ? ", " : "", row->key,
+                           option_format(row, value).text);
     }
-    free(stored);
-    return is_match;
+    if (*list.message)
+        drive_add_note(drive, "the image carries keys that the profile %s does not have: %s", name,
+                       list.message);
+    free(profile);
 }

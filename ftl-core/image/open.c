@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/messages.h"
 #include "image/image.h"
 #include "media/contents_file.h"
 #include "support/fatal.h"
+#include "support/host_memory.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,10 +19,9 @@
  */
 #define VERIFIED_AT_OPEN_BYTES (UINT64_C(4) << 30)
 
-void image_close(struct image *image)
+static void image_close(void *own)
 {
-    if (!image)
-        return;
+    struct image *image = own;
     if (image->fd >= 0)
         close(image->fd);
     if (image->scratch_fd >= 0)
@@ -31,7 +31,8 @@ void image_close(struct image *image)
     free(image);
 }
 
-bool image_is_at(const char *path)
+/* Whether the file starts as an image does. */
+static bool image_is_at(const char *path)
 {
     char magic[sizeof IMAGE_MAGIC] = "";
     struct stat status;
@@ -75,7 +76,11 @@ ftl_config *ftl_config_load_image(const char *path, ftl_error *error)
     struct ftl_config *config = NULL;
     if (open_locked(&image, path, error)) {
         struct file_stream state = open_state(&image);
-        config = keys_read(&state, error);
+        struct image_state keys = {0};
+        if (sections_read(&state, &image.header, &keys, error))
+            config = keys.stored;
+        else
+            ftl_config_free(keys.stored);
         close_early(&state);
     }
     if (image.fd >= 0)
@@ -125,15 +130,20 @@ bool image_load(struct image *image, struct ftl_drive *drive, struct checkpoint 
 {
     const struct image_header *header = &image->header;
     struct contents *contents = &drive->flash.contents;
+    if (header->state_bytes > host_memory_bytes())
+        return refuse(error, "has %.1f GB of tables, and this machine has %.1f GB of memory.",
+                      (double)header->state_bytes / 1e9, (double)host_memory_bytes() / 1e9);
     uint64_t slot_limit =
         (header->file_bytes - min_u64(header->contents_offset, header->file_bytes)) /
         contents->unit_bytes;
     *checkpoint = header->is_clean ? checkpoint_create(drive->settings) : (struct checkpoint){0};
     struct file_stream state = open_state(image);
-    bool is_loaded = keys_match(&state, drive->settings, error) &&
-                     (state_read(&state, drive, header->is_clean ? checkpoint : NULL, slot_limit) ||
-                      refuse(error, "is corrupt: its tables do not fit its drive.")) &&
-                     read_contents(image, contents, error);
+    struct image_state into = {.drive = drive,
+                               .checkpoint = header->is_clean ? checkpoint : NULL,
+                               .slot_limit = slot_limit};
+    bool is_loaded =
+        sections_read(&state, header, &into, error) && read_contents(image, contents, error);
+    ftl_config_free(into.stored);
     close_early(&state);
     if (!is_loaded) {
         checkpoint_destroy(checkpoint);
@@ -168,16 +178,16 @@ static bool attach_contents(struct image *image, struct ftl_drive *drive, unsign
                             ftl_error *error)
 {
     struct contents *contents = &drive->flash.contents;
-    if (drive->settings->media.data != DATA_KEEP || (flags & FTL_IMAGE_IN_MEMORY))
+    if (drive->settings->data != DATA_KEEP || (flags & FTL_IMAGE_IN_MEMORY))
         return true;
     if (!image->is_kept && !open_scratch(image, error))
         return false;
     contents->file = contents_file_create(image->fd, image->is_kept ? image->fd : image->scratch_fd,
                                           image->header.contents_offset, contents->unit_bytes);
     if (!contents->file->ring)
-        snprintf(drive->note.message, sizeof drive->note.message,
-                 "io_uring is not available (%s), so the image uses plain reads and writes",
-                 strerror(contents->file->ring_errno));
+        drive_add_note(drive,
+                       "io_uring is not available (%s), so the image uses plain reads and writes",
+                       strerror(contents->file->ring_errno));
     return true;
 }
 
@@ -196,10 +206,16 @@ static bool make_if_absent(struct ftl_drive *drive, const char *path, bool *is_m
 ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *path, unsigned flags,
                           ftl_completion_fn *on_completion, void *owner, ftl_error *error)
 {
+    if (flags & ~(unsigned)(FTL_IMAGE_THROW_AWAY | FTL_IMAGE_IN_MEMORY)) {
+        refuse(error, "ftl_drive_open() was given the flags %#x, which this release does not know.",
+               flags);
+        return NULL;
+    }
     struct ftl_drive *drive = ftl_drive_create(config, seed, on_completion, owner, error);
     if (!drive)
         return NULL;
     struct image *image = drive->image = allocate(1, sizeof *image);
+    drive->close_image = image_close;
     *image =
         (struct image){.path = strdup(path), .fd = -1, .scratch_fd = -1, .is_kept = flags == 0};
     struct checkpoint checkpoint;
@@ -212,8 +228,10 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
         return NULL;
     }
     if (image->is_kept)
-        image_drop_unsaved(image, drive->settings->ftl.unit_bytes);
-    drive->health.power_cycles += !is_made;
+        image_drop_unsaved(image, drive->settings->unit_bytes);
+    if (config->is_from_image)
+        keys_announce(drive);
+    drive->stats.health.power_cycles += !is_made;
     drive->ageing = (struct ageing){.mode = "none", .is_from_image = !ftl_drive_is_new(drive)};
     drive_reseed(drive);
     if (!ftl_drive_is_new(drive) || !image->header.is_clean)
@@ -226,12 +244,11 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
     return drive;
 }
 
-bool ftl_drive_is_new(const ftl_drive *drive)
+ftl_config *ftl_config_load(const char *profile, ftl_error *error)
 {
-    return drive->flash.blocks_opened == 0;
-}
-
-const char *ftl_drive_note(const ftl_drive *drive)
-{
-    return drive->note.message[0] ? drive->note.message : NULL;
+    if (!profile)
+        profile = "default";
+    return !config_is_builtin(profile) && image_is_at(profile)
+               ? ftl_config_load_image(profile, error)
+               : config_load_profile(profile, error);
 }

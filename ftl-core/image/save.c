@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-#include "config/messages.h"
 #include "image/image.h"
 #include "media/contents_file.h"
 #include "support/fatal.h"
 #include "support/memory.h"
+#include "support/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -62,8 +62,9 @@ static int write_image(struct image *image, struct ftl_drive *drive,
     };
     struct file_stream state =
         stream_open(image->fd, true, header.state_offset, area_bytes(&header));
-    keys_write(&state, &drive->config);
-    state_write(&state, drive, checkpoint, slots);
+    struct image_state from = {.drive = drive, .checkpoint = checkpoint};
+    from.slots = slots;
+    header.version = sections_write(&state, &from);
     header.state_checksum = stream_close(&state);
     header.state_bytes = state.offset - header.state_offset;
     header.file_bytes = state.offset;
@@ -94,7 +95,8 @@ int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint
 {
     char *temporary;
     ENSURE(asprintf(&temporary, "%s.%d.part", path, getpid()) > 0);
-    uint64_t area = divide_up(state_most_bytes(drive->settings), IMAGE_ALIGNMENT) * IMAGE_ALIGNMENT;
+    uint64_t area =
+        divide_up(sections_most_bytes(drive->settings), IMAGE_ALIGNMENT) * IMAGE_ALIGNMENT;
     struct image image = {
         .fd = open(temporary, O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666),
         .header = {.contents_offset = IMAGE_ALIGNMENT + 2 * area}};
@@ -147,6 +149,8 @@ static void repin(struct image *image, struct contents *contents, uint64_t *slot
 
 static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error)
 {
+    if (drive->is_running)
+        return refuse(error, "a drive cannot be saved from a completion.");
     struct image *image = drive->image;
     struct checkpoint checkpoint =
         drive->power.is_off ? (struct checkpoint){0} : power_shut_down(drive);
@@ -173,7 +177,8 @@ static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error
 
 bool ftl_drive_save(ftl_drive *drive, ftl_error *error)
 {
-    return !drive->image || !drive->image->is_kept || save(drive, NULL, error);
+    const struct image *image = drive->image;
+    return !image || !image->is_kept || save(drive, NULL, error);
 }
 
 bool ftl_drive_save_as(ftl_drive *drive, const char *path, ftl_error *error)

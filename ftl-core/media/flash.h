@@ -10,10 +10,10 @@
 #ifndef FTL_FLASH_H
 #define FTL_FLASH_H
 
-#include "config/settings.h"
 #include "engine/engine.h"
 #include "media/address.h"
 #include "media/contents.h"
+#include "media/settings.h"
 
 /* The out-of-band record of a unit, and its contents. */
 struct record {
@@ -40,7 +40,7 @@ struct flash {
     struct flash_block *blocks;
     /* Above this layer a page is what one program writes: a whole shot, on one-shot NAND. */
     uint32_t units_per_page, units_per_block;
-    uint32_t units_per_read; /* in one NAND page */
+    uint32_t units_per_nand_page; /* in one NAND page */
     uint32_t unit_transfer_bytes;
     bool gc_is_instant; /* for the oracle */
 
@@ -58,7 +58,7 @@ struct flash {
 };
 
 void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
-                uint64_t seed);
+                const struct counter_store *counters, uint64_t seed);
 void flash_destroy(struct flash *flash);
 
 /* A power cut: programs and erases in progress are torn, and those still waiting never happen. */
@@ -89,6 +89,13 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
 /* The block may be used again, and its contents are released, when the operation is done. */
 struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, struct op *after);
 
+/* The dies' busy time so far, by class. */
+void flash_sample_dies(const struct flash *flash, uint64_t sample_ns[NAND_CLASSES]);
+
+/* Shares a wait out by what has kept the dies busy since the sample. Host work is `host_cause`. */
+void flash_share_by_dies(const struct flash *flash, struct ledger *ledger,
+                         const uint64_t sample_ns[NAND_CLASSES], ftl_cause host_cause);
+
 /* Forgets the contents of the block's pages that are not programmed. */
 void flash_drop_unprogrammed(struct flash *flash, uint32_t block);
 
@@ -104,12 +111,19 @@ static inline uint32_t flash_block_of(const struct flash *flash, physical_addres
 static inline struct nand_address flash_locate(const struct flash *flash, physical_address address)
 {
     return (struct nand_address){address.unit / flash->units_per_block,
-                                 address.unit % flash->units_per_block / flash->units_per_read};
+                                 address.unit % flash->units_per_block /
+                                     flash->units_per_nand_page};
 }
 
 static inline bool flash_is_readable(const struct flash *flash, physical_address address)
 {
     return cells_are_readable(&flash->cells, flash_locate(flash, address));
+}
+
+/* Whether no program has reached the block since its erase, and none is on its way. */
+static inline bool flash_is_blank(const struct flash *flash, uint32_t block)
+{
+    return flash->cells.blocks[block].started_pages == 0 && !flash->blocks[block].last_write;
 }
 
 static inline physical_address flash_page(const struct flash *flash, uint32_t block, uint32_t page)

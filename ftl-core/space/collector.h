@@ -9,7 +9,7 @@
 #ifndef FTL_COLLECTOR_H
 #define FTL_COLLECTOR_H
 
-#include "schemes/scheme.h"
+#include "contract/scheme.h"
 #include "space/space.h"
 
 struct move {
@@ -42,7 +42,7 @@ struct collector_client {
     bool keeps_plane; /* a unit should stay in its plane, as a static level demands */
     struct {
         uint64_t *runs, *moved_units;
-    } counts[CHORE_LEVEL + 1]; /* by chore */
+    } counts[REASON_LEVEL + 1]; /* by reason */
 };
 
 struct collector {

@@ -3,7 +3,14 @@
 #ifndef FTL_FREE_BLOCKS_H
 #define FTL_FREE_BLOCKS_H
 
-#include "config/settings.h"
+#include "media/settings.h"
+
+enum block_choice { FIRST_FIT, WEAR_AWARE };
+
+extern const struct module free_blocks_module;
+
+/* ftl.block_choice */
+enum block_choice block_choice_of(const struct settings *settings);
 
 struct free_blocks {
     uint64_t *heap; /* of rank << 32 | row */
@@ -27,6 +34,9 @@ uint32_t free_blocks_peek(const struct free_blocks *blocks);
 uint32_t free_blocks_take(struct free_blocks *blocks);
 
 void free_blocks_add(struct free_blocks *blocks, uint32_t row, uint32_t erases);
+
+/* Takes a free row out of turn, in linear time. */
+void free_blocks_remove(struct free_blocks *blocks, uint32_t row);
 
 /* For recovery, which then adds those that it finds erased. */
 void free_blocks_forget_all(struct free_blocks *blocks);

@@ -16,16 +16,35 @@
 #ifndef FTL_SPACE_H
 #define FTL_SPACE_H
 
-#include "media/flash.h"
-#include "schemes/scheme.h"
+#include "contract/scheme.h"
 #include "space/free_blocks.h"
-#include "space/victims.h"
+#include "space/victims/victims.h"
+
+enum gc_span { SPAN_PLANE, SPAN_DIE, SPAN_DRIVE };
+
+struct gc_keys {
+    uint64_t policy, span, step_pages;
+    uint64_t foreground_blocks, background_blocks, idle_blocks, idle_ns;
+    uint64_t is_paced, wear_spread;
+};
+
+struct space_counters {
+    uint64_t spills;
+    uint64_t folds, folded_units, levelling_runs, levelled_units;
+};
+
+/* space_keys.c */
+
+extern const struct module space_module;
+
+/* Derives gc.*, and refuses what cannot work. */
+bool space_configure(struct settings *settings, ftl_error *error);
 
 /* Callers name the first two. New data becomes STREAM_CACHE by itself. */
 enum stream { STREAM_NEW, STREAM_GC, STREAM_CACHE, STREAMS };
 
 /* Why a group's collector is emptying a block. */
-enum chore { CHORE_NONE, CHORE_COLLECT, CHORE_FOLD, CHORE_LEVEL };
+enum relocation_reason { REASON_NONE, REASON_GC, REASON_FOLD, REASON_LEVEL };
 
 enum room {
     ROOM_NOW,
@@ -33,7 +52,8 @@ enum room {
     ROOM_ELSEWHERE, /* waiting might never help */
 };
 
-struct frontier {
+/* Where a stream writes next: its open superblock. */
+struct write_pointer {
     uint32_t superblock;
     uint32_t pages_left; /* 0 if none is open */
     uint16_t *next_page; /* for each plane of the group */
@@ -42,21 +62,22 @@ struct frontier {
 struct group {
     struct free_blocks free;
     struct victims victims;
-    struct frontier frontiers[STREAMS];
+    struct write_pointer write_pointers[STREAMS];
     uint32_t live_units; /* valid, or on their way to flash */
     bool is_awaited, is_over_limit;
     struct task *sleeping_collector;
-    enum chore chore, last_chore;
+    enum relocation_reason reason, last_reason;
 
     struct free_blocks free_cache;
     uint32_t first_to_fold, last_to_fold; /* packed; a queue, linked by `next` */
-    uint32_t least_erases;                /* no candidate has fewer */
+    /* For levelling, lower bounds on erases: of its candidates, and of all its dense blocks. */
+    uint32_t least_erases, floor_erases;
     int64_t credit; /* pages that GC has gained and the host has not taken, with gc.pacing */
 };
 
 struct space_layout {
     uint32_t first_row, rows;
-    struct gc_settings gc;
+    struct gc_keys gc;
     uint32_t cache_rows; /* just before `first_row` */
 };
 
@@ -66,7 +87,8 @@ struct space {
     uint32_t group_count, group_planes;
     uint32_t superblock_units, live_limit;
     uint32_t cache_superblocks; /* they have the lowest numbers */
-    uint32_t most_erases;       /* of a dense superblock */
+    /* For levelling: the most erases of a dense superblock, and the lowest floor of a group. */
+    uint32_t most_erases, floor_erases;
     struct group *groups;
     struct superblock *superblocks; /* numbered as blocks are, divided by `group_planes` */
     uint64_t *valid;
@@ -79,13 +101,13 @@ struct space {
 
     uint64_t *free_storage;
     uint32_t *victim_storage;
-    uint16_t *frontier_storage;
+    uint16_t *write_pointer_storage;
 };
 
 uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout);
 
-void space_init(struct space *space, struct flash *flash, const struct space_layout *layout,
-                uint64_t seed);
+void space_init(struct space *space, const struct scheme_context *context,
+                const struct space_layout *layout);
 void space_destroy(struct space *space);
 
 static inline struct group *space_group_of(const struct space *space, uint32_t plane)
@@ -154,6 +176,10 @@ static inline uint32_t space_block_pages(const struct space *space, uint32_t sup
 void space_wake_collectors(struct space *space);
 void space_set_idle(struct space *space, bool is_idle);
 
+/* Gives up the pages that are left in an open superblock. */
+void space_close_write_pointer(struct space *space, struct group *group,
+                               struct write_pointer *write_pointer);
+
 /* Erases those blocks of a superblock that need it. `task`, if any, waits for that. */
 void space_erase(struct space *space, uint32_t superblock, struct actor actor, struct task *task);
 void space_free(struct space *space, uint32_t superblock);
@@ -161,23 +187,39 @@ void space_free(struct space *space, uint32_t superblock);
 uint64_t space_free_blocks(const struct space *space);
 uint64_t space_live_units(const struct space *space);
 
-/* chores.c */
+/* relocation.c */
 
-bool space_has_chore(const struct space *space, const struct group *group);
+bool space_wants_relocation(const struct space *space, const struct group *group);
 
-/* Sets `group->chore`, and unless that is CHORE_NONE, takes and returns its victim. */
-uint32_t space_start_chore(struct space *space, struct group *group);
+/* Sets `group->reason`, and unless that is REASON_NONE, takes and returns its victim. */
+uint32_t space_start_relocation(struct space *space, struct group *group);
 
 /* With gc.pacing: lets the host have pages that GC has gained. */
 void space_grant(struct space *space, struct group *group, uint32_t pages);
+
+/* levelling.c. Only with gc.wear_spread. */
+
+/* The erases of the superblock's most worn block. */
+uint32_t levelling_wear(const struct space *space, uint32_t superblock);
+void levelling_note_candidate(struct space *space, struct group *group, uint32_t superblock);
+void levelling_note_erase(struct space *space, uint32_t superblock);
+
+/* Whether the group may have a block to level. */
+bool levelling_is_due(const struct space *space, const struct group *group);
+
+/* Takes a superblock that lags, or returns NO_UNIT. If `must_yield`, only one near the bound. */
+uint32_t levelling_take_victim(struct space *space, struct group *group, bool must_yield);
+
+/* Whether one more erase of the most worn block would break the bound, so that GC has to wait. */
+bool levelling_holds_gc(const struct space *space);
 
 /* space_recovery.c */
 
 void space_save(const struct space *space, struct checkpoint *checkpoint);
 void space_resume(struct space *space, const struct checkpoint *checkpoint);
 
-/* After a cut: adopts the units in `newest`, if any, and may point some to equal copies. */
-void space_recover(struct space *space, uint32_t *newest);
+/* After a cut: adopts the units in `l2p`, if any, and may point some to equal copies. */
+void space_recover(struct space *space, uint32_t *l2p);
 
 /* space_check.c */
 

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 suites = [
   'config/keys.c',
+  'conformance/drawn_drives.c',
   'conformance/every_scheme.c',
   'conformance/hybrids.c',
   'conformance/page_level.c',
   'host/causes.c',
+  'host/misuse.c',
   'host/pause.c',
   'host/requests.c',
   'image/images.c',
@@ -16,9 +18,10 @@ suites = [
   'power/cuts.c',
   'schemes/cached_maps.c',
   'schemes/merges.c',
-  'space/chores.c',
   'space/collection.c',
+  'space/relocation.c',
   'space/strategies.c',
+  'support/file_io.c',
 ]
 
 core_tests = executable(
@@ -30,11 +33,17 @@ core_tests = executable(
   suites,
   objects: libnvme_ftl.extract_all_objects(recursive: false),
   c_args: '-DIMAGE_SAMPLES="@0@"'.format(meson.current_source_dir() / 'image'),
+  link_args: '-Wl,--wrap=io_uring_submit_and_wait',
   dependencies: [core_internals_dep, dependency('cunit')],
 )
 
-# Only so that the compiler's warnings and the linters see it.
-static_library('tutorial', '../../examples/scheme/radix.c', dependencies: core_internals_dep)
+# Only so that the compiler's warnings and the linters see them.
+static_library(
+  'tutorial',
+  '../../examples/scheme/radix.c',
+  '../../examples/scheme/windowed.c',
+  dependencies: core_internals_dep,
+)
 
 foreach suite : suites
   name = suite.split('/')[-1]

@@ -3,8 +3,11 @@
 #ifndef TESTS_RIG_H
 #define TESTS_RIG_H
 
-#include "drive.h"
+#include "drive/power.h"
 #include "harness.h"
+#include "schemes/table.h"
+
+#define MAX_SETTINGS 4096 /* characters */
 
 struct outcome {
     bool is_done;

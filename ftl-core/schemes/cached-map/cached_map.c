@@ -5,16 +5,17 @@
 
 #include <stdlib.h>
 
-void cached_map_init(struct cached_map *map, struct ftl_drive *drive, const struct page_map *steps,
-                     const struct firmware_costs *costs)
+void cached_map_init(struct cached_map *map, const struct scheme_context *context,
+                     const struct page_map *steps, const struct firmware_costs *costs)
 {
-    const struct settings *settings = drive->settings;
+    const struct settings *settings = context->settings;
     struct map_shape shape = cached_map_shape(settings);
-    page_level_init(&map->level, drive, steps, store_layout(settings).first_row);
-    store_init(&map->store, drive, shape.store);
+    page_level_init(&map->level, context, steps, store_layout(settings).first_row);
+    store_init(&map->store, context, shape.store);
     cache_init(&map->lines, shape.lines);
     cache_init(&map->pages, shape.pages);
-    map->counters = &drive->counters;
+    map->shared_counters = context->counters;
+    map->counters = counters_of(context->counter_store, &cached_map_module);
     map->costs = costs;
 }
 
@@ -31,21 +32,21 @@ void cached_map_destroy(struct scheme *scheme)
 struct op *cached_map_work(struct cached_map *map, enum work work, uint32_t page,
                            uint64_t duration_ns, uint64_t owner, struct op *after)
 {
-    struct ftl_drive *drive = map->store.drive;
+    const struct scheme_context *context = &map->store.context;
     if (duration_ns == 0)
         return after;
     if (map->unit)
-        return op_arbitrate(&drive->engine, map->unit, work == HOST_WORK && !owner ? GC_WORK : work,
-                            duration_ns, owner, after);
-    struct server *core = &drive->front.cores[page % drive->settings->controller.cores];
-    return op_serve(&drive->engine, core, duration_ns, FTL_CAUSE_CONTROLLER, owner, after);
+        return op_arbitrate(context->engine, map->unit,
+                            work == HOST_WORK && !owner ? GC_WORK : work, duration_ns, owner,
+                            after);
+    struct server *core = &context->cores[page % context->core_count];
+    return op_serve(context->engine, core, duration_ns, FTL_CAUSE_CONTROLLER, owner, after);
 }
 
 struct op *cached_map_flush_work(struct cached_map *map, uint32_t page, uint64_t owner,
                                  struct op *after)
 {
-    uint64_t scanned =
-        divide_up(map->lines.shape.lines, map->store.drive->settings->controller.cores);
+    uint64_t scanned = divide_up(map->lines.shape.lines, map->store.context.core_count);
     return cached_map_work(map, FLUSH_WORK, page,
                            map->costs->flush_ns + scanned * map->costs->scan_ns, owner, after);
 }
@@ -53,9 +54,9 @@ struct op *cached_map_flush_work(struct cached_map *map, uint32_t page, uint64_t
 struct line *cached_map_hit(struct cached_map *map, struct line *line, struct access *access)
 {
     struct op *filling = op_recall(line->filled);
-    map->counters->map_hits += !filling;
-    map->counters->map_misses += filling != NULL;
-    map->counters->map_merged_misses += filling != NULL;
+    map->shared_counters->map_hits += !filling;
+    map->shared_counters->map_misses += filling != NULL;
+    map->counters->merged_misses += filling != NULL;
     cache_touch(&map->lines, line);
     struct op *work =
         cached_map_work(map, HOST_WORK, line->page, map->costs->hit_ns, access->owner, NULL);
@@ -70,7 +71,7 @@ struct line *cached_map_victim(struct cached_map *map, struct line_cache *cache,
     struct op *filling = op_recall(victim->filled);
     if (!filling)
         return victim;
-    map->counters->map_stalls++;
+    map->counters->stalls++;
     task_wait(retry, filling);
     return NULL;
 }
@@ -80,19 +81,18 @@ struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, str
 {
     cache_reuse(cache, line, slot.page, slot.offset);
     store_decode(&map->store, slot.page, line->first, line->count, line->entries);
-    map->counters->map_loads += map->store.directory[slot.page].address != 0;
-    struct op *read =
-        store_read(&map->store, slot.page,
-                   (struct actor){NAND_MAP, owner, &map->counters->map_load_ns}, after);
+    map->counters->loads += map->store.directory[slot.page].address != 0;
+    struct op *read = store_read(&map->store, slot.page,
+                                 (struct actor){NAND_MAP, owner, &map->counters->load_ns}, after);
     line->filled = op_remember(read);
     return read;
 }
 
 struct actor cached_map_start_update(struct cached_map *map, uint32_t entries, uint64_t owner)
 {
-    map->counters->map_updates++;
-    histogram_add(&map->counters->map_update_entries, entries);
-    return (struct actor){NAND_MAP, owner, &map->counters->map_update_ns};
+    map->counters->updates++;
+    histogram_add(&map->counters->update_entries, entries);
+    return (struct actor){NAND_MAP, owner, &map->counters->update_ns};
 }
 
 bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
@@ -147,6 +147,42 @@ void cached_map_commit_cached(struct cached_map *map, struct move *moves, uint32
     }
 }
 
+static void take_dirty_entries(struct line_cache *cache, uint32_t page, uint32_t *entries)
+{
+    for (struct line *line; (line = cache_first_dirty(cache, page));) {
+        for (uint32_t index = 0; index < line->count; index++) {
+            if (line->is_dirty[index])
+                entries[line->first + index] = line->entries[index];
+        }
+        cache_clean(cache, line);
+    }
+}
+
+static void empty_cache(struct line_cache *cache)
+{
+    struct cache_shape shape = cache->shape;
+    cache_destroy(cache);
+    cache_init(cache, shape);
+}
+
+/* The first level's entries are the newer, so they go on top. */
+void cached_map_empty_caches(struct scheme *scheme)
+{
+    struct cached_map *map = (struct cached_map *)scheme;
+    uint32_t *entries = allocate(map->store.shape.page_entries, sizeof *entries);
+    for (uint32_t page = 0; page < map->store.shape.pages; page++) {
+        if (!cache_first_dirty(&map->pages, page) && !cache_first_dirty(&map->lines, page))
+            continue;
+        store_decode(&map->store, page, 0, map->store.shape.page_entries, entries);
+        take_dirty_entries(&map->pages, page, entries);
+        take_dirty_entries(&map->lines, page, entries);
+        store_write_untimed(&map->store, page, entries);
+    }
+    free(entries);
+    empty_cache(&map->pages);
+    empty_cache(&map->lines);
+}
+
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 {
     page_level_save(scheme, checkpoint);
@@ -155,23 +191,24 @@ void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 
 /* The pool is resumed first: its GC may have to run, and the data's must not until the map is
  * whole. */
-void cached_map_recover(struct scheme *scheme, struct findings *findings)
+void cached_map_recover(struct scheme *scheme, struct recovered *recovered)
 {
     struct cached_map *map = (struct cached_map *)scheme;
-    if (findings->checkpoint)
-        store_recover(&map->store, findings);
-    page_level_recover(&map->level, findings);
-    if (!findings->checkpoint)
-        store_recover(&map->store, findings);
+    if (recovered->checkpoint)
+        store_recover(&map->store, recovered);
+    page_level_recover(&map->level, recovered);
+    if (!recovered->checkpoint)
+        store_recover(&map->store, recovered);
 }
 
 struct scheme_status cached_map_status(const struct scheme *scheme)
 {
     const struct cached_map *map = (const struct cached_map *)scheme;
-    const struct settings *settings = scheme->drive->settings;
+    const struct settings *settings = scheme->context.settings;
     struct scheme_status status = page_level_status(&map->level);
     status.free_blocks += space_free_blocks(&map->store.space);
-    status.ram_bytes = settings->map.cache_bytes + cached_map_shape(settings).directory_bytes;
+    status.ram_bytes =
+        map_keys_of(settings)->cache_bytes + cached_map_shape(settings).directory_bytes;
     status.entry_bits = (uint64_t)ENTRY_BYTES * 8;
     return status;
 }
@@ -181,7 +218,7 @@ void cached_map_check(struct scheme *scheme)
     struct cached_map *map = (struct cached_map *)scheme;
     uint32_t *stored = allocate(map->store.shape.page_entries, sizeof *stored);
     uint64_t mapped = 0;
-    for (logical_address logical = {0}; logical.unit < scheme->drive->settings->logical_units;
+    for (logical_address logical = {0}; logical.unit < scheme->context.settings->logical_units;
          logical.unit++) {
         struct slot slot = slot_of(map, logical);
         if (slot.offset == 0)

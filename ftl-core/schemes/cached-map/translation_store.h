@@ -13,7 +13,7 @@
 #ifndef FTL_TRANSLATION_STORE_H
 #define FTL_TRANSLATION_STORE_H
 
-#include "drive.h"
+#include "schemes/cached-map/cached_map_keys.h"
 #include "space/allocation.h"
 #include "space/collector.h"
 
@@ -38,7 +38,7 @@ struct store_shape {
 };
 
 struct translation_store {
-    struct ftl_drive *drive;
+    struct scheme_context context;
     struct store_shape shape;
     uint32_t page_units; /* that hold any of a translation page */
     struct directory_entry *directory;
@@ -55,7 +55,8 @@ struct translation_store {
 
 struct space_layout store_layout(const struct settings *settings);
 
-void store_init(struct translation_store *store, struct ftl_drive *drive, struct store_shape shape);
+void store_init(struct translation_store *store, const struct scheme_context *context,
+                struct store_shape shape);
 void store_destroy(struct translation_store *store);
 
 static inline uint32_t store_log_unit_bytes(const struct store_shape *shape, uint32_t changes)
@@ -75,16 +76,19 @@ bool store_reserve(struct translation_store *store, struct task *retry);
 struct op *store_write(struct translation_store *store, uint32_t page, const uint32_t *entries,
                        struct actor actor, struct op *after);
 
+/* With timing off: the same, which first collects the pool if it has to. */
+void store_write_untimed(struct translation_store *store, uint32_t page, const uint32_t *entries);
+
 /* The unit must fit in the page's log area. */
 struct op *store_append(struct translation_store *store, uint32_t page,
                         const struct change *changes, uint32_t count, struct actor actor,
                         struct op *after);
 
 /*
- * With timing off, brings the pool up to date with `findings->newest`. After a cut it starts from
+ * With timing off, brings the pool up to date with `recovered->l2p`. After a cut it starts from
  * erased blocks. After a shutdown only pages that had dirty lines are written.
  */
-void store_recover(struct translation_store *store, const struct findings *findings);
+void store_recover(struct translation_store *store, const struct recovered *recovered);
 
 void store_check(const struct translation_store *store);
 

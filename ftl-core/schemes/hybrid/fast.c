@@ -8,8 +8,8 @@
 
 enum outcome fast_write_unshared(struct log_ftl *ftl, uint32_t logical, struct host_page *page)
 {
-    uint32_t offset = logical % ftl->chip.shape.block_pages;
-    struct log *sequential = own_log_of(ftl, logical / ftl->chip.shape.block_pages);
+    uint32_t offset = logical % ftl->instance.shape.block_pages;
+    struct log *sequential = own_log_of(ftl, logical / ftl->instance.shape.block_pages);
     if (sequential && offset == sequential->used_pages) {
         log_append(ftl, sequential, logical, page);
         return WRITTEN;
@@ -27,15 +27,15 @@ enum outcome fast_write_unshared(struct log_ftl *ftl, uint32_t logical, struct h
     return FOR_SHARED_LOGS;
 }
 
-bool fast_write(struct chip *chip, uint32_t logical, struct host_page *page)
+bool fast_write(struct instance *instance, uint32_t logical, struct host_page *page)
 {
-    struct log_ftl *ftl = (struct log_ftl *)chip;
+    struct log_ftl *ftl = (struct log_ftl *)instance;
     enum outcome outcome = fast_write_unshared(ftl, logical, page);
     if (outcome != FOR_SHARED_LOGS)
         return outcome == WRITTEN;
 
     struct log *newest = CONTAINER_OF(ftl->shared_logs.previous, struct log, link);
-    if (ftl->shared_log_count > 0 && newest->used_pages < chip->shape.block_pages) {
+    if (ftl->shared_log_count > 0 && newest->used_pages < instance->shape.block_pages) {
         log_append(ftl, newest, logical, page);
         return true;
     }
@@ -46,9 +46,9 @@ bool fast_write(struct chip *chip, uint32_t logical, struct host_page *page)
     return false;
 }
 
-static void init(struct chip *chip)
+static void init(struct instance *instance)
 {
-    log_ftl_init((struct log_ftl *)chip, (uint32_t)chip->flash->settings->hybrid.sequential_logs);
+    log_ftl_init((struct log_ftl *)instance, hybrid_sequential_logs(instance->flash->settings));
 }
 
 bool fast_configure(struct settings *settings, ftl_error *error)
@@ -61,18 +61,18 @@ static uint64_t worst_stall_ns(const struct settings *settings)
     return settings->nand.pages * hybrid_merge_ns(settings);
 }
 
-static struct scheme *create(struct ftl_drive *drive)
+static struct scheme *create(const struct scheme_context *context)
 {
     static const struct hybrid_steps steps = {
         sizeof(struct log_ftl),           init, log_ftl_release, fast_write, LOG_FTL_STEPS,
         .add_status = log_ftl_add_status,
     };
-    return hybrid_create(drive, &steps);
+    return hybrid_create(context, &steps);
 }
 
 const struct scheme_type fast_scheme = {
     .name = "fast",
-    .keys = KEYS_HYBRID | KEYS_SEQUENTIAL_LOGS,
+    .modules = MODULES(&hybrid_module, &sequential_logs_module),
     HYBRID_STEPS,
     .configure = fast_configure,
     .max_logical_units = hybrid_max_units,

@@ -1,30 +1,41 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What every scheme in the table must pass, a new one included: many power cuts, and failing blocks
- * to the end of its life. NVME_FTL_SCHEME picks one.
+ * to the end of its life. NVME_FTL_SCHEME picks one, and NVME_FTL_KEYS adds settings.
  */
 #include "conformance/model.h"
+
+#include "schemes/hybrid/hybrid.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #define CUTS_PER_TRIAL 100
 
+static bool is_hybrid(const struct scheme_type *scheme)
+{
+    const struct module *const *used = scheme->modules;
+    while (used && *used && *used != &hybrid_module)
+        used++;
+    return used && *used;
+}
+
 static void try_drive(const struct scheme_type *scheme, struct trial trial)
 {
     /* A Big-page must divide a block. */
     bool is_awkward = trial.seed % 4 == 2 && strcmp(scheme->name, "vbp-fast") != 0;
-    const char *parallel = scheme->keys & KEYS_HYBRID ? "ftl.split=WC" : "ftl.allocation=F";
+    const char *parallel = is_hybrid(scheme) ? "ftl.split=WC" : "ftl.allocation=F";
     uint64_t random = trial.seed;
-    const char *front = any_front(&random);
-    char settings[1000];
+    const char *interface = any_host_interface(&random);
+    const char *keys = getenv("NVME_FTL_KEYS");
+    char settings[MAX_SETTINGS];
     snprintf(settings, sizeof settings,
              "nand.ways=1 %s nand.page_size=512B nand.partial_programs=3 ftl.scheme=%s %s %s %s %s "
-             "ftl.spare=%s",
+             "%s ftl.spare=%s",
              is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
                         : "nand.planes=2 nand.pages=8 nand.blocks=20",
-             scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", front,
-             any_part(&random), trial.settings, trial.seed % 3 ? "least" : "65%");
+             scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", interface,
+             any_part(&random), trial.settings, keys ? keys : "", trial.seed % 3 ? "least" : "65%");
     trial.settings = settings;
     check_trial(trial);
 }
@@ -33,10 +44,10 @@ static void for_each_scheme(void (*try_scheme)(const struct scheme_type *scheme)
 {
     const char *only = getenv("NVME_FTL_SCHEME");
     unsigned tried = 0;
-    for (struct settings probe = {0}; scheme_name(probe.ftl.scheme); probe.ftl.scheme++) {
-        if (only && strcmp(only, scheme_of(&probe)->name) != 0)
+    for (const struct scheme_type *const *scheme = scheme_types; *scheme; scheme++) {
+        if (only && strcmp(only, (*scheme)->name) != 0)
             continue;
-        try_scheme(scheme_of(&probe));
+        try_scheme(*scheme);
         tried++;
     }
     CHECK(tried > 0);

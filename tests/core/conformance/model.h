@@ -23,11 +23,14 @@ struct trial {
 #define PICK(random, choices) (choices)[random_below(random, COUNT_OF(choices))]
 
 /* Settings drawn at random. */
-const char *any_front(uint64_t *random);
+const char *any_host_interface(uint64_t *random);
 const char *any_part(uint64_t *random);
 
 /* Returns NULL if the drive conformed, or else what went wrong. */
 const char *conformance_run(struct trial trial);
+
+/* Until it is called with NULL, an abort prints the seed and the settings. */
+void name_trial_on_abort(uint64_t seed, const char *settings);
 
 /* These run a trial, and fail the present test with the settings and the seed if it goes wrong. */
 void check_trial(struct trial trial);
