@@ -29,6 +29,7 @@ struct counters {
     struct op_counters host[COUNTED_OPS];
     bool has_started;
     uint64_t first_arrival_ns, last_completion_ns;
+    uint64_t earliest_ns; /* the window starts no sooner, though a request arrived in a pause */
     struct usage usage_at_start, usage_at_end;
     struct details details;
 };
@@ -61,6 +62,11 @@ void stats_note_busy(struct stats *stats);
 void stats_note_idle(struct stats *stats);
 
 /* `owner` is that of the request's operations. */
+static inline uint64_t counters_window_start_ns(const struct counters *counters)
+{
+    return max_u64(counters->first_arrival_ns, counters->earliest_ns);
+}
+
 void counters_add_request(struct stats *stats, const ftl_request *request,
                           const ftl_completion *completion, uint64_t owner);
 void counters_sample_usage(const struct stats *stats, struct usage *usage);

@@ -13,7 +13,7 @@
 static uint64_t virtual_ns(const struct counters *counters)
 {
     return counters->last_completion_ns -
-           min_u64(counters->first_arrival_ns, counters->last_completion_ns);
+           min_u64(counters_window_start_ns(counters), counters->last_completion_ns);
 }
 
 static void put_host(struct figures *out, const struct counters *counters, ftl_op op)
@@ -121,7 +121,8 @@ static void put_utilisation(struct figures *out, const struct stats *stats)
     if (stats->host->outstanding > 0)
         counters_sample_usage(stats, &end);
     /* This is virtual_ns, widened to the requests that are in flight, or that a cut ended. */
-    uint128 window_ns = end.at_ns - min_u64(start->at_ns, stats->counters.first_arrival_ns);
+    uint128 window_ns =
+        end.at_ns - min_u64(start->at_ns, counters_window_start_ns(&stats->counters));
     uint64_t dies_ns = 0;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
         dies_ns += end.dies_ns[traffic] - start->dies_ns[traffic];

@@ -59,7 +59,8 @@ static void close_gap(struct stats *stats)
     counters_sample_usage(stats, &now);
     skip_usage(&counters->usage_at_start, &counters->usage_at_end, &now);
     counters->usage_at_end = now;
-    counters->first_arrival_ns += gap_ns;
+    counters->first_arrival_ns = counters_window_start_ns(counters) + gap_ns;
+    counters->earliest_ns = counters->first_arrival_ns;
     counters->last_completion_ns += gap_ns;
     counters->details.start_ns += gap_ns;
     counters->details.step_end_ns += gap_ns;
@@ -78,5 +79,6 @@ void pause_end(struct stats *stats)
         stats->pause = NULL;
     } else {
         counters_clear(stats);
+        stats->counters.earliest_ns = engine_now(stats->host->engine);
     }
 }

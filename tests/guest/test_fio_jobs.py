@@ -61,7 +61,7 @@ def test_a_job_beyond_the_drive_is_warned_of_before_and_after(tmp_path):
 def test_a_ramp_is_left_out_and_the_result_agrees_with_fio(tmp_path):
     done = run_case(tmp_path, "ramp", "--precondition=fill")
     seen = done.fio_jobs[0]["write"]["iops"]
-    assert done.result["host"]["write"]["iops"] == pytest.approx(seen, rel=0.02)
+    assert done.result["host"]["write"]["iops"] == pytest.approx(seen, rel=0.01)
 
 
 def test_each_groups_ramp_is_left_out_also_of_a_replay(tmp_path):

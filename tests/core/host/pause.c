@@ -40,6 +40,19 @@ TEST(a_pause_before_the_first_request_ends_as_a_reset)
     ftl_drive_free(drive);
 }
 
+TEST(a_request_that_outlasts_a_pause_adds_only_the_time_after_it)
+{
+    ftl_drive *drive = rig_drive(" ");
+    ftl_pause_counters(drive);
+    rig_submit(drive, FTL_WRITE, 0, 1, 0, NULL);
+    ftl_run_until(drive, 500 * US);
+    ftl_resume_counters(drive);
+    rig_drain(drive);
+    CHECK_EQUAL(figure(drive, "host.write.latency_ns.max"), 510 * US);
+    CHECK_EQUAL(figure(drive, "virtual_ns"), 10 * US);
+    ftl_drive_free(drive);
+}
+
 TEST(a_reset_ends_a_pause)
 {
     ftl_drive *drive = rig_drive(" ");
