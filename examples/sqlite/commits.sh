@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # Small SQLite transactions on ext4 and on xfs, each on a drive of its own. It needs two drives,
-# --package sqlite3,xfsprogs and --module xfs. See docs/guides/applications.md.
+# and --package sqlite3. See docs/guides/applications.md.
 set -eu
 rows=20000
 commits=1000

@@ -61,12 +61,12 @@ void stats_destroy(struct stats *stats);
 void stats_note_busy(struct stats *stats);
 void stats_note_idle(struct stats *stats);
 
-/* `owner` is that of the request's operations. */
 static inline uint64_t counters_window_start_ns(const struct counters *counters)
 {
     return max_u64(counters->first_arrival_ns, counters->earliest_ns);
 }
 
+/* `owner` is that of the request's operations. */
 void counters_add_request(struct stats *stats, const ftl_request *request,
                           const ftl_completion *completion, uint64_t owner);
 void counters_sample_usage(const struct stats *stats, struct usage *usage);
