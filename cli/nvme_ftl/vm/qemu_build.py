@@ -6,8 +6,10 @@ device's files. An edit to either recompiles only the files that it changes. The
 when QEMU starts, and is no input at all.
 """
 
+import json
 import os
 import re
+import shlex
 import shutil
 import stat
 import subprocess
@@ -187,6 +189,17 @@ def apply_patches(patches: list[Path], tree: Path) -> None:
             _copy_if_changed(file, source / file.parent.relative_to(patched))
 
 
+def _precompile_header(build: Path) -> None:
+    """Each of a thousand files starts with qemu/osdep.h. GCC takes whichever form suits a file."""
+    forms = build / "qemu/osdep.h.gch"
+    forms.mkdir(parents=True)
+    commands = json.loads((build / "compile_commands.json").read_text())
+    for sample in ("util/cutils.c", "block/io.c"):  # with the flags for threads, and without
+        words = shlex.split(next(c["command"] for c in commands if c["file"].endswith(sample)))
+        header = ("-x", "c-header", "../source/include/qemu/osdep.h")
+        call(*words[: words.index("-MD")], *header, "-o", forms / Path(sample).stem, cwd=build)
+
+
 def _compile(tree: Path, flavour: _Flavour) -> Path:
     apply_patches(sorted(_PATCHES.glob("*.patch")), tree)
     _copy_if_changed(_PATCHES / "minimal.mak", tree / "source/configs/devices/x86_64-softmmu")
@@ -216,6 +229,7 @@ def _compile(tree: Path, flavour: _Flavour) -> Path:
         build.mkdir()
         options = (f"--python={sys.executable}", *_OPTIONS, *flavour.options)
         call(tree / "source/configure", *options, cwd=build, env=env)
+        _precompile_header(build)
         configured.touch()
 
     note("compiling QEMU: a few minutes the first time, and it resumes if interrupted")
