@@ -15,6 +15,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
 from nvme_ftl import charts  # noqa: E402
+from nvme_ftl.commands import terminal  # noqa: E402
 
 _AGED = "--precondition steady"
 _SUSPENDING = "--set nand.erase_suspend=on --set nand.program_suspend=on"
@@ -121,6 +122,7 @@ _DRAW: dict[str, Callable[[Path], Any]] = {
 
 
 def main() -> None:
+    terminal.attach()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(_DRAW)}; or all")
     parser.add_argument("--out", type=Path, default=CHECKOUT / "docs/pictures", metavar="DIR")

@@ -20,6 +20,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
 from nvme_ftl import table  # noqa: E402
+from nvme_ftl.commands import terminal  # noqa: E402
 from nvme_ftl.vm import inputs, job  # noqa: E402
 from nvme_ftl.vm.options import GuestOptions  # noqa: E402
 
@@ -104,6 +105,7 @@ def empty_run_s(folder: Path, rounds: int) -> float:
 
 
 def main() -> None:
+    terminal.attach()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--requests", type=int, default=60_000, help="in each turn")
     parser.add_argument("--rounds", type=int, default=9, help="of which the median is shown")

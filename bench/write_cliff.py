@@ -19,6 +19,7 @@ from measure import replay
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
 from nvme_ftl import charts
+from nvme_ftl.commands import terminal
 
 WRITE_BYTES = 4096
 DRIVE_FULLS = 1.5
@@ -53,6 +54,7 @@ def modelled() -> list[Point]:
 
 
 def main() -> None:
+    terminal.attach()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("log", type=Path, metavar="LOG")
     parser.add_argument("out", type=Path, metavar="DIR")

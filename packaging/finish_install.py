@@ -17,6 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 import manuals
 
 from nvme_ftl import packages, replayer
+from nvme_ftl.commands import terminal
 from nvme_ftl.errors import Failure
 from nvme_ftl.vm import building, guest_build, qemu_build
 from nvme_ftl.vm.fio import reading
@@ -56,6 +57,7 @@ def _copy_guest(programs: Path) -> None:
 
 
 def main() -> None:
+    terminal.attach()
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ("bindir", "libdir", "datadir", "mandir"):
         parser.add_argument(f"--{name}", type=_destination, required=True)

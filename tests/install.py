@@ -10,6 +10,7 @@ CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
 from nvme_ftl import charts, core, packages  # noqa: E402
+from nvme_ftl.commands import terminal  # noqa: E402
 from nvme_ftl.errors import Failure  # noqa: E402
 from nvme_ftl.sweep import cluster  # noqa: E402
 
@@ -40,6 +41,7 @@ def install_python_tools() -> None:
     shutil.copy(wanted, installed)
 
 
+terminal.attach()
 try:
     packages.ensure(core.BUILD_PACKAGES | charts.PACKAGES | cluster.PACKAGES | PACKAGES)
     install_python_tools()

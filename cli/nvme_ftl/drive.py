@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""The DRIVE flags, which most commands share."""
+"""A drive: a profile, changes to its keys, its age and its image."""
 
-import argparse
 import json
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from . import replayer, values
+from . import replayer
 from .errors import BadInput
 
 SINGLE_FLAGS = ("profile", "precondition", "seed", "image")
@@ -22,6 +21,13 @@ class Drive(NamedTuple):
     explicit: Sequence[str] = ()  # flags given outright, which override a recording's drive
     image: str | None = None
     throw_away: bool = False  # the image is a base, and is left as it is
+
+    def check(self) -> None:
+        """Refuses an image that could not be made. describe() has the rest checked."""
+        if self.image is not None:
+            _check_image(self.image)
+        elif self.throw_away:
+            raise BadInput("--throw-away needs --image")
 
     def is_chosen(self, name: str) -> bool:
         return name in self.explicit or getattr(self, name) != self._field_defaults[name]
@@ -64,76 +70,8 @@ class Drive(NamedTuple):
         return result
 
 
-class _NextDrive(argparse.Action):
-    """Sets the drive flags so far aside, so that those that follow start afresh."""
-
-    def __call__(self, _parser: object, args: argparse.Namespace, *_: object) -> None:
-        args.earlier_drives = [*args.earlier_drives, from_args(args)]
-        args.set, args.throw_away = [], False
-        for name in SINGLE_FLAGS:
-            setattr(args, name, None)
-
-
-def add_arguments(parser: argparse.ArgumentParser, several: bool = False) -> None:
-    group = parser.add_argument_group("drive")
-    group.add_argument(
-        "--profile",
-        metavar="NAME|FILE",
-        help="a built-in profile or an INI file (default: default)",
-    )
-    group.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="SECTION.KEY=VALUE",
-        help="change one key; `profiles --keys` lists them",
-    )
-    group.add_argument(
-        "--precondition",
-        choices=("none", "fill", "steady"),
-        help="age the drive first, outside the figures (default: none)",
-    )
-    group.add_argument(
-        "--image",
-        metavar="FILE",
-        help="keep the drive in this file, which is made if it is missing",
-    )
-    group.add_argument(
-        "--throw-away", action="store_true", help="start from --image, and leave it as it is"
-    )
-    group.add_argument(
-        "--seed", type=values.seed, metavar="N", help="of every random choice (default: 1)"
-    )
-    if several:
-        group.add_argument(
-            "--next-drive",
-            action=_NextDrive,
-            nargs=0,
-            dest="earlier_drives",
-            default=[],
-            help="the drive flags after this describe another drive: /dev/nvme1n1, and so on",
-        )
-
-
 def _check_image(path: str) -> None:
     if not path:
         raise BadInput("--image: the name is empty")
     if not os.path.exists(path) and not os.access(os.path.dirname(path) or ".", os.W_OK | os.X_OK):
         raise BadInput(f"--image: there is no {path}, and its folder is missing or read-only")
-
-
-def from_args(args: argparse.Namespace) -> Drive:
-    """Call describe() on it before anything slow, to have it checked."""
-    given = {name: value for name in SINGLE_FLAGS if (value := getattr(args, name)) is not None}
-    if args.image is not None:
-        _check_image(args.image)
-    elif args.throw_away:
-        raise BadInput("--throw-away needs --image")
-    return Drive(
-        settings=tuple(args.set), explicit=tuple(given), throw_away=args.throw_away, **given
-    )
-
-
-def all_from_args(args: argparse.Namespace) -> list[Drive]:
-    """For a command that takes --next-drive."""
-    return [*args.earlier_drives, from_args(args)]

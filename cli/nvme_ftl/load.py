@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
-"""What a replay feeds the drive: a trace or a generated workload, and its flags."""
+"""What a replay feeds the drive: a trace or a generated workload."""
 
-import argparse
 from typing import NamedTuple
 
 from . import units, values
@@ -67,57 +66,4 @@ def parse_time_scale(text: str) -> float:
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"'{text}' is not a factor above 0, such as 0.5")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("load").add_argument
-    add("trace", nargs="?", metavar="TRACE", help="a block trace or a recording; - for a pipe")
-    add(
-        "--workload",
-        metavar="SPEC",
-        help="a generated load, such as rw=randwrite,bs=4k,iodepth=32,number_ios=100000",
-    )
-    add(
-        "--queue-depth",
-        type=parse_queue_depth,
-        metavar="N",
-        help="keep N requests outstanding, and ignore arrival times",
-    )
-
-    add = parser.add_argument_group("traces").add_argument
-    add(
-        "--format",
-        metavar="NAME",
-        help="spc, msr, ascii, fiu, blkparse, iolog2, iolog3 or record (default: detected)",
-    )
-    add("--time-unit", choices=units.TIME_UNITS_NS, help="of the times (default: the format's)")
-    add(
-        "--time-scale",
-        type=parse_time_scale,
-        metavar="FACTOR",
-        help="multiply times: 0.5 is twice as fast",
-    )
-    add("--device", metavar="NAME", help="replay this device alone (default: all, side by side)")
-    add("--overlay", action="store_true", help="let all devices share one address space")
-    add("--wrap", action="store_true", help="fold addresses beyond the drive back onto it")
-    add(
-        "--no-place",
-        action="store_true",
-        help="do not first write the data that the trace reads but never wrote",
-    )
-    add(
-        "--loop",
-        type=values.count,
-        metavar="N",
-        help="replay N times over; with --until-settled, at most N",
-    )
-    add(
-        "--until-settled",
-        action="store_true",
-        help="repeat until GC rate and response time vary by under 1%% in five rounds",
-    )
-
-
-def from_args(args: argparse.Namespace) -> Load:
-    return Load(**{name: getattr(args, name) for name in Load._fields if hasattr(args, name)})
+    raise BadInput(f"'{text}' is not a factor above 0, such as 0.5")

@@ -7,7 +7,8 @@ import signal
 import sys
 
 from . import core
-from .commands import repeats, standard_output
+from .commands import standard_output, terminal
+from .commands.flags import repeats
 from .errors import Failure
 from .progress import note
 
@@ -65,6 +66,7 @@ def _run(argv: list[str]) -> int:
 
 
 def main(argv: list[str]) -> int:
+    terminal.attach()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _exit_on_signal)

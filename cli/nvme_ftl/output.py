@@ -1,32 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""Where a result goes: --out and --json."""
+"""The folder of a run or a comparison, and writing its files."""
 
-import argparse
 import contextlib
 import errno
-import json
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import summary, values
 from .errors import BadInput, RunFailed
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("output")
-    group.add_argument("--out", type=Path, metavar="DIR", help="the folder for the run's files")
-    group.add_argument("--json", action="store_true", help="print the result alone, as JSON")
-
-
-def add_timeline_argument(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--timeline",
-        type=values.window_ns,
-        metavar="FROM,TO",
-        help="keep all NAND work between these times, for `explain` to export",
-    )
 
 
 def prepare_folder(path: Path, flag: str = "--out") -> None:
@@ -89,11 +70,3 @@ def write_atomically(path: Path, text: str) -> None:
             draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-
-
-def show(result_text: str, as_json: bool) -> None:
-    """Prints a result as it is, or its summary. Warnings go to standard error either way."""
-    result = json.loads(result_text)
-    print(result_text.rstrip("\n") if as_json else summary.render(result))
-    sys.stdout.flush()
-    summary.warn(result)

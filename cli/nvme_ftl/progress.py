@@ -1,88 +1,26 @@
 # SPDX-License-Identifier: MIT
-"""Notes and progress, always on standard error."""
+"""Notes and progress, which go to the client."""
 
-import datetime
-import sys
-import time
+import contextlib
+from collections.abc import Iterator
 
-_LOG_INTERVAL_S = 10
-_QUIET_START_S = 1
+from . import client
 
 
 def note(message: str) -> None:
-    print(f"nvme-ftl: {message}", file=sys.stderr, flush=True)
+    client.current.note(message)
 
 
 def warn(message: str) -> None:
     note(f"warning: {message}")
 
 
-class Progress:
-    """A bar on a terminal, and a line now and then in a log. A short step shows nothing.
+def display(label: str, unit: str = "") -> client.Display:
+    return client.current.display(label, unit)
 
-    with Progress("building QEMU", unit="files") as progress:
-        progress.update(done, total)
-    """
 
-    def __init__(self, label: str, unit: str = "") -> None:
-        self.label = label
-        self._unit = unit
-        self._started = self._logged = self._hidden = time.monotonic()
-        self._wants_bar = sys.stderr.isatty()
-        self._bar = None
-
-    def update(self, done: int, total: int = 0) -> None:
-        """A total of 0 is unknown. It may change from call to call."""
-        now = time.monotonic()
-        if self._wants_bar and now - self._hidden >= _QUIET_START_S:
-            self._open_bar(done, total)
-        if self._bar is not None:
-            self._bar.total = total or None
-            self._bar.update(done - self._bar.n)
-        elif now - self._logged >= _LOG_INTERVAL_S:
-            self._logged = now
-            amount = f"{100 * done // total}%" if total else f"{done:,} {self._unit}"
-            note(f"{self.label}: {amount}")
-
-    def describe(self, so_far: str, share: float | None) -> None:
-        """In place of update(), for work that is told in words. A known share gives an estimate."""
-        now = time.monotonic()
-        if share:
-            left_s = round((now - self._started) * (1 - share) / share)
-            so_far += f"; {share:.0%} done, about {datetime.timedelta(seconds=left_s)} left"
-        if self._wants_bar and now - self._hidden >= _QUIET_START_S:
-            self._open_bar(0, 0, bar_format="{desc}")
-        if self._bar is not None:
-            self._bar.set_description_str(f"{self.label}: {so_far}")
-        elif now - self._logged >= _LOG_INTERVAL_S:
-            self._logged = now
-            note(f"{self.label}: {so_far}")
-
-    def _open_bar(self, done: int, total: int, bar_format: str | None = None) -> None:
-        self._wants_bar = False
-        try:
-            from tqdm import tqdm
-        except ImportError:
-            return
-        self._bar = tqdm(
-            desc=self.label,
-            initial=done,
-            total=total or None,
-            unit=self._unit if self._unit == "B" else f" {self._unit}",
-            unit_scale=not 0 < total < 10_000,
-            leave=False,
-            bar_format=bar_format,
-        )
-
-    def close(self) -> None:
-        """Makes room for other output. The bar comes back if the work goes on."""
-        self._hidden = time.monotonic()
-        if self._bar is not None:
-            self._bar.close()
-            self._bar, self._wants_bar = None, True
-
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, *_exception: object) -> None:
-        self.close()
+@contextlib.contextmanager
+def showing(label: str, unit: str = "") -> Iterator[client.Display]:
+    """A display that closes with the block."""
+    with contextlib.closing(display(label, unit)) as shown:
+        yield shown

@@ -41,6 +41,7 @@ def replay(
 
     Raises BadInput or RunFailed.
     """
+    drive.check()
     load.check()
     arguments = drive.replayer_arguments() + load.replayer_arguments()
     if timeline_ns:

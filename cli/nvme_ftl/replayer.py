@@ -19,15 +19,15 @@ def command(action: str, arguments: Sequence[str] = ()) -> list[str]:
 def relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]:
     """Passes on notes and progress. Returns the other lines, which explain a failure."""
     complaints = []
-    bar = progress.Progress("")
+    shown, bar = "", progress.display("")
     try:
         for line in lines:
             kind, _, text = line.rstrip("\n").partition("\t")
             if kind == "progress" and tell is None:
                 label, unit, done, total = text.split("\t")
-                if label != bar.label:
+                if label != shown:
                     bar.close()
-                    bar = progress.Progress(label, unit)
+                    shown, bar = label, progress.display(label, unit)
                 bar.update(int(done), int(total))
             elif kind in ("note", "warning"):
                 bar.close()

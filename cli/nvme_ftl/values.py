@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""Values of flags as a user writes them. Each parser suits argparse's `type`."""
+"""Values as a user writes them, in flags, sweeps and studies. Each parser raises BadInput."""
 
-import argparse
 import re
 from collections.abc import Callable
 
 from . import units
+from .errors import BadInput
 
 _MOST = 2**62 - 1
 
@@ -13,9 +13,7 @@ _MOST = 2**62 - 1
 def whole_number(least: int, most: int) -> Callable[[str], int]:
     def parse(text: str) -> int:
         if not (re.fullmatch("[0-9]{1,30}", text) and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(
-                f"'{text}' is not a whole number from {least} to {most}"
-            )
+            raise BadInput(f"'{text}' is not a whole number from {least} to {most}")
         return int(text)
 
     return parse
@@ -29,11 +27,9 @@ def _instant_ns(text: str, least: int) -> int:
     is_zero = units.parse(text, {"": 1}) == 0  # which alone needs no unit
     value = 0 if is_zero else units.parse(text, units.WRITTEN["time"])
     if value is None or value.denominator != 1 or value < least:
-        raise argparse.ArgumentTypeError(
-            f"'{text}' is not a time such as 1.5ms, in whole nanoseconds"
-        )
+        raise BadInput(f"'{text}' is not a time such as 1.5ms, in whole nanoseconds")
     if value > _MOST:
-        raise argparse.ArgumentTypeError(f"'{text}' is beyond the drive's clock, of 146 years")
+        raise BadInput(f"'{text}' is beyond the drive's clock, of 146 years")
     return int(value)
 
 
@@ -45,7 +41,7 @@ def time_ns(text: str) -> int:
 def window_ns(text: str) -> list[int]:
     ends_ns = [_instant_ns(time.strip(), least=0) for time in text.split(",")]
     if len(ends_ns) != 2 or ends_ns[0] >= ends_ns[1]:
-        raise argparse.ArgumentTypeError(f"'{text}' is not two rising times, such as 1.5s,1510ms")
+        raise BadInput(f"'{text}' is not two rising times, such as 1.5s,1510ms")
     return ends_ns
 
 
@@ -55,5 +51,5 @@ def power_cut(text: str) -> str:
         return f"{time_ns(text)}ns"
     parts = re.fullmatch(r"(write|flush):(\d{1,30})", text, re.ASCII)
     if not (parts and 1 <= int(parts[2]) <= _MOST):
-        raise argparse.ArgumentTypeError(f"'{text}' is not write:N or flush:N, with N from 1")
+        raise BadInput(f"'{text}' is not write:N or flush:N, with N from 1")
     return f"{parts[1]}:{int(parts[2])}"

@@ -23,11 +23,20 @@ from cli_support import (
     workload,
 )
 
-from nvme_ftl import main, output
+from nvme_ftl import client, main, output
+from nvme_ftl.commands import terminal
 from nvme_ftl.errors import RunFailed
 from nvme_ftl.sweep import pool
 
 ONE_WRITE = (*TEXTBOOK, "--workload=rw=write,number_ios=1")
+
+
+@pytest.fixture
+def said(capsys, monkeypatch):
+    """Gives what the command line has put on standard error since the last call."""
+    monkeypatch.setattr(client, "current", client.current)  # which puts it back afterwards
+    terminal.attach()
+    return lambda: capsys.readouterr().err
 
 
 def limited(kind, most):
@@ -117,7 +126,7 @@ def test_the_last_of_a_repeated_setting_wins_with_a_warning():
 
 
 @pytest.mark.parametrize("command", main.COMMANDS)
-def test_no_flag_of_any_command_drops_a_value_in_silence(command, capsys):
+def test_no_flag_of_any_command_drops_a_value_in_silence(command, said):
     parser = argparse.ArgumentParser(add_help=False)
     main.add_command(command, parser)
     for action in parser._actions:
@@ -127,12 +136,11 @@ def test_no_flag_of_any_command_drops_a_value_in_silence(command, capsys):
         with contextlib.suppress(SystemExit):
             for value in ("first", "second"):
                 action(parser, args, value, action.option_strings[0])
-        said = capsys.readouterr().err
-        assert "is given twice" in said or "first" in getattr(args, action.dest), action.dest
+        assert "is given twice" in said() or "first" in getattr(args, action.dest), action.dest
 
 
-def test_each_drive_takes_its_own_flags_without_a_warning(capsys):
+def test_each_drive_takes_its_own_flags_without_a_warning(said):
     parser = argparse.ArgumentParser()
     main.add_command("shell", parser)
     parser.parse_args(["--seed=1", "--set=a=1", "--next-drive", "--seed=2", "--set=a=2"])
-    assert not capsys.readouterr().err
+    assert not said()

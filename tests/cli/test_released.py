@@ -37,6 +37,8 @@ def test_every_command_takes_its_flags_as_it_did(interface):
     today = keep.commands()
     for command, flags in interface["commands"].items():
         for flag, form in flags.items():
+            if command == "compare":  # which passed these on, for `run` to keep all or the last
+                form = interface["commands"]["run"].get(flag, form)
             words = set(today[command][flag].split())
             assert set(form.split()) - {"required"} <= words, (command, flag)
         required = {flag for flag, form in today[command].items() if "required" in form}

@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Gates for CI: --expect, --baseline and --junit.
 
-gates = checks.Checks(args, drive.blank_result)  # before the run: refuses bad input
+gates = Checks(drive.blank_result, ["flash.erases == 0"])  # before the run: refuses bad input
 ...
 status = gates.apply(result)
 """
 
-import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,51 +16,32 @@ from ..progress import note
 from .verdict import Verdict
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("checks (exit status 1 if any fails)")
-    group.add_argument(
-        "--expect",
-        action="append",
-        default=[],
-        metavar="'FIELD OP VALUE'",
-        help="such as 'host.write.latency_ns.p99 < 5ms'",
-    )
-    group.add_argument(
-        "--baseline", type=Path, metavar="FILE", help="a stored result.json that this must match"
-    )
-    group.add_argument(
-        "--tolerance",
-        action="append",
-        default=[],
-        metavar="[FIELD=]PERCENT",
-        help="how far figures may be from it, such as 5%% or 'wear.*=20%%' (default: 0%%)",
-    )
-    group.add_argument("--junit", type=Path, metavar="FILE", help="write the checks as JUnit XML")
-
-
 class Checks:
     def __init__(
         self,
-        args: argparse.Namespace,
         blank: Callable[[], dict[str, Any]],
+        expectations: Sequence[str] = (),
+        baseline: Path | None = None,
+        tolerances: Sequence[str] = (),
+        junit: Path | None = None,
         has_metrics: bool = False,
     ) -> None:
         """`blank` gives a result with every field. It is called only if there are checks.
 
         With `has_metrics`, the run may add fields of its own.
         """
-        self._junit: Path | None = args.junit
+        self._junit = junit
         self._judges: list[Callable[[dict[str, Any]], list[Verdict]]] = []
-        if args.tolerance and not args.baseline:
+        if tolerances and not baseline:
             raise BadInput("--tolerance needs --baseline")
-        if args.expect or args.baseline:
+        if expectations or baseline:
             from .baseline import Baseline
             from .expectation import Expectation
 
             known = fields.Known(blank(), has_metrics)
-            self._judges += [Expectation(text, known).judge for text in args.expect]
-            if args.baseline:
-                self._judges.append(Baseline(args.baseline, args.tolerance, known).judge)
+            self._judges += [Expectation(text, known).judge for text in expectations]
+            if baseline:
+                self._judges.append(Baseline(baseline, tolerances, known).judge)
         if self._junit:
             if self._junit.is_dir():
                 raise BadInput(f"--junit: {self._junit} is a folder; name a file")

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: MIT
-"""One module a command, each with `add_arguments(parser)` and `run(args) -> int`."""
+"""The command line. A command's module has `add_arguments(parser)` and `run(args) -> int`."""

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .. import cache, drive, fields, load, output, replayer, summary, values
+from .. import cache, fields, output, replayer, summary, values
 from ..errors import BadInput
 from ..progress import note
 from ..sweep import GuestJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all
@@ -19,6 +19,7 @@ from ..sweep.comparison import Comparison
 from ..sweep.jobs import key_of
 from ..vm import options
 from ..vm.fio.plan import FILE_SYSTEMS
+from .flags import of_drive, of_guest, of_load, of_output, typed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,28 +42,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add(
         "--pareto",
-        type=pareto.parse_goals,
+        type=typed(pareto.parse_goals),
         default=[],
         metavar="max:FIELD,min:FIELD",
         help="rank the rows by these goals; no row beats one of rank 0 in all of them",
     )
-    add("--jobs", type=values.count, metavar="N", help="runs at once (default: one a core)")
+    add("--jobs", type=typed(values.count), metavar="N", help="runs at once (default: one a core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not on this machine")
-    load.add_arguments(parser)
+    of_load.add_arguments(parser)
     group = parser.add_argument_group("a guest's work, instead of a replay")
     work = group.add_mutually_exclusive_group()
     work.add_argument("--fio", metavar="JOB", help="a fio job, as for `run`")
     work.add_argument("--script", type=Path, metavar="FILE", help="a script, as for `run`")
     group.add_argument("--filesystem", choices=FILE_SYSTEMS, help="as for `run`")
-    options.add_arguments(parser, clock=False)
-    drive.add_arguments(parser)
-    output.add_arguments(parser)
+    of_guest.add_arguments(parser, clock=False)
+    of_drive.add_arguments(parser)
+    of_output.add_arguments(parser)
 
 
 @contextlib.contextmanager
 def _job(args: argparse.Namespace) -> Iterator[Job]:
-    chosen = load.from_args(args)
-    guest = options.from_args(args)
+    chosen = of_load.from_args(args)
+    guest = of_guest.from_args(args)
     if args.filesystem and args.fio is None:
         raise BadInput("--filesystem needs --fio")
     if args.fio is not None or args.script:
@@ -126,7 +127,7 @@ def run(args: argparse.Namespace) -> int:
     if args.out:
         output.prepare_for_comparison(args.out)
     with _job(args) as job:
-        runs = [axes.apply(Run(drive.from_args(args), job), row) for row in rows]
+        runs = [axes.apply(Run(of_drive.from_args(args), job), row) for row in rows]
         if args.column:
             _check_fields(args.column, "--column", runs[0])
         if args.pareto:

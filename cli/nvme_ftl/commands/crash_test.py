@@ -8,11 +8,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from .. import core, drive, output, values
+from .. import core, output, values
 from ..errors import BadInput
-from ..progress import Progress, note
+from ..progress import note, showing
 from ..sweep import host
-from ..vm import crashes, inputs, options, results
+from ..vm import crashes, inputs, results
+from .flags import of_drive, of_guest, of_output, typed
 
 _VERDICTS = "crash-test.json"
 _MAX_CUTS = 1_000_000
@@ -32,17 +33,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     when = parser.add_mutually_exclusive_group()
     when.add_argument(
         "--cuts",
-        type=values.whole_number(1, _MAX_CUTS),
+        type=typed(values.whole_number(1, _MAX_CUTS)),
         default=20,
         metavar="N",
         help="how many, at points that --seed picks (default: %(default)s)",
     )
-    when.add_argument("--at", type=values.time_ns, metavar="TIME", help="repeat one cut")
+    when.add_argument("--at", type=typed(values.time_ns), metavar="TIME", help="repeat one cut")
     add("--keep-going", action="store_true", help="do not stop at the first failure")
-    add("--jobs", type=values.count, metavar="N", help="checks at once (default: one a core)")
-    drive.add_arguments(parser)
-    options.add_arguments(parser, clock=False)
-    output.add_arguments(parser)
+    add(
+        "--jobs", type=typed(values.count), metavar="N", help="checks at once (default: one a core)"
+    )
+    of_drive.add_arguments(parser)
+    of_guest.add_arguments(parser, clock=False)
+    of_output.add_arguments(parser)
 
 
 def _repeating_command(time_ns: int) -> str:
@@ -71,13 +74,13 @@ def _describe(verdict: crashes.Verdict) -> str:
 
 def run(args: argparse.Namespace) -> int:
     work, check = inputs.script(args.script), inputs.script(args.check, "--check")
-    base = drive.from_args(args).leaving_image_alone()
+    base = of_drive.from_args(args).leaving_image_alone()
     if base.describe()["drive"]["media.data"] == "none":
         raise BadInput("a crash test needs the drive's contents: set media.data=keep")
     folder = args.out or results.unnamed_folder()
     output.prepare_folder(folder)
     (folder / _VERDICTS).unlink(missing_ok=True)  # an earlier test's
-    test = crashes.CrashTest(work, check, base, options.from_args(args), folder)
+    test = crashes.CrashTest(work, check, base, of_guest.from_args(args), folder)
     times_ns, batch_size = [args.at], 1
     if args.at is None:
         note("running the work with no cut, to see when it writes")
@@ -88,7 +91,7 @@ def run(args: argparse.Namespace) -> int:
 
     verdicts = []
     with (
-        Progress("checking after each cut", unit="cuts") as progress,
+        showing("checking after each cut", unit="cuts") as progress,
         contextlib.closing(test.verdicts(times_ns, batch_size, jobs)) as stream,
     ):
         for verdict in stream:

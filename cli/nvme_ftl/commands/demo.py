@@ -6,10 +6,12 @@ import re
 import sys
 from pathlib import Path
 
-from .. import drive, output, table
+from .. import table
 from ..errors import RunFailed
 from ..progress import note
-from ..vm import guest_build, inputs, job, options, results
+from ..vm import guest_build, inputs, job, results
+from . import show_guest
+from .flags import of_drive, of_guest, of_output
 
 _ROWS = 16
 _BAR_WIDTH = 48
@@ -24,9 +26,9 @@ _NVME_VIEWS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    drive.add_arguments(parser)
-    options.add_arguments(parser)
-    output.add_arguments(parser)
+    of_drive.add_arguments(parser)
+    of_guest.add_arguments(parser)
+    of_output.add_arguments(parser)
 
 
 def _slices(log: str) -> list[tuple[float, float]]:
@@ -68,7 +70,9 @@ def run(args: argparse.Namespace) -> int:
     folder = args.out or results.unnamed_folder()
     work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
-    outcome = job.run(work, [drive.from_args(args)], options.from_args(args), folder, sys.stderr)
+    outcome = job.run(
+        work, [of_drive.from_args(args)], of_guest.from_args(args), folder, sys.stderr
+    )
     if outcome.require_whole().status:
         raise RunFailed(f"the demo's script exited with status {outcome.status}")
 
@@ -79,6 +83,6 @@ def run(args: argparse.Namespace) -> int:
         print(_chart(log, capacity_bytes), end="\n\n")
         for command in _NVME_VIEWS:
             print(_nvme_view(command, folder / "guest"), end="\n\n")
-    job.show(outcome, 1, args.json)
+    show_guest.show(outcome, 1, args.json)
     note(f"the run's files are in {folder}")
     return 0

@@ -6,11 +6,12 @@ import itertools
 import json
 from typing import Any
 
-from .. import drive, progress, table, units
+from .. import progress, table, units
+from .flags import of_drive
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    drive.add_arguments(parser)
+    of_drive.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the description as JSON")
 
 
@@ -44,7 +45,7 @@ def _as_profile(description: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> int:
-    description = drive.from_args(args).describe()
+    description = of_drive.from_args(args).describe()
     print(json.dumps(description, indent=2) if args.json else _as_profile(description))
     for warning in description["warnings"]:
         progress.warn(warning)

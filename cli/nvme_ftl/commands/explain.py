@@ -9,6 +9,7 @@ from .. import output, stored, units, values
 from ..errors import BadInput
 from ..explain import perfetto, story
 from ..progress import note, warn
+from .flags import typed
 
 _MOST_KEPT = 10
 _MARGIN_NS = 10**6
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run or a replay")
     parser.add_argument(
         "--count",
-        type=values.whole_number(1, _MOST_KEPT),
+        type=typed(values.whole_number(1, _MOST_KEPT)),
         default=3,
         metavar="N",
         help=f"requests of each kind, up to {_MOST_KEPT} (default: 3)",

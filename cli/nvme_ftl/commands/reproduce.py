@@ -14,6 +14,7 @@ from ..study import experiments, figures, file, plots, traces
 from ..study.formula import Formulas
 from ..study.grid import Grid
 from ..sweep import run_all
+from .flags import of_output, typed
 
 _FORMAT = 1
 
@@ -23,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paper", metavar="PAPER", help=f"{', '.join(file.built_in())}, or a study file")
     add("--traces", type=Path, metavar="DIR", help="the paper's traces (default: generate loads)")
     add("--full", action="store_true", help="the paper's own sizes, which can take hours")
-    add("--jobs", type=values.count, metavar="N", help="runs at once (default: one a core)")
-    output.add_arguments(parser)
+    add("--jobs", type=typed(values.count), metavar="N", help="runs at once (default: one a core)")
+    of_output.add_arguments(parser)
 
 
 def _evaluate(

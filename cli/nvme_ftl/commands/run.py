@@ -7,11 +7,13 @@ import signal
 import sys
 from pathlib import Path
 
-from .. import checks, drive, output, values
+from .. import drive, output, values
 from ..errors import BadInput, Failure, RunFailed
 from ..progress import note, warn
 from ..vm import inputs, job, options, results, work
 from ..vm.fio import plan, reading
+from . import show_guest
+from .flags import of_checks, of_drive, of_guest, of_output, typed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,15 +37,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--power-cut",
-        type=values.power_cut,
+        type=typed(values.power_cut),
         metavar="TIME|write:N|flush:N",
         help="cut the power this far into the job, or as that command reaches the drive",
     )
-    drive.add_arguments(parser, several=True)
-    options.add_arguments(parser)
-    output.add_arguments(parser)
-    output.add_timeline_argument(parser)
-    checks.add_arguments(parser)
+    of_drive.add_arguments(parser, several=True)
+    of_guest.add_arguments(parser)
+    of_output.add_arguments(parser)
+    of_output.add_timeline_argument(parser)
+    of_checks.add_arguments(parser)
 
 
 def _recording(chosen: str | None, folder: Path) -> Path | None:
@@ -72,9 +74,9 @@ def _plan_fio(
 def run(args: argparse.Namespace) -> int:
     if args.filesystem and args.fio is None:
         raise BadInput("--filesystem needs --fio: a script makes its own file system")
-    guest = options.from_args(args)
-    drives = drive.all_from_args(args)
-    gates = checks.Checks(args, drives[0].blank_result, has_metrics=args.fio is None)
+    guest = of_guest.from_args(args)
+    drives = of_drive.all_from_args(args)
+    gates = of_checks.from_args(args, drives[0].blank_result, has_metrics=args.fio is None)
     planned = None if args.fio is None else _plan_fio(args, guest, drives)
     chosen = planned.job if planned else inputs.script(args.script)
     folder = args.out or results.unnamed_folder()
@@ -96,7 +98,7 @@ def run(args: argparse.Namespace) -> int:
 
     for remark in notes:
         note(remark)
-    result = job.show(outcome, len(drives), args.json)
+    result = show_guest.show(outcome, len(drives), args.json)
     if not args.out:
         note(f"the run's files are in {folder}")
     if fault:

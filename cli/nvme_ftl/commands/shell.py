@@ -5,28 +5,29 @@ import argparse
 import sys
 from pathlib import Path
 
-from .. import drive
 from ..progress import note, warn
-from ..vm import inputs, job, options, results, work
+from ..vm import inputs, job, results, work
+from . import show_guest
+from .flags import of_drive, of_guest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="the folder for the result, and for $OUT"
     )
-    drive.add_arguments(parser, several=True)
-    options.add_arguments(parser, timeout=False)
+    of_drive.add_arguments(parser, several=True)
+    of_guest.add_arguments(parser, timeout=False)
 
 
 def run(args: argparse.Namespace) -> int:
     # A serial line would lose what arrives during boot, so piped commands run as a script.
     chosen = inputs.shell() if sys.stdin.isatty() else inputs.script(Path("/dev/stdin"))
-    guest_options = options.from_args(args)
+    guest_options = of_guest.from_args(args)
     folder = args.out or results.unnamed_folder()
-    drives = drive.all_from_args(args)
+    drives = of_drive.all_from_args(args)
     outcome = job.run(chosen, drives, guest_options, folder, sys.stdout)
     _, warnings, fault = work.of_script(outcome)
-    job.show(outcome, len(drives), as_json=False)
+    show_guest.show(outcome, len(drives), as_json=False)
     note(f"the run's files are in {folder}")
     if fault and not outcome.status:
         note(f"error: {fault}")

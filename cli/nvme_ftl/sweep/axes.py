@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """--vary: the settings that a comparison varies, and the run for each combination."""
 
-import argparse
 import functools
 import itertools
 import json
@@ -72,12 +71,19 @@ def label(combination: Combination) -> str:
     return " ".join(f"{key}={value}" for key, value in combination.items())
 
 
+def _parsed(parse: Callable[[str], Any], key: str, value: str) -> Any:
+    try:
+        return parse(value)
+    except BadInput as error:
+        raise BadInput(f"--vary {key}: {error}") from error
+
+
 def _vary_load(run: Run, key: str, value: str) -> Run:
     if not isinstance(run.job, ReplayJob):
         raise BadInput(f"--vary {key} applies to a trace or a workload, not to --fio or --script")
     chosen = run.job.load
     if key in _LOAD_FLAGS:
-        change = {key.replace("-", "_"): _LOAD_FLAGS[key](value)}
+        change = {key.replace("-", "_"): _parsed(_LOAD_FLAGS[key], key, value)}
         return run._replace(job=run.job._replace(load=chosen._replace(**change)))
     if chosen.workload is None:
         raise BadInput(f"--vary {key} needs --workload")
@@ -111,7 +117,7 @@ def _vary(run: Run, key: str, value: str) -> Run:
     if key == "precondition" and value not in ("none", "fill", "steady"):
         raise BadInput(f"--vary precondition: '{value}' is not none, fill or steady")
     if key in SINGLE_FLAGS:
-        change: dict[str, Any] = {key: values.seed(value) if key == "seed" else value}
+        change: dict[str, Any] = {key: _parsed(values.seed, key, value) if key == "seed" else value}
         return run._replace(drive=drive._replace(explicit=(*drive.explicit, key), **change))
     if "." not in key:
         raise BadInput(f"--vary {key}: a key is SECTION.KEY, or one of {OTHER_KEYS}")
@@ -121,10 +127,7 @@ def _vary(run: Run, key: str, value: str) -> Run:
 def apply(base: Run, combination: Combination) -> Run:
     run = base._replace(label=label(combination))
     for key, value in combination.items():
-        try:
-            run = _vary(run, key, value)
-        except argparse.ArgumentTypeError as error:
-            raise BadInput(f"--vary {key}: {error}") from error
+        run = _vary(run, key, value)
     return run
 
 

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from .. import cache, core, digests, output, replayer
 from ..drive import Drive
 from ..errors import BadInput, Failure, RunFailed
-from ..progress import Progress, note
+from ..progress import note, showing
 from . import cluster, host, pool
 from .jobs import Job, key_of
 
@@ -93,7 +93,7 @@ def _try_plan(outcome: Outcome) -> _Plan | None:
 def _plan_all(outcomes: Sequence[Outcome], cores: int) -> list[_Plan]:
     plans = []
     with (
-        Progress("checking", "runs") as progress,
+        showing("checking", "runs") as progress,
         ThreadPoolExecutor(cores) as threads,
     ):
         try:
@@ -162,7 +162,7 @@ def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner, model: list[st
         command = plan.outcome.run.job.command(plan.outcome.run.drive, folder)
         tasks.append(pool.Task(command, plan.memory_bytes, folder / "stdout", folder / "stderr"))
     with (
-        Progress("comparing", "runs") as progress,
+        showing("comparing", "runs") as progress,
         contextlib.closing(runner(tasks)) as endings,
     ):
         for done, (index, status) in enumerate(endings, start=1):

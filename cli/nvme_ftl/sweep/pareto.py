@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Pareto ranks: 0 for the points that no other beats, 1 for those that only rank 0 beats, ..."""
 
-import argparse
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+from ..errors import BadInput
 
 
 class Goal(NamedTuple):
@@ -17,7 +18,7 @@ def parse_goals(text: str) -> list[Goal]:
     for part in text.split(","):
         direction, _, field = (word.strip() for word in part.partition(":"))
         if direction not in ("min", "max") or not field:
-            raise argparse.ArgumentTypeError(
+            raise BadInput(
                 f"'{part}' is not a goal. Write max:host.write.iops,min:host.write.latency_ns.mean"
             )
         goals.append(Goal(field, 1 if direction == "min" else -1))

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .. import digests
+from ..client import Display
 from ..errors import BadInput, RunFailed
-from ..progress import Progress, note, warn
+from ..progress import note, showing, warn
 from . import booting, building, debian, system, watch
 from .guest_build import SCRIPTS, Guest
 from .inputs import Job
@@ -32,7 +33,7 @@ _NO_SERVICES = ("/usr/sbin/policy-rc.d", Node(PROGRAM, b"#!/bin/sh\nexit 101\n")
 class _StepCounter(io.StringIO):
     """Takes the guest's console, and shows only how far dpkg has got."""
 
-    def __init__(self, progress: Progress, steps: int) -> None:
+    def __init__(self, progress: Display, steps: int) -> None:
         super().__init__()
         self._progress, self._steps = progress, steps
 
@@ -104,7 +105,7 @@ def _install(names: Sequence[str], guest: Guest, folder: Path) -> None:
         note(f"installing {len(debs)} packages of {size_mib} MiB in a guest; later runs reuse them")
         console = folder / "console.log"
         ready = booting.prepare(job, options, guest, guest.system, [], 0, console, scratch)
-        with Progress("installing packages") as progress:
+        with showing("installing packages") as progress:
             relay = watch.Relay(console, _StepCounter(progress, len(steps)), None)
             ending = watch.run(ready.command, ready.env, relay)
         tree = guest.system.tree()

@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: MIT
 """What a guest runs, and the user's script as such a job."""
 
-import codecs
 import shutil
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import text
 from ..errors import BadInput
 from .tree import Node
 from .watch import ShareDone
 
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_AS_IT_IS = "surrogateescape"  # a script need not be valid UTF-8
 
 
 class Job(NamedTuple):
@@ -23,16 +23,14 @@ class Job(NamedTuple):
 def read_text(path: Path, flag: str) -> bytes:
     """As the guest's tools expect it, whatever editor saved it."""
     try:
-        data = path.read_bytes()
-        if data.startswith(_UTF16_MARKS):
-            data = data.decode("utf-16").encode()
+        data = text.decode(path.read_bytes(), _AS_IT_IS).encode(errors=_AS_IT_IS)
     except OSError as error:
         raise BadInput(f"{flag}: cannot read {path}: {error.strerror}") from error
     except UnicodeError as error:
         raise BadInput(f"{flag}: {path} is damaged UTF-16") from error
     if b"\0" in data:
         raise BadInput(f"{flag}: {path} is not text. Bring a program with --copy.")
-    data = data.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    data = data.replace(b"\r\n", b"\n")
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
     return data.rstrip(b"\n") + b"\n"

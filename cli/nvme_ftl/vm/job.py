@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from .. import output, summary
+from .. import output
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
 from ..progress import note
@@ -182,23 +182,3 @@ def run(
         for draft in drafts:
             draft.unlink(missing_ok=True)
     return outcome
-
-
-def show(outcome: Outcome, drive_count: int, as_json: bool) -> dict[str, Any]:
-    """Prints each drive's summary, or the first one's JSON. Returns the first one's result."""
-    for index in range(drive_count):
-        place = results.drive_folder(outcome.folder, index)
-        text = (place / "result.json").read_text()
-        if drive_count > 1 and not as_json:
-            print(("\n" if index else "") + f"/dev/nvme{index}n1: ", end="")
-        if index and as_json:
-            summary.warn(json.loads(text))
-        else:
-            output.show(text, as_json)
-        if (place / "lateness.json").exists():
-            lateness = json.loads((place / "lateness.json").read_text())
-            if lateness["requests"]:
-                note(f"/dev/nvme{index}n1: {summary.lateness(lateness)}")
-    if outcome.cut_ns is not None:
-        note(f"the power was cut {outcome.cut_ns:,} ns into the job")
-    return outcome.result()

@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from .. import cache, core, digests, packages
 from ..errors import BadInput, RunFailed
-from ..progress import Progress, note
+from ..progress import note, showing
 from . import building, debian
 from .building import call
 
@@ -233,7 +233,7 @@ def _compile(tree: Path, flavour: _Flavour) -> Path:
         configured.touch()
 
     note("compiling QEMU: a few minutes the first time, and it resumes if interrupted")
-    with Progress("compiling QEMU", unit="files") as progress:
+    with showing("compiling QEMU", unit="files") as progress:
 
         def follow(line: str) -> None:
             if counts := re.match(r"\[(\d+)/(\d+)\]", line):

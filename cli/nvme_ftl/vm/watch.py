@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from .. import units
-from ..progress import Progress
+from ..client import Display
+from ..progress import display
 from .building import tied_to_us
 
 _POLL_S = 0.02
@@ -71,8 +72,8 @@ class Relay:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._unfinished_line = b""
         self._by_drive: dict[str, Served] = {}
-        self._ageing = Progress("preconditioning", unit="B")
-        self._running: Progress | None = None
+        self._ageing = display("preconditioning", unit="B")
+        self._running: Display | None = None
 
     @property
     def served(self) -> Served | None:
@@ -99,7 +100,7 @@ class Relay:
 
     def _show_progress(self, is_set_up: bool) -> None:
         if self._echo and (served := self.served):
-            self._running = self._running or Progress("running the guest")
+            self._running = self._running or display("running the guest")
             so_far = (
                 f"{units.duration(served.time_ns)} of virtual time, {served.requests:,} requests"
             )

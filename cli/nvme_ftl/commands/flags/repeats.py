@@ -4,11 +4,10 @@
 import argparse
 from typing import Any
 
-from ..progress import warn
+from ...progress import warn
 
 # These name work to do or to check, so leaving one out would give figures of something else.
 _ONLY_ONCE = ("--workload", "--device", "--fio", "--script", "--check", "--baseline")
-_ASSIGNMENTS = ("--set", "--env")
 
 
 class _Store(argparse._StoreAction):
@@ -39,7 +38,7 @@ class _Append(argparse._AppendAction):
         value: Any,
         flag: str | None = None,
     ) -> None:
-        for earlier in getattr(args, self.dest) if flag in _ASSIGNMENTS else ():
+        for earlier in getattr(args, self.dest) if flag == "--set" else ():
             if earlier != value and _name(earlier) == _name(value):
                 warn(f"{flag} {earlier} is overridden by {flag} {value}")
         super().__call__(parser, args, value, flag)

@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: MIT
+"""What the rest of the package may ask of whoever runs it. Only that one prints or installs."""
+
+from collections.abc import Mapping
+
+
+class Display:
+    """The progress of one piece of work. This one shows nothing."""
+
+    def update(self, done: int, total: int = 0) -> None:
+        """A total of 0 is unknown. It may change from call to call."""
+
+    def describe(self, so_far: str, share: float | None) -> None:
+        """In place of update(), for work that is told in words. A known share gives an estimate."""
+
+    def close(self) -> None:
+        """Makes room for other output. The display comes back if the work goes on."""
+
+
+class Client:
+    """This one, the default, is silent and installs nothing."""
+
+    def note(self, message: str) -> None:
+        """Something that a person should know."""
+
+    def display(self, label: str, unit: str) -> Display:
+        return Display()
+
+    def install(self, reasons: Mapping[str, str]) -> bool:
+        """Returns whether it installed {package: why it is needed}."""
+        return False
+
+
+current = Client()

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+"""Where a result goes: --out, --json and --timeline."""
+
+import argparse
+from pathlib import Path
+
+from ... import values
+from . import typed
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("output")
+    group.add_argument("--out", type=Path, metavar="DIR", help="the folder for the run's files")
+    group.add_argument("--json", action="store_true", help="print the result alone, as JSON")
+
+
+def add_timeline_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--timeline",
+        type=typed(values.window_ns),
+        metavar="FROM,TO",
+        help="keep all NAND work between these times, for `explain` to export",
+    )

@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+"""Prints what a guest's drives measured."""
+
+import json
+from typing import Any
+
+from .. import summary
+from ..progress import note
+from ..result import Result
+from ..vm import results
+from ..vm.job import Outcome
+from . import show_result
+
+
+def show(outcome: Outcome, drive_count: int, as_json: bool) -> dict[str, Any]:
+    """Prints each drive's summary, or the first one's JSON. Returns the first one's result."""
+    for index in range(drive_count):
+        place = results.drive_folder(outcome.folder, index)
+        text = (place / "result.json").read_text()
+        if drive_count > 1 and not as_json:
+            print(("\n" if index else "") + f"/dev/nvme{index}n1: ", end="")
+        if index and as_json:
+            summary.warn(json.loads(text))
+        else:
+            show_result.show(Result(text), as_json)
+        if (place / "lateness.json").exists():
+            lateness = json.loads((place / "lateness.json").read_text())
+            if lateness["requests"]:
+                note(f"/dev/nvme{index}n1: {summary.lateness(lateness)}")
+    if outcome.cut_ns is not None:
+        note(f"the power was cut {outcome.cut_ns:,} ns into the job")
+    return outcome.result()
