@@ -90,6 +90,13 @@ def test_an_include_that_includes_itself_is_refused(tmp_path, plan_of):
         plan_of("[a]\ninclude part\n")
 
 
+def test_an_iolog_may_be_a_copied_file_and_its_device_gets_the_drive(tmp_path, plan_of):
+    log = write(tmp_path / "elsewhere", "log", "fio version 2 iolog\n/dev/sdx add\n")
+    made = plan_of("[a]\nread_iolog=/logs/log\n", copies=[f"{log.parent}:/logs"])
+    assert dict(made.job.files)["/job/read/0"].contents == log.read_bytes()
+    assert "/dev/nvme0n1 /dev/sdx\n" in preparation(made)
+
+
 def test_a_second_drive_that_is_absent_is_refused_before_boot(tmp_path):
     done = nvme_ftl("run", "--fio", CASES / "absent-second-drive.fio", "--out", tmp_path)
     assert done.returncode == 2

@@ -92,7 +92,7 @@ def test_one_image_serves_a_sweep(image):
         (lambda data: data[: len(data) // 2], (), "drive.img"),
         (lambda data: bytes(len(data)), (), "drive.img"),
         (lambda data: data, (*BUFFERED, "--set=nand.pages=32"), "nand.pages"),
-        (lambda data: data, ("--precondition=steady",), "--precondition"),
+        (lambda data: data, ("--precondition=steady",), "would overwrite"),
     ],
     ids=["truncated", "zeroed", "contradicted", "aged-again"],
 )

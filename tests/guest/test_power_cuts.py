@@ -110,7 +110,10 @@ def test_a_missing_flush_is_caught_and_the_printed_command_repeats_it(tmp_path, 
 
 @pytest.mark.parametrize(
     ("work", "settings"),
-    [("append-flush.sh", ()), ("append-no-flush.sh", sets("buffer.protected=on"))],
+    [
+        ("append-flush.sh", ()),
+        pytest.param("append-no-flush.sh", sets("buffer.protected=on"), marks=pytest.mark.full),
+    ],
     ids=["flushed", "protected"],
 )
 def test_a_flush_or_protection_passes(tmp_path, append, work, settings):

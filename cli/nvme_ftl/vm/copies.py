@@ -13,7 +13,7 @@ from ..progress import warn
 from . import elf
 from .tree import FOLDER, Extent, Node, Tree, host_file, link
 
-_HOME = "/root"
+HOME = "/root"
 _RESERVED = ("/init", "/job", "/results", "/proc", "/sys", "/dev")
 
 
@@ -33,7 +33,7 @@ def split(flag: str, text: str) -> tuple[str, str]:
         raise BadInput(f"{flag}: '{text}' names no file")
     if not destination or destination.endswith("/"):
         destination += Path(os.path.abspath(origin)).name
-    path = "/" + posixpath.normpath(posixpath.join(_HOME, destination)).lstrip("/")
+    path = "/" + posixpath.normpath(posixpath.join(HOME, destination)).lstrip("/")
     if any(map(PurePosixPath(path).is_relative_to, _RESERVED)):
         raise BadInput(f"{flag}: the guest needs {path} for itself; choose another destination")
     return origin, path

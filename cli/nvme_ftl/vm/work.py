@@ -51,6 +51,8 @@ def of_fio(outcome: Outcome, plan: Plan) -> Findings:
     if report:
         output.write_atomically(outcome.folder / "fio.json", report)
     killed = booting.memory_ran_out(outcome.console)
+    with outcome.console.open("a") as console:  # which was not shown them, so that they come once
+        console.write(outcome.sent.fio_errors if outcome.sent else "")
     if outcome.status or killed:
         heading = (
             f"fio exited with status {outcome.status}"

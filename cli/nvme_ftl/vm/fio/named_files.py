@@ -5,10 +5,10 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from ...errors import BadInput
-from .. import inputs
+from .. import copies, inputs
 from ..tree import DATA, Node, host_file
 from .reading import JobFile, Option
 
@@ -28,8 +28,15 @@ def join_names(names: list[str]) -> str:
 
 
 def _find(name: str, option: str, job_file: JobFile) -> Path:
-    """Where fio would look, and then beside the job."""
-    for path in (Path(name), job_file.path.parent / name):
+    """What --copy or --share puts there, or else where fio would look, or beside the job."""
+    place = PurePosixPath(copies.HOME, name)
+    brought = [
+        Path(origin, place.relative_to(destination))
+        for text in (*job_file.guest.copies, *job_file.guest.shares)
+        for origin, destination in [copies.split("--copy", text)]
+        if place.is_relative_to(destination)
+    ]
+    for path in (*brought, Path(name), job_file.path.parent / name):
         if path.is_file():
             return path
     raise BadInput(
@@ -93,4 +100,4 @@ class NamedFiles:
 
 def _verify_states() -> Iterator[tuple[str, Node]]:
     for path in sorted(Path().glob("*-verify.state")):
-        yield f"/root/{path.name}", host_file(path)
+        yield f"{copies.HOME}/{path.name}", host_file(path)

@@ -42,6 +42,7 @@ class JobFile(NamedTuple):
     path: Path
     sections: list[Section]
     variables: list[str]  # that it names
+    guest: GuestOptions  # for which it was read
 
     def jobs(self) -> Iterator[tuple[Section, dict[str, Option]]]:
         """Each job, with the options that hold for it, the global ones among them."""
@@ -148,7 +149,7 @@ def read(name_or_path: str, options: GuestOptions) -> JobFile:
             said.append(f"Mend or drop those lines. The guest has {version}.")
         raise BadInput("\n  ".join([f"fio refuses {path}:", *said]))
     _, *parts = re.split(rf"{_ENTRY_START}Parsing section \[(.*)\]\n", log)
-    job_file = JobFile(path, list(map(_section, parts[::2], parts[1::2])), variables)
+    job_file = JobFile(path, list(map(_section, parts[::2], parts[1::2])), variables, options)
     if not any(job_file.jobs()):
         raise BadInput(f"--fio: {path} defines no job: it needs a section such as [job]")
     return job_file
