@@ -258,14 +258,20 @@ static void cut_power(struct load *load)
     memset(load->versions, UINT8_MAX, load->sectors * sizeof *load->versions);
 }
 
-/* Requests of one character, until `goal` sectors have been written. */
+/* Requests of one character, until `goal` sectors have been changed. */
 static void run_phase(struct load *load, uint64_t goal)
 {
     uint64_t *random = &load->random;
     uint64_t page_sectors = load->drive->settings->nand.page_bytes / load->sector_bytes;
     uint64_t range = max_u64(load->sectors >> 3 * random_below(random, 4), 1);
     uint64_t longest = page_sectors << 2 * random_below(random, 3);
-    uint64_t trim_percent = random_below(random, 3) * 10;
+    static const uint64_t trim_percents[] = {0, 0, 10, 20, 75};
+    uint64_t trim_percent = PICK(random, trim_percents);
+    if (random_below(random, 4) == 0) { /* one hot page, and so perhaps one hot plane */
+        range = 1;
+        longest = page_sectors;
+        goal *= 2;
+    }
     bool is_sequential = random_below(random, 4) == 0;
     load->depth = 1 + (unsigned)random_below(random, random_below(random, 2) ? MAX_DEPTH : 2);
     for (uint64_t written = 0, first = 0, count = 0; written < goal;) {
@@ -277,7 +283,7 @@ static void run_phase(struct load *load, uint64_t goal)
                     : roll >= 80        ? FTL_READ
                                         : FTL_WRITE;
         submit(load, op, first, count);
-        written += op == FTL_WRITE ? count : 0;
+        written += op == FTL_READ ? 0 : count;
         if (random_below(random, 200) == 0)
             ftl_run_until(load->drive, rig_now(load->drive) + random_below(random, 40 * MS));
     }

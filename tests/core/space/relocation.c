@@ -98,15 +98,20 @@ TEST(levelling_keeps_the_erase_spread_within_its_bound_when_a_tenth_is_hot)
     CHECK_BETWEEN(worst_spread("gc.span=drive gc.policy=cost-benefit gc.pacing=on", 20), 10, 20);
 }
 
-/* One plane takes every write. The others are full and must keep up, or are blank or half open. */
+/*
+ * Plane 0 takes every write, and has no cold data to hold it up. The others are blank, half open,
+ * or full and so slow to read that they cannot keep up.
+ */
 TEST(levelling_keeps_its_bound_when_one_page_is_hot)
 {
-    static const uint64_t cold_units[] = {1536, 0, 10};
-    for (size_t index = 0; index < COUNT_OF(cold_units); index++) {
-        ftl_drive *drive = rig_drive("nand.blocks=32 nand.pages=16 gc.wear_spread=8");
-        ftl_place(drive, 0, cold_units[index] * 4 * KIB);
+    static const uint64_t cold_ends[] = {0, 10, 1536};
+    for (size_t index = 0; index < COUNT_OF(cold_ends); index++) {
+        ftl_drive *drive =
+            rig_drive("nand.blocks=32 nand.pages=16 nand.read_time=5ms gc.wear_spread=8");
+        for (uint64_t unit = 1; unit < cold_ends[index]; unit += 4)
+            ftl_place(drive, unit * 4 * KIB, 12 * KIB);
         uint64_t worst = 0;
-        for (uint64_t turn = 0; turn < effort(20000, 2000000); turn++) {
+        for (uint64_t turn = 0; turn < effort(15000, 2000000); turn++) {
             rig_do(drive, FTL_WRITE, 0, 1);
             struct nand_wear wear = cells_wear(&drive->flash.cells);
             worst = max_u64(worst, wear.max - wear.min);
