@@ -70,6 +70,8 @@ def test_cuts_are_drawn_around_changes_after_the_last_reset():
         200 reset
         210 read 0 4096 -
         220 done 1 10
+        250 pause
+        260 resume
         300 write 0 8192 -
         310 done 2 10
         1000000000 end 3"""

@@ -11,7 +11,7 @@ from .. import core, digests, replayer
 from ..drive import Drive
 from ..errors import BadInput
 from ..load import Load
-from ..vm import copies, inputs, kernel_modules
+from ..vm import copies, guest_build, guest_packages, inputs, kernel_modules
 from ..vm.fio import plan, reading
 from ..vm.machine import DEFAULT_MEMORY_MIB
 from ..vm.options import GuestOptions
@@ -97,6 +97,9 @@ class GuestJob(NamedTuple):
         nodes = [node.contents for _, node in work.files]
         contents = [Path(each.path) if isinstance(each, Extent) else each.hex() for each in nodes]
         ours = [core.CHECKOUT / part for part in _GUEST_SOURCES]
+        ours += sorted((core.CHECKOUT / "cli/nvme_ftl/vm").rglob("*.py"))
+        system = guest_packages.system_with(options.packages, guest_build.ensure())
+        ours.append(system.folder / "index.json")  # which moves with Debian's updates
         return digests.key(
             *options.flags(),
             work.input.hex(),

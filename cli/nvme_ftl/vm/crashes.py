@@ -50,7 +50,7 @@ def read_activity(recording: Iterable[str]) -> Activity:
             resets_ns.append(int(time_text))
         elif event == "end" or (event == "done" and int(fields[0]) in changes):
             edges_ns.add(int(time_text))
-        elif event != "done":
+        elif event not in ("done", "pause", "resume"):
             if event in _CHANGES:
                 changes.add(requests)
                 edges_ns.add(int(time_text))
