@@ -7,16 +7,11 @@ job of one request gives the cost of starting one, which is taken off.
 """
 
 import argparse
-import sys
 import tempfile
 from itertools import product
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
-
 from measure import LAUNCHER, measure
-
-from nvme_ftl import table
 
 RAW = "[job]\ndirect=1\nioengine=io_uring\nnorandommap=1\nnumber_ios={count}\n"
 ON_EXT4 = (
@@ -43,6 +38,10 @@ def least_s(launchers: list[Path], flag: str, text: str, rounds: int) -> list[fl
     return [min(each) for each in times_s.values()]
 
 
+def show(name: str, ours: float, theirs: float, unit: str) -> None:
+    print(f"{name:24}{ours:7.1f} {unit}, against {theirs:.1f}: {ours / theirs:.2f}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="of the release to compare with")
@@ -54,8 +53,7 @@ def main() -> None:
         measure([launcher, "qemu"])  # so that no build is timed
 
     ours_s, theirs_s = least_s(launchers, "--script", "", 2 * args.rounds)
-    rows = [["", "this", "other", "ratio"]]
-    rows.append(["empty script, s", f"{ours_s:.2f}", f"{theirs_s:.2f}", f"{ours_s / theirs_s:.2f}"])
+    show("empty script", ours_s, theirs_s, "s")
     for name, (flag, text) in LOADS.items():
         few_s, many_s = (
             least_s(launchers, flag, text.format(count=count), args.rounds)
@@ -64,8 +62,7 @@ def main() -> None:
         ours, theirs = (
             (many - few) * 1e6 / args.requests for few, many in zip(few_s, many_s, strict=True)
         )
-        rows.append([f"{name}, us", f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}"])
-    print(table.render(rows))
+        show(name, ours, theirs, "us")
 
 
 if __name__ == "__main__":

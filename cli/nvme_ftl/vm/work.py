@@ -51,6 +51,7 @@ def of_fio(outcome: Outcome, plan: Plan) -> Findings:
     if report:
         output.write_atomically(outcome.folder / "fio.json", report)
     killed = booting.memory_ran_out(outcome.console)
+    failure = _stopped(outcome)
     with outcome.console.open("a") as console:  # which was not shown them, so that they come once
         console.write(outcome.sent.fio_errors if outcome.sent else "")
     if outcome.status or killed:
@@ -62,7 +63,6 @@ def of_fio(outcome: Outcome, plan: Plan) -> Findings:
         advice = [killed] if killed else verdict.remedies(remarks, plan.source)
         said = "\n  ".join([f"{heading}:", *remarks, *advice]).removesuffix(":")
         return Findings([], plan.warnings, RunFailed(said) if report or killed else BadInput(said))
-    failure = _stopped(outcome)
     if not (failure or outcome.requests or outcome.cut_ns is not None):
         failure = RunFailed("fio never used the drive. Leave `filename` out, or add direct=1.")
     return Findings([f"fio: {remark}" for remark in remarks], plan.warnings, failure)
