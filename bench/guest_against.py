@@ -2,13 +2,14 @@
 # SPDX-License-Identifier: MIT
 """Host CPU time for an empty script, and for each request of a guest, beside another checkout's.
 
-The two take turns, and the least of each counts, since other work on the host only adds to it. A
-job of one request gives the cost of starting one, which is taken off.
+The two run at the same time, so that other work on the host slows both alike. A job of one request
+gives the cost of starting one, which is taken off.
 """
 
 import argparse
+import statistics
 import tempfile
-from itertools import product
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measure import LAUNCHER, measure
@@ -27,15 +28,18 @@ LOADS = {
 }
 
 
-def least_s(launchers: list[Path], flag: str, text: str, rounds: int) -> list[float]:
+def median_s(launchers: list[Path], flag: str, text: str, rounds: int) -> list[float]:
     """For each launcher."""
-    times_s: dict[Path, list[float]] = {launcher: [] for launcher in launchers}
-    with tempfile.TemporaryDirectory() as folder:
-        (work := Path(folder, "work")).write_text(text)
-        for _, launcher in product(range(rounds), launchers):
+
+    def cost_s(launcher: Path) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            (work := Path(folder, "work")).write_text(text)
             command = [str(launcher), "run", "--precondition=fill", f"{flag}={work}"]
-            times_s[launcher].append(measure([*command, f"--out={folder}/out"]).cpu_s)
-    return [min(each) for each in times_s.values()]
+            return measure([*command, f"--out={folder}/out"]).cpu_s
+
+    with ThreadPoolExecutor(len(launchers)) as threads:
+        turns = [list(threads.map(cost_s, launchers)) for _ in range(rounds)]
+    return [statistics.median(each) for each in zip(*turns, strict=True)]
 
 
 def show(name: str, ours: float, theirs: float, unit: str) -> None:
@@ -52,11 +56,11 @@ def main() -> None:
     for launcher in launchers:
         measure([launcher, "qemu"])  # so that no build is timed
 
-    ours_s, theirs_s = least_s(launchers, "--script", "", 2 * args.rounds)
+    ours_s, theirs_s = median_s(launchers, "--script", "", 2 * args.rounds)
     show("empty script", ours_s, theirs_s, "s")
     for name, (flag, text) in LOADS.items():
         few_s, many_s = (
-            least_s(launchers, flag, text.format(count=count), args.rounds)
+            median_s(launchers, flag, text.format(count=count), args.rounds)
             for count in (1, args.requests)
         )
         ours, theirs = (
