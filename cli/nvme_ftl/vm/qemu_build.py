@@ -189,8 +189,9 @@ def apply_patches(patches: list[Path], tree: Path) -> None:
             _copy_if_changed(file, source / file.parent.relative_to(patched))
 
 
-def _precompile_header(build: Path) -> None:
+def _precompile_header(build: Path, env: dict[str, str]) -> None:
     """Each of a thousand files starts with qemu/osdep.h. GCC takes whichever form suits a file."""
+    call("ninja", "config-poison.h", cwd=build, env=env)  # which it includes
     forms = build / "qemu/osdep.h.gch"
     forms.mkdir(parents=True)
     commands = json.loads((build / "compile_commands.json").read_text())
@@ -229,7 +230,7 @@ def _compile(tree: Path, flavour: _Flavour) -> Path:
         build.mkdir()
         options = (f"--python={sys.executable}", *_OPTIONS, *flavour.options)
         call(tree / "source/configure", *options, cwd=build, env=env)
-        _precompile_header(build)
+        _precompile_header(build, env)
         configured.touch()
 
     note("compiling QEMU: a few minutes the first time, and it resumes if interrupted")
