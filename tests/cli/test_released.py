@@ -6,8 +6,9 @@ import re
 import subprocess
 
 import pytest
-from cli_support import CHECKOUT, succeed
+from cli_support import CHECKOUT, sets, succeed
 from released import keep
+from released.kept import since
 
 from nvme_ftl import core
 from nvme_ftl.fields import flatten
@@ -144,7 +145,7 @@ def test_a_stored_recording_replays_to_the_guests_result(stored):
 
 
 def test_stored_studies_are_read_and_run(stored, tmp_path):
-    for path in (stored / "studies").iterdir():
+    for path in (stored / "studies").glob("*.toml"):
         assert study_file.read(str(path), full=False).figures
         assert path.stem in study_file.built_in()
     figures = printed("reproduce", stored / "study.toml", "--out", tmp_path)["figures"]
@@ -192,6 +193,52 @@ def test_every_released_constant_keeps_its_value(release, tmp_path):
 
 
 def test_every_schemes_images_hold_their_data(interface, stored, client):
-    for scheme in interface["keys"]["ftl.scheme"]["choices"]:
-        for end in ("clean", "cut"):
-            subprocess.run([client, "check", stored / f"images/{scheme}-{end}.img"], check=True)
+    images = sorted((stored / "images").iterdir())
+    assert len(images) >= 2 * len(interface["keys"]["ftl.scheme"]["choices"])
+    for image in images:
+        subprocess.run([client, "check", image], check=True)
+
+
+@since("0c433cd")
+def test_images_of_format_2_are_among_them(stored):
+    formats = {path.stem: path.read_bytes()[16] for path in (stored / "images").iterdir()}
+    assert formats["dynamic-slc-clean"] == formats["zoned-cut"] == formats["fdp-clean"] == 2
+
+
+@pytest.fixture(scope="module")
+def plugins(release, stored):
+    """The release's examples, built against its header, as flags."""
+    built = {path.stem: path.with_suffix(".so") for path in (stored / "plugins").glob("*.c")}
+    for path in built.values():
+        command = ["gcc", "-shared", "-fPIC", f"-I{release}", path.with_suffix(".c"), "-o", path]
+        subprocess.run(command, check=True)
+    return {name: f"--plugin={path}" for name, path in built.items()}
+
+
+@since("0c433cd")
+def test_plugins_of_all_kinds_built_against_the_released_header_run(plugins):
+    chosen = sets("nand.scheduler=deadline", "ftl.scheme=radix") + keep.PLUGGED.split()
+    line = [*keep.SMALL.split(), *plugins.values(), *chosen, "--precondition=fill"]
+    result = printed("replay", *line, "--workload=rw=randwrite,number_ios=4000")
+    assert result["host"]["write"]["requests"] == 4000
+    assert result["gc"]["runs"] > 0
+
+
+@since("0c433cd")
+def test_an_image_with_plugins_state_is_still_full(stored, plugins):
+    image = ("--image", stored / "plugged.img", "--throw-away")
+    line = [plugins["windowed"], plugins["by_count"], *image, "--workload=rw=read"]
+    reads = printed("replay", *line)["host"]["read"]
+    assert (reads["requests"], reads["unmapped"]) == (6144, 0)
+
+
+@since("0c433cd")
+def test_every_python_call_takes_its_keywords(interface):
+    today = keep.keywords()
+    for call, then in interface["keywords"].items():
+        assert set(then) <= set(today[call]), call
+
+
+@since("0c433cd")
+def test_a_python_program_of_the_release_runs(release, tmp_path):
+    keep.run_python(release, "replays", tmp_path)

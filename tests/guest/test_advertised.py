@@ -15,6 +15,7 @@ from typing import NamedTuple
 import pytest
 from guest.support import CHECKOUT, SMALL, nvme_ftl, run_script, sets, write
 from released import keep
+from released.kept import since
 
 INVALID_OPCODE, INVALID_FIELD, INVALID_NAMESPACE = 0x01, 0x02, 0x0B
 INVALID_LOG_PAGE, NOT_CHANGEABLE = 0x109, 0x10E
@@ -253,3 +254,8 @@ def test_the_devices_have_every_released_property(interface):
         today = keep.properties(nvme_ftl("qemu", "--", "-device", f"{name},help").stdout)
         assert then
         assert then.items() <= today.items()
+
+
+@since("0c433cd")
+def test_a_python_program_of_the_release_runs_its_guests(release, tmp_path):
+    keep.run_python(release, "guests", tmp_path)

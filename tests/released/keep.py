@@ -4,6 +4,7 @@
 
 import argparse
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -42,6 +43,22 @@ RUNS = [
     f"compare {SMALL} {WRITES} --vary ftl.scheme=page,fast --out results/comparison",
     f"run {SMALL} --script script.sh --record recording --out results/guest",
 ]
+# These are made once and only read later. The first two leave the files that others replace.
+PLUGGED = "--set gc.policy=windowed --set ftl.separation=by-count"
+MORE_RUNS = [
+    "report results/plain",
+    "reproduce study.toml --out results/study",
+    f"run {SMALL} --precondition steady --script script.sh --record aged-recording --out ../unkept",
+    f"replay {SMALL} --plugin plugins/windowed.c --plugin plugins/by_count.c {PLUGGED} "
+    f"--set media.data=none --precondition fill {WRITES} --image plugged.img",
+]
+# Besides one for each scheme.
+IMAGES = {
+    "zoned": "ftl.scheme=zoned zoned.size=8KiB",
+    "fdp": "fdp.handles=2",
+    "dynamic-slc": "nand.pages=12 nand.bits_per_cell=3 slc.dynamic=on",
+    "streams": "ftl.separation=sepbit",
+}
 
 
 def flags(parser: argparse.ArgumentParser) -> dict[str, str]:
@@ -70,6 +87,14 @@ def commands() -> dict[str, dict[str, str]]:
     return {name: flags(parser) for name, parser in parsers.items()}
 
 
+def keywords() -> dict[str, list[str]]:
+    """Of each Python call."""
+    from nvme_ftl.api import keywords as known
+
+    calls = {"replay": "Replay", "run": "Run", "compare": "Compare", "crash_test": "CrashTest"}
+    return {call: sorted(getattr(known, name).__optional_keys__) for call, name in calls.items()}
+
+
 def properties(listing: str) -> dict[str, str]:
     """From QEMU's -device NAME,help."""
     return dict(re.findall(r"^  ([\w.-]+)=<([^>]+)>", listing, re.MULTILINE))
@@ -78,6 +103,13 @@ def properties(listing: str) -> dict[str, str]:
 def build_client(release: Path, header_folder: Path, library: Path, program: Path) -> None:
     flags = ["-std=c11", "-Wall", "-Werror", f"-I{header_folder}", f"-Wl,-rpath,{library.parent}"]
     subprocess.run(["gcc", *flags, release / "client.c", library, "-o", program], check=True)
+
+
+def run_python(release: Path, part: str, folder: Path) -> None:
+    """Runs a part of the release's client.py against today's package."""
+    package = Path(__file__).parents[2] / "cli"
+    command = [sys.executable, release / "client.py", part]
+    subprocess.run(command, cwd=folder, env={**os.environ, "PYTHONPATH": str(package)}, check=True)
 
 
 def _make_files(checkout: Path, release: Path, stored: Path) -> dict[str, Any]:
@@ -89,7 +121,8 @@ def _make_files(checkout: Path, release: Path, stored: Path) -> dict[str, Any]:
 
     for name, text in {"trace.ascii": TRACE, "script.sh": SCRIPT, "study.toml": STUDY}.items():
         (stored / name).write_text(text)
-    for line in RUNS:
+    shutil.copytree(checkout / "examples/plugins", stored / "plugins")
+    for line in RUNS + MORE_RUNS:
         nvme_ftl(line)
     shutil.copytree(checkout / "studies", stored / "studies")
     shutil.copytree(
@@ -104,11 +137,13 @@ def _make_files(checkout: Path, release: Path, stored: Path) -> dict[str, Any]:
     client = stored.parent / "client"
     build_client(release, release, core.build().library, client)
     (stored / "images").mkdir()
-    for scheme in keys["ftl.scheme"]["choices"]:
-        images = [stored / "images" / f"{scheme}-{end}.img" for end in ("clean", "cut")]
-        subprocess.run([client, "store", scheme, *images], check=True)
+    schemes = {scheme: f"ftl.scheme={scheme}" for scheme in keys["ftl.scheme"]["choices"]}
+    for name, settings in (schemes | IMAGES).items():
+        images = [stored / "images" / f"{name}-{end}.img" for end in ("clean", "cut")]
+        subprocess.run([client, "store", *images, *settings.split()], check=True)
     return {
         "commands": commands(),
+        "keywords": keywords(),
         "profiles": [profile["name"] for profile in catalog["profiles"]],
         "keys": {
             key: {part: value for part, value in row.items() if part not in ("help", "applies")}
@@ -133,7 +168,8 @@ def _one_entry_a_line(interface: dict[str, Any]) -> str:
 
 def keep(checkout: Path, release: Path) -> None:
     sys.path.insert(0, str(checkout / "cli"))
-    shutil.copy(checkout / "ftl-core/include/nvme-ftl.h", release)
+    for header in (checkout / "ftl-core/include").glob("*.h"):
+        shutil.copy(header, release)
     with tempfile.TemporaryDirectory() as scratch:
         stored = Path(scratch, "stored")
         stored.mkdir()

@@ -7,7 +7,14 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/interface.json"))
+NAMES = ("fa91019", "0c433cd")  # oldest first
+RELEASES = [Path(__file__).parent / name for name in NAMES]
+
+
+def since(name):
+    """Marks a test of something that the releases before this one lacked."""
+    later = RELEASES[NAMES.index(name) :]
+    return pytest.mark.parametrize("release", later, indirect=True, ids=lambda path: path.name)
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name)
