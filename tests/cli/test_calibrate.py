@@ -10,8 +10,9 @@ from cli_support import nvme_ftl, refusal, sets, succeed, workload
 from fio_samples import job, report, side
 
 from nvme_ftl import client
-from nvme_ftl.calibrate import evidence
+from nvme_ftl.calibrate import evidence, keys, search
 from nvme_ftl.calibrate.measurement import AMPLIFICATION
+from nvme_ftl.calibrate.model import Model
 from nvme_ftl.errors import BadInput
 
 # So that a fit has few keys to move, and takes seconds.
@@ -133,14 +134,60 @@ def test_clones_are_one_load_whether_or_not_they_report_as_a_group(tmp_path):
         (report(reads(3) | {"usr_cpu": 30, "sys_cpu": 69}), "measured the host"),
         (report(reads(3, ioengine="psync")), "3.0 requests in flight at a depth of 1"),
         (report(reads(3, verify="crc32c")), "has verify"),
+        (report(reads(3, bs="128k")), "measured reads of 4 KiB, with bs=128k"),
+        (report(reads(3, bssplit="16k/50:64k/50")), "measured reads of 4 KiB, with bssplit"),
+        (report(reads(3, rw="randwrite")), "measured reads, with rw=randwrite"),
+        (report(reads(3, rw="randrw")), "measured 100% reads, with a mix of 50%"),
+        (report(reads(3, iodepth=32)), "3.0 requests in flight at a depth of 32"),
+        (report(reads(3, rate_iops=500)), "measured 20,000 IOPS, with rate_iops=500"),
+        (report(reads(3, group_reporting="") | {"job_runtime": 2000}), "stands for a group"),
         (SWEEP[:900], "bad.json is left out, as it is damaged"),
         ('{"a": 1}', "so left out: bad.json"),
     ],
-    ids=range(7),
+    ids=range(14),
 )
 def test_a_job_that_measured_something_else_is_named_and_left_out(tmp_path, said, text, cause):
     assert len(figures_in(folder_of(tmp_path, bad=text, sweep=SWEEP))) == 4
     assert cause in "\n".join(said)
+
+
+def under_globals(pairs, *jobs):
+    """As fio writes several [global] sections: one object, in which names come again."""
+    given = dict(pairs)
+    for each in jobs:
+        each["job options"] = {n: v for n, v in each["job options"].items() if n not in given}
+    section = ", ".join(f'"{name}": "{value}"' for name, value in pairs)
+    return report(*jobs).replace('"jobs"', f'"global options": {{{section}}}, "jobs"')
+
+
+def test_each_job_gets_the_global_section_that_its_figures_bear_out(tmp_path, said):
+    pairs = [("rw", "randread"), ("bs", "4k"), ("rw", "read"), ("bs", "128k")]
+    large = job("large", {"iodepth": 2}, read=side(1000, 2**17, 1000, 2e6))
+    folder = folder_of(tmp_path, a=under_globals(pairs, reads(1), reads(2), large))
+    labels = [each.label for each in evidence.gather(folder, None).measurements]
+    assert labels == ["randread 4 KiB QD1", "randread 4 KiB QD2", "read 128 KiB QD2"]
+
+    folder_of(tmp_path, b=under_globals([("rw", "randread"), ("rw", "read")], reads(5)))
+    assert len(figures_in(folder)) == 3
+    assert "depth5 may have had rw randread or read" in "\n".join(said)
+
+
+@pytest.mark.parametrize("odd", range(3))
+@pytest.mark.parametrize("odd_iops", [15_000, 30_000])
+def test_a_repeat_that_the_others_outvote_is_left_out(tmp_path, said, odd, odd_iops):
+    runs = {f"run{n}": report(reads(3, odd_iops if n == odd else 20_000)) for n in range(3)}
+    found = evidence.gather(folder_of(tmp_path, **runs, sweep=SWEEP), None).measurements
+    assert (found[0].depth, found[0].figures["read", "iops"]) == (3, 20_000)
+    assert f"run{odd}.json (depth3) is left out" in said[0]
+
+
+def test_a_fit_tells_of_its_progress_within_a_round(tmp_path, monkeypatch):
+    told = []
+    monkeypatch.setattr(client.Display, "describe", lambda _, so_far, _share: told.append(so_far))
+    found = evidence.gather(folder_of(tmp_path, sweep=SWEEP), None)
+    given = keys.parse_given([flag.removeprefix("--set=") for flag in KNOWN] + ["nand.ways=4"])
+    search.fit(found, given, Model(found.measurements), 2)
+    assert told[:2] == [f"round 1 of at most 8, {count} drives tried" for count in (1, 2)]
 
 
 def fill(gigabytes):

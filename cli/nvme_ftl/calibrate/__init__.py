@@ -3,6 +3,7 @@
 
 jobs          the fio jobs with which to measure it
 measurement   one load, the drive's state under it, and its figures
+job_options   the options that a job ran with, as far as its figures bear them out
 fio_output    fio's JSON, as measurements
 counters      what nvme-cli and smartctl say of the drive
 evidence      a folder of those, checked, with some loads set aside

@@ -114,25 +114,45 @@ def _with_counters(
     return [counted if each is job else each for each in measurements]
 
 
+def _agree(one: Measurement, other: Measurement) -> bool:
+    slower, faster = sorted((one.bytes_per_second, other.bytes_per_second))
+    return faster < slower * _REPEATS_WITHIN
+
+
+def _typical(repeats: Sequence[Measurement]) -> Measurement:
+    """The median run, if most agree with it.
+
+    Otherwise reads were of different drives, and the first writes stand, as later ones age a drive.
+    """
+    first, by_rate = repeats[0], sorted(repeats, key=lambda each: each.bytes_per_second)
+    median = by_rate[len(repeats) // 2] if len(repeats) > 2 else first
+    has_majority = 2 * sum(_agree(each, median) for each in repeats) > len(repeats)
+    if not (has_majority or first.written_bytes):
+        ends = by_rate[0], by_rate[-1]
+        iops = {f"{each.figures['read', 'iops']:,.0f} IOPS": each.source for each in ends}
+        _refuse_several(f"results for {first.label}", iops)
+    kept = median if has_majority else first
+    figures = dict(kept.figures)
+    for each in repeats:
+        if _agree(each, kept):
+            figures = {**each.figures, **figures}
+        else:
+            warn(
+                f"{each.source} is left out: it repeats {kept.source} at "
+                f"{each.bytes_per_second / kept.bytes_per_second:.0%} of its speed, so the drive "
+                "was disturbed, or in another state"
+            )
+    return kept._replace(figures=figures)
+
+
 def _without_repeats(measurements: Sequence[Measurement]) -> list[Measurement]:
     """One of each load. Reads repeat well on one drive, and writes in one state of it."""
-    kept: dict[object, Measurement] = {}
+    by_load: dict[object, list[Measurement]] = {}
     for each in measurements:
         shape = tuple((flow.clones, flow.iodepth) for flow in each.flows)
         key = (each.series, shape, each.job if each.state == "new" else None)
-        first = kept.setdefault(key, each)
-        rates = sorted((first.bytes_per_second, each.bytes_per_second))
-        if rates[1] < rates[0] * _REPEATS_WITHIN:
-            kept[key] = first._replace(figures={**each.figures, **first.figures})
-        elif each.written_bytes:
-            warn(
-                f"{each.source} is left out: it repeats {first.source} with another result, so the "
-                "drive was another, or in another state"
-            )
-        else:
-            iops = {f"{e.figures['read', 'iops']:,.0f} IOPS": e.source for e in (first, each)}
-            _refuse_several(f"results for {each.label}", iops)
-    return list(kept.values())
+        by_load.setdefault(key, []).append(each)
+    return list(map(_typical, by_load.values()))
 
 
 def _with_checks(measurements: list[Measurement]) -> list[Measurement]:

@@ -8,31 +8,24 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from . import job_options
+from .job_options import JsonObject, Observed, Options, Side, Unusable, is_on
 from .jobs import CHECK_SUFFIX
 from .measurement import DIRECTIONS, PREPARATION, STATES, Figure, Flow, Measurement
 
 MARK = '"fio version"'
 _START = re.compile(r"\{\s*" + MARK)
-_ALIASES = {"readwrite": "rw", "blocksize": "bs", "blocksize_range": "bsrange", "ba": "blockalign"}
-_SHAPING = (
-    "rw", "rwmixread", "rwmixwrite", "bs", "bssplit", "bsrange", "blockalign", "kb_base", "rate",
-    "rate_iops", "rate_process", "thinktime", "thinktime_blocks", "random_distribution",
-    "percentage_random", "fsync", "fdatasync", "sync",
-)  # fmt: skip
-_BEYOND_THE_MODEL = ("read_iolog", "verify", "latency_target", "flow", "zonemode")
 _SHORTENING = ("io_size", "io_limit", "number_ios", "runtime", "timeout", "time_based", "loops")
-_SYNCHRONOUS = ("sync", "psync", "vsync", "pvsync", "pvsync2")
 _NO_DRIVE = ("null", "cpuio", "net")
 _OWN_DRIVER = re.compile("spdk|xnvme|io_uring_cmd")  # these pass no page cache, and often poll
 _BUSY_CPU_PERCENT = 97
 _LEAST_ROUNDS = {"mean": 10, "p50": 10, "p99": 300, "p999": 3000}  # of a full queue
 _PERCENTILES = {"p50": 50.0, "p99": 99.0, "p999": 99.9}
 
+_LEAST_TIMED_MS = 20  # fio counts whole milliseconds
+
+_Job = Mapping[str, Any]
 _Times = dict[str | float, Any]  # by "mean", "min" or a percentile's rank
-
-
-class Unusable(Exception):
-    """Completes "the job ..."."""
 
 
 class Report(NamedTuple):
@@ -48,7 +41,7 @@ class Report(NamedTuple):
 def documents(text: str) -> Iterator[dict[str, Any]]:
     """Each report in the text, whatever else fio printed. Raises ValueError if one is damaged."""
     for start in _START.finditer(text):
-        yield json.JSONDecoder().raw_decode(text, start.start())[0]
+        yield json.JSONDecoder(object_pairs_hook=JsonObject).raw_decode(text, start.start())[0]
 
 
 def _bytes(side: Mapping[str, Any]) -> int:
@@ -76,7 +69,7 @@ def _latency(side: Mapping[str, Any]) -> _Times:
     return completion | _times(side, "lat")
 
 
-def _figures(jobs: Sequence[Mapping[str, Any]], are_alike: bool) -> dict[Figure, float]:
+def _figures(jobs: Sequence[_Job], are_alike: bool) -> dict[Figure, float]:
     """Percentiles of different jobs cannot be merged, and those of clones hardly differ."""
     figures = {}
     for way in DIRECTIONS:
@@ -94,7 +87,7 @@ def _figures(jobs: Sequence[Mapping[str, Any]], are_alike: bool) -> dict[Figure,
     return figures
 
 
-def _steepness(job: Mapping[str, Any]) -> dict[Figure, float]:
+def _steepness(job: _Job) -> dict[Figure, float]:
     """At each percentile, towards whichever of fio's next two is the steeper."""
     found: dict[Figure, float] = {}
     for way in DIRECTIONS:
@@ -107,11 +100,7 @@ def _steepness(job: Mapping[str, Any]) -> dict[Figure, float]:
     return found
 
 
-def _is_on(options: Mapping[str, str], name: str) -> bool:
-    return options.get(name, "0") not in ("0", "none")
-
-
-def _check(job: Mapping[str, Any], options: Mapping[str, str]) -> None:
+def _check(job: _Job, options: Options) -> None:
     engine = options.get("ioengine", "psync")
     if job.get("error"):
         raise Unusable(f"failed, with error {job['error']}")
@@ -120,30 +109,31 @@ def _check(job: Mapping[str, Any], options: Mapping[str, str]) -> None:
     if engine in _NO_DRIVE:
         raise Unusable(f"used no drive, with ioengine={engine}")
     if not (
-        _is_on(options, "direct") or options.get("buffered") == "0" or _OWN_DRIVER.search(engine)
+        is_on(options, "direct") or options.get("buffered") == "0" or _OWN_DRIVER.search(engine)
     ):
         raise Unusable("was buffered, so it measured the page cache; run it with direct=1")
-    for name in _BEYOND_THE_MODEL:
-        if _is_on(options, name):
+    for name in job_options.BEYOND_THE_MODEL:
+        if is_on(options, name):
             raise Unusable(f"has {name}, which the fit cannot repeat")
     if "trim" in options.get("rw", ""):
         raise Unusable("trims, which the fit has no key for")
     polls = _OWN_DRIVER.search(engine) or any(
-        _is_on(options, name) for name in ("hipri", "sqthread_poll")
+        is_on(options, name) for name in ("hipri", "sqthread_poll")
     )
     if not polls and job.get("usr_cpu", 0) + job.get("sys_cpu", 0) >= _BUSY_CPU_PERCENT:
         raise Unusable("used all of its CPU, so it measured the host")
 
 
-def _flow(clones: Sequence[Mapping[str, Any]], options: Mapping[str, str]) -> Flow:
+def _flow(clones: Sequence[_Job], options: Options) -> Flow:
     """With group_reporting, one entry stands for all its clones."""
-    is_synchronous = options.get("ioengine", "psync") in _SYNCHRONOUS
-    words = {"rw": "read", "bs": "4k"} | {n: options[n].lower() for n in _SHAPING if n in options}
+    words = {"rw": "read", "bs": "4k"} | {
+        n: options[n].lower() for n in job_options.SHAPING if n in options
+    }
     sides = [job[way] for job in clones for way in DIRECTIONS]
     flow = Flow(
         tuple(sorted(words.items())),
-        max(len(clones), int(options.get("numjobs", 1))),
-        1 if is_synchronous else int(options.get("iodepth", 1)),
+        job_options.clones(options, len(clones)),
+        job_options.iodepth(options),
         sum(map(_requests, sides)),
         sum(map(_bytes, sides)),
     )
@@ -152,7 +142,7 @@ def _flow(clones: Sequence[Mapping[str, Any]], options: Mapping[str, str]) -> Fl
     return flow
 
 
-def _capacity(job: Mapping[str, Any], options: Mapping[str, str]) -> Iterator[tuple[float, float]]:
+def _capacity(job: _Job, options: Options) -> Iterator[tuple[float, float]]:
     """Of a job that went once through a stated share of a device."""
     size = options.get("size", "" if "offset" in options else "100%")
     is_whole = not (job.get("error") or any(name in options for name in (*_SHORTENING, "numjobs")))
@@ -162,16 +152,53 @@ def _capacity(job: Mapping[str, Any], options: Mapping[str, str]) -> Iterator[tu
             yield share, moved_bytes / share
 
 
-def _measurement(
-    file: str, group: Sequence[tuple[Mapping[str, Any], dict[str, str]]]
-) -> Measurement:
-    for job, options in group:
+def _observed(clones: Sequence[_Job]) -> Observed:
+    sides, in_flight = {}, 0.0
+    for way in (*DIRECTIONS, "trim"):
+        if its := [job[way] for job in clones if way in job and _bytes(job[way])]:
+            sides[way] = Side(
+                max(sum(map(_requests, its)), 1),
+                sum(map(_bytes, its)),
+                sum(float(side["iops"]) for side in its),
+                max(side["runtime"] for side in its) / 1000,
+            )
+            in_flight += sum(side["iops"] * _latency(side).get("mean", 0) for side in its) / 1e9
+    return Observed(sides, in_flight, len(clones))
+
+
+def _require_one_job(job: _Job, possible: Sequence[Options], seen: Observed) -> None:
+    """A group's report has the first job's name, the last one's options, and all their times."""
+    run_ms = 1000 * max(side.seconds for side in seen.sides.values())
+    if run_ms < _LEAST_TIMED_MS or not any("group_reporting" in options for options in possible):
+        return
+    jobs = job.get("job_runtime", 0) / run_ms
+    if jobs > max(job_options.clones(options, 1) for options in possible) + 0.25:
+        raise Unusable(
+            "stands for a group of jobs, of which fio's JSON has only the last one's options; "
+            "run them without group_reporting"
+        )
+
+
+def _options(clones: Sequence[_Job], of_all: Mapping[str, Any]) -> Options:
+    """Raises Unusable unless they are certain, and the fit can repeat them."""
+    possible = job_options.candidates(of_all, clones[0].get("job options", {}))
+    for job in clones if len(possible) == 1 else ():  # these causes say more than a mismatch
+        _check(job, possible[0])
+    if not (seen := _observed(clones)).sides:
+        _check(clones[0], possible[-1])
+        raise Unusable("measured no reads or writes")
+    _require_one_job(clones[0], possible, seen)
+    options = job_options.choose(possible, seen)
+    for job in clones:
         _check(job, options)
-    flows = tuple(
-        _flow([job for job, _ in clones], options)
-        for (_, options), clones in itertools.groupby(group, lambda e: (e[0]["jobname"], e[1]))
-    )
-    jobs = [job for job, _ in group]
+    return options
+
+
+def _measurement(file: str, jobs: Sequence[_Job], of_all: Mapping[str, Any]) -> Measurement:
+    """Of the jobs that ran together."""
+    alike = itertools.groupby(jobs, lambda job: (job["jobname"], job.get("job options")))
+    each_clones = [list(clones) for _, clones in alike]
+    flows = tuple(_flow(clones, _options(clones, of_all)) for clones in each_clones)
     name = str(jobs[0]["jobname"])
     figures = _figures(jobs, len(flows) == 1)
     state = next((state for state in STATES if name.startswith(f"{state}-")), None)
@@ -179,13 +206,6 @@ def _measurement(
     found = Measurement(
         file, name, flows, figures, written_bytes, state, name.endswith(CHECK_SUFFIX)
     )
-    # Little's law. A reporting group has the options of its first job alone.
-    in_flight = sum(figures.get((w, "iops"), 0) * figures.get((w, "mean"), 0) for w in DIRECTIONS)
-    if in_flight / 1e9 > 1.25 * found.depth:
-        raise Unusable(
-            f"had {in_flight / 1e9:.1f} requests in flight at a depth of {found.depth}; if it "
-            "stands for other jobs too, run them without group_reporting"
-        )
     # fio reaps a job's last requests together, which inflates their latencies.
     rounds = sum(flow.requests for flow in flows) / found.depth
     kept = {
@@ -206,20 +226,18 @@ def _measurement(
 def read(file: str, document: Mapping[str, Any]) -> Report:
     """Raises KeyError, TypeError, AttributeError or ValueError if it is not as fio writes it."""
     report = Report([], [], set(), [], float(document.get("timestamp", 0)))
-    entries = []
+    of_all = document.get("global options", {})
     for job in document["jobs"]:
-        given = {**document.get("global options", {}), **job.get("job options", {})}
-        options = {_ALIASES.get(name, name): str(value) for name, value in given.items()}
-        entries.append((job, options))
-        report.capacities.extend(_capacity(job, options))
-        if options.get("filename", "").startswith("/dev/"):
-            report.devices.add(options["filename"])
-    for _, members in itertools.groupby(entries, lambda entry: entry[0].get("groupid")):
+        possible = job_options.candidates(of_all, job.get("job options", {}))
+        report.capacities.extend(set.intersection(*(set(_capacity(job, o)) for o in possible)))
+        names = (options.get("filename", "") for options in possible)
+        report.devices.update(name for name in names if name.startswith("/dev/"))
+    for _, members in itertools.groupby(document["jobs"], lambda job: job.get("groupid")):
         group = list(members)
-        first = group[0][0]
+        first = group[0]
         try:
             if first.get("error") or not first["jobname"].startswith(f"{PREPARATION}-"):
-                found = _measurement(file, group)
+                found = _measurement(file, group, of_all)
                 if any(each.job == found.job for each in report.measurements):
                     found = found._replace(job=f"{found.job} #{len(report.measurements) + 1}")
                 report.measurements.append(found)

@@ -6,10 +6,12 @@ to all. Every budget is a count, never a time, so that the same files give the s
 """
 
 import functools
+import threading
 from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
+from ..client import Display
 from ..progress import showing
 from . import guess, moves, openings
 from .evidence import Evidence
@@ -39,6 +41,22 @@ class _Plan(NamedTuple):
     rounds: int
 
 
+class _Progress:
+    """A round may take minutes, so each drive that is tried in it counts as progress too."""
+
+    def __init__(self, display: Display, rounds: int) -> None:
+        self.rounds_done = 0
+        self._display, self._rounds, self._tries = display, rounds, 0
+        self._lock = threading.Lock()
+
+    def note_try(self) -> None:
+        with self._lock:
+            self._tries += 1
+            round_now = min(self.rounds_done + 1, self._rounds)
+            so_far = f"round {round_now} of at most {self._rounds}, {self._tries:,} drives tried"
+            self._display.describe(so_far, None)
+
+
 def _plans(loads: Sequence[Measurement], free: Sequence[str]) -> list[_Plan]:
     if len({each.request_bytes for each in loads}) == 1:
         # A time for each byte cannot then be told from a time for each request.
@@ -63,11 +81,11 @@ def fit(evidence: Evidence, given: Keys, model: Model, jobs: int) -> Fit:
     keys: Keys = guess.start(evidence, given)
     plans = _plans(loads, [key for key in (*AMOUNTS, *CHOICES) if key in keys and key not in given])
     rough = Model(evidence.measurements, is_rough=True)
-    with ThreadPool(jobs) as threads, showing("fitting", "rounds") as progress:
-        make_stage = functools.partial(Stage, rough, threads=threads)
-        total, done = sum(plan.rounds + 1 for plan in plans), 0
+    with ThreadPool(jobs) as threads, showing("fitting") as display:
+        progress = _Progress(display, sum(plan.rounds + 1 for plan in plans))
+        make_stage = functools.partial(Stage, rough, threads=threads, on_try=progress.note_try)
         for plan in plans:
-            progress.update(done, total)
+            done = progress.rounds_done
             if plan.opening is openings.of_gc and "nand.pages" not in given:
                 keys = moves.with_usual_blocks(keys)
             rough.figures(keys, plan.loads)  # so that a refusal is not taken for a bad guess
@@ -76,17 +94,17 @@ def fit(evidence: Evidence, given: Keys, model: Model, jobs: int) -> Fit:
             stage = make_stage(plan.loads, plan.free)
             best = stage.refine(keys, 6 if plan.opening else 2)
             for turn in range(plan.rounds):
-                progress.update(done + turn + 1, total)
+                progress.rounds_done = done + turn + 1
                 last, best = best, stage.step(best)
                 if best is last:
                     break
-            done += plan.rounds + 1
+            progress.rounds_done = done + plan.rounds + 1
             keys = best.keys
         fitted, undetermined = stage.judge(last, best)
         if "ftl.spare" in fitted:
             steady = [each for each in loads if each.state == "steady"]
             free = [key for key in stage.free if key in OF_GC and key != "nand.pages"]
-            exact = Stage(model, steady, free, threads)
+            exact = Stage(model, steady, free, threads, progress.note_try)
             keys = exact.refine(exact.doubt(keys), 4).keys
             keys = moves.in_whole_blocks(keys, "nand.pages" not in given)
         elif "nand.pages" not in given and len(plans) == 1:

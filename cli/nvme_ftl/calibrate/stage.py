@@ -69,8 +69,15 @@ class Stage:
     """Some keys, against some loads."""
 
     def __init__(
-        self, model: Model, loads: Sequence[Measurement], free: Sequence[str], threads: ThreadPool
+        self,
+        model: Model,
+        loads: Sequence[Measurement],
+        free: Sequence[str],
+        threads: ThreadPool,
+        on_try: Callable[[], None],
     ) -> None:
+        """`on_try` is called, from any of the threads, for each drive that is tried."""
+        self._on_try = on_try
         self._model, self._loads, self.free, self._threads = model, loads, free, threads
         self._optimize, self._numpy = prepare()
         self._size = sum(len(load.figures) for load in loads)
@@ -80,6 +87,7 @@ class Stage:
         return [key for key in AMOUNTS if key in self.free and catalog.is_in_use(key, keys)]
 
     def _errors(self, keys: Keys) -> Any:
+        self._on_try()
         try:
             modelled = self._model.figures(keys, self._loads)
         except BadInput:
