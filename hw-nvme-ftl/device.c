@@ -65,12 +65,14 @@ static void on_reset(NvmeCtrl *controller)
     NvmeFtl *device = nvme_ftl_of(controller);
     NvmeFtlRequest *request;
 
+    nvme_ftl_rehearse_due_cuts(device);
     QLIST_FOREACH (request, &device->requests, link) {
         nvme_ftl_request_cancel(request, NVME_CMD_ABORT_SQ_DEL);
     }
     nvme_ftl_forget_polling(device);
     nvme_ftl_reset_features(device);
-    if (nvme_ftl_is_shut_down(device) && !device->is_cut_off) { /* the guest reboots */
+    if (nvme_ftl_is_shut_down(device) && !device->is_cut_off) { /* a reboot, or a new driver */
+        nvme_ftl_finish_shutdown(device);
         nvme_ftl_save_image(device, false);
     }
 }
@@ -80,6 +82,7 @@ static const NvmeHooks hooks = {
     .admin_cmd = nvme_ftl_admin_command,
     .kick = on_kick,
     .reset = on_reset,
+    .shutdown = nvme_ftl_shut_down,
 };
 
 static void on_exit_notified(Notifier *notifier, void *unused)

@@ -38,7 +38,7 @@ typedef struct NvmeFtlRequest {
 typedef struct NvmeFtlHistory {
     FILE *events, *data; /* NULL unless it is kept */
     char *console;
-    uint64_t commands;
+    uint64_t commands, last_ns;
 } NvmeFtlHistory;
 
 typedef enum NvmeFtlCutKind {
@@ -143,7 +143,8 @@ struct NvmeFtl {
     ftl_config *config;
     ftl_drive *drive;
     QEMUTimer *timer;
-    uint64_t kicked_ns; /* when the doorbell rang that the timer answers, or FTL_NEVER */
+    uint64_t kicked_ns;   /* when the doorbell rang that the timer answers, or FTL_NEVER */
+    uint64_t shutdown_ns; /* when the host last shut the controller down */
     NvmeFtlCut cut;
     NvmeFtlHistory history;
     bool in_timer;
@@ -222,6 +223,9 @@ uint16_t nvme_ftl_request_end(NvmeFtlRequest *request);
 /* The three steps above, for an operation on the whole drive. */
 uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl_op op);
 
+/* Submits a flush that no command waits for, and runs the drive until that is done. */
+void nvme_ftl_request_own_flush(NvmeFtl *device, uint64_t arrival_ns);
+
 /* Completes the command now. The drive still does the work that it has accepted. */
 void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status);
 
@@ -275,6 +279,9 @@ void nvme_ftl_arm_cut(NvmeFtl *device);
 uint64_t nvme_ftl_cut_due_ns(const NvmeFtl *device);
 void nvme_ftl_count_towards_cut(NvmeFtl *device, NvmeFtlCutKind kind);
 void nvme_ftl_cut_power(NvmeFtl *device);
+/* Call the second before a drive that was shut down works again. */
+void nvme_ftl_shut_down(NvmeCtrl *controller);
+void nvme_ftl_finish_shutdown(NvmeFtl *device);
 
 /* pause.c. Run the drive up to the present first. */
 void nvme_ftl_pause_counters(NvmeFtl *device, uint64_t length_ns);
@@ -298,9 +305,10 @@ void nvme_ftl_history_complete(const NvmeFtlRequest *request);
 void nvme_ftl_history_mark(NvmeFtl *device, const char *mark);
 void nvme_ftl_close_history(NvmeFtl *device);
 
-/* rehearsal.c */
+/* rehearsal.c. Rehearse before a drive moves on, and the last cuts before any is saved. */
 bool nvme_ftl_load_rehearsal(NvmeFtl *device, Error **errp);
 void nvme_ftl_rehearse_due_cuts(NvmeFtl *device);
+void nvme_ftl_rehearse_last_cuts(NvmeFtl *device);
 
 /* health.c */
 void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status, uint64_t lba);

@@ -60,7 +60,7 @@ static bool loses_power(const NvmeFtl *device)
     bool is_in_use = NVME_CC_EN(ldl_le_p(&device->controller.bar.cc));
     bool has_contents = strcmp(ftl_config_text(device->config, "media.data"), "none") != 0;
 
-    return device->is_cut_off || (is_in_use && has_contents && !nvme_ftl_is_shut_down(device));
+    return !nvme_ftl_is_shut_down(device) && (device->is_cut_off || (is_in_use && has_contents));
 }
 
 void nvme_ftl_save_files(NvmeFtl *device)
@@ -68,6 +68,7 @@ void nvme_ftl_save_files(NvmeFtl *device)
     bool lost_power = loses_power(device);
     ftl_error error;
 
+    nvme_ftl_rehearse_last_cuts(device);
     device->is_cut_off = true;
     nvme_ftl_resume_counters(device);
     nvme_ftl_report_progress(device);

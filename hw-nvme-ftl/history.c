@@ -3,14 +3,15 @@
  * x-history=STEM keeps every change to the drive, for `crash-test`. STEM.data has the bytes of the
  * writes, one after another, and STEM.log a line for each event:
  *
- *     NS PRINTED write|append|zero|flush COMMAND OFFSET SIZE fua|-
+ *     NS PRINTED write|append|zero|flush|read COMMAND OFFSET SIZE fua|-
  *     NS PRINTED reset-zone|finish-zone|open-zone COMMAND OFFSET SIZE fua|-
  *     NS PRINTED done|failed|refused COMMAND OFFSET
- *     NS PRINTED reset|end
+ *     NS PRINTED reset|shutdown|end
  *
  * PRINTED is how much of the console.log beside them the guest had printed. A command has several
  * lines if it trims several ranges. One that a zone refused has changed nothing, and the OFFSET at
- * an append's end is where it went.
+ * an append's end is where it went. Only reads with FUA are kept. The end has the time of the
+ * event before it.
  */
 #include "qemu/osdep.h"
 
@@ -45,19 +46,26 @@ bool nvme_ftl_open_history(NvmeFtl *device, Error **errp)
     return history->events != NULL;
 }
 
-static void start_line(const NvmeFtlHistory *history, const char *event)
+static void start_line_at(NvmeFtlHistory *history, const char *event, uint64_t time_ns)
 {
     struct stat printed = {0};
 
     stat(history->console, &printed);
-    fprintf(history->events, "%" PRIu64 " %jd %s", nvme_ftl_now_ns(), (intmax_t)printed.st_size,
-            event);
+    fprintf(history->events, "%" PRIu64 " %jd %s", time_ns, (intmax_t)printed.st_size, event);
+    history->last_ns = time_ns;
+}
+
+static void start_line(NvmeFtlHistory *history, const char *event)
+{
+    start_line_at(history, event, nvme_ftl_now_ns());
 }
 
 /* NULL for what a cut cannot lose, or leaves no trace of. */
 static const char *event_of(const NvmeFtl *device, const ftl_request *work)
 {
     switch (work->op) {
+    case FTL_READ:
+        return work->flags & FTL_FUA ? "read" : NULL;
     case FTL_WRITE:
         return work->flags & FTL_APPEND ? "append" : "write";
     case FTL_FLUSH:
@@ -107,7 +115,7 @@ void nvme_ftl_history_add(NvmeFtlRequest *request, const ftl_request *work)
 
 void nvme_ftl_history_complete(const NvmeFtlRequest *request)
 {
-    const NvmeFtlHistory *history = &request->device->history;
+    NvmeFtlHistory *history = &request->device->history;
 
     if (history->events && request->history_number) {
         bool is_done = request->command && request->status == NVME_SUCCESS;
@@ -133,7 +141,9 @@ void nvme_ftl_close_history(NvmeFtl *device)
     if (!history->events) {
         return;
     }
-    nvme_ftl_history_mark(device, "end");
+    /* A guest runs on until QEMU gets round to its power-off, so that time would not repeat. */
+    start_line_at(history, "end", history->last_ns);
+    fputc('\n', history->events);
     bool has_failed = ferror(history->events) || ferror(history->data);
 
     has_failed |= fclose(history->events) != 0;

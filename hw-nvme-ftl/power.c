@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Power cuts. One stops the whole machine: every drive and every CPU, at the same instant. */
+/*
+ * Power cuts and shutdowns. A cut stops the whole machine: every drive and every CPU, at the same
+ * instant.
+ *
+ * A shutdown is a flush, but the drive rests after it, so that the machine's end is in no figure.
+ * The flush is made up for when it matters: a cut saves such a drive as if it still had power, and
+ * a reset has it flush first.
+ */
 #include "qemu/osdep.h"
 
 #include "hw/core/cpu.h"
@@ -65,6 +72,22 @@ void nvme_ftl_cut_power(NvmeFtl *device)
     error_printf("nvme-ftl: power cut after %" PRIu64 " ns\n",
                  nvme_ftl_now_ns() - device->cut.armed_ns);
     qemu_system_shutdown_request(SHUTDOWN_CAUSE_GUEST_SHUTDOWN);
+}
+
+void nvme_ftl_shut_down(NvmeCtrl *controller)
+{
+    NvmeFtl *device = nvme_ftl_of(controller);
+
+    nvme_ftl_rehearse_due_cuts(device);
+    device->shutdown_ns = nvme_ftl_now_ns();
+    nvme_ftl_history_mark(device, "shutdown");
+}
+
+void nvme_ftl_finish_shutdown(NvmeFtl *device)
+{
+    if (nvme_ftl_has_write_cache(device)) {
+        nvme_ftl_request_own_flush(device, device->shutdown_ns);
+    }
 }
 
 void nvme_ftl_arm_cut(NvmeFtl *device)

@@ -8,7 +8,7 @@
  * printed. The last cut is also a real one.
  *
  * A timer of its own would change the guest's run. So a cut is taken just before any drive next
- * moves on: nothing has reached or left one in between.
+ * moves on, or the machine ends: nothing has reached or left one in between.
  */
 #include "qemu/osdep.h"
 
@@ -66,7 +66,7 @@ static bool save_wreckage(const NvmeFtl *first, uint64_t time_ns)
 
         device->is_cut_off = true; /* a child has none of the guest's memory to complete into */
         ftl_run_until(device->drive, first->cut.armed_ns + time_ns);
-        if (!ftl_cut_power(device->drive, &error) ||
+        if ((!nvme_ftl_is_shut_down(device) && !ftl_cut_power(device->drive, &error)) ||
             !ftl_drive_save_as(device->drive, path, &error)) {
             error_report("nvme-ftl: error: %s", error.message);
             return false;
@@ -86,23 +86,36 @@ static bool save_wreckage_in_child(const NvmeFtl *first, uint64_t time_ns)
     return child > 0 && RETRY_ON_EINTR(waitpid(child, &status, 0)) == child && status == 0;
 }
 
-void nvme_ftl_rehearse_due_cuts(NvmeFtl *device)
+/* Returns whether the run has no more to give: all cuts are saved, or one could not be. */
+static bool save_due_cuts(const NvmeFtl *device)
 {
     NvmeFtl *first = device->options.rehearsal ? g_ptr_array_index(rehearsal.devices, 0) : NULL;
 
-    while (first && first->cut.is_armed && !device->is_cut_off) {
-        if (rehearsal.done == rehearsal.times_ns->len) {
-            nvme_ftl_cut_power(first);
-            return;
-        }
+    if (!first || !first->cut.is_armed || device->is_cut_off) {
+        return false;
+    }
+    for (; rehearsal.done < rehearsal.times_ns->len; rehearsal.done++) {
         uint64_t time_ns = g_array_index(rehearsal.times_ns, uint64_t, rehearsal.done);
+
         if (time_ns > nvme_ftl_now_ns() - first->cut.armed_ns) {
-            return;
+            return false;
         }
         if (!save_wreckage_in_child(first, time_ns)) {
             error_report("nvme-ftl: error: cannot save the drive as a cut would leave it");
-            nvme_ftl_cut_power(first);
+            break;
         }
-        rehearsal.done++;
     }
+    return true;
+}
+
+void nvme_ftl_rehearse_due_cuts(NvmeFtl *device)
+{
+    if (save_due_cuts(device)) {
+        nvme_ftl_cut_power(g_ptr_array_index(rehearsal.devices, 0));
+    }
+}
+
+void nvme_ftl_rehearse_last_cuts(NvmeFtl *device)
+{
+    save_due_cuts(device);
 }

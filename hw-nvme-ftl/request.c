@@ -153,6 +153,20 @@ uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl
     return nvme_ftl_request_end(request);
 }
 
+void nvme_ftl_request_own_flush(NvmeFtl *device, uint64_t arrival_ns)
+{
+    NvmeFtlRequest *request = g_new(NvmeFtlRequest, 1);
+    ftl_request flush = {.op = FTL_FLUSH, .context = request};
+
+    *request = (NvmeFtlRequest){.device = device, .unfinished = 1};
+    QLIST_INSERT_HEAD(&device->requests, request, link);
+    request->unfinished += ftl_submit(device->drive, &flush, arrival_ns) == FTL_OK;
+    while (request->unfinished > 1) {
+        ftl_run_until_completion(device->drive);
+    }
+    finish_one(request);
+}
+
 void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
 {
     NvmeFtl *device = owner;

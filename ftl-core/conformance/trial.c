@@ -30,7 +30,8 @@ struct flight {
     bool is_busy;
     ftl_request request;
     uint32_t number;
-    uint32_t *expected;    /* of a read, `holds`; of a flush, `last_change` */
+    uint32_t *expected;    /* a read's sectors' `holds` */
+    uint32_t *commits;     /* `last_change` of the sectors of a flush, or of a read with FUA */
     struct sector *before; /* of a change */
     bool is_void;          /* it counted on a change that was refused */
 };
@@ -83,6 +84,7 @@ static void land(struct model *model, struct flight *flight)
 {
     free(flight->request.data);
     free(flight->expected);
+    free(flight->commits);
     free(flight->before);
     *flight = (struct flight){0};
     model->busy--;
@@ -120,7 +122,7 @@ static void turn_read_only(struct model *model, uint32_t first_refused)
     for (uint32_t number = model->changes; number >= first_refused; number--) {
         for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH;
              flight++) {
-            flight->is_void = flight->is_busy && flight->expected;
+            flight->is_void = flight->is_busy && (flight->expected || flight->commits);
             for (uint64_t index = 0;
                  flight->number == number && index < flight->request.size_bytes / SECTOR; index++) {
                 struct sector *sector =
@@ -156,9 +158,9 @@ static void on_completion(void *owner, const ftl_completion *completion)
         struct sector *sector = &model->sectors[request->offset_bytes / SECTOR + index];
         if (request->op == FTL_READ)
             check_read(model, flight, index);
-        else if (request->op == FTL_FLUSH)
-            make_safe(sector, flight->expected[index]);
-        else if (is_safe)
+        if (flight->commits)
+            make_safe(sector, flight->commits[index]);
+        else if (flight->before && is_safe)
             make_safe(sector, flight->number);
     }
     land(model, flight);
@@ -213,19 +215,23 @@ static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t coun
         return;
     }
     flight->request.flags = is_fua ? FTL_FUA : 0;
-    if (op == FTL_READ || op == FTL_FLUSH)
+    if (op == FTL_FLUSH || (op == FTL_READ && is_fua))
+        flight->commits = allocate(count, sizeof *flight->commits);
+    if (op == FTL_READ)
         flight->expected = allocate(count, sizeof *flight->expected);
-    else
+    else if (op != FTL_FLUSH)
         flight->before = memcpy(allocate(count, sizeof *flight->before), &model->sectors[first],
                                 count * sizeof *flight->before);
     flight->number = flight->before ? ++model->changes : 0;
 
     for (uint64_t index = 0; index < count; index++) {
         struct sector *sector = &model->sectors[first + index];
-        if (flight->expected) {
-            flight->expected[index] = op == FTL_READ ? sector->holds : sector->last_change;
+        if (flight->commits)
+            flight->commits[index] = sector->last_change;
+        if (flight->expected)
+            flight->expected[index] = sector->holds;
+        if (!flight->before)
             continue;
-        }
         sector->last_change = flight->number;
         sector->holds = op == FTL_WRITE ? flight->number : 0;
         if (op == FTL_WRITE)

@@ -132,6 +132,16 @@ static ftl_status judge_all(struct zones_model *model, struct command *command)
     return FTL_OK;
 }
 
+/* The length of the log up to the write of a sector that the zone holds; 0 if that is older. */
+static uint32_t logged_through(const struct zone_model *zone, uint32_t sector)
+{
+    uint32_t length = zone->logged;
+    while (length > 0 && zone->log[length - 1] == FINISHED)
+        length--;
+    uint32_t later = zone->now.written - 1 - sector;
+    return length > later ? length - later : 0;
+}
+
 ftl_status model_judge(struct zones_model *model, struct command *command)
 {
     const ftl_request *request = &command->request;
@@ -156,9 +166,12 @@ ftl_status model_judge(struct zones_model *model, struct command *command)
         return judge_write(model, command);
     command->stamps = allocate(sectors, sizeof *command->stamps);
     for (uint64_t at = first; at < first + sectors; at++) {
-        const struct contents_model *now = &model->zones[at / model->size].now;
-        command->stamps[at - first] =
-            at % model->size < now->written ? now->stamps[at % model->size] : ZEROED;
+        const struct zone_model *zone = &model->zones[at / model->size];
+        uint32_t sector = (uint32_t)(at % model->size);
+        bool is_written = sector < zone->now.written;
+        command->stamps[at - first] = is_written ? zone->now.stamps[sector] : ZEROED;
+        if (is_written && (request->flags & FTL_FUA))
+            command->reaches[at / model->size] = logged_through(zone, sector);
     }
     return FTL_OK;
 }

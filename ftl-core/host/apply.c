@@ -112,6 +112,31 @@ static void check_readable(struct request *request, struct piece piece, physical
     }
 }
 
+/* A read with FUA completes only once what it has read would survive a power cut. */
+OFF_THE_HOT_PATH static void commit_what_was_read(struct request *request)
+{
+    struct host *host = request->host;
+    uint64_t unit_bytes = host->settings->unit_bytes;
+    uint64_t safe_below = 0;
+    bool found_trim = false;
+    if (buffer_is_protected(&host->buffer))
+        return;
+    for (logical_address logical = {(uint32_t)(request->given.offset_bytes / unit_bytes)};
+         logical.unit * unit_bytes < end_of(request); logical.unit++) {
+        const struct pending_unit *pending = pending_find(&host->pending, logical);
+        if (trim_log_is_trimmed(&host->trim_log, logical))
+            found_trim = true;
+        else if (pending)
+            safe_below = max_u64(safe_below, pending->version.record.sequence + 1);
+    }
+    if (host->zones && safe_below)
+        zoned_hurry(host->zones->ftl, host->pending.next_sequence);
+    request->barrier.task = &request->task;
+    buffer_await_older(&host->buffer, &request->barrier, safe_below);
+    if (found_trim)
+        trim_log_sync(&host->trim_log, &request->task);
+}
+
 static bool read_units(struct request *request)
 {
     struct host *host = request->host;
@@ -126,12 +151,13 @@ static bool read_units(struct request *request)
             lookups = host_look_up_further(request);
         if (version.place == ON_FLASH)
             check_readable(request, piece, version.address);
+        else if (version.place == PENDING)
+            host->buffer.counters->read_hits++;
         if (piece.data)
             contents_copy(&host->flash->contents,
                           request->status == FTL_OK ? version.contents : ZEROES, piece.offset,
                           piece.bytes, piece.data);
         request->found_data |= version.place != UNWRITTEN;
-        host->buffer.counters->read_hits += version.place == PENDING;
 
         if (fetch.units && !share_a_fetch(host->flash, fetch.address, version.address))
             emit_fetch(request, &fetch);
@@ -145,6 +171,8 @@ static bool read_units(struct request *request)
     if (request->cursor_bytes < end_of(request))
         return false;
     host->counters->unmapped_reads += !request->found_data;
+    if (request->given.flags & FTL_FUA)
+        commit_what_was_read(request);
     return true;
 }
 

@@ -6,8 +6,8 @@ import random
 
 import pytest
 
-from nvme_ftl.crash import choice, shrinking, state
-from nvme_ftl.crash.history import History, Promises
+from nvme_ftl.crash import choice, findings, shrinking, state
+from nvme_ftl.crash.history import History, Promises, ZoneShape
 from nvme_ftl.crash.images import Images
 from nvme_ftl.drive import Drive
 from nvme_ftl.errors import BadInput
@@ -20,10 +20,10 @@ class Command:
 
     def __init__(self, draw, clock, drives, longest):
         self.drive = draw.randrange(drives)
-        self.kind = draw.choice(["write"] * 4 + ["zero", "flush", "flush"])
+        self.kind = draw.choice(["write"] * 4 + ["zero", "flush", "flush", "read"])
         first = draw.randrange(6)
         self.sectors = range(first, first + draw.randint(1, longest))
-        self.fua = draw.random() < 0.2
+        self.fua = self.kind == "read" or draw.random() < 0.2
         self.sent = clock
         self.done = None if draw.random() < 0.1 else clock + draw.choice([1, 11, 25, 47])
 
@@ -47,19 +47,19 @@ def drawn_run(seed, count, longest):
     return commands, promises, History(texts, promises)
 
 
-def must_be_kept(change, commands, promises, time):
+def must_be_kept(change, piece, commands, promises, time):
     if not change.done or change.done >= time:
         return False
     return (
         change.fua
         or not promises[change.drive].has_volatile_cache
         or any(
-            each.kind == "flush"
-            and each.drive == change.drive
-            and each.sent > change.done
-            and each.done
-            and each.done < time
+            each.sent > change.done
+            if each.kind == "flush"
+            else each.sent > change.sent and each.done > change.done and piece & set(each.sectors)
             for each in commands
+            if each.kind in ("flush", "read") and each.drive == change.drive
+            if each.done and each.done < time
         )
     )
 
@@ -67,13 +67,13 @@ def must_be_kept(change, commands, promises, time):
 def pieces(change, promises):
     """The sets of its sectors that are kept or lost together."""
     size = promises[change.drive].atomic_bytes // SECTOR if change.kind == "write" else 1
-    return [
-        set(group) for _, group in itertools.groupby(change.sectors, lambda sector: sector // size)
-    ]
+    if len({sector // size for sector in change.sectors}) == 1:
+        return [set(change.sectors)]
+    return [{sector} for sector in change.sectors]
 
 
 def changes_of(commands):
-    return [each for each in commands if each.kind != "flush"]
+    return [each for each in commands if each.kind in ("write", "zero")]
 
 
 def kept_sectors(history, chosen):
@@ -98,12 +98,9 @@ def test_every_chosen_state_is_allowed():
             for number, change in enumerate(changes_of(commands), 1):
                 its = sectors.get(number, set())
                 assert change.sent < chosen.time_ns or not its, seed
-                assert its == set(change.sectors) or not must_be_kept(
-                    change, commands, promises, chosen.time_ns
-                ), seed
-                assert its == set().union(
-                    *(piece for piece in pieces(change, promises) if piece & its)
-                ), seed
+                for piece in pieces(change, promises):
+                    is_safe = must_be_kept(change, piece, commands, promises, chosen.time_ns)
+                    assert piece <= its or not (is_safe or piece & its), seed
             assert (
                 state.parse(history, chosen.time_ns, state.spell(history, chosen.losses)) == chosen
             )
@@ -121,7 +118,7 @@ def test_on_a_tiny_history_every_allowed_state_is_reached():
         }:
             options = [
                 [{(number, sector) for sector in piece}]
-                + [set()] * (not must_be_kept(change, commands, promises, time))
+                + [set()] * (not must_be_kept(change, piece, commands, promises, time))
                 for number, change in enumerate(changes_of(commands), 1)
                 if change.sent < time
                 for piece in pieces(change, promises)
@@ -164,6 +161,48 @@ def test_cuts_are_drawn_around_changes_after_the_last_reset():
 def test_a_state_that_is_not_allowed_is_refused(time_ns, text):
     with pytest.raises(BadInput):
         state.parse(HISTORY, time_ns, text)
+
+
+def history_of(events, atomic_bytes=SECTOR, zones=None):
+    log = ["0 0 reset", *events.split(";")]
+    return History([log], [Promises(True, SECTOR, atomic_bytes, zones)])
+
+
+@pytest.mark.parametrize(
+    ("extent", "atoms"),
+    [("16384 16384", 1), ("4096 8192", 1), ("0 65536", 128), ("12288 8192", 16)],
+)
+def test_only_a_write_within_one_atomic_unit_is_whole(extent, atoms):
+    history = history_of(f"1 0 write 1 {extent} -; 2 0 done 1; 9 0 end", 16384)
+    assert history.changes[0].atom_count == atoms
+
+
+def test_the_advice_on_torn_pages_is_given_only_where_it_helps():
+    history = history_of("1 0 write 1 0 4096 -; 2 0 write 2 4096 8192 -; 9 0 end")
+    assert [
+        findings.tears_a_page(history, state.parse(history, 9, text).losses)
+        for text in ("1@0+512", "1", "2@4096+512")
+    ] == [True, False, False]
+
+
+def test_a_shutdown_is_a_flush():
+    written = "1 0 write 1 0 512 -; 2 0 done 1; 5 0 shutdown"
+    assert history_of(f"{written}; 9 10 end").changes[0].durable_ns == 5
+    assert history_of(f"{written}; 7 0 write 2 0 512 -; 9 0 end").interval_ends_ns() == [5, 10]
+    assert history_of(f"{written}; 9 0 end").interval_ends_ns() == [10]  # the machine's own
+
+
+def test_a_read_with_fua_commits_its_sectors_and_in_a_zone_all_before():
+    events = (
+        "1 0 write 1 0 1024 -; 2 0 done 1; 3 0 write 2 1024 2048 -; 4 0 done 2;"
+        "5 0 read 3 1536 512 fua; 6 0 done 3; 9 0 end"
+    )
+    plain, zoned = history_of(events), history_of(events, zones=ZoneShape(8192, 8192, 0))
+    with pytest.raises(BadInput, match=r"--lose 1,2@1024\+512,2@2048\+1024$"):
+        state.parse(plain, 9, "1-2")
+    with pytest.raises(BadInput, match=r"--lose 2@2048\+1024$"):
+        state.parse(zoned, 9, "2")
+    assert [change.number for change in zoned.at_risk(9)] == [2]
 
 
 def test_an_image_holds_its_state(tmp_path):

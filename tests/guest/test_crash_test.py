@@ -117,7 +117,12 @@ def test_a_missing_flush_is_caught_and_the_printed_command_repeats_it(tmp_path, 
     assert len(re.findall(pattern, found.stdout)) == 3
     (kept,) = tmp_path.glob("out/cut-*ns")
     assert re.search(r"record (\d+)", found.stdout)[1] in (kept / "printed.txt").read_text().split()
-    assert (kept / "drive.img").exists()
+
+    evidence = (kept / "drive.img").read_bytes()
+    command = found.stdout.partition("leave it as it is:\n")[2].splitlines()[0]
+    script = "type append && echo x | dd of=/dev/nvme0n1 conv=fsync"
+    subprocess.run(command, shell=True, input=script, text=True, check=True)
+    assert (kept / "drive.img").read_bytes() == evidence
 
 
 @pytest.mark.parametrize("cuts", [4, pytest.param(200, marks=full)])
@@ -197,6 +202,45 @@ def test_a_page_is_torn_unless_the_drive_is_atomic(tmp_path):
     )
     assert "Distinct states: 3," in done.stdout  # nothing, a and b; c is the uncut run's
     assert "no other state turned up" in done.stdout
+
+
+def test_a_write_beyond_one_atomic_unit_tears_at_sectors(tmp_path):
+    work = "tr '\\0' a </dev/zero | dd of=/dev/nvme0n1 bs=64k count=1 iflag=fullblock oflag=direct"
+    check = """
+        for page in 0 1 2 3; do
+            dd if=/dev/nvme0n1 bs=16k skip=$page count=1 | tr '\\0' z | tr -s az | grep -qx .
+        done
+    """
+    atomic = sets("nand.page_size=16KiB", "host.atomic_write_size=16KiB")
+    done = crash_test(tmp_path, work, check, *BUFFERED, *atomic, status=1)
+    assert failure(tmp_path)["lost"][0]["size_bytes"] % 16384
+    assert "atomic_write_size=4KiB" not in done.stdout  # which would not help
+
+
+WRITE = "yes | dd of=/dev/nvme0n1 bs=4k count=1 iflag=fullblock oflag=direct status=none"
+REBIND = """
+    cd /sys/bus/pci/drivers/nvme; drive=$(echo 0000:*)
+    echo $drive >unbind; echo committed; sleep 0.2; echo $drive >bind; sleep 0.1
+"""
+COMMITS = {
+    "fua-read": "nvme read /dev/nvme0n1 -c 7 -z 4096 -f -d /tmp/read; echo committed",
+    "shutdown": REBIND,
+}
+
+
+@pytest.mark.parametrize("name", COMMITS)
+def test_a_read_with_fua_and_a_shutdown_commit_a_write(tmp_path, name):
+    work = f"{WRITE}\n{COMMITS[name]}\n{WRITE} seek=9"
+    check = '! grep -q committed "$PRINTED" || cmp <(yes) /dev/nvme0n1 -n 4096'
+    done = crash_test(tmp_path, work, check, *BUFFERED, "--cuts=8")
+    assert "The verdict holds for this file system" in done.stdout
+    assert findings(tmp_path)["intervals"] == 2
+    # The drive's own cuts: while the controller is down, and at the work's last instant.
+    *_, end_ns = sorted(cut["time_ns"] for cut in findings(tmp_path)["cuts"])
+    for time_ns in (end_ns - 205_000_000,) * (name == "shutdown") + (end_ns - 1,):
+        crash_test(
+            tmp_path, work, f"grep committed $PRINTED; {check}", *BUFFERED, f"--at={time_ns}ns"
+        )
 
 
 def test_linux_takes_the_drives_atomic_writes(tmp_path):

@@ -13,6 +13,8 @@ from ..checks import Checks, junit
 from ..crash import state, trial
 from ..crash.findings import Attempt, Findings
 from ..crash.guests import Check, Work
+from ..crash.images import image_name
+from ..drive import Drive
 from ..errors import BadInput, Failure
 from ..progress import note
 from ..sweep import host
@@ -81,12 +83,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     of_output.add_arguments(parser)
 
 
-def _repeating_command(failure: Attempt) -> str:
-    launcher = str(core.CHECKOUT / "nvme-ftl")
+def _launcher() -> str:
     if core.installed_programs() or core.IS_FROM_PIP:
-        launcher = "nvme-ftl"
-    elif Path.cwd() == core.CHECKOUT:
-        launcher = "./nvme-ftl"
+        return "nvme-ftl"
+    return "./nvme-ftl" if Path.cwd() == core.CHECKOUT else str(core.CHECKOUT / "nvme-ftl")
+
+
+def _shell_command(work: Work, folder: Path) -> str:
+    """Opens a failure's images in a guest like the check's. Recovery alone would change them."""
+    words = [_launcher(), "shell"]
+    for index, drive in enumerate(work.drives):
+        kept = Drive(image=str(folder / image_name(index)), throw_away=True, plugins=drive.plugins)
+        words += [*["--next-drive"] * (index > 0), *kept.flags()]
+    return shlex.join([*words, *work.options._replace(timeout_s=None).flags()])
+
+
+def _repeating_command(failure: Attempt) -> str:
     kept = []
     words = iter(sys.argv[1:])
     for word in words:
@@ -94,7 +106,7 @@ def _repeating_command(failure: Attempt) -> str:
             next(words)
         elif word.partition("=")[0] not in (*_NOT_REPEATED, "--keep-going", "--json"):
             kept.append(word)
-    return shlex.join([launcher, *kept, *failure.flags])
+    return shlex.join([_launcher(), *kept, *failure.flags])
 
 
 def _plan(args: argparse.Namespace) -> trial.Plan:
@@ -141,6 +153,9 @@ def execute(args: argparse.Namespace) -> Findings:
     except Failure as failure:
         gates.run_failed(str(failure))
         raise
+    for failed in findings.failures:
+        if failed.folder:
+            failed.shell_command = _shell_command(plan.work, failed.folder)
     output.write_atomically(
         plan.folder / _VERDICTS, json.dumps(findings.as_json(), indent=2) + "\n"
     )

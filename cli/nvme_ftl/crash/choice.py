@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from . import zones
 from .history import Change, History
-from .state import Loss, State, atoms, state_of, whole
+from .state import Loss, State, atoms, sparing_commits, state_of, whole
 
 _MOST_ENUMERATED_ATOMS = 10
 _MOST_PIECES = 32  # into which a drawn state cuts one change
@@ -114,7 +114,7 @@ def allowed_states(history: History, seed: int) -> Iterator[State]:
 
     def within(strategy: _Strategy, end_ns: int) -> Iterator[State]:
         for losses in strategy(at_risk(end_ns), draw):
-            yield zones.widened(history, state_of(end_ns, losses))
+            yield zones.widened(history, sparing_commits(history, state_of(end_ns, losses)))
 
     def across(strategy: _Strategy) -> Iterator[State]:
         order = dict.fromkeys([*last, *(ends_ns[index] for index in _spread(len(ends_ns), draw))])

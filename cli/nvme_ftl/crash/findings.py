@@ -15,6 +15,10 @@ from .state import Loss, whole
 
 _MOST_LISTED = 20
 _PAGE_BYTES = 4096
+_SCOPE = (
+    "The verdict holds for this file system, if the work uses one, with this kernel and these "
+    "mount options: another may keep less of what was never synced."
+)
 
 
 class LostWrite(NamedTuple):
@@ -26,6 +30,17 @@ class LostWrite(NamedTuple):
     size_bytes: int
     is_torn: bool  # only this part of it is lost
     owners: list[str]
+
+
+def tears_a_page(history: History, losses: Sequence[Loss]) -> bool:
+    """Whether a write is torn that a drive with atomic writes of 4 KiB would have kept whole."""
+    changes = ((loss, history.changes[loss.number - 1]) for loss in losses)
+    return any(
+        loss != whole(change)
+        and change.data_at is not None
+        and change.offset_bytes % _PAGE_BYTES + change.size_bytes <= _PAGE_BYTES
+        for loss, change in changes
+    )
 
 
 def lost_writes(history: History, losses: Sequence[Loss], listing: str) -> list[LostWrite]:
@@ -60,6 +75,8 @@ class Attempt:
     lost: list[LostWrite] | None = None  # if they are known
     sent: int = 0  # then, the changes that had reached the drives
     is_smallest: bool = False
+    tears_a_page: bool = False
+    shell_command: str = ""  # opens the kept images, and leaves them as they are
 
     @property
     def flags(self) -> list[str]:
@@ -102,10 +119,7 @@ class Attempt:
             table.render(rows, text_columns=5, indent="  "),
         ]
         lines += [f"  and {len(self.lost) - len(rows):,} more"] * (len(self.lost) > len(rows))
-        if any(
-            each.is_torn and (each.offset_bytes | each.size_bytes) % _PAGE_BYTES
-            for each in self.lost
-        ):
+        if self.tears_a_page:
             lines.append(
                 "NVMe lets a drive tear 4 KiB. If yours do not, --set host.atomic_write_size=4KiB."
             )
@@ -114,6 +128,8 @@ class Attempt:
     def story(self) -> str:
         """Of a failure."""
         kept = [f"The drive as the cut left it: {self.folder / 'drive.img'}"] if self.folder else []
+        if self.shell_command:
+            kept.append(f"To look at it, and leave it as it is:\n  {self.shell_command}")
         return "\n".join(
             [f"FAILED after a cut at {self.time_ns:,} ns: {self.fault}", *self._losses(), *kept]
         )
@@ -167,9 +183,10 @@ class Findings:
             counts += (
                 "; no other state turned up" if self.is_exhausted else f", {untried} not tried"
             )
-        if not self.intervals:
-            return counts
-        return (
-            f"Distinct states: {self.distinct:,}, in {len(self.intervals_tried):,} of the "
-            f"{self.intervals:,} intervals between flushes\n{counts}"
-        )
+        lines = [_SCOPE] if self.attempts and not failed else []
+        if self.intervals:
+            lines.append(
+                f"Distinct states: {self.distinct:,}, in {len(self.intervals_tried):,} of the "
+                f"{self.intervals:,} intervals between flushes"
+            )
+        return "\n".join([*lines, counts])

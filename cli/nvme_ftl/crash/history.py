@@ -2,8 +2,9 @@
 """What some work asked of its drives, as hw-nvme-ftl/history.c keeps it, and NVMe's promises.
 
 A change is durable once it has completed with FUA, or on a drive with no volatile cache; or once a
-flush has completed that was sent after it did. Times count from the job's start. A cut at an
-instant comes before all that happens at that instant.
+flush has completed that was sent after it did. A shutdown of the controller is a flush, and a read
+with FUA commits the sectors that it reads. Times count from the job's start. A cut at an instant
+comes before all that happens at that instant.
 
 A zone's reset or finish is durable once it has completed, and whatever is durable in a zone makes
 all before it so.
@@ -27,8 +28,21 @@ class Promises(NamedTuple):
 
     has_volatile_cache: bool
     sector_bytes: int
-    atomic_bytes: int  # a write is torn only at multiples of this
+    atomic_bytes: int
     zones: ZoneShape | None = None
+
+    def write_atom_bytes(self, offset_bytes: int, size_bytes: int) -> int:
+        """A write within one atomic unit is whole. NVMe promises no other more than its sectors."""
+        is_atomic = offset_bytes % self.atomic_bytes + size_bytes <= self.atomic_bytes
+        return self.atomic_bytes if is_atomic else self.sector_bytes
+
+
+class Commit(NamedTuple):
+    """The part of a change that a read with FUA made durable."""
+
+    time_ns: int
+    start_bytes: int
+    end_bytes: int
 
 
 @dataclass
@@ -45,6 +59,7 @@ class Change:
     number: int = 0  # from 1, in the order of arrival at any drive
     zone: int | None = None
     zone_step: str = ""  # "reset", "finish", or "finish if active"
+    commits: tuple[Commit, ...] = ()
 
     @property
     def end_bytes(self) -> int:
@@ -59,12 +74,25 @@ class Change:
         aligned = (self.offset_bytes // self.atom_bytes + index) * self.atom_bytes
         return min(max(aligned, self.offset_bytes), self.end_bytes)
 
+    def commit(self, read: range, time_ns: int) -> None:
+        """Makes the atoms that overlap those bytes durable, and in a zone all before them too."""
+        if max(read.start, self.offset_bytes) >= min(read.stop, self.end_bytes):
+            return
+        start_bytes = 0 if self.zone is not None else read.start - read.start % self.atom_bytes
+        end_bytes = read.stop + -read.stop % self.atom_bytes
+        if start_bytes <= self.offset_bytes and self.end_bytes <= end_bytes:
+            self.durable_ns = min(self.durable_ns, time_ns)
+        elif self.durable_ns > time_ns:
+            self.commits += (Commit(time_ns, start_bytes, end_bytes),)
+
 
 @dataclass
 class _Command:
     changes: list[Change] = field(default_factory=list)
     is_durable_when_done: bool = False
     flushes_until: int = 0  # of the changes that have completed, by their count
+    read: range = range(0)  # the bytes of a read with FUA
+    reads_until: int = 0  # the number of the last change that was sent before that read
 
 
 def _zone_changes(kind: str, whole: Change, shape: ZoneShape, opened: set[int]) -> list[Change]:
@@ -106,6 +134,23 @@ def _without_refused(events: list[list[str]]) -> list[list[str]]:
     return events
 
 
+def _with_one_end(logs: list[list[list[str]]]) -> list[list[list[str]]]:
+    """Gives all drives one end, and drops a shutdown after which nothing is sent or printed.
+
+    No check can tell that shutdown from the instant before, so it would only add an empty interval.
+    """
+    events = [event for log in logs for event in log]
+    end = max((event[0] for event in events), key=int)
+    for event in events:
+        event[0] = end if event[2] == "end" else event[0]
+    last_sent = max((int(event[0]) for event in events if len(event) > 5), default=0)
+    printed = max(int(event[1]) for event in events)
+    return [
+        [e for e in log if e[2] != "shutdown" or int(e[0]) < last_sent or int(e[1]) < printed]
+        for log in logs
+    ]
+
+
 class History:
     def __init__(self, logs: Sequence[Iterable[str]], promises: Sequence[Promises]) -> None:
         """A log and the promises of each drive."""
@@ -116,8 +161,9 @@ class History:
         self._resets_ns: list[int] = []
         self._edges_ns: set[int] = set()
         self._origin_ns = self.end_ns = 0
-        for drive, (log, promised) in enumerate(zip(logs, promises, strict=True)):
-            self._read(drive, _without_refused([line.split() for line in log]), promised)
+        events = _with_one_end([[line.split() for line in log] for log in logs])
+        for drive, (log, promised) in enumerate(zip(events, promises, strict=True)):
+            self._read(drive, _without_refused(log), promised)
         self.changes.sort(key=lambda change: change.time_ns)
         for number, change in enumerate(self.changes, 1):
             change.number = number
@@ -126,7 +172,9 @@ class History:
             if change.zone is not None:
                 later_ns = soonest_ns.get((change.drive, change.zone), math.inf)
                 change.durable_ns = min(change.durable_ns, later_ns)
-                soonest_ns[change.drive, change.zone] = change.durable_ns
+                soonest_ns[change.drive, change.zone] = min(
+                    [change.durable_ns, *(commit.time_ns for commit in change.commits)]
+                )
         self.start_ns = max(self._resets_ns)  # no cut comes before the last reset
         self._times_ns = sorted(self._printed)
 
@@ -148,12 +196,17 @@ class History:
             self._edges_ns.add(time_ns - (kind == "end"))
             if kind == "flush":
                 commands[rest[0]] = _Command(flushes_until=len(completed))
+            elif kind == "read":
+                read = range(int(rest[1]), int(rest[1]) + int(rest[2]))
+                commands[rest[0]] = _Command(read=read, reads_until=len(self.changes))
             elif kind in ("write", "zero"):
                 command = commands.setdefault(rest[0], _Command())
                 command.is_durable_when_done = rest[3] == "fua" or not promised.has_volatile_cache
                 offset_bytes, size_bytes = int(rest[1]), int(rest[2])
                 is_write = kind == "write"
-                atom_bytes = promised.atomic_bytes if is_write else promised.sector_bytes
+                atom_bytes = promised.sector_bytes
+                if is_write:
+                    atom_bytes = promised.write_atom_bytes(offset_bytes, size_bytes)
                 command.changes.append(
                     Change(
                         time_ns,
@@ -162,6 +215,7 @@ class History:
                         size_bytes,
                         data_at if is_write else None,
                         atom_bytes,
+                        number=len(self.changes) + 1,
                         zone=offset_bytes // promised.zones.size_bytes if promised.zones else None,
                     )
                 )
@@ -174,15 +228,18 @@ class History:
                 changes = _zone_changes(kind, named, promised.zones, opened)
                 commands[rest[0]] = _Command(changes, is_durable_when_done=True)
                 self.changes += changes
-            elif kind == "done":
-                command = commands.pop(rest[0])
+            elif kind in ("done", "shutdown"):
+                command = commands.pop(rest[0]) if rest else _Command(flushes_until=len(completed))
                 made_durable = completed[flushed : command.flushes_until]
                 flushed = max(flushed, command.flushes_until)
                 (made_durable if command.is_durable_when_done else completed).extend(
                     command.changes
                 )
                 for change in made_durable:
-                    change.durable_ns = time_ns
+                    change.durable_ns = min(change.durable_ns, time_ns)
+                for change in completed[flushed:] if command.read else ():
+                    if change.number <= command.reads_until:
+                        change.commit(command.read, time_ns)
 
     def printed_bytes(self, time_ns: int) -> int:
         """Of the console, at the first event from that time on."""
@@ -203,6 +260,7 @@ class History:
         has promised the most.
         """
         ends_ns = {int(c.durable_ns) for c in self.changes if c.time_ns < c.durable_ns < math.inf}
+        ends_ns |= {commit.time_ns for change in self.changes for commit in change.commits}
         return sorted(end_ns for end_ns in {*ends_ns, self.end_ns} if end_ns > self.start_ns)
 
     def edges_ns(self) -> list[int]:

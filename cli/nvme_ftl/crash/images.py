@@ -9,7 +9,7 @@ from typing import Any
 from .. import replayer
 from ..drive import Drive
 from .history import Change, History
-from .state import Loss, State, atoms, kept, state_of
+from .state import Loss, State, atoms, kept, sparing_commits, state_of
 
 _MOST_PROBES = 64  # of one change; a longer one is lost or kept in larger pieces
 
@@ -115,4 +115,4 @@ class Images:
             steps = "".join(_step("pq", change, *loss[1:]) for change, loss in probed)
             answers = zip(probed, self._look(index, folder, steps)["held"], strict=True)
             losses += [loss for (_, loss), is_held in answers if not is_held]
-        return state_of(time_ns, losses)
+        return sparing_commits(self._history, state_of(time_ns, losses))

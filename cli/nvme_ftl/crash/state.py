@@ -43,6 +43,22 @@ def state_of(time_ns: int, losses: Iterable[Loss]) -> State:
     return State(time_ns, tuple(joined))
 
 
+def sparing_commits(history: History, state: State) -> State:
+    """The same state, less the loss of whatever a read with FUA had committed by then."""
+    losses = []
+    for loss in state.losses:
+        parts = [loss]
+        for commit in history.changes[loss.number - 1].commits:
+            if commit.time_ns < state.time_ns:
+                before = [p._replace(end_bytes=min(p.end_bytes, commit.start_bytes)) for p in parts]
+                after = [
+                    p._replace(start_bytes=max(p.start_bytes, commit.end_bytes)) for p in parts
+                ]
+                parts = [part for part in before + after if part.start_bytes < part.end_bytes]
+        losses += parts
+    return state_of(state.time_ns, losses)
+
+
 def kept(history: History, state: State) -> Iterator[tuple[Change, int, int]]:
     """What reaches the drives, in order: each a change, and a range of it."""
     by_number = {
@@ -101,4 +117,10 @@ def parse(history: History, time_ns: int, text: str) -> State:
             ):
                 raise BadInput(f"--lose: {item[0]} is not whole atomic units of write {number}")
             losses.append(loss)
-    return state_of(time_ns, losses)
+    given = state_of(time_ns, losses)
+    if (allowed := sparing_commits(history, given)) != given:
+        raise BadInput(
+            "--lose: a read with FUA has committed part of that. The nearest allowed state is "
+            f"--lose {spell(history, allowed.losses)}"
+        )
+    return given

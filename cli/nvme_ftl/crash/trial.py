@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ..errors import BadInput, RunFailed
 from ..progress import note, showing
 from . import choice, shrinking, state, workers, zones
-from .findings import Attempt, Findings, lost_writes
+from .findings import Attempt, Findings, lost_writes, tears_a_page
 from .guests import Check, Work, Wreck, whole_lines
 from .images import Contents, Images
 from .state import Loss, State
@@ -145,6 +145,7 @@ class _Trial:
             if losses and self._owners is None:
                 self._owners = self._plan.work.owners(self._scratch / "owners")
             attempt.lost = lost_writes(self.history, losses, self._owners or "")
+            attempt.tears_a_page = tears_a_page(self.history, losses)
 
     def _record(self, tried: _Candidate, fault: str | None, is_distinct: bool) -> Attempt:
         lose = state.spell(self.history, tried.state.losses) if tried.state else None

@@ -93,6 +93,22 @@ TEST(protection_saves_the_buffer_and_makes_flush_and_fua_free)
     }
 }
 
+TEST(a_read_with_fua_commits_the_write_or_trim_that_it_finds)
+{
+    ftl_request read = {FTL_READ, FTL_FUA, 0, 4 * KIB, NULL, NULL};
+    ftl_drive *drive = rig_drive(TINY " buffer.size=64KiB");
+    rig_write_byte(drive, 0, 7);
+    CHECK_EQUAL(rig_request(drive, read).latency_ns, 510 * US); /* the program */
+    CHECK_EQUAL(rig_request(drive, read).latency_ns, 60 * US);  /* an ordinary read */
+    rig_recover(drive);
+    CHECK_EQUAL(rig_byte_at(drive, 0), 7);
+    rig_do(drive, FTL_TRIM, 0, 1);
+    rig_request(drive, read);
+    rig_recover(drive);
+    CHECK_EQUAL(rig_byte_at(drive, 0), 0);
+    ftl_drive_free(drive);
+}
+
 TEST(a_drive_without_power_takes_no_request_and_one_without_records_no_cut)
 {
     ftl_error error;
