@@ -78,11 +78,13 @@ static void shrink(struct ftl_config *small, uint64_t *random)
 }
 
 /* Zones of a stripe and a quarter, and few enough that their limits are met. */
-static void shrink_zones(struct settings *given)
+static void shrink_zones(struct ftl_config *small)
 {
+    struct settings *given = &small->given;
     struct zoned_keys *zoned = keys_of(given, &zoned_module);
     struct nand_part *part = &given->nand;
     part->page_bytes = KIB;
+    cap(value_of(small, "host.atomic_write_size"), part->page_bytes);
     part->pages = 3 * part->one_shot_pages;
     given->buffer_bytes = 12 * part->page_bytes * part->one_shot_pages;
     zoned->dies = zoned->dies == AUTO ? nand_die_count(part) : 1;
@@ -163,7 +165,7 @@ ftl_verdict ftl_conform(const ftl_config *config, uint64_t trial, const char *sc
     bool is_zoned = settings_are_zoned(&small->given);
     shrink(small, &random);
     if (is_zoned)
-        shrink_zones(&small->given);
+        shrink_zones(small);
     if (!fit(small, has_least_spare, error) && !fit_larger(small, config, has_least_spare)) {
         message_prepend(error, "the drive cannot be shrunk for the suite: ");
         free(small);

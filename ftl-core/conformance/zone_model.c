@@ -35,8 +35,12 @@ void model_replay_change(struct contents_model *contents, int32_t change, uint32
 
 static void log_change(const struct zones_model *model, struct zone_model *zone, int32_t change)
 {
-    if (zone->logged % TRIAL_ZONE_SECTORS == 0)
-        zone->log = reallocate(zone->log, zone->logged + TRIAL_ZONE_SECTORS, sizeof *zone->log);
+    if (zone->logged % TRIAL_ZONE_SECTORS == 0) {
+        size_t room = zone->logged + TRIAL_ZONE_SECTORS;
+        zone->log = reallocate(zone->log, room, sizeof *zone->log);
+        zone->is_bound = reallocate(zone->is_bound, room, sizeof *zone->is_bound);
+    }
+    zone->is_bound[zone->logged] = false;
     zone->log[zone->logged++] = change;
     model_replay_change(&zone->now, change, model->capacity);
 }
@@ -78,11 +82,14 @@ static ftl_status judge_write(struct zones_model *model, struct command *command
     if (status != FTL_OK)
         return status;
     command->offset_bytes = (uint64_t)(first - first % model->size + zone->now.written) * SECTOR;
+    bool is_atomic =
+        request->op == FTL_WRITE && zone->now.written % model->atomic + sectors <= model->atomic;
     for (size_t sector = 0; sector < sectors; sector++) {
         int32_t stamp = request->op == FTL_WRITE ? ++model->stamps : ZEROED;
         if (request->data)
             memcpy((char *)request->data + sector * SECTOR, &stamp, sizeof stamp);
         log_change(model, zone, model->keeps_data ? stamp : ZEROED);
+        zone->is_bound[zone->logged - 1] = is_atomic && sector > 0;
     }
     command->reaches[first / model->size] = zone->logged;
     zone->last_write = ++model->writes;

@@ -19,6 +19,7 @@ struct zone_model {
     uint64_t last_write; /* to find the least recently written */
     struct contents_model now, at_power_on;
     int32_t *log;
+    bool *is_bound;                      /* by entry: to the one before, by an atomic write */
     uint32_t logged, completed, durable; /* lengths of the log */
 };
 
@@ -34,6 +35,7 @@ struct command {
 struct zones_model {
     uint32_t count, size, capacity; /* of zones; and of each, in sectors */
     uint32_t max_open, max_active;
+    uint32_t atomic; /* sectors, at least 1 */
     bool keeps_data;
     uint64_t writes;
     int32_t stamps;

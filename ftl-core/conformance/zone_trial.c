@@ -194,10 +194,12 @@ static void check_survivor(struct zone_trial *trial, uint32_t index)
     ftl_zone found = report(trial, index);
     struct contents_model *kept = &zone->at_power_on;
     for (uint32_t length = 0;
-         length < zone->durable || !matches(kept, found, read.data, trial->model.size); length++) {
+         length < zone->durable || (length < zone->logged && zone->is_bound[length]) ||
+         !matches(kept, found, read.data, trial->model.size);
+         length++) {
         if (!require(trial, length < zone->logged,
                      "after a restart, a zone is no prefix of what was sent, or a shorter one than "
-                     "was promised"))
+                     "was promised, or ends within an atomic write"))
             break;
         model_replay_change(kept, zone->log[length], trial->model.capacity);
     }
@@ -265,6 +267,8 @@ bool zone_trial_run(const ftl_config *config, uint64_t seed, unsigned cuts,
     trial->model.capacity = (uint32_t)(ftl_config_number(config, "zoned.capacity") / SECTOR);
     trial->model.max_open = max_open ? max_open : UINT32_MAX;
     trial->model.max_active = max_active ? max_active : UINT32_MAX;
+    trial->model.atomic =
+        (uint32_t)max_u64(ftl_config_number(config, "host.atomic_write_size") / SECTOR, 1);
     trial->is_volatile =
         ftl_config_number(config, "buffer.size") && !ftl_config_number(config, "buffer.protected");
     trial->model.keeps_data = strcmp(ftl_config_text(config, "media.data"), "keep") == 0;
@@ -283,8 +287,10 @@ bool zone_trial_run(const ftl_config *config, uint64_t seed, unsigned cuts,
     ftl_drive_free(trial->drive);
     for (struct command *command = trial->commands; command < trial->commands + DEPTH; command++)
         forget(trial, command);
-    for (uint32_t index = 0; index < trial->model.count; index++)
+    for (uint32_t index = 0; index < trial->model.count; index++) {
         free(trial->model.zones[index].log);
+        free(trial->model.zones[index].is_bound);
+    }
     bool has_conformed = !trial->has_failed;
     free(trial);
     return has_conformed;
