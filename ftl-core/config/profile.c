@@ -162,9 +162,27 @@ static bool read_text(FILE *file, char text[MAX_FILE_BYTES + UTF8_LEAST_ROOM + 1
     return more == 0 && strlen(text) == size;
 }
 
+/* Whether it is MQSim's XML, or has FEMU's device line. */
+static bool is_of_a_peer(const char *text)
+{
+    return strstr(text, "<Device_Parameter_Set") || strstr(text, "femu,") ||
+           strstr(text, "-device femu");
+}
+
+static bool refuse_peer(const char *path, ftl_error *error)
+{
+    return refuse(error,
+                  "%.300s is another simulator's drive. Make a profile of it, which starts with "
+                  "what does not carry over, and give that to --profile:\n"
+                  "  nvme-ftl describe '%.500s' >imported.ini",
+                  path, path);
+}
+
 static bool load_file(struct ftl_config *config, const char *path, ftl_error *error)
 {
     FILE *file = fopen(path, "rbe");
+    if (!file && is_of_a_peer(path))
+        return refuse_peer(path, error);
     if (!file && errno == ENOENT && !strpbrk(path, "/.")) {
         refuse(error, "no profile or file is named '%.100s'; did you mean %s? The profiles are ",
                path, nearest_name(path, builtin_name));
@@ -183,7 +201,8 @@ static bool load_file(struct ftl_config *config, const char *path, ftl_error *er
     else if (!is_text)
         is_loaded = refuse(error, "%.500s is not a profile, which is text of up to 1MiB.", path);
     else
-        is_loaded = parse(config, text, path, error);
+        is_loaded =
+            parse(config, text, path, error) || (is_of_a_peer(text) && refuse_peer(path, error));
     free(text);
     fclose(file);
     return is_loaded;

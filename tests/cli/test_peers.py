@@ -2,9 +2,10 @@
 """`describe` reads MQSim's and FEMU's drives. The samples are written here, in their formats."""
 
 import json
+import shlex
 
 import pytest
-from cli_support import ascii_trace, refusal, replay_text, succeed
+from cli_support import ascii_trace, refusal, replay_text, succeed, workload
 
 XML = """<?xml version="1.0" encoding="us-ascii"?>
 <Execution_Parameter_Set>
@@ -84,6 +85,88 @@ def test_femus_drive_is_the_same_from_its_line_or_its_script(tmp_path):
     assert described(LINE, "--set=nand.read_time=9us")["drive"]["nand.read_time"] == 9000
 
 
+def lost_of(found):
+    return "\n".join(found["not_carried_over"])
+
+
+@pytest.mark.parametrize(
+    ("rate", "acts_as"),
+    [(533, "=2000MB/s"), (400, "=1000MB/s"), (1200, "takes no time"), (333, None), (500, None)],
+)
+def test_a_bus_rate_that_mqsim_truncates_is_named(tmp_path, rate, acts_as):
+    found = described(saved(tmp_path, "a.xml", XML.replace(">256</Chan", f">{rate}</Chan")))
+    assert found["drive"]["nand.bus_rate"] == 2 * rate * 10**6
+    if acts_as:
+        assert acts_as in lost_of(found) and f"takes the stated {rate} MT/s" in lost_of(found)
+    else:
+        assert "Channel_Transfer_Rate" not in lost_of(found)
+
+
+def test_qlc_carries_over_and_a_default_that_does_not_is_named(tmp_path):
+    found = described(saved(tmp_path, "a.xml", XML.replace(">MLC<", ">QLC<")))
+    times = [found["drive"][f"nand.read_time{ending}"] for ending in ("", "_2", "_3", "_4")]
+    assert (found["drive"]["nand.bits_per_cell"], times) == (4, [30_000, 40_000, 50_000, 50_000])
+    assert "Page_Read_Latency_TSB is not given" in lost_of(found)
+    assert "Enabled_Preconditioning=true" in lost_of(found)
+
+
+def test_femus_fdp_carries_over_and_takes_writes(tmp_path):
+    line = (
+        "qemu -device femu-subsys,id=s,fdp=on,fdp.nruh=6,fdp.nrg=2 "
+        "-device femu,femu_mode=1,devsz_mb=96,pgs_per_blk=32,nchs=2,luns_per_ch=2,subsys=s"
+    )
+    found = described(line)
+    assert (found["drive"]["fdp.handles"], found["drive"]["fdp.isolation"]) == (6, "persistent")
+    assert "fdp.nrg=2" in lost_of(found) and "fdp.nru=128" in lost_of(found)
+    profile = saved(tmp_path, "ours.ini", succeed("describe", line).stdout)
+    aged = workload("rw=randwrite,number_ios=9", "--profile", profile, "--precondition=steady")
+    assert aged["host"]["write"]["requests"] == 9
+    assert "does not name it" in lost_of(described(line.removesuffix(",subsys=s")))
+
+
+@pytest.mark.parametrize(
+    ("options", "zone_mib", "capacity_mib", "page_program_ns"),
+    [
+        ("", 128, 128, 12_196_000 / 4),  # a block on each of 2 planes, of which there are 32 rows
+        (",zns_flash_type=3,zns_chnls_per_zone=1,zns_zone_cap=40M", 64, 40, 937_500 / 3),
+    ],
+)
+def test_femus_zones_carry_over(options, zone_mib, capacity_mib, page_program_ns):
+    line = f"femu,femu_mode=3,devsz_mb=2048,zns_max_active=5,lba_index=3{options}"
+    drive = described(line)["drive"]
+    assert (drive["ftl.scheme"], drive["capacity_bytes"]) == ("zoned", 2**31)
+    assert (drive["zoned.size"], drive["zoned.capacity"]) == (zone_mib << 20, capacity_mib << 20)
+    assert (drive["zoned.max_active"], drive["host.lba_size"]) == (5, 4096)
+    assert drive["nand.program_time"] / drive["nand.one_shot_pages"] == page_program_ns
+
+
+def test_femus_cell_types_carry_over():
+    drive = described(f"{LINE},pgtype_lat=1,cell_pages=2")["drive"]
+    assert (drive["nand.program_time"], drive["nand.program_time_2"]) == (120_000, 280_000)
+    assert described(f"{LINE},nand_cell_type=3")["drive"]["nand.read_time_3"] == 106_000
+
+
+def test_no_option_of_a_script_is_dropped_in_silence(tmp_path):
+    script = f"""
+        erase=${{ERASE:-7000000}}; program=300000
+        if [ "$1" = slow ]; then program=900000; fi
+        qemu -global femu.fw_cpu_ns=800 -device {LINE},oncs=0,blk_er_lat=$erase,pg_wr_lat=$program
+    """
+    found = described(saved(tmp_path, "run.sh", script))
+    keys = ("controller.command_time", "nand.erase_time", "nand.program_time")
+    assert [found["drive"][key] for key in keys] == [800, 7_000_000, 900_000]
+    assert "oncs=0" in lost_of(found) and "the script sets program" in lost_of(found)
+    assert "has no effect" in refusal("describe", LINE, "--set=map.ways=2")
+
+
+@pytest.mark.parametrize("text", [XML, SCRIPT, None], ids=["mqsim", "script", "line"])
+def test_a_peers_drive_as_a_profile_is_refused_with_the_command_that_imports_it(tmp_path, text):
+    given = saved(tmp_path, "their drive", text) if text else LINE
+    said = refusal("replay", "--profile", given, "--workload", "rw=write")
+    _, *arguments, redirection = shlex.split(said.splitlines()[-1])
+    assert redirection == ">imported.ini" and "[nand]" in succeed(*arguments).stdout
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -92,12 +175,13 @@ def test_femus_drive_is_the_same_from_its_line_or_its_script(tmp_path):
         (XML.replace(">30000<", ">30 us<"), "Page_Read_Latency_LSB is '30 us'"),
         (XML.replace("Count>2<", "Count>0<"), "Flash_Channel_Count must be at least 1"),
         (XML.replace(">0.25<", ">0.001<"), "MQSim's drive, in our keys: ftl.spare"),
-        ("-device femu,femu_mode=3", "femu_mode=3 has no FTL"),
+        ("-device femu,femu_mode=0", "femu_mode=0 has no FTL"),
+        ("-device femu,femu_mode=1,subsys=s", "needs its '-device femu-subsys"),
         ("-device femu,femu_mode=1,nchs=$N", "nchs is '$N'"),
         ("-device femu,femu_mode=1,devsz_mb=16384", "below its flash of 16384 MiB"),
         ("[nand]\nways = 2", "use --profile"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_what_cannot_be_read_is_named(tmp_path, text, cause):
     assert cause in refusal("describe", saved(tmp_path, "drive", text))

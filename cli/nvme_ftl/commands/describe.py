@@ -69,6 +69,9 @@ def _describe(args: argparse.Namespace) -> dict[str, Any]:
         description = ours.describe()
     except BadInput as refusal:
         raise BadInput(f"{translation.peer}'s drive, in our keys: {refusal}") from refusal
+    given = (setting.partition("=")[0].strip().lower() for setting in drive.settings)
+    if unused := [key for key in given if key in description["unused"]]:
+        raise BadInput(f"--set {unused[0]} has no effect on {translation.peer}'s drive")
     return description | {"peer": translation.peer, "not_carried_over": translation.not_carried}
 
 

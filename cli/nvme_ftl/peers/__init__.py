@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Other simulators' drives as our keys, with a list of what does not carry over.
 
-translation  what both give
-mqsim        MQSim's ssdconfig.xml
-femu         FEMU's device line, alone or in the script that builds it
-source       which of them a user's text or file is
+translation     what both give
+mqsim           MQSim's ssdconfig.xml
+femu_line       FEMU's options, from its device line or the script that builds it
+femu_black_box  its conventional drive, with or without FDP
+femu_zoned      its zoned drive
+femu            either of those, by its mode
+source          which simulator a user's text or file is for
 """

@@ -2,13 +2,19 @@
 """MQSim's drive, from its ssdconfig.xml. Defaults are those of its commit 7ec40e3."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from ..errors import BadInput
-from .translation import Translation, reachable
+from .translation import Keys, Translation, page_times, reachable
 
-_CELLS = {"SLC": ("LSB",), "MLC": ("LSB", "MSB"), "TLC": ("LSB", "CSB", "MSB")}
+_CELLS = {
+    "SLC": ("LSB",),
+    "MLC": ("LSB", "MSB"),
+    "TLC": ("LSB", "CSB", "MSB"),
+    "QLC": ("LSB", "CSB", "MSB", "TSB"),  # which only forks of MQSim have
+}
+_SUSPENSIONS = ("NONE", "PROGRAM", "ERASE", "PROGRAM_ERASE")
 _POLICIES = {"GREEDY": "greedy", "FIFO": "fifo"}
 _PAYLOAD_SHARE = 128 / 156  # of its PCIe packets
 _LINE_ENTRIES = 8  # so that most requests miss once, as in MQSim
@@ -28,9 +34,10 @@ _INSTEAD = {
     "Data_Cache_Sharing_Mode": "all flows share the buffer",
     "CMT_Sharing_Mode": "all flows share the map's cache",
     "Preferred_suspend": "a read always suspends",
+    "Preemptible_GC_Enabled": "GC runs beside the host, and holds it up at gc.foreground_blocks",
 }
-
-Keys = dict[str, object]
+# These matter, and are not carried over, even where the file leaves them out.
+_UNCARRIED_DEFAULTS = {"Enabled_Preconditioning": "true", "Data_Cache_DRAM_Data_Rate": "800"}
 
 
 class _Parameters:
@@ -68,26 +75,52 @@ class _Parameters:
         return count
 
 
+def _bus_rate(its: _Parameters) -> str:
+    """The rate that the file states, though MQSim makes a transfer last whole nanoseconds."""
+    rate, width = its.size("Channel_Transfer_Rate", 300), its.size("Flash_Channel_Width", 1)
+    transfer_ns = 1000 // rate
+    if rate * transfer_ns < 995:
+        acts = (
+            f"as {1000 / transfer_ns:,.4g} MT/s" if transfer_ns else "as a bus that takes no time"
+        )
+        as_mqsim = f"{1000 * width / transfer_ns:.6g}MB/s" if transfer_ns else "1000000GB/s"
+        its.lost.append(
+            f"Channel_Transfer_Rate={rate}: MQSim truncates 1000/{rate} to {transfer_ns} ns, so "
+            f"there it acts {acts}. This takes the stated {rate} MT/s; for MQSim's times, add "
+            f"--set nand.bus_rate={as_mqsim}"
+        )
+    return f"{rate * width}MB/s"
+
+
+def _page_times_ns(its: _Parameters, work: str, bits: Sequence[str], default_ns: int) -> list[int]:
+    times_ns = [its.count(f"Page_{work}_Latency_{bit}", default_ns) for bit in bits[:3]]
+    if len(bits) > len(times_ns):
+        if (name := f"Page_{work}_Latency_{bits[-1]}") not in its.unread:
+            its.lost.append(f"{name} is not given, so the fourth type of page is as the third")
+        times_ns.append(its.count(name, times_ns[-1]))
+    return times_ns
+
+
 def _flash(its: _Parameters) -> Keys:
     technology = its.word("Flash_Technology", "MLC")
     if technology not in _CELLS:
         raise BadInput(f"Flash_Technology is {technology}, and not one of {', '.join(_CELLS)}")
-    rate = its.size("Channel_Transfer_Rate", 300) * its.size("Flash_Channel_Width", 1)
+    bits = _CELLS[technology]
     keys: Keys = {
-        "nand.bits_per_cell": len(_CELLS[technology]),
+        **page_times(
+            _page_times_ns(its, "Read", bits, 75_000), _page_times_ns(its, "Program", bits, 750_000)
+        ),
         "nand.erase_time": f"{its.count('Block_Erase_Latency', 3_800_000)}ns",
-        "nand.bus_rate": f"{rate}MB/s",
+        "nand.bus_rate": _bus_rate(its),
         "nand.multi_plane": "on",
         "nand.multi_plane_same_block": "off",
         "nand.scheduler": "reads-first",
         "nand.rated_erases": its.size("Block_PE_Cycles_Limit", 10_000),
         "nand.copy_back": "on" if its.is_on("Use_Copyback_for_GC", False) else "off",
     }
-    for bit, ending in zip(_CELLS[technology], ("", "_2", "_3"), strict=False):
-        for work, default_ns in (("Read", 75_000), ("Program", 750_000)):
-            time_ns = its.count(f"Page_{work}_Latency_{bit}", default_ns)
-            keys[f"nand.{work.lower()}_time{ending}"] = f"{time_ns}ns"
-    suspended = its.word("CMD_Suspension_Support", "ERASE").split("_")
+    if (suspended := its.word("CMD_Suspension_Support", "ERASE")) not in _SUSPENSIONS:
+        known = ", ".join(_SUSPENSIONS)
+        raise BadInput(f"CMD_Suspension_Support is {suspended}, and not one of {known}")
     for work, default_ns in (("Program", 100_000), ("Erase", 700_000)):
         time = f"{its.count(f'Suspend_{work}_Time', default_ns)}ns"
         if work.upper() in suspended:
@@ -160,9 +193,10 @@ def _host(its: _Parameters) -> Keys:
 
 
 def _leftovers(its: _Parameters) -> Iterator[str]:
-    for name, value in its.unread.items():
+    for name, value in (_UNCARRIED_DEFAULTS | its.unread).items():
         instead = next((text for start, text in _INSTEAD.items() if name.startswith(start)), None)
-        if name not in _WITHOUT_EFFECT and value.lower() != "false":
+        is_as_ours = (name, value.lower()) == ("Enabled_Preconditioning", "false")
+        if name not in _WITHOUT_EFFECT and not is_as_ours:
             yield f"{name}={value}" + (f": {instead}" if instead else "")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import text
 from ..errors import BadInput
-from . import femu, mqsim
+from . import femu, femu_line, mqsim
 from .translation import Translation
 
 _MOST_BYTES = 2**20
@@ -14,12 +14,12 @@ _MOST_BYTES = 2**20
 
 def is_foreign(profile: str) -> bool:
     """Whether a --profile is a peer's, going by its name alone."""
-    return profile.lower().endswith((".xml", ".sh")) or bool(femu.DEVICE.search(profile))
+    return profile.lower().endswith((".xml", ".sh")) or bool(femu_line.DEVICE.search(profile))
 
 
 def translate(source: str) -> Translation:
     if not os.path.exists(source):
-        if femu.DEVICE.search(source):
+        if femu_line.DEVICE.search(source):
             return femu.translate(source)
         raise BadInput(f"{source} is neither a file nor a device line such as 'femu,femu_mode=1'")
     try:
@@ -27,7 +27,7 @@ def translate(source: str) -> Translation:
             content = text.decode(file.read(_MOST_BYTES), "replace").strip()
         if content.startswith("<"):
             return mqsim.translate(content)
-        if femu.DEVICE.search(content):
+        if femu_line.DEVICE.search(content):
             return femu.translate(content)
         raise BadInput("it is not MQSim's XML, and has no '-device femu'; for ours, use --profile")
     except (BadInput, OSError, UnicodeDecodeError) as error:
