@@ -168,6 +168,7 @@ static const Property properties[] = {
     DEFINE_PROP_STRING("plugin", NvmeFtl, options.plugin),
     DEFINE_PROP_UINT64("seed", NvmeFtl, options.seed, 1),
     DEFINE_PROP_STRING("precondition", NvmeFtl, options.precondition),
+    DEFINE_PROP_STRING("place", NvmeFtl, options.place),
     DEFINE_PROP_STRING("steady-cache", NvmeFtl, options.steady_cache),
     DEFINE_PROP_STRING("image", NvmeFtl, options.image),
     DEFINE_PROP_BOOL("throw-away", NvmeFtl, options.throw_away, false),

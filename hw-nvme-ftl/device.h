@@ -126,6 +126,7 @@ struct NvmeFtl {
         char *set;
         char *plugin;
         char *precondition;
+        char *place;
         char *record;
         char *log;
         char *image;

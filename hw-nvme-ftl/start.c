@@ -111,6 +111,8 @@ static bool start_drive(NvmeFtl *device, ftl_error *error)
                                    device, error) &&
            (!device->options.record ||
             ftl_record_start(device->drive, device->options.record, error)) &&
+           ftl_place_ranges(device->drive, device->options.place ?: "",
+                            nvme_ftl_report_preconditioning, device, error) &&
            (!device->options.log || ftl_log_start(device->drive, device->options.log, error));
 }
 

@@ -10,6 +10,7 @@ executable(
     'play/ageing.c',
     'play/feed.c',
     'play/flows.c',
+    'play/lay_out.c',
     'play/marks.c',
     'play/place.c',
     'play/player.c',

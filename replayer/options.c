@@ -98,7 +98,7 @@ static bool alters_recording(const drive_options *drive, const trace_options *tr
 {
     return drive->profile || drive->precondition || drive->seed || drive->settings.count ||
            trace->queue_depth || trace->time_scale != 1 || trace->loops > 1 ||
-           trace->until_settled || trace->window_to_ns;
+           trace->until_settled || trace->window_to_ns || trace->no_place;
 }
 
 options options_parse(int count, char **words)

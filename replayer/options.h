@@ -26,6 +26,8 @@ typedef struct drive_options {
     const char *image;
     const char *steady_cache; /* a folder */
     bool throw_away;
+    const char *release; /* only a recording has these two: what made it, */
+    texts placed;        /* and the ranges that were placed, as OFFSET+SIZE */
     texts settings;
     texts plugins;
     bool allow_unused;

@@ -129,6 +129,7 @@ Input file sdb.blktrace.0 added
 
 # On four dies with no command time, a lone write takes 510 us and a lone read 60 us.
 RECORDING = """nvme-ftl-record 1
+release {release}
 seed 5
 precondition none
 {keys}

@@ -23,7 +23,8 @@ static void report(struct figures *out, const void *own, const struct settings *
         figures_enter(out, "handles.%u.", handle);
         put_count(out, "host_bytes", counters->host_bytes);
         put_count(out, "media_bytes", counters->media_bytes);
-        put_ratio(out, "write_amplification", counters->media_bytes, counters->host_bytes);
+        put_ratio(out, "write_amplification", counters->media_bytes, counters->drained_bytes);
+        put_count(out, "drained_bytes", counters->drained_bytes);
     }
 }
 
@@ -59,8 +60,10 @@ void handles_destroy(struct handles *handles)
 
 void handles_note_write(struct handles *handles, const struct host_page *page)
 {
-    for (uint32_t slot = 0; slot < page->count; slot++)
+    for (uint32_t slot = 0; slot < page->count; slot++) {
         handles->owners[page->units[slot]->record.logical.unit] = (uint8_t)page->stream;
+        handles->counters[page->stream].drained_bytes += page->units[slot]->host_bytes;
+    }
     handles->counters[page->stream].media_bytes +=
         handles->settings->units_per_page * handles->settings->unit_bytes;
 }

@@ -21,7 +21,7 @@ static inline struct fdp_keys *fdp_keys_of(const struct settings *settings)
 }
 
 struct handle_counters {
-    uint64_t host_bytes, media_bytes;
+    uint64_t host_bytes, drained_bytes, media_bytes;
 };
 
 struct handles {

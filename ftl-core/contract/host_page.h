@@ -28,7 +28,8 @@ enum page_state {
 struct unit_version {
     struct record record;
     struct unit_version *older;
-    bool is_superseded; /* a newer version is in the map, so this one must never enter it */
+    uint64_t host_bytes; /* that the host wrote to it, and to the versions that it replaced */
+    bool is_superseded;  /* a newer version is in the map, so this one must never enter it */
 };
 
 struct host_page;

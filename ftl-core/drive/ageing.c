@@ -4,7 +4,9 @@
 #include "support/memory.h"
 #include "support/messages.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define STEADY_TOLERANCE 0.01
@@ -72,9 +74,10 @@ static void write_unit(struct ftl_drive *drive, logical_address logical)
 static void report(const struct run *run)
 {
     uint64_t unit_bytes = run->drive->settings->unit_bytes;
+    uint64_t units = run->drive->ageing.written_units + run->drive->ageing.placed_units;
     if (run->progress)
-        run->progress(run->context, run->drive->ageing.written_units * unit_bytes,
-                      run->expected_units * unit_bytes);
+        run->progress(run->context, units * unit_bytes,
+                      max_u64(run->expected_units, units) * unit_bytes);
 }
 
 static logical_address pick_unit(struct ftl_drive *drive, bool is_random, uint64_t turn)
@@ -140,6 +143,21 @@ static bool overwrite_until_steady(struct run *run, ftl_error *error)
                   (unsigned long long)(drive->ageing.written_units / units));
 }
 
+/*
+ * Evenly loaded planes fill their blocks together, so GC comes in waves, one for each block in
+ * every plane. Whole windows always end at the same point of that cycle, whatever the seed.
+ */
+static void advance_into_cycle(const struct run *run)
+{
+    struct ftl_drive *drive = run->drive;
+    if (!drive->scheme->type->reclaim_unit_size)
+        return;
+    double settled = drive->ageing.write_amplification;
+    uint64_t cycle_units = drive->scheme->type->reclaim_unit_size(drive->scheme);
+    write_stretch(run, 1 + random_below(&drive->random, cycle_units), true);
+    drive->ageing.write_amplification = settled;
+}
+
 static const char *mode_name(uint64_t index)
 {
     static const char *const names[] = {"none", "fill", "steady", NULL};
@@ -164,6 +182,8 @@ static bool age(struct ftl_drive *drive, bool is_steady, ftl_progress_fn *progre
                       units + (is_steady ? USUAL_WINDOWS * units / 2 : 0)};
     write_stretch(&run, units, false);
     bool is_done = !is_steady || overwrite_until_steady(&run, error);
+    if (is_done && is_steady)
+        advance_into_cycle(&run);
     run.expected_units = drive->ageing.written_units;
     report(&run);
     return is_done;
@@ -242,19 +262,14 @@ static bool holds_data(struct ftl_drive *drive, logical_address logical)
     return is_mapped(address) && !trim_log_is_trimmed(&drive->host.trim_log, logical);
 }
 
-void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes)
+static void place(struct ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes,
+                  const struct run *run)
 {
     const struct settings *settings = drive->settings;
-    uint64_t capacity = settings->capacity_bytes;
-    const char *obstacle = offset_bytes > capacity || size_bytes > capacity - offset_bytes
-                               ? "its range is beyond the drive"
-                               : obstacle_to_ageing(drive);
-    if (obstacle) {
-        drive_add_note(drive, "ftl_place() was ignored: %s", obstacle);
-        return;
-    }
     start_ageing(drive);
     drive->ageing.has_placed = true;
+    if (drive->recorder.file)
+        recorder_add_placement(&drive->recorder, offset_bytes, size_bytes);
     uint64_t end = size_bytes ? divide_up(offset_bytes + size_bytes, settings->unit_bytes) : 0;
     if (drive->host.zones) {
         drive_place_in_zones(drive, offset_bytes / settings->unit_bytes, end);
@@ -265,6 +280,61 @@ void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes)
         if (holds_data(drive, logical))
             continue;
         write_unit(drive, logical);
-        drive->ageing.placed_units++;
+        if (++drive->ageing.placed_units % PROGRESS_UNITS == 0 && run)
+            report(run);
     }
+}
+
+static const char *obstacle_to_placing(const struct ftl_drive *drive, uint64_t offset_bytes,
+                                       uint64_t size_bytes)
+{
+    uint64_t capacity = drive->settings->capacity_bytes;
+    return offset_bytes > capacity || size_bytes > capacity - offset_bytes
+               ? "its range is beyond the drive"
+               : obstacle_to_ageing(drive);
+}
+
+void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes)
+{
+    const char *obstacle = obstacle_to_placing(drive, offset_bytes, size_bytes);
+    if (obstacle)
+        drive_add_note(drive, "ftl_place() was ignored: %s", obstacle);
+    else
+        place(drive, offset_bytes, size_bytes, NULL);
+}
+
+/* Reads "OFFSET+SIZE" and any semicolon after it. Returns what follows, or NULL if it is bad. */
+static const char *read_range(const char *text, uint64_t *offset_bytes, uint64_t *size_bytes)
+{
+    char *end;
+    *offset_bytes = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || *end != '+' || !isdigit((unsigned char)end[1]))
+        return NULL;
+    *size_bytes = strtoull(end + 1, &end, 10);
+    return *end == ';' ? end + 1 : *end ? NULL : end;
+}
+
+bool ftl_place_ranges(ftl_drive *drive, const char *ranges, ftl_progress_fn *progress,
+                      void *context, ftl_error *error)
+{
+    struct run run = {drive, progress, context};
+    uint64_t offset_bytes, size_bytes;
+    for (const char *rest = ranges; *rest;) {
+        rest = read_range(rest, &offset_bytes, &size_bytes);
+        const char *obstacle = rest ? obstacle_to_placing(drive, offset_bytes, size_bytes)
+                                    : "write OFFSET+SIZE in bytes, with semicolons between ranges";
+        if (obstacle)
+            return refuse(error, "place '%.100s': %s.", ranges, obstacle);
+        run.expected_units += divide_up(size_bytes, drive->settings->unit_bytes);
+    }
+    if (run.expected_units > drive->settings->host_units / 2 &&
+        !ftl_config_fits_in_memory(&drive->config, error)) {
+        message_prepend(error, "there is no room for the data that the load reads: ");
+        return false;
+    }
+    for (const char *rest = ranges; *rest;) {
+        rest = read_range(rest, &offset_bytes, &size_bytes);
+        place(drive, offset_bytes, size_bytes, &run);
+    }
+    return true;
 }

@@ -104,6 +104,7 @@ char *ftl_result(ftl_drive *drive)
         json_object_set_new(root, "flows", flows_to_json(&drive->stats.flows));
     if (phases_have_begun(&drive->stats.phases))
         json_object_set_new(root, "phases", phases_to_json(&drive->stats));
+    json_object_set_new(root, "made_by", json_pack("{ss}", "version", ftl_version()));
     return json_to_text(root);
 }
 

@@ -176,13 +176,15 @@ static bool read_units(struct request *request)
     return true;
 }
 
-static void add_unit(struct request *request, logical_address logical, const uint8_t *bytes,
+static void add_unit(struct request *request, struct piece piece, const uint8_t *bytes,
                      struct op *filled)
 {
     struct host *host = request->host;
+    logical_address logical = piece.logical;
     bool is_kept = bytes && host->settings->data == DATA_KEEP;
     struct pending_unit *unit = pending_add(
         &host->pending, logical, is_kept ? contents_store(&host->flash->contents, bytes) : ZEROES);
+    unit->version.host_bytes = request->given.op == FTL_WRITE ? piece.bytes : 0;
     unit->flow = owner_flow(request->task.owner);
     unit->stream = request->handle;
     unit->filled = op_remember(filled);
@@ -220,7 +222,7 @@ OFF_THE_HOT_PATH static bool write_part_of_unit(struct request *request, struct 
         else
             memset(merged + piece.offset, 0, piece.bytes);
     }
-    add_unit(request, piece.logical, merged, filled);
+    add_unit(request, piece, merged, filled);
     return true;
 }
 
@@ -235,7 +237,7 @@ static bool write_or_trim(struct request *request)
             if (!write_part_of_unit(request, piece))
                 return false;
         } else if (request->given.op == FTL_WRITE) {
-            add_unit(request, piece.logical, piece.data, NULL);
+            add_unit(request, piece, piece.data, NULL);
         } else {
             uint64_t units = (end_of(request) - request->cursor_bytes) / unit_bytes;
             trim_log_trim(&request->host->trim_log, piece.logical, (uint32_t)units);

@@ -364,6 +364,7 @@ HOT_PATH static void on_safe(struct host_page *page)
         if (unit->waiter)
             task_release(buffer->engine, unit->waiter, &page->ledger, true);
         buffer->used_slots -= unit->has_slot;
+        buffer->counters->drained_bytes += unit->version.host_bytes;
         pending_remove(buffer->pending, unit);
     }
 

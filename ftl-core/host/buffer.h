@@ -19,6 +19,7 @@ struct buffer_keys {
 
 struct buffer_counters {
     uint64_t read_hits, rewrites; /* units */
+    uint64_t drained_bytes;       /* of the host's writes, that flash now holds */
 };
 
 extern const struct module buffer_module;

@@ -73,6 +73,7 @@ struct pending_unit *pending_add(struct pending *pending, logical_address logica
     unit->newer = unit->next_to_stage = NULL;
     unit->age = pending->next_sequence++;
     unit->version.record = (struct record){logical, contents, unit->age};
+    unit->version.host_bytes = 0;
     unit->filled = op_remember(NULL);
     unit->page = NULL;
     unit->waiter = NULL;
@@ -91,6 +92,7 @@ void pending_replace_older(struct pending *pending, struct pending_unit *unit)
 {
     struct pending_unit *older = pending_older(unit);
     unit->age = older->age;
+    unit->version.host_bytes += older->version.host_bytes;
     list_remove(&unit->age_link);
     list_append(&older->age_link, &unit->age_link);
     pending_remove(pending, older);

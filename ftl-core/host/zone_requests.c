@@ -114,6 +114,7 @@ static void add_unit(struct request *request, logical_address logical, const uin
     struct pending_unit *unit = pending_add(
         &host->pending, logical, bytes ? contents_store(&host->flash->contents, bytes) : ZEROES);
     unit->flow = owner_flow(request->task.owner);
+    unit->version.host_bytes = request->given.op == FTL_WRITE ? host->settings->unit_bytes : 0;
     unit->waiter = must_be_safe ? &request->until_safe : NULL;
     request_add_unit(request, unit);
 }

@@ -275,9 +275,11 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
         keys_announce(drive);
     drive->stats.health.power_cycles += !is_made;
     drive->ageing = (struct ageing){.mode = "none", .is_from_image = !ftl_drive_is_new(drive)};
-    drive_reseed(drive);
-    if (!ftl_drive_is_new(drive) || !image->header.is_clean)
+    /* A new image's drive goes on as it was created, and so ages as one without an image does. */
+    if (!ftl_drive_is_new(drive) || !image->header.is_clean) {
+        drive_reseed(drive);
         power_restart(drive, image->header.is_clean ? &checkpoint : NULL);
+    }
     checkpoint_destroy(&checkpoint);
     if (!image->is_kept && !drive->flash.contents.file) {
         image_close(image);

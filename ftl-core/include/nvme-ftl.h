@@ -374,6 +374,13 @@ FTL_API void ftl_count_as_ageing(ftl_drive *drive, double write_amplification);
  */
 FTL_API void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes);
 
+/*
+ * The same for ranges in bytes, written "OFFSET+SIZE;OFFSET+SIZE", with progress. Refused if one is
+ * malformed or beyond the drive, or if they fill most of a drive whose tables do not fit in memory.
+ */
+FTL_API bool ftl_place_ranges(ftl_drive *drive, const char *ranges, ftl_progress_fn *progress,
+                              void *context, ftl_error *error);
+
 /* Figures */
 
 typedef struct ftl_counter {
@@ -473,7 +480,10 @@ FTL_API ftl_verdict ftl_conform(const ftl_config *config, uint64_t trial, const 
 
 /* Recording */
 
-/* Starts saving every request to `path`. Call it after ageing and before the first request. */
+/*
+ * Starts saving every request to `path`. Call it after preconditioning and before the first
+ * request. It also saves the ranges that are placed from then on.
+ */
 FTL_API bool ftl_record_start(ftl_drive *drive, const char *path, ftl_error *error);
 
 /* Ends the recording, and reports any write that failed since it started. */

@@ -80,10 +80,10 @@ struct trend_sample trend_sample_now(const struct stats *stats)
 {
     const uint64_t *operations = stats->host->flash->array.counters.operations;
     const struct nand_part *part = &stats->host->settings->nand;
-    return (struct trend_sample){stats->counters.host[FTL_WRITE].bytes,
-                                 pages_of(operations, NAND_PROGRAM) * part->one_shot_pages *
-                                     part->page_bytes,
-                                 operations[NAND_ERASE]};
+    return (struct trend_sample){
+        stats->counters.host[FTL_WRITE].bytes, stats->host->buffer.counters->drained_bytes,
+        pages_of(operations, NAND_PROGRAM) * part->one_shot_pages * part->page_bytes,
+        operations[NAND_ERASE]};
 }
 
 static void put_flash(struct figures *out, const struct stats *stats)
@@ -98,7 +98,10 @@ static void put_flash(struct figures *out, const struct stats *stats)
     put_count(out, "multiplane_ops", nand->multi_plane_commands);
     put_ratio(out, "write_amplification",
               (uint128)programs * stats->host->settings->nand.page_bytes,
-              stats->counters.host[FTL_WRITE].bytes);
+              stats->host->buffer.counters->drained_bytes);
+    put_count(out, "drained_bytes", stats->host->buffer.counters->drained_bytes);
+    put_count(out, "host_programs",
+              nand->host_operations[NAND_PROGRAM] * stats->host->settings->nand.one_shot_pages);
     put_count(out, "copy_backs", nand->operations[NAND_COPY_BACK]);
     put_count(out, "partial_programs", nand->operations[NAND_PARTIAL_PROGRAM]);
     put_count(out, "work_ns", nand->work_ns);

@@ -47,7 +47,6 @@ static bool starts_with(const char *name, const char *prefix)
 static void put_work(struct figures *out, const struct stats *stats)
 {
     const struct phases *phases = &stats->phases;
-    const struct op_counters *writes = phases->tally.ops[FTL_WRITE];
     struct figures now = run_figures(stats);
     for (size_t index = 0; index < now.count; index++) {
         const char *name = now.all[index].name;
@@ -55,7 +54,8 @@ static void put_work(struct figures *out, const struct stats *stats)
         if (strcmp(name, "flash.write_amplification") == 0) {
             uint128 programs = figures_count(out, "flash.programs");
             put_ratio(out, name, programs * stats->host->settings->nand.page_bytes,
-                      writes ? writes->bytes : 0);
+                      figures_count(&now, "flash.drained_bytes") -
+                          figures_count(&phases->at_start, "flash.drained_bytes"));
         } else if (strcmp(name, "gc.free_blocks") == 0) {
             put_count(out, name, value);
         } else if (!now.all[index].is_real && !starts_with(name, "flash.erases_per_chip.") &&

@@ -27,8 +27,8 @@ bool recorder_start(struct recorder *recorder, const char *path, const struct ft
     if (!recorder->file)
         return refuse(error, "cannot write the recording %.500s: %s.", path, strerror(errno));
 
-    put(recorder, "nvme-ftl-record %d\nseed %" PRIu64 "\nprecondition %s\n", RECORD_FORMAT, seed,
-        precondition);
+    put(recorder, "nvme-ftl-record %d\nrelease %s\nseed %" PRIu64 "\nprecondition %s\n",
+        RECORD_FORMAT, ftl_version(), seed, precondition);
     FOR_EACH_KEY (row, &config->catalog) {
         if (!row->owner || policy_is_chosen(&config->given, row->owner) ||
             !*policy_place_of(&config->given, row->owner)->plugin)
@@ -61,6 +61,11 @@ OFF_THE_HOT_PATH void recorder_add_completion(struct recorder *recorder, uint64_
 {
     put(recorder, "%" PRIu64 " done %" PRIu64 " %" PRIu64 "\n", completion->completion_ns, index,
         completion->completion_ns - completion->arrival_ns);
+}
+
+void recorder_add_placement(struct recorder *recorder, uint64_t offset_bytes, uint64_t size_bytes)
+{
+    put(recorder, "place %" PRIu64 "+%" PRIu64 "\n", offset_bytes, size_bytes);
 }
 
 void recorder_add_mark(struct recorder *recorder, const char *mark, uint64_t now_ns)

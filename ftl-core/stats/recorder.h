@@ -23,6 +23,7 @@ void recorder_add_request(struct recorder *recorder, const ftl_request *request,
                           uint32_t handle, uint64_t now_ns);
 void recorder_add_completion(struct recorder *recorder, uint64_t index,
                              const ftl_completion *completion);
+void recorder_add_placement(struct recorder *recorder, uint64_t offset_bytes, uint64_t size_bytes);
 void recorder_add_mark(struct recorder *recorder, const char *mark, uint64_t now_ns);
 void recorder_add_flow(struct recorder *recorder, uint32_t flow, const char *name, uint32_t weight,
                        uint64_t now_ns);

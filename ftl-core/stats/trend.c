@@ -37,7 +37,7 @@ void trend_put(struct figures *out, const struct trend *trend, struct trend_samp
                 : first_from(trend, now.host_bytes / QUARTERS * (uint64_t)quarter, now);
         figures_enter(out, "trend.quarter%d.", quarter);
         put_ratio(out, "write_amplification", end.programmed_bytes - start.programmed_bytes,
-                  end.host_bytes - start.host_bytes);
+                  end.drained_bytes - start.drained_bytes);
         put_count(out, "erases", end.erases - start.erases);
         start = end;
     }

@@ -8,7 +8,7 @@
 #define TREND_SAMPLES 64
 
 struct trend_sample {
-    uint64_t host_bytes, programmed_bytes, erases;
+    uint64_t host_bytes, drained_bytes, programmed_bytes, erases;
 };
 
 /* All zeroes at first. When the samples run out every other one goes, and they come half as often.

@@ -82,3 +82,23 @@ void place_unwritten_reads(request_source *source, ftl_drive *drive, const ftl_c
     place_due(&self);
     free(self.touched);
 }
+
+static void show_placing(void *context, uint64_t written_bytes, uint64_t expected_bytes)
+{
+    (void)context;
+    report_progress("placing data", "B", written_bytes, expected_bytes);
+}
+
+void place_ranges(const char *ranges, ftl_drive *drive)
+{
+    ftl_error error;
+
+    if (!ftl_place_ranges(drive, ranges, show_placing, NULL, &error))
+        refuse("%s With --no-place, reads find an empty drive", error.message);
+}
+
+void place_as_recorded(const drive_options *recorded, ftl_drive *drive)
+{
+    for (size_t i = 0; i < recorded->placed.count; i++)
+        place_ranges(recorded->placed.all[i], drive);
+}

@@ -2,6 +2,7 @@
 #include "replay.h"
 
 #include "ageing.h"
+#include "lay_out.h"
 #include "place.h"
 #include "regions.h"
 #include "result.h"
@@ -26,10 +27,16 @@ static void read_traces(flow_set *flows)
 
 static void place_data(flow_set *flows, ftl_drive *on, const setup *drive)
 {
+    if (flows->chosen->every_trace.no_place || strcmp(drive->precondition, "none") != 0)
+        return;
+    lay_out_reads(flows, on, drive);
     for (flow *each = flows->all; each < flows->all + flows->count; each++) {
-        if (!flow_is_trace(each) || trace_recorded_drive(each->trace) || each->reading->no_place ||
-            strcmp(drive->precondition, "none") != 0)
+        if (!each->trace)
             continue;
+        if (trace_recorded_drive(each->trace)) {
+            place_as_recorded(trace_recorded_drive(each->trace), on);
+            continue;
+        }
         layout_start_rounds(&each->layout, 0, 1);
         (setup_is_zoned(drive) ? place_write_pointers : place_unwritten_reads)(&each->layout.source,
                                                                                on, drive->config);

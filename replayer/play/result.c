@@ -102,7 +102,7 @@ void result_add_fairness(json_t *result, const flow_set *flows, const json_t *al
 
         if (alone && !is_known)
             refuse("--fairness: %s has no slowdown, since its requests take no time, or none is "
-                   "counted. For reads, try --precondition fill",
+                   "counted",
                    each->name);
         json_object_set_new(own, "alone",
                             json_pack("{sf sf}", "iops", by_itself.iops, "mean_latency_ns",

@@ -4,15 +4,16 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "marks.h"
+#include "place.h"
 
 enum { BATCH = 2048 };
 
 #define DIFFERS                                                                                    \
     "%s does not replay as recorded: request %" PRIu64 " took %" PRIu64 " ns, and now %s. Was it " \
-    "edited, or recorded by another release, or on an --image that has since changed or is not "   \
-    "given?"
+    "edited, or recorded on an --image that has since changed or is not given?"
 
 typedef struct finished {
     uint64_t index, latency_ns;
@@ -26,12 +27,16 @@ typedef struct verifier {
     finished *queue;
     size_t head, tail, room;
     uint64_t submitted, verified;
+    bool may_differ; /* another release made it, whose model may since have been corrected */
+    bool has_differed;
 } verifier;
 
 static void remember(void *owner, const ftl_completion *completion)
 {
     verifier *self = owner;
 
+    if (self->has_differed)
+        return;
     if (self->tail == self->room) {
         self->room = 2 * self->room + 64;
         self->queue = allocated(realloc(self->queue, self->room * sizeof(finished)));
@@ -42,24 +47,49 @@ static void remember(void *owner, const ftl_completion *completion)
     };
 }
 
-static void check(verifier *self, const request *done)
+/* How the completion differs from the recorded one, or NULL. */
+static const char *difference(verifier *self, const request *done)
 {
-    uint64_t index = done->offset_bytes, latency_ns = done->size_bytes;
-
     /* No further than needed: the guest may have submitted more at this same instant. */
     while (self->head == self->tail && ftl_next_event(self->drive) <= done->time_ns)
         ftl_run_until(self->drive, ftl_next_event(self->drive));
     if (self->head == self->tail)
-        fail(DIFFERS, self->name, index, latency_ns, "is still unfinished by then");
+        return "is still unfinished by then";
     finished ours = self->queue[self->head++];
-    if (ours.index != index)
-        fail(DIFFERS, self->name, index, latency_ns, "another finishes before it");
-    if (ours.latency_ns != latency_ns)
-        fail(DIFFERS, self->name, index, latency_ns,
-             ours.latency_ns < latency_ns ? "takes less" : "takes longer");
     if (self->head == self->tail)
         self->head = self->tail = 0;
-    self->verified++;
+    if (ours.index != done->offset_bytes)
+        return "another finishes before it";
+    if (ours.latency_ns != done->size_bytes)
+        return ours.latency_ns < done->size_bytes ? "takes less" : "takes longer";
+    return NULL;
+}
+
+static void check(verifier *self, const request *done)
+{
+    const char *how = self->has_differed ? NULL : difference(self, done);
+
+    if (how && !self->may_differ)
+        fail(DIFFERS, self->name, done->offset_bytes, (uint64_t)done->size_bytes, how);
+    self->has_differed |= how != NULL;
+    self->verified += !self->has_differed;
+}
+
+static void conclude(verifier *self, const char *release)
+{
+    if (self->head != self->tail && !self->may_differ)
+        fail("%s does not replay as recorded: request %" PRIu64 " finishes now, and did not then",
+             self->name, self->queue[self->head].index);
+    if (!self->has_differed && self->head == self->tail) {
+        report_note("all %" PRIu64 " latencies match the recording", self->verified);
+        return;
+    }
+    while (ftl_run_until_completion(self->drive) != FTL_NEVER)
+        continue;
+    report_warning("another release (%s) made this recording, and only its first %" PRIu64
+                   " latencies match. These figures are this release's, for requests at their "
+                   "recorded times. If it was made on an image, give that --image",
+                   release ? release : "0.2.0 or earlier", self->verified);
 }
 
 static void step(verifier *self, const request *item)
@@ -85,7 +115,10 @@ char *verify_recording(const trace *recording, const setup *drive)
     request batch[BATCH];
     size_t count;
 
+    const drive_options *recorded = trace_recorded_drive(recording);
+    self.may_differ = !recorded->release || strcmp(recorded->release, ftl_version()) != 0;
     self.drive = setup_drive(drive, remember, &self);
+    place_as_recorded(recorded, self.drive);
     setup_observe(self.drive, drive->given);
     for (uint64_t at = 0; (count = spool_read(recording->requests, at, batch, BATCH));
          at += count) {
@@ -93,10 +126,7 @@ char *verify_recording(const trace *recording, const setup *drive)
             step(&self, &batch[i]);
         report_progress("replaying", "requests", self.submitted, recording->figures.requests);
     }
-    if (self.head != self.tail)
-        fail("%s does not replay as recorded: request %" PRIu64 " finishes now, and did not then",
-             self.name, self.queue[self.head].index);
-    report_note("all %" PRIu64 " latencies match the recording", self.verified);
+    conclude(&self, recorded->release);
 
     free(self.queue);
     return setup_finish(self.drive, drive->given);

@@ -8,21 +8,24 @@ enum { MOST_KEYS = 4096, MOST_PHASES = 1 << 16 };
 
 static void parse_drive_line(scanner *line, drive_options *drive)
 {
-    const char *expected = "seed, precondition, set or a time";
+    const char *expected = "release, seed, precondition, set, place or a time";
     word kind = scan_word(line, expected);
     word value = scan_word(line, "a value");
     const char **slot = NULL;
 
     scan_end(line);
-    if (word_is(kind, "set") && drive->settings.count < MOST_KEYS) {
+    if (word_is(kind, "place") || (word_is(kind, "set") && drive->settings.count < MOST_KEYS)) {
         if (!line->expected)
-            texts_add(&drive->settings, allocated(strndup(value.start, value.length)));
+            texts_add(word_is(kind, "set") ? &drive->settings : &drive->placed,
+                      allocated(strndup(value.start, value.length)));
         return;
     }
     if (word_is(kind, "seed") && strspn(value.start, "0123456789") == value.length)
         slot = &drive->seed;
     else if (word_is(kind, "precondition"))
         slot = &drive->precondition;
+    else if (word_is(kind, "release"))
+        slot = &drive->release;
 
     if (!slot || *slot)
         scan_reject(line, kind.start, expected);

@@ -155,6 +155,8 @@ void format_state_free(format_state *state)
         free(state->names[i]);
     free(state->names);
     texts_free_all(&recorded->settings);
+    texts_free_all(&recorded->placed);
+    free((char *)recorded->release);
     free((char *)recorded->seed);
     free((char *)recorded->precondition);
 }
