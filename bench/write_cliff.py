@@ -18,7 +18,7 @@ from measure import replay
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
-from nvme_ftl import charts
+from nvme_ftl import charts, files
 from nvme_ftl.commands import terminal
 
 WRITE_BYTES = 4096
@@ -71,10 +71,8 @@ def main() -> None:
     charts.label_counts(axes.yaxis)
     axes.legend()
     rows = [[label, *point] for label, points in curves.items() for point in points]
-    args.out.mkdir(parents=True, exist_ok=True)
-    charts.save(
-        charts.Chart("p5520-cliff", figure, [["curve", "drive_fulls", "iops"], *rows]), args.out
-    )
+    chart = charts.Chart("p5520-cliff", figure, [["curve", "drive_fulls", "iops"], *rows])
+    files.write_all(args.out, charts.files_of(chart), "--out")
 
 
 if __name__ == "__main__":

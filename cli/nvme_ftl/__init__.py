@@ -5,17 +5,19 @@
     result["host.write.latency_ns.p99"]
 
 No call prints, or installs a package. Bad input raises BadInput, and any other failure RunFailed.
+Each of a result's `cautions` is also a warning, of the class Caution.
 """
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import BadInput, Failure, RunFailed
+from .errors import BadInput, Caution, Failure, RunFailed
 
 if TYPE_CHECKING:
     from .api import Comparison, CrashReport, Result, compare, crash_test, replay, run
 
 __all__ = [
     "BadInput",
+    "Caution",
     "Comparison",
     "CrashReport",
     "Failure",

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""Reasons not to take a result's figures at face value."""
+"""Reasons not to take a result's figures at face value. They are stored in it, as `cautions`."""
 
 import math
+import re
+from collections.abc import Iterable
 from typing import Any
 
-from . import progress
+from . import fields, progress, trust
 
-_MANY_UNMAPPED = 0.1  # of the reads
 _MUCH_DRIFT = 0.03  # of write amplification, from the second quarter to the last
 _LEAST_ERASES_A_PLANE = 32  # in the last quarter, below which GC's bursts would pass for a trend
 
@@ -46,23 +47,58 @@ def _idle_arbitration(result: dict[str, Any]) -> list[str]:
     ]
 
 
+def _from_figures(result: dict[str, Any]) -> list[str]:
+    flat = fields.flatten(result)
+    found = [
+        result.get("partial") and "the result is partial: the run was cut short",
+        result["unphysical"] and "this drive's GC takes no time, so the figures are an upper bound",
+        trust.empty_reads(flat),
+        trust.failed_requests(flat),
+        result["faults"]["read_only"]
+        and "the drive has no reserve left for its bad blocks, and is read-only",
+        trust.no_ratio(flat),
+        trust.few_cycles(flat),
+    ]
+    return [*filter(None, found), *_drift(result), *_idle_arbitration(result)]
+
+
 def of(result: dict[str, Any]) -> list[str]:
-    found = ["the result is partial: the run was cut short"] if result.get("partial") else []
-    reads = result["host"]["read"]
-    unmapped = min(reads["unmapped"], reads["requests"])  # some may not have completed
-    if unmapped > _MANY_UNMAPPED * reads["requests"]:
-        found.append(
-            f"{unmapped:,} of {reads['requests']:,} reads were of unwritten data, which "
-            "touches no flash, so reads look faster than they are. Try --precondition fill."
-        )
-    for kind, figures in result["host"].items():
-        if isinstance(figures, dict) and figures.get("errors"):
-            found.append(f"the drive refused or failed {figures['errors']:,} {kind} requests")
-    if result["faults"]["read_only"]:
-        found.append("the drive has no reserve left for its bad blocks, and is read-only")
-    return found + _drift(result) + _idle_arbitration(result)
+    """A result of an older release has none stored, so they come from its figures."""
+    return list(result["cautions"]) if "cautions" in result else _from_figures(result)
+
+
+def added(result: dict[str, Any], more: Iterable[str] = ()) -> dict[str, Any]:
+    """The result with its `cautions`. `more` has those that its figures cannot show."""
+    return {**result, "cautions": list(dict.fromkeys([*of(result), *more]))}
 
 
 def warn(result: dict[str, Any]) -> None:
-    for warning in of(result):
-        progress.warn(warning)
+    for caution in of(result):
+        progress.warn(caution)
+
+
+def _kind(sentence: str) -> str:
+    return re.sub(r"\d[\d,.]*( [KMGT]?i?B)?", "", sentence)
+
+
+def one_of_each_kind(sentences: Iterable[str]) -> list[str]:
+    """Those that differ only in their numbers are of a kind."""
+    first: dict[str, str] = {}
+    for sentence in sentences:
+        first.setdefault(_kind(sentence), sentence)
+    return list(first.values())
+
+
+def of_many(by_run: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """From each run's label and sentences: each kind once, with the runs that it holds for."""
+    runs = list(by_run)
+    kinds: dict[str, list[tuple[str, str]]] = {}
+    for label, sentences in runs:
+        for sentence in one_of_each_kind(sentences):
+            kinds.setdefault(_kind(sentence), []).append((label, sentence))
+    said = []
+    for (label, sentence), *others in kinds.values():
+        is_of_all = len(others) + 1 == len(runs) and all(sentence == s for _, s in others)
+        more = f" (and likewise {len(others)} more)" if others else ""
+        said.append(sentence if is_of_all else f"{label}{more}: {sentence}")
+    return said

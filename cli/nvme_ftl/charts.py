@@ -6,10 +6,9 @@ import io
 import math
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import output, packages, table, units
+from . import packages, table, units
 
 PACKAGES = {"python3-matplotlib": "draws plots"}
 
@@ -113,13 +112,16 @@ def svg(figure: Any) -> str:
     return text.getvalue()
 
 
-def save(chart: Chart, folder: Path) -> str:
-    """Returns the SVG."""
+def file_names(name: str) -> list[str]:
+    return [f"{name}.{suffix}" for suffix in ("svg", "csv", "png", "pdf")]
+
+
+def files_of(chart: Chart) -> dict[str, bytes]:
+    """Its SVG, CSV, PNG and PDF, by name."""
+    picture, document = io.BytesIO(), io.BytesIO()
     drawing = svg(chart.figure)
-    output.write_atomically(folder / f"{chart.name}.svg", drawing)
-    output.write_atomically(folder / f"{chart.name}.csv", table.as_csv(chart.rows))
-    with output.writing(picture := folder / f"{chart.name}.png"):
-        chart.figure.savefig(picture, dpi=130)
-    with output.writing(document := folder / f"{chart.name}.pdf"):
-        chart.figure.savefig(document, metadata={"CreationDate": None, "Creator": None})
-    return drawing
+    chart.figure.savefig(picture, format="png", dpi=130)
+    chart.figure.savefig(document, format="pdf", metadata={"CreationDate": None, "Creator": None})
+    texts = (text.encode(errors="replace") for text in (drawing, table.as_csv(chart.rows)))
+    forms = (*texts, picture.getvalue(), document.getvalue())
+    return dict(zip(file_names(chart.name), forms, strict=True))

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from . import cache, output
 from .errors import BadInput
 
 
@@ -14,6 +15,20 @@ from .errors import BadInput
 def _of_file(path: Path, _status: tuple[int, int]) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
+
+
+def of_contents(path: Path) -> str:
+    """Read anew each time, since a file's time may be too coarse to show a change."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def of_large(path: Path) -> str:
+    """The same for a large file that seldom changes. The cache remembers it."""
+    memo = cache.folder("digests") / key(ages([path]))
+    if not memo.exists():
+        output.write_atomically(memo, of_contents(path))
+    return memo.read_text()
 
 
 def ages(files: Iterable[Path | str]) -> str:

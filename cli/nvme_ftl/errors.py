@@ -17,3 +17,7 @@ class BadInput(Failure):
 
 class RunFailed(Failure):
     """The input was sound, but the run or a check did not succeed."""
+
+
+class Caution(UserWarning):
+    """A reason to doubt the figures that a call has returned."""

@@ -9,7 +9,10 @@ from . import metrics
 from .errors import BadInput
 
 _OF_A_PART = re.compile(r"(flows|phases)\.[^.]+\.(.+)", re.DOTALL)
-_OF_A_HANDLE = re.compile(r"handles\.\d+\.(host_bytes|media_bytes|write_amplification)")
+_OF_A_HANDLE = re.compile(
+    r"handles\.\d+\.(host_bytes|drained_bytes|media_bytes|write_amplification)"
+)
+_AMPLIFICATION = re.compile(r"(?!precondition\.).*\.write_amplification")  # 0 if there is none
 
 
 def flatten(result: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -101,4 +104,8 @@ def lacking_requests(name: str, fields: Mapping[str, Any]) -> str | None:
 def measured(result: Mapping[str, Any]) -> dict[str, Any]:
     """Flattened, and without such figures, which would beat any real ones."""
     flat = flatten(result)
-    return {name: value for name, value in flat.items() if not lacking_requests(name, flat)}
+    return {
+        name: value
+        for name, value in flat.items()
+        if not lacking_requests(name, flat) and (value or not _AMPLIFICATION.fullmatch(name))
+    }

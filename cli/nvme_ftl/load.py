@@ -15,7 +15,7 @@ _MOST_QUEUE_DEPTH = 2**20
 _MOST_TIME_SCALE = 1e12
 _CPU_FILE = re.compile(r"(.*\.blktrace\.)(\d+)((?:\.[a-z]\w*)?)", re.DOTALL)
 _OF_TRACES = (
-    "format", "columns", "time_unit", "time_scale", "device", "window", "wrap", "no_place", "loop",
+    "format", "columns", "time_unit", "time_scale", "device", "window", "wrap", "loop",
     "until_settled",
 )  # fmt: skip
 _JOBS = core.CHECKOUT / "guest-scripts/jobs"

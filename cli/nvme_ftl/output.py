@@ -4,10 +4,18 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import BadInput, RunFailed
+
+# What `report` and `explain` make of a run or a comparison, and a later one outdates.
+VIEWS = ("report.html", "plots", "timeline.json")
+_MARKERS = {
+    "a comparison": "compare.json",
+    "a single run": "details.json",
+    "a guest's run": "console.log",
+}
 
 
 def prepare_folder(path: Path, flag: str = "--out") -> None:
@@ -20,45 +28,14 @@ def prepare_folder(path: Path, flag: str = "--out") -> None:
         raise BadInput(f"{flag}: cannot write to the folder {path}")
 
 
-def prepare_file(path: Path, flag: str, inputs: Iterable[str | Path] = ()) -> None:
-    """The same for a file, which must be none of the run's own `inputs`."""
-    if path.is_dir() or (path.exists() and not os.access(path, os.W_OK)):
-        raise BadInput(f"{flag}: cannot write to {path}")
-    if path.is_file() and any(os.path.exists(each) and path.samefile(each) for each in inputs):
-        raise BadInput(f"{flag}: {path} is an input of this run, and would be overwritten")
-    if not path.exists():
-        prepare_folder(path.parent, flag)
-
-
-def _refuse_mixing(path: Path, name: str, kind: str) -> None:
-    """The files of the two would pass for one run's."""
-    if (path / name).exists():
-        raise BadInput(f"--out: {path} holds {kind}. Name another folder, or remove its {name}.")
-
-
-def prepare_for_run(path: Path) -> None:
-    prepare_folder(path)
-    _refuse_mixing(path, "compare.json", "a comparison")
-
-
-def prepare_for_comparison(path: Path) -> None:
-    prepare_folder(path)
-    _refuse_mixing(path, "details.json", "a single run")
-
-
-def prepare_for_replay(path: Path) -> None:
-    prepare_for_run(path)
-    _refuse_mixing(path, "console.log", "a guest's run")
-
-
-def clear(folder: Path, *names: str) -> None:
-    """Removes those files, and what `report` and `explain` made of an earlier run."""
-    if (folder / "report.html").exists():
-        for kind in ("svg", "png", "pdf", "csv"):
-            for plot in list(folder.glob(f"plots/*.{kind}")):
-                plot.unlink()
-    for name in (*names, "report.html", "timeline.json"):
-        (folder / name).unlink(missing_ok=True)
+def refuse_mixing(folder: Path, *kinds: str) -> None:
+    """Refuses a folder with the files of such a command, which would pass for this one's."""
+    for kind in kinds:
+        if (folder / _MARKERS[kind]).exists():
+            raise BadInput(
+                f"--out: {folder} holds {kind}. Name another folder, or remove its "
+                f"{_MARKERS[kind]}."
+            )
 
 
 @contextlib.contextmanager
@@ -71,12 +48,17 @@ def writing(path: Path) -> Iterator[None]:
         raise RunFailed(f"cannot write {path}: {error.strerror}{limit}") from error
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_atomically(path: Path, contents: str | bytes) -> None:
     """An interruption leaves the old file or the new one, never a part."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with writing(path):
-            draft.write_text(text, encoding="utf-8", errors="replace", newline="")
-            draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+    data = contents.encode(errors="replace") if isinstance(contents, str) else contents
+    with writing(path):
+        if path.exists() and not path.is_file():  # such as /dev/null, which must stay a device
+            path.write_bytes(data)
+            return
+        target = path.resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            draft.write_bytes(data)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

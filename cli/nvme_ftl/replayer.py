@@ -19,8 +19,13 @@ def command(action: str, arguments: Sequence[str] = ()) -> list[str]:
     return [str(core.build().replayer), action, *arguments]
 
 
-def relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]:
-    """Passes on notes and progress. Returns the other lines, which explain a failure."""
+def relay(
+    lines: Iterable[str], tell: Callable[[str], None] | None, cautions: list[str] | None = None
+) -> list[str]:
+    """Passes on notes and progress. Returns the other lines, which explain a failure.
+
+    Its warnings are about the figures, so they go into `cautions` if that is given.
+    """
     complaints = []
     shown, bar = "", progress.display("")
     try:
@@ -32,6 +37,8 @@ def relay(lines: Iterable[str], tell: Callable[[str], None] | None) -> list[str]
                     bar.close()
                     shown, bar = label, progress.display(label, unit)
                 bar.update(int(done), int(total))
+            elif kind == "warning" and cautions is not None:
+                cautions.append(text)
             elif kind in ("note", "warning"):
                 bar.close()
                 (tell or progress.note)(text if kind == "note" else f"warning: {text}")
@@ -56,6 +63,7 @@ def _run(
     tell: Callable[[str], None] | None,
     stdin: IO[bytes] | None,
     stdout: IO[bytes] | int,
+    cautions: list[str] | None = None,
 ) -> str:
     with subprocess.Popen(
         command(action, arguments),
@@ -70,13 +78,13 @@ def _run(
         reader = threading.Thread(target=printed.extend, args=[process.stdout or ()])
         reader.start()
         try:
-            complaints = relay(process.stderr or (), tell)
+            complaints = relay(process.stderr or (), tell, cautions)
             process.wait()
         finally:
             process.kill()
             reader.join()
     if process.returncode == core.CANNOT_LOAD and core.restore_libraries():
-        return _run(action, arguments, tell, stdin, stdout)
+        return _run(action, arguments, tell, stdin, stdout, cautions)
     plugins = [os.path.basename(each) for each in arguments if each.startswith("--plugin=")]
     if process.returncode < 0 and plugins:
         complaints.append(f"A plug-in may be the cause: it had {', '.join(plugins)}.")
@@ -86,10 +94,13 @@ def _run(
 
 
 def call(
-    action: str, arguments: Sequence[str] = (), tell: Callable[[str], None] | None = None
+    action: str,
+    arguments: Sequence[str] = (),
+    tell: Callable[[str], None] | None = None,
+    cautions: list[str] | None = None,
 ) -> str:
     """Returns the replayer's JSON. With `tell`, notes go there and no progress is shown."""
-    return _run(action, arguments, tell, None, subprocess.PIPE)
+    return _run(action, arguments, tell, None, subprocess.PIPE, cautions)
 
 
 def ask(action: str, arguments: Sequence[str] = (), stdin: IO[bytes] | None = None) -> Any:

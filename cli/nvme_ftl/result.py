@@ -5,16 +5,21 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import fields
+from . import cautions, fields
+
+
+def as_text(tree: Mapping[str, Any]) -> str:
+    return json.dumps(tree, indent=2) + "\n"
 
 
 class Result(Mapping[str, Any]):
     """Indexed by field, as in result["host.write.iops"]."""
 
     def __init__(self, text: str) -> None:
-        self.text = text  # result.json, with the library's own spelling of each figure
+        self.text = text  # of result.json
         self.tree: dict[str, Any] = json.loads(text)
-        self._fields = fields.flatten(self.tree)
+        self.cautions = cautions.of(self.tree)
+        self._fields = {**fields.flatten(self.tree), "cautions": self.cautions}
 
     def __getitem__(self, field: str) -> Any:
         return self._fields[field]

@@ -7,16 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from . import text
 from .errors import BadInput
 
 _FORMAT = 1
+_MOST_BYTES = 2 * 2**30  # a comparison of the most runs that --vary allows
 
 
 def read(folder: Path, name: str) -> dict[str, Any] | None:
     """None if the folder lacks the file."""
     path = folder / name
     try:
-        contents = json.loads(path.read_bytes())
+        contents = json.loads(text.read_at_most(path, _MOST_BYTES))
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:

@@ -132,7 +132,9 @@ def _handles(handles: dict[str, Any]) -> str:
     rows = [["handle", "host", "flash", "write amplification"]]
     for name, own in handles.items():
         if own["media_bytes"] or own["host_bytes"]:
-            amplification = f"{own['write_amplification']:.3f}" if own["host_bytes"] else "-"
+            amplification = (
+                f"{own['write_amplification']:.3f}" if own["write_amplification"] else "-"
+            )
             sizes = map(units.size, (own["host_bytes"], own["media_bytes"]))
             rows.append([name, *sizes, amplification])
     return table.render(rows) if rows[1:] else ""
@@ -196,7 +198,7 @@ def render(result: dict[str, Any], more_facts: Sequence[list[str]] = ()) -> str:
         if figures["latency_ns"]["total"]
     ]
     work = "{reads:,} reads, {programs:,} programs, {erases:,} erases".format(**flash)
-    if flash["programs"]:
+    if flash["write_amplification"]:
         work += f"; write amplification {flash['write_amplification']:.3f}"
     facts.append(["flash", work])
     is_hybrid = drive["ftl.scheme"] in _HYBRIDS or any(result["merges"].values())
@@ -211,7 +213,7 @@ def render(result: dict[str, Any], more_facts: Sequence[list[str]] = ()) -> str:
         facts.append(
             [
                 "placed",
-                f"{units.size(ageing['placed_bytes'])} that the trace reads before it writes",
+                f"{units.size(ageing['placed_bytes'])} that the load reads before it writes",
             ]
         )
     facts += _traces(result)

@@ -2,8 +2,21 @@
 """Users' files as text."""
 
 import codecs
+from pathlib import Path
+
+from . import units
+from .errors import BadInput
 
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def read_at_most(path: Path, most_bytes: int) -> bytes:
+    """Refuses a longer file, or an endless one such as /dev/zero. Raises OSError."""
+    with path.open("rb") as file:
+        data = file.read(most_bytes + 1)
+    if len(data) > most_bytes:
+        raise BadInput(f"{path} is longer than the limit of {units.size(most_bytes)}")
+    return data
 
 
 def decode(data: bytes, errors: str = "strict") -> str:

@@ -4,6 +4,9 @@
  *
  * $ncpus and $mb_memory become the guest's. A job file that has a clean copy, at its own path under
  * $NVME_FTL_CLEAN, is read from there, and its includes are still sought beside the original.
+ *
+ * Nothing that a job names may run here, so no library can be opened. fio would load an external
+ * engine to learn its options.
  */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for RTLD_NEXT
 #include <dlfcn.h>
@@ -36,4 +39,11 @@ FILE *fopen64(const char *path, const char *mode)
         file = next(clean, mode);
     }
     return file ? file : next(path, mode);
+}
+
+void *dlopen(const char *file, int mode)
+{
+    (void)file;
+    (void)mode;
+    return NULL;
 }

@@ -38,9 +38,9 @@ def test_the_keywords_are_the_flags(command, known):
 def test_a_replay_prints_nothing_and_keeps_what_it_had_to_say(tmp_path, capfd):
     (trace := tmp_path / "trace").write_text("a title\n" + ascii_trace([(0, "w", 0)]))
     keys = {"nand.ways": 1, "nand.multi_plane": False}
-    result = nvme_ftl.replay(
-        trace, workload=[WRITES, "rw=read,size=4k"], profile="textbook", set=keys
-    )
+    loads = [WRITES, "rw=read,size=4k"]
+    with pytest.warns(nvme_ftl.Caution, match="unwritten data"):
+        result = nvme_ftl.replay(trace, workload=loads, profile="textbook", set=keys, no_place=True)
     assert (result["host.write.bytes"], result["drive.nand.ways"]) == (4 * PAGE, 1)
     assert list(result.flows["write.requests"]) == [1, 3, 0]
     assert "skipped 1 title" in result.notes[0]

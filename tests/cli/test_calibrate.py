@@ -53,7 +53,7 @@ def said(monkeypatch):
 def test_the_jobs_name_no_device_warn_and_run_as_they_are(tmp_path):
     printed = succeed("calibrate", "--jobs", tmp_path).stdout
     assert "DESTROY" in printed and "hours" in printed
-    jobs = sorted(tmp_path.iterdir())
+    jobs = sorted(tmp_path.glob("[!.]*"))
     assert [path.name for path in jobs] == ["1-new.fio", "2-aged.fio", "3-counted.fio"]
     for path in jobs:
         assert "DESTROYS" in path.read_text() and path.name in printed

@@ -42,7 +42,7 @@ def test_a_sweep_outlives_a_worker_killed_in_mid_run(cluster, tmp_path):
     assert sweep.returncode == 0
     assert results(shown) == results(succeed(*SWEEP, SEEDS).stdout)
     kept = {path.name for path in tmp_path.glob("sweep/runs/*/*")}
-    assert kept == {"result.json", "details.json", "notes.txt"}
+    assert kept == {"result.json", "details.json", "notes.txt", ".nvme-ftl-files.json"}
 
     plugged = [*SWEEP, "--vary=gc.policy=windowed,greedy", "--precondition=fill", PLUGIN]
     there, here = succeed(*plugged, f"--scheduler={address}"), succeed(*plugged)

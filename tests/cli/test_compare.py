@@ -35,11 +35,11 @@ def test_every_combination_reaches_the_table_csv_and_json(tmp_path):
     with (tmp_path / "compare.csv").open() as file:
         assert [float(row[f"relative.{MEAN}"]) for row in csv.DictReader(file)] == [
             0.5,
-            0.55,
+            110 / 210,
             1,
-            1.05,
+            1,
         ]
-    assert "-45.0%" in done.stdout.splitlines()[2]
+    assert "-47.6%" in done.stdout.splitlines()[2]
 
 
 def test_a_failed_run_is_reported_and_does_not_end_the_others(tmp_path):

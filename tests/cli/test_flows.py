@@ -165,7 +165,7 @@ def test_a_name_stays_text_in_the_log(tmp_path):
 
 def test_the_log_never_replaces_an_input(tmp_path):
     (trace := tmp_path / "trace").write_text(ascii_trace([(0, "w", 0)]))
-    assert "is an input" in refusal("replay", trace, "--log-requests", trace)
+    assert "is also a trace" in refusal("replay", trace, "--log-requests", trace)
 
 
 def test_a_recording_carries_its_flows_and_phases(recording):

@@ -140,7 +140,7 @@ def test_expectations():
     for _ in range(30 * CASES):
         text = os.fsdecode(mutate(b"virtual_ns <= 1.5e1 ns", chance))
         try:
-            verdicts.add(Expectation(text, result).judge(result)[0].passed)
+            verdicts.add(Expectation(text, result, False).judge(result)[0].passed)
         except BadInput:
             verdicts.add("refused")
     assert verdicts == {True, False, "refused"}

@@ -54,8 +54,8 @@ def test_after_a_trim_nothing_is_read_or_copied():
 
 def test_reads_of_a_blank_drive_are_counted_and_warned_of():
     arguments = ["replay", *TEXTBOOK, "--workload=rw=randread,number_ios=100"]
-    assert "100 of 100 reads were of unwritten data" in succeed(*arguments).stderr
-    assert succeed(*arguments, "--precondition=fill").stderr == ""
+    assert "100 of 100 reads were of unwritten data" in succeed(*arguments, "--no-place").stderr
+    assert succeed(*arguments).stderr == ""
 
 
 def test_an_edited_profile_takes_effect_and_a_missing_one_is_an_error(tmp_path):

@@ -10,7 +10,7 @@ from nvme_ftl import packages
 from nvme_ftl.drive import Drive
 from nvme_ftl.errors import BadInput, RunFailed
 from nvme_ftl.load import Load
-from nvme_ftl.replaying import replay
+from nvme_ftl.replaying import claim, replay
 
 PACKAGE = CHECKOUT / "cli/nvme_ftl"
 COMMAND_LINES_OWN = {
@@ -27,7 +27,8 @@ COMMAND_LINES_OWN = {
 def test_a_load_on_a_drive_gives_a_result_by_field(capfd, tmp_path):
     trace = tmp_path / "trace"
     trace.write_text("a title, which earns a note\n0 0 0 8 0\n")
-    result = replay(Drive("textbook"), Load(trace=str(trace)), out=tmp_path / "out")
+    with claim(tmp_path / "out") as out:
+        result = replay(Drive("textbook"), Load(trace=str(trace)), out)
     assert (result["host.write.latency_ns.max"], result["trace.requests"]) == (WRITE_NS, 1)
     assert (tmp_path / "out/result.json").read_text() == result.text
     assert capfd.readouterr() == ("", "")

@@ -2,6 +2,7 @@
 """Replay of what `run --record` saves. The guest's tests replay a real one."""
 
 import json
+import re
 
 import pytest
 from cli_support import READ_NS, WRITE_NS, nvme_ftl, refusal, sets, succeed
@@ -31,6 +32,10 @@ def test_a_recording_brings_its_drive_and_is_checked(recording):
 def test_a_latency_that_differs_fails_the_replay(recording, old, new):
     done = nvme_ftl("replay", "-", stdin=recording.replace(old, new).encode())
     assert (done.returncode, "does not replay as recorded" in done.stderr) == (1, True)
+    older = re.sub("release .*", "release 0.1.5", recording.replace(old, new))
+    result = json.loads(succeed("replay", "-", "--json", stdin=older.encode()).stdout)
+    assert "another release (0.1.5)" in result["cautions"][-1]
+    assert result["host"]["write"]["latency_ns"]["total"] == WRITE_NS
 
 
 def test_a_recording_replays_on_another_drive_with_nothing_placed(recording):

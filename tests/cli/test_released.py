@@ -153,7 +153,7 @@ def test_stored_studies_are_read_and_run(stored, tmp_path):
 
 
 def test_an_aged_image_without_data_is_still_full(stored):
-    image = ("--image", stored / "aged.img", "--throw-away")
+    image = ("--image", stored / "aged.img", "--throw-away", "--no-place")
     result = printed("replay", *image, "--workload=rw=read")
     assert (result["host"]["read"]["requests"], result["host"]["read"]["unmapped"]) == (6144, 0)
     assert result["wear"]["min"] > 0
@@ -226,7 +226,7 @@ def test_plugins_of_all_kinds_built_against_the_released_header_run(plugins):
 
 @since("0c433cd")
 def test_an_image_with_plugins_state_is_still_full(stored, plugins):
-    image = ("--image", stored / "plugged.img", "--throw-away")
+    image = ("--image", stored / "plugged.img", "--throw-away", "--no-place")
     line = [plugins["windowed"], plugins["by_count"], *image, "--workload=rw=read"]
     reads = printed("replay", *line)["host"]["read"]
     assert (reads["requests"], reads["unmapped"]) == (6144, 0)
@@ -242,3 +242,11 @@ def test_every_python_call_takes_its_keywords(interface):
 @since("0c433cd")
 def test_a_python_program_of_the_release_runs(release, tmp_path):
     keep.run_python(release, "replays", tmp_path)
+
+
+@since("0c433cd")
+def test_a_recording_that_a_correction_moves_still_replays_and_says_so(stored):
+    """Its steady drive stood at another point of GC's cycle."""
+    result = printed("replay", stored / "aged-recording")
+    assert "another release (0.2.0 or earlier) made this recording" in result["cautions"][-1]
+    assert result["host"]["write"]["bytes"] == 8 * 64 * 1024

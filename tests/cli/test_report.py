@@ -212,7 +212,7 @@ def test_a_folder_never_mixes_the_files_of_two_runs(tmp_path):
     refusal(*replay, "--workload=rw=wrong")
     assert files() == before
     succeed(*replay, "--workload=rw=trim,number_ios=1")
-    assert files() == {"notes", "result.json", "details.json"}
+    assert files() == {"notes", "result.json", "details.json", ".nvme-ftl-files.json"}
     one_write = ascii_trace([(0, "w", 0)]).encode()
     assert nvme_ftl(*replay, "-", "--until-settled", "--loop=2", stdin=one_write).returncode == 1
     assert files() == {"notes"}

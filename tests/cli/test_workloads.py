@@ -174,7 +174,7 @@ def test_a_runtime_in_any_unit(runtime):
 
 def test_reads_that_find_nothing_are_why_a_runtime_cannot_pass():
     spec = "rw=randread,time_based,runtime=1"
-    assert "--precondition fill" in refusal("replay", *TEXTBOOK, "--workload", spec)
+    assert "--precondition fill" in refusal("replay", *TEXTBOOK, "--workload", spec, "--no-place")
 
 
 def test_a_runtime_that_stops_passing_later_is_refused_too():

@@ -189,7 +189,7 @@ def test_explain_names_padding_and_erases(tmp_path):
 )
 def test_a_load_that_does_not_suit_the_zones_is_refused(spec, remedy):
     keys = (*ZONED, *sets("zoned.max_active=2"))
-    assert remedy in refusal("replay", *TEXTBOOK, *keys, f"--workload={spec}")
+    assert remedy in refusal("replay", *TEXTBOOK, *keys, f"--workload={spec}", "--no-place")
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_a_cache_from_another_machine_gets_its_libraries_installed(tmp_path, mon
     )
     monkeypatch.setattr(packages, "ensure", lambda names: installed.write_text(" ".join(names)))
     assert replayer.call("catalog") == "loaded\n"
-    assert qemu_build.ensure().can_load()
+    assert qemu_build.ensure().version()
 
 
 def test_an_edit_to_the_library_keeps_the_same_qemu(tmp_path, paths):

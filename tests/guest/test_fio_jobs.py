@@ -1,11 +1,16 @@
 # SPDX-License-Identifier: MIT
 """Jobs that were written for other machines, in a guest."""
 
+import io
 import json
 import os
 
 import pytest
 from guest.support import CASES, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, write
+
+from nvme_ftl import client
+from nvme_ftl.api import flags, keywords
+from nvme_ftl.commands import run as command
 
 MIB = 2**20
 
@@ -50,11 +55,44 @@ def test_what_a_job_leaves_in_the_page_cache_is_counted(tmp_path):
     assert 4 * MIB <= done.result["host"]["write"]["bytes"] < 5 * MIB
 
 
-def test_a_job_beyond_the_drive_is_warned_of_before_and_after(tmp_path):
-    done = run_case(tmp_path, "size-beyond-drive", *SMALL)
-    said = done.process.stderr.splitlines()
-    assert "--set ftl.capacity=4GiB" in said[0]
-    assert said[-1] == said[0]
+def test_reads_find_data_also_in_a_replay_of_the_recording(tmp_path):
+    """A read of flash takes 60 us, and one of nothing takes no time."""
+    job = "[r]\ndirect=1\nrw=randread\nnumber_ios=50\n"
+    (tmp_path / "out/plots").mkdir(parents=True)
+    mine = [write(tmp_path / "out", name, "mine") for name in ("report.html", "plots/fig1.pdf")]
+    done = run_fio(tmp_path, job, *SMALL, "--record")
+    assert (done.result["host"]["read"]["latency_ns"]["min"], done.result["cautions"]) == (
+        60_000,
+        [],
+    )
+    assert done.result["made_by"].keys() == {"version", "guest", "kernel", "qemu"}
+    replayed = nvme_ftl("replay", done.folder / "recording.txt", "--json")
+    assert json.loads(replayed.stdout)["host"] == done.result["host"]
+
+    empty = run_fio(tmp_path, job, *SMALL, "--no-place")
+    assert empty.result["host"]["read"]["unmapped"] == 50
+    assert not (done.folder / "recording.txt").exists()
+    assert [path.read_text() for path in mine] == ["mine"] * 2
+
+
+def test_a_job_that_ramps_hides_no_other_jobs_requests(tmp_path):
+    job = "[global] direct=1 [a] rw=write number_ios=20 [b] rw=read ramp_time=50ms runtime=5ms"
+    done = run_fio(tmp_path, job.replace(" ", "\n"), *SMALL)
+    assert done.result["host"]["write"]["requests"] == 20
+    assert "job b: the result includes its ramp_time" in done.result["cautions"][0]
+
+
+def test_the_progress_of_a_job_on_files_is_fios_own(tmp_path, monkeypatch):
+    """The file system writes many times the job's bytes. Each of its writes takes equally long."""
+    shares = []
+    monkeypatch.setattr(client.Display, "describe", lambda _, so_far, share: shares.append(share))
+    job = (CASES / "small-synced-writes.fio").read_text().replace("size=8m", "size=2m")
+    args = flags.parse(command.add_arguments, {"fio": write(tmp_path, "j", job)}, keywords.Run)
+    command.execute(args, io.StringIO())
+    known = [share for share in shares if share]
+    assert known == sorted(known)
+    assert any(share < 0.7 for share in known)
+    assert known.count(0.99) <= max(len(known) // 5, 2)
 
 
 @pytest.mark.full

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """What becomes of a job file before any guest boots."""
 
+import subprocess
+
 import pytest
 from guest.support import CASES, nvme_ftl, write
 
@@ -14,8 +16,8 @@ DRIVE = "filename=/dev/nvme0n1\n"
 
 
 def planned(path, drives=1, **options):
-    guest = GuestOptions(**options)
-    return plan.make(reading.read(str(path), guest), guest, [GIB] * drives, None)
+    keys = {"capacity_bytes": GIB, "ftl.scheme": "page"}
+    return plan.make(reading.read(str(path), GuestOptions(**options)), [keys] * drives, None)
 
 
 @pytest.fixture
@@ -64,7 +66,14 @@ def test_the_guests_cpus_and_memory_are_those_that_a_job_computes_with(plan_of):
     ("text", "message"),
     [
         ("[a]\niodeph=4\n", "Bad option <iodeph=4>\n  Did you mean iodepth?"),
-        ("[a]\nbs=${NOT_SET_ANYWHERE}\n", "NOT_SET_ANYWHERE: give each as --env"),
+        ("[a]\nbs=${NOT_SET_ANYWHERE}\n", "NOT_SET_ANYWHERE, which fio would take as empty"),
+        ("[a]\ndescription=a${NOT_SET_ANYWHERE}\n", "as --env NAME= if it is to be empty"),
+        ("[a]\noffset=1g\n", "ftl.capacity=2GiB"),
+        ("[a]\nsize=1g\nnumjobs=4\noffset_increment=1g\n", "reaches 4 GiB.*ftl.capacity=4GiB"),
+        ("[a]\nsize=2g\nnumjobs=4\n", "ftl.capacity=2GiB"),
+        ("[a]\nfilesize=2g\nnumjobs=4\noffset_increment=256m\n", "ftl.capacity=2GiB"),
+        ("[a]\noffset=50%\nsize=1536m\n", "ftl.capacity=4GiB"),
+        ("[a]\noffset=100%\nsize=1m\n", "Use a smaller size or offset"),
         ("[a]\ninclude job\n", "No new sections in included files"),
         ("[a]\ninclude absent\n", "unable to open"),
         ("[global]\nbs=4k\n", "defines no job"),
@@ -138,23 +147,94 @@ def test_no_file_of_a_job_is_left_in_memory(plan_of, named, placed, mount_point)
         ("direct=1\nsize=100%", None),
         ("buffered=0", None),
         ("rw=write\nfsync=1", None),
-        ("direct=1\noffset=1g", "ftl.capacity=2GiB"),
-        ("direct=1\nsize=512m\nnumjobs=6\noffset_increment=512m", "reaches 3 GiB"),
-        ("direct=1\ndirectory=/mnt\nsize=512m\nnumjobs=4", "files take 2 GiB"),
+        ("direct=1\noffset=50%\nsize=100%", None),
+        ("direct=1\nramp_time=1\n[b]\ndirect=1\nramp_time=1", None),
+        ("direct=1\n[b]\ndirect=1\nramp_time=1", "job b: the result includes its ramp_time"),
         ("rw=read\nfsync=1", "page cache"),
         ("direct=1\n[b]\nioengine=null", "job b: the engine or the file is not a drive's"),
-        ("direct=1\nioengine=io_uring\nsqthread_poll=1", "--cpus 2"),
-        ("direct=1\ndescription=a${NOT_SET_ANYWHERE}", "takes as empty"),
+        ("direct=1\nioengine=io_uring\nsqthread_poll=1", "shares the one CPU"),
     ],
 )
-def test_a_job_whose_figures_could_mislead_gets_a_warning(plan_of, options, warning):
-    warnings = plan_of(f"[a]\n{options}\n").warnings
+def test_a_job_whose_figures_could_mislead_gets_a_caution(plan_of, options, warning):
+    warnings = plan_of(f"[a]\n{options}\n").cautions
     assert [warning in each for each in warnings] == ([True] if warning else [])
 
 
 def test_the_share_done_follows_groups_by_time_and_by_size(plan_of):
-    text = "[a]\nruntime=3\nramp_time=1\ntime_based\n[b]\nstonewall\nsize=1m\nnumjobs=2\nloops=2\n"
+    text = "[global]\ndirect=1\n[a]\nruntime=3\nramp_time=1\ntime_based\n"
+    text += "[b]\nstonewall\nsize=1m\nnumjobs=2\nloops=2\n"
     share = plan_of(text).job.share_done
     assert share(Served(0, 2**20, 10**9)) == 1 / 4 / 2
     assert share(Served(0, 4 * 2**20, 4 * 10**9)) == 1 / 2
     assert share(Served(0, 7 * 2**20, 9 * 10**9)) == (1 + 3 / 4) / 2
+
+
+def test_a_polling_thread_gets_a_cpu_unless_the_user_chose(tmp_path):
+    job = str(write(tmp_path, "job", "[a]\nioengine=io_uring\nsqthread_poll=1\n"))
+    assert [reading.read(job, GuestOptions(), may).guest.cpus for may in (True, False)] == [2, 1]
+
+
+def test_the_advice_for_files_covers_all_clones_once(plan_of):
+    job = "[a]\ndirectory=/mnt\nsize=512m\nnumjobs=4\n"
+    assert plan_of(job).room_for_files == "--set ftl.capacity=3GiB"
+    assert plan_of(job + "filename=shared\n").room_for_files is None
+
+
+@pytest.mark.parametrize(
+    ("words", "mebibytes"),
+    [
+        ("[r] rw=randread number_ios=10", [(0, 1024)]),
+        ("[r] rw=read offset=3m io_size=2m", [(3, 2)]),
+        ("[m] rw=randrw size=1m numjobs=2 offset_increment=4m", [(0, 1), (4, 1)]),
+        ("[m] rw=randrw rwmixread=0", []),
+        ("[w] rw=write verify=crc32c", []),
+        ("[w] rw=randwrite offset=1m size=1m [r] stonewall rw=randread size=4m", [(0, 1), (2, 2)]),
+        ("[w] rw=write size=1m [r] rw=randread size=1m", [(0, 1)]),
+        ("[w] rw=write size=1m runtime=1 [r] stonewall rw=randread size=1m", [(0, 1)]),
+        ("[f] rw=randread filename=file size=1m", []),
+    ],
+)
+def test_what_a_job_reads_and_no_earlier_group_wrote_is_placed(plan_of, words, mebibytes):
+    (ranges,) = plan_of(words.replace(" ", "\n")).unwritten
+    assert ranges == ";".join(f"{start << 20}+{size << 20}" for start, size in mebibytes)
+
+
+def test_what_a_log_reads_before_it_writes_is_placed(tmp_path, plan_of):
+    actions = ("add", "open", "write 0 4096", "read 0 4096", "read 8192 4096", "read 20480 512")
+    log = write(
+        tmp_path, "log", "fio version 2 iolog\n" + "".join(f"/dev/x {a}\n" for a in actions)
+    )
+    assert plan_of(f"[a]\nread_iolog={log}\n").unwritten == [f"8192+{20480 + 512 - 8192}"]
+
+
+LEAVES_A_MARK = """
+#include <stdio.h>
+__attribute__((constructor)) static void start(void) { fclose(fopen("%s", "w")); }
+"""
+
+
+@pytest.mark.parametrize("kind", ["external:", ""])
+def test_a_jobs_engine_is_never_loaded_on_the_host(tmp_path, plan_of, kind):
+    source = write(tmp_path, "x.c", LEAVES_A_MARK % (tmp_path / "mark"))
+    subprocess.run(["gcc", "-shared", "-fPIC", source, "-o", tmp_path / "x.so"], check=True)
+    job = f"[a]\nits_option=7\nioengine={kind}{tmp_path}/x.so\nits_switch\n"
+    if kind:  # the guest gets it, with its options
+        lines = plan_of(job).job.input.decode().splitlines()
+        assert lines[1:4] == ["its_option=7", "ioengine=external:/job/read/0", "its_switch"]
+    else:
+        with pytest.raises(BadInput, match="not loadable"):
+            plan_of(job)
+    assert not (tmp_path / "mark").exists()
+
+
+@pytest.mark.parametrize(
+    ("case", "flags", "advice"),
+    [
+        ("beyond", (), "--set ftl.capacity=10GiB"),
+        ("too-many-zones", ("--profile=zoned-small",), "--set zoned.max_active=100"),
+    ],
+)
+def test_a_job_that_the_drive_cannot_take_is_refused_with_the_key(tmp_path, case, flags, advice):
+    done = nvme_ftl("run", "--fio", CASES / f"{case}.fio", *flags, "--out", tmp_path)
+    assert (done.returncode, advice in done.stderr) == (2, True)
+    assert not (tmp_path / "console.log").exists()

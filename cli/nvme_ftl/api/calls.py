@@ -3,13 +3,12 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
-from typing import Any, TypeVar, Unpack
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import TypeVar, Unpack
 
-from .. import client
-from ..checks import Checks
-from ..errors import Failure, RunFailed
-from ..progress import warn
+from .. import cautions, client
+from ..errors import Caution, Failure, RunFailed
 from . import flags, keywords
 from .results import Comparison, CrashReport, Result, table, warnings_among
 
@@ -34,19 +33,18 @@ def _listening() -> Iterator[list[str]]:
         client.current = before
 
 
-def _unless(failure: Failure | None, returned: _Returned) -> _Returned:
+def _unless(failure: Failure | None, returned: _Returned, doubts: Iterable[str] = ()) -> _Returned:
+    for caution in doubts:
+        warnings.warn(caution, Caution, stacklevel=3)
     if failure:
         failure.result = returned
         raise failure
     return returned
 
 
-def _failed_checks(
-    gates: Checks, tree: dict[str, Any], notes: list[str], fault: Failure | None = None
-) -> Failure | None:
-    status = gates.apply(tree, str(fault) if fault else None)
+def _failed_checks(status: int, notes: list[str]) -> Failure | None:
     failed = [note for note in notes if note.startswith("FAILED ")]
-    return fault or (RunFailed("\n".join(failed)) if status else None)
+    return RunFailed("\n".join(failed)) if status else None
 
 
 def replay(*traces: keywords.File, **given: Unpack[keywords.Replay]) -> Result:
@@ -56,27 +54,25 @@ def replay(*traces: keywords.File, **given: Unpack[keywords.Replay]) -> Result:
     with _listening() as notes:
         args = flags.parse(command.add_arguments, {"trace": traces} | dict(given), keywords.Replay)
         result, gates = command.execute(args)
-        failure = _failed_checks(gates, result.tree, notes)
-    return _unless(failure, Result(result.text, notes, args.out))
+        failure = _failed_checks(gates.apply(result.tree), notes)
+    return _unless(failure, Result(result.text, notes, args.out), result.cautions)
 
 
 def run(**given: Unpack[keywords.Run]) -> Result:
     """Runs a `fio` job file or a `script` in a Linux guest. The first call builds QEMU."""
     from ..commands import run as command
-    from ..vm import cpu_load, results
+    from ..vm import results
 
     with _listening() as notes:
         ran = command.execute(flags.parse(command.add_arguments, given, keywords.Run), None)
         if ran.outcome.stop and ran.outcome.stop.is_interrupt:
             raise KeyboardInterrupt
-        load = cpu_load.read(ran.outcome.folder)
-        for warning in filter(None, [*ran.warnings, load and load.warning()]):
-            warn(warning)
-        failure = _failed_checks(ran.gates, ran.outcome.result(), notes, ran.fault)
+        status = ran.apply_checks()
+        failure = ran.fault or _failed_checks(status, notes)
     folders = [results.drive_folder(ran.outcome.folder, index) for index in range(ran.drive_count)]
     first, *others = (Result((each / "result.json").read_text(), notes, each) for each in folders)
     first.next_drives = others
-    return _unless(failure, first)
+    return _unless(failure, first, [said for each in (first, *others) for said in each.cautions])
 
 
 def compare(*traces: keywords.File, **given: Unpack[keywords.Compare]) -> Comparison:
@@ -92,7 +88,8 @@ def compare(*traces: keywords.File, **given: Unpack[keywords.Compare]) -> Compar
         Result(json.dumps(each.result), each.notes, each.folder) if each.result else None
         for each in outcomes
     ]
-    warnings = [*warnings_among(notes), *(w for each in results if each for w in each.warnings)]
+    doubts = cautions.of_many((each.run.label, each.cautions) for each in outcomes)
+    said = [*warnings_among(notes), *(w for each in results if each for w in each.warnings)]
     failed = [f"{each.run.label}: {each.failure}" for each in outcomes if each.failure]
     return _unless(
         RunFailed("\n".join(failed)) if failed else None,
@@ -101,8 +98,10 @@ def compare(*traces: keywords.File, **given: Unpack[keywords.Compare]) -> Compar
             results,
             comparison.as_table(),
             notes,
-            list(dict.fromkeys(warnings)),
+            list(dict.fromkeys(said)),
+            doubts,
         ),
+        doubts,
     )
 
 

@@ -80,6 +80,7 @@ class Replay(Drive, _Load, _Job, _OneResult, total=False):
 class Run(Drive, _Guest, _OneResult, total=False):
     script: File
     filesystem: str
+    no_place: bool
     record: bool | File
     power_cut: str | int
     clock: str

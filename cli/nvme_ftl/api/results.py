@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import cautions, fields, result, summary
+from .. import fields, result, summary
 
 _WARNING = "warning: "
 
@@ -34,7 +34,7 @@ class Result(result.Result):
     def __init__(self, text: str, notes: Iterable[str] = (), folder: Path | None = None) -> None:
         super().__init__(text)
         self.notes = list(notes)  # all that the command would have said
-        self.warnings = [*warnings_among(self.notes), *cautions.of(self.tree)]
+        self.warnings = list(dict.fromkeys([*warnings_among(self.notes), *self.cautions]))
         self.folder = folder  # of the run's files, if it has any
         self.next_drives: list[Result] = []
 
@@ -76,6 +76,7 @@ class Comparison:
     text: str = field(repr=False)
     notes: list[str]
     warnings: list[str]
+    cautions: list[str]  # each kind once, with the rows that it holds for
 
     def __str__(self) -> str:
         return self.text

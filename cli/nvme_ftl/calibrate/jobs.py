@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import output
+from .. import files
 from .measurement import PREPARATION
 
 CHECK_SUFFIX = "-check"  # of a job that the fit leaves out
@@ -118,12 +118,11 @@ _FILES = {
 
 def write(folder: Path) -> dict[Path, float]:
     """Returns each file, in the order to run them, and its seconds on a common 1 TB drive."""
-    output.prepare_folder(folder, "--jobs")
-    written = {}
+    texts, written = {}, {}
     for stem, (purpose, parts) in _FILES.items():
         jobs = [job for part in parts for job in part()]
         sections = ("\n".join([f"\n[{job.name}]", "stonewall", *job.words.split()]) for job in jobs)
-        text = _HEAD.format(purpose=purpose, stem=stem) + "\n".join(sections) + "\n"
-        output.write_atomically(path := folder / f"{stem}.fio", text)
-        written[path] = sum(job.typical_s for job in jobs)
+        texts[f"{stem}.fio"] = _HEAD.format(purpose=purpose, stem=stem) + "\n".join(sections) + "\n"
+        written[folder / f"{stem}.fio"] = sum(job.typical_s for job in jobs)
+    files.write_all(folder, texts, "--jobs")
     return written

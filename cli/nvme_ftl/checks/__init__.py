@@ -6,11 +6,12 @@ gates = Checks(drive.blank_result, ["flash.erases == 0"])  # before the run: ref
 status = gates.apply(result)
 """
 
+import fnmatch
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import fields, output
+from .. import cautions, fields, output, trust
 from ..errors import BadInput
 from ..progress import note
 from .verdict import Verdict
@@ -25,6 +26,7 @@ class Checks:
         tolerances: Sequence[str] = (),
         junit: Path | None = None,
         has_metrics: bool = False,
+        allows_empty_reads: bool = False,
     ) -> None:
         """`blank` gives a result with every field. It is called only if there are checks.
 
@@ -32,6 +34,7 @@ class Checks:
         """
         self._junit = junit
         self._judges: list[Callable[[dict[str, Any]], list[Verdict]]] = []
+        self._named: list[str] = []  # the fields, or their patterns, that the user spelt out
         if tolerances and not baseline:
             raise BadInput("--tolerance needs --baseline")
         if expectations or baseline:
@@ -39,39 +42,62 @@ class Checks:
             from .expectation import Expectation
 
             known = fields.Known(blank(), has_metrics)
-            self._judges += [Expectation(text, known).judge for text in expectations]
+            expected = [Expectation(text, known, allows_empty_reads) for text in expectations]
+            self._judges += [each.judge for each in expected]
+            self._named += [each.field for each in expected]
             if baseline:
-                self._judges.append(Baseline(baseline, tolerances, known).judge)
+                stored = Baseline(baseline, tolerances, known)
+                self._judges.append(stored.judge)
+                self._named += stored.patterns
         if self._junit:
-            if self._junit.is_dir():
-                raise BadInput(f"--junit: {self._junit} is a folder; name a file")
-            output.prepare_folder(self._junit.parent, "--junit")
             # Stands until the run ends, so that CI never finds an earlier run's report.
             self.run_failed("the run did not finish")
 
-    def apply(self, result: dict[str, Any], run_failure: str | None = None) -> int:
+    def _expects_errors(self, flat: dict[str, Any]) -> bool:
+        """Whether a check names a count of errors, and the run had some there."""
+        patterns = [name for name in self._named if "errors" in name]
+        counts = [name for name in flat if name.endswith(".errors") and flat[name]]
+        return any(fnmatch.filter(counts, pattern) for pattern in patterns)
+
+    def _spoiler(self, flats: Sequence[dict[str, Any]]) -> str | None:
+        """What makes every figure of the run a wrong one to gate on."""
+        if flats[0].get("partial"):
+            return "the result is partial"
+        if self._expects_errors(flats[0]):
+            return None
+        failed = next(filter(None, map(trust.failed_requests, flats)), None)
+        return failed and f"{failed}. If that is meant, check their `errors` too"
+
+    def apply(
+        self,
+        result: dict[str, Any],
+        run_failure: str | None = None,
+        other_drives: Sequence[dict[str, Any]] = (),
+    ) -> int:
         """Reports each check, and returns the exit status."""
-        flat = fields.flatten(result)
-        verdicts = [verdict for judge in self._judges for verdict in judge(flat)]
-        if result.get("partial"):
-            verdicts = [
-                v._replace(passed=False, detail=f"the result is partial; {v.detail}")
-                for v in verdicts
-            ]
+        flats = [*map(fields.flatten, (result, *other_drives))]
+        verdicts = [verdict for judge in self._judges for verdict in judge(flats[0])]
         failed = [verdict for verdict in verdicts if not verdict.passed]
         for verdict in failed:
             note(f"FAILED {verdict.name}: {verdict.detail}")
+        if verdicts and (spoiler := self._spoiler(flats)):
+            note(f"FAILED every check: {spoiler}")
+            verdicts = failed = [
+                each._replace(passed=False, detail=f"{spoiler}; {each.detail}") for each in verdicts
+            ]
         if verdicts:
             note(f"{len(verdicts) - len(failed)} of {len(verdicts)} checks passed")
-        self._write([Verdict("run", "run", run_failure is None, run_failure or ""), *verdicts])
+        doubts = [each for drive in (result, *other_drives) for each in cautions.of(drive)]
+        ran = Verdict("run", "run", run_failure is None, run_failure or "")
+        self._write([ran, *verdicts], doubts)
         return 1 if failed or run_failure else 0
 
     def run_failed(self, reason: str) -> None:
         """Reports a run that left no result."""
         self._write([Verdict("run", "run", False, reason)])
 
-    def _write(self, verdicts: list[Verdict]) -> None:
+    def _write(self, verdicts: list[Verdict], doubts: Sequence[str] = ()) -> None:
         if self._junit:
             from . import junit
 
-            output.write_atomically(self._junit, junit.render(verdicts))
+            output.write_atomically(self._junit, junit.render(verdicts, doubts))

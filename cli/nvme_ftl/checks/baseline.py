@@ -9,13 +9,14 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from .. import fields, units
+from .. import fields, text, units
 from ..errors import BadInput
 from ..progress import note
 from .verdict import Verdict
 
 # These say how a run was set up, not how it went.
 _INPUTS = ("format", "seed", "drive.", "unphysical", "precondition.from_image")
+_MOST_BYTES = 256 * 2**20
 _SAMPLED = "trend."  # too noisy to gate on
 _TOLERANCE = re.compile(r"\s*(?:([^=\s]+)\s*=\s*)?(?:(\d{1,9}(?:\.\d{1,9})?)\s*%|any)\s*")
 
@@ -24,7 +25,7 @@ def _load(path: Path) -> dict[str, Any]:
     if path.is_dir():
         path /= "result.json"
     try:
-        stored = json.loads(path.read_bytes(), parse_constant=int)  # int() refuses NaN
+        stored = json.loads(text.read_at_most(path, _MOST_BYTES), parse_constant=int)  # no NaN
     except OSError as error:
         raise BadInput(f"--baseline: cannot read {path}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
@@ -34,6 +35,16 @@ def _load(path: Path) -> dict[str, Any]:
     if stored.get("partial"):
         raise BadInput(f"--baseline: {path} is partial: its run was cut short")
     return fields.flatten(stored)
+
+
+def _detail(name: str, now: float, before: float, tolerance: Fraction) -> str:
+    """With the exact values, since rounded ones can look equal."""
+    detail = f"{units.spell(name, now)} ({now}), against {units.spell(name, before)} ({before})"
+    if not before:
+        return detail
+    percent = 100 * (now - before) / before
+    change = f"{percent:+.2f}" if abs(percent) >= 0.01 or not percent else f"{percent:+.1e}"
+    return f"{detail}: {change}%, where {units.number(float(100 * tolerance))}% is allowed"
 
 
 class Baseline:
@@ -48,26 +59,38 @@ class Baseline:
             raise BadInput(f"--baseline: {path} holds no figures")
         for name in self._figures:
             fields.require(name, known, f"--baseline {path}")
-        rules = [self._parse_tolerance(text) for text in tolerances]
+        rules = [self._parse_tolerance(each) for each in tolerances]
+        self.patterns = [pattern for pattern, _ in rules]
         # Later rules win, and one that names fields wins over one that does not.
         self._rules = sorted(rules, key=lambda rule: rule[0] != "*")
         if all(self._tolerance(name) is None for name in self._figures):
             raise BadInput("--tolerance leaves no figure of the baseline to check")
 
-    def _parse_tolerance(self, text: str) -> tuple[str, Fraction | None]:
-        form = _TOLERANCE.fullmatch(text)
+    def _parse_tolerance(self, given: str) -> tuple[str, Fraction | None]:
+        form = _TOLERANCE.fullmatch(given)
         if not form:
-            raise BadInput(f"--tolerance '{text}': write 5%, or FIELD=5%, or FIELD=any")
+            raise BadInput(f"--tolerance '{given}': write 5%, or FIELD=5%, or FIELD=any")
         pattern = form[1] or "*"
         if not any(fnmatchcase(name, pattern) for name in self._figures):
-            raise BadInput(f"--tolerance '{text}': the baseline has no figure like '{pattern}'")
+            raise BadInput(f"--tolerance '{given}': the baseline has no figure like '{pattern}'")
         return pattern, Fraction(form[2]) / 100 if form[2] else None
 
     def _tolerance(self, name: str) -> Fraction | None:
         matching = [share for pattern, share in self._rules if fnmatchcase(name, pattern)]
         return matching[-1] if matching else Fraction(0)
 
+    def _note_makers(self, result: dict[str, Any]) -> None:
+        """Another release or guest is the likeliest cause of figures that moved."""
+        changes = [
+            f"{name} is {now} here, and {self._stored.get(name, 'not recorded')} in the baseline"
+            for name, now in result.items()
+            if name.startswith("made_by.") and self._stored.get(name) != now
+        ]
+        if changes:
+            note(f"another version or guest made the baseline: {'; '.join(changes)}")
+
     def judge(self, result: dict[str, Any]) -> list[Verdict]:
+        self._note_makers(result)
         for name, before in self._stored.items():
             if name.startswith(_INPUTS) and result.get(name, before) != before:
                 note(f"{name} is {result[name]} here, and {before} in the baseline")
@@ -82,11 +105,7 @@ class Baseline:
             fields.require(name, result, "--baseline")
             before, now = self._stored[name], result[name]
             change = Fraction(str(now)) - Fraction(str(before))
-            detail = f"{units.spell(name, now)}, against {units.spell(name, before)}"
-            if before:
-                detail += (
-                    f": {float(change) / before:+.2%}, where {float(tolerance):.2%} is allowed"
-                )
             passed = abs(change) <= tolerance * abs(Fraction(str(before)))
+            detail = _detail(name, now, before, tolerance)
             verdicts.append(Verdict("baseline", name, passed, detail))
         return verdicts

@@ -2,11 +2,12 @@
 """`calibrate`: the jobs that measure a real drive, and the profile that fits their output."""
 
 import argparse
+import glob
 import shlex
 import textwrap
 from pathlib import Path
 
-from .. import charts, output, progress, table
+from .. import charts, files, progress, table
 from ..calibrate import evidence, jobs, keys, outcome, search, stage
 from ..calibrate.measurement import STATES
 from ..calibrate.model import MOST_AGED_BYTES, Model
@@ -76,13 +77,21 @@ def _write_jobs(folder: Path) -> None:
 def _fit(args: argparse.Namespace) -> outcome.Outcome:
     given = keys.parse_given(args.set)
     found = evidence.gather(args.folder, args.state)
-    output.prepare_file(args.out, "--out")
+    files.Claim(args.out.parent, [glob.escape(args.out.name)]).check()  # before the long fit
     stage.prepare()
     charts.prepare()
     model = Model(found.measurements)
     fit = search.fit(found, given, model, host.cores())
     rows = outcome.rows_of(found.measurements, model.figures(fit.keys, found.measurements))
     return outcome.Outcome(fit, keys.as_written(args.set), found.capacity_bytes is not None, rows)
+
+
+def _save(path: Path, profile: str, plots: dict[str, bytes]) -> None:
+    """The user named the profile alone, so a file of theirs beside it only displaces a plot."""
+    for name in files.Claim(path.parent, [*map(glob.escape, plots)]).users_files():
+        progress.note(f"kept your {path.parent / name}, so the plot is not saved in that form")
+        plots.pop(Path(name).parts[0], None)
+    files.write_all(path.parent, {path.name: profile, **plots}, "--out")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -95,12 +104,13 @@ def run(args: argparse.Namespace) -> int:
         return 0
     if not (args.folder and args.out):
         raise BadInput("give --jobs DIR to measure a drive, or DIR --out FILE.ini to fit a profile")
+    if args.out.is_dir():
+        raise BadInput(f"--out: {args.out} is a folder; name a file, as in my-drive.ini")
     if args.out.suffix.lower() in (".svg", ".png", ".pdf", ".csv", ".json"):
         raise BadInput(f"--out: {args.out} is to be a profile, so name it FILE.ini")
     found = _fit(args)
     name = args.out.stem
-    output.write_atomically(args.out, found.profile(name))
-    charts.save(found.chart(name), args.out.parent)
+    _save(args.out, found.profile(name), charts.files_of(found.chart(name)))
     print(table.render(found.table(), text_columns=4), end="\n\n")
     if any(row.load.state == "steady" for row in found.rows) and (
         found.fit.keys["ftl.capacity"] > MOST_AGED_BYTES
@@ -109,7 +119,7 @@ def run(args: argparse.Namespace) -> int:
     undetermined = ", ".join(found.undetermined()) or "none"
     print(textwrap.fill(f"Keys that the measurements do not determine: {undetermined}", 100))
     print(textwrap.fill(found.verdict(), 100))
-    print(f"The profile is {args.out}, and the plot {args.out.with_name(name + '.png')}")
+    print(f"The profile is {args.out}, and its plot and table are beside it")
     try:
         Drive(str(args.out.absolute())).describe()
     except BadInput as refusal:

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import cache, cautions, fields, output, replayer, values
+from .. import cache, cautions, fields, files, output, replayer, values
 from ..drive import Drive
 from ..errors import BadInput
 from ..progress import note, warn
@@ -20,7 +20,7 @@ from ..sweep.comparison import Comparison
 from ..sweep.jobs import key_of
 from ..vm import options
 from ..vm.fio.plan import FILE_SYSTEMS
-from .flags import of_drive, of_guest, of_load, of_output, typed
+from .flags import of_drive, of_files, of_guest, of_load, of_output, typed
 
 _MOST_SEEDS = 1000
 
@@ -41,7 +41,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="run each row with N seeds, and give means with 95%% intervals",
     )
-    add("--relative-to", metavar="KEY=VALUE,...", help="the baseline row (default: the first)")
+    add(
+        "--relative-to",
+        metavar="KEY=VALUE,...",
+        help="each row's baseline: itself, with these values (default: the first row)",
+    )
     add(
         "--column",
         action="append",
@@ -92,9 +96,9 @@ def _job(args: argparse.Namespace, stack: contextlib.ExitStack) -> Job:
     if path is not None and _is_pipe(path):
         raise BadInput(f"{flag}: every run reads {path}, so it must be a file")
     if path is not None and not args.no_guest:
-        if set(chosen.given()) - {"fio", "env"}:
+        if set(chosen.given()) - {"fio", "env", "no_place"}:
             raise BadInput(f"{flag} goes with no trace, no --workload and none of their flags")
-        return GuestJob(args.fio, args.script, guest, args.filesystem)
+        return GuestJob(args.fio, args.script, guest, args.filesystem, args.no_place)
 
     of_a_guest = guest._replace(variables=()) if args.no_guest else guest
     if given := sorted(set(of_a_guest.flags()) - set(options.GuestOptions().flags())):
@@ -134,8 +138,7 @@ def _report(outcomes: Sequence[Outcome]) -> None:
     labels: dict[str, list[str]] = {}
     for outcome in outcomes:
         remarks = [f"failed: {outcome.failure}"] if outcome.failure else outcome.notes
-        warnings = cautions.of(outcome.result) if outcome.result else []
-        for remark in dict.fromkeys(remarks + [f"warning: {warning}" for warning in warnings]):
+        for remark in dict.fromkeys(remarks):
             labels.setdefault(remark, []).append(outcome.run.label)
     for remark, which in labels.items():
         more = f" and {len(which) - 1} more" if len(which) > 1 else ""
@@ -148,6 +151,10 @@ def _rows(args: argparse.Namespace) -> list[axes.Combination]:
     rows = axes.combinations(args.vary)
     if both := set(map(key_of, args.set)) & set(map(key_of, rows[0])):
         raise BadInput(f"--set {min(both)} would have no effect, since --vary sets it in every row")
+    if (count := len(rows) * (args.seeds or 1)) > axes.MOST_RUNS:
+        raise BadInput(
+            f"--vary and --seeds make {count:,} runs, and the limit is {axes.MOST_RUNS:,}"
+        )
     if args.seeds and "seed" in rows[0]:
         raise BadInput("give --seeds or --vary seed, not both")
     return rows
@@ -172,14 +179,7 @@ def _run_rows(runs: list[Run], args: argparse.Namespace) -> list[Outcome]:
     return rows
 
 
-def execute(args: argparse.Namespace) -> tuple[Comparison, list[Outcome]]:
-    """Also saves the comparison, under --out. Some of its rows may have failed."""
-    if args.jobs and args.scheduler is not None:
-        raise BadInput("--jobs does nothing with --scheduler: a worker takes one run a thread")
-    rows = _rows(args)
-    baseline = axes.find_row(rows, args.relative_to) if args.relative_to else 0
-    if args.out:
-        output.prepare_for_comparison(args.out)
+def _outcomes(args: argparse.Namespace, rows: list[axes.Combination]) -> list[Outcome]:
     with contextlib.ExitStack() as stack:
         base = Run(of_drive.from_args(args), _job(args, stack))
         runs = [axes.apply(base, row) for row in rows]
@@ -192,11 +192,26 @@ def execute(args: argparse.Namespace) -> tuple[Comparison, list[Outcome]]:
     failures = [outcome.failure for outcome in outcomes if outcome.failure]
     if len(failures) == len(outcomes) and all(isinstance(each, BadInput) for each in failures):
         raise failures[0]
-    comparison = Comparison(rows, outcomes, baseline, args.column, args.pareto)
+    return outcomes
+
+
+def execute(args: argparse.Namespace) -> tuple[Comparison, list[Outcome]]:
+    """Also saves the comparison, under --out. Some of its rows may have failed."""
+    if args.jobs and args.scheduler is not None:
+        raise BadInput("--jobs does nothing with --scheduler: a worker takes one run a thread")
+    rows = _rows(args)
+    baselines = axes.baselines(rows, args.relative_to)
+    claim = None
     if args.out:
-        output.clear(args.out)
-        output.write_atomically(args.out / "compare.csv", comparison.as_csv())
-        output.write_atomically(args.out / "compare.json", comparison.as_json())
+        output.refuse_mixing(args.out, "a single run")
+        claim = files.Claim(args.out, ["compare.csv", "compare.json"], output.VIEWS)
+    with of_files.owning(args, claim):
+        outcomes = _outcomes(args, rows)
+        comparison = Comparison(rows, outcomes, baselines, args.column, args.pareto)
+        if claim:
+            claim.begin()
+            output.write_atomically(args.out / "compare.csv", comparison.as_csv())
+            output.write_atomically(args.out / "compare.json", comparison.as_json())
     return comparison, outcomes
 
 
@@ -215,4 +230,7 @@ def conclude(args: argparse.Namespace, outcomes: Sequence[Outcome]) -> int:
 def run(args: argparse.Namespace) -> int:
     comparison, outcomes = execute(args)
     print(comparison.as_json().rstrip() if args.json else comparison.as_table(), flush=True)
+    if args.json:  # the table has them beneath it
+        for caution in cautions.of_many((each.run.label, each.cautions) for each in outcomes):
+            warn(caution)
     return conclude(args, outcomes)

@@ -8,7 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
-from .. import core, output, values
+from .. import core, files, output, values
 from ..checks import Checks, junit
 from ..crash import state, trial
 from ..crash.findings import Attempt, Findings
@@ -19,9 +19,10 @@ from ..errors import BadInput, Failure
 from ..progress import note
 from ..sweep import host
 from ..vm import inputs, job, results
-from .flags import of_drive, of_guest, of_output, typed
+from .flags import of_drive, of_files, of_guest, of_output, typed
 
 _VERDICTS = "crash-test.json"
+_FAILURES = "cut-*ns*"
 _MAX_CUTS = 1_000_000
 _NOT_REPEATED = (
     "--cuts",
@@ -109,7 +110,7 @@ def _repeating_command(failure: Attempt) -> str:
     return shlex.join([_launcher(), *kept, *failure.flags])
 
 
-def _plan(args: argparse.Namespace) -> trial.Plan:
+def _plan(args: argparse.Namespace, folder: Path) -> trial.Plan:
     if args.lose is not None and args.at is None:
         raise BadInput("--lose needs --at, the instant of the cut")
     if args.at is not None and args.states not in (
@@ -133,7 +134,7 @@ def _plan(args: argparse.Namespace) -> trial.Plan:
             drives[0].seed,
             args.cut_recovery,
         ),
-        args.out or results.unnamed_folder(),
+        folder,
         args.cuts,
         args.states or "both",
         args.keep_going,
@@ -142,23 +143,28 @@ def _plan(args: argparse.Namespace) -> trial.Plan:
     )
 
 
-def execute(args: argparse.Namespace) -> Findings:
-    """Also saves them."""
-    plan = _plan(args)
+def _search(args: argparse.Namespace, plan: trial.Plan, claim: files.Claim) -> Findings:
     gates = Checks(dict, junit=args.junit)
-    output.prepare_folder(plan.folder)
-    (plan.folder / _VERDICTS).unlink(missing_ok=True)  # an earlier test's
+    claim.begin(keeping=[_FAILURES])  # an earlier test's evidence may still be wanted
     try:
-        findings = trial.search(plan) if args.at is None else trial.repeat(plan, args.at, args.lose)
+        return trial.search(plan) if args.at is None else trial.repeat(plan, args.at, args.lose)
     except Failure as failure:
         gates.run_failed(str(failure))
         raise
-    for failed in findings.failures:
-        if failed.folder:
-            failed.shell_command = _shell_command(plan.work, failed.folder)
-    output.write_atomically(
-        plan.folder / _VERDICTS, json.dumps(findings.as_json(), indent=2) + "\n"
-    )
+
+
+def execute(args: argparse.Namespace) -> Findings:
+    """Also saves them."""
+    folder = args.out or results.unnamed_folder()
+    claim = files.Claim(folder, [_VERDICTS, "work", "uncut", _FAILURES])
+    with of_files.owning(args, claim):
+        plan = _plan(args, folder)
+        findings = _search(args, plan, claim)
+        for failed in findings.failures:
+            if failed.folder:
+                failed.shell_command = _shell_command(plan.work, failed.folder)
+        text = json.dumps(findings.as_json(), indent=2) + "\n"
+        output.write_atomically(plan.folder / _VERDICTS, text)
     if args.junit:
         output.write_atomically(args.junit, junit.render(findings.as_verdicts()))
     return findings

@@ -2,6 +2,7 @@
 """`demo`: fio falls off the write cliff in a guest, and nvme-cli shows why."""
 
 import argparse
+import bisect
 import re
 import sys
 from pathlib import Path
@@ -10,12 +11,15 @@ from .. import table
 from ..errors import RunFailed
 from ..progress import note
 from ..vm import guest_build, inputs, job, results
+from ..vm.options import FIO_SPEED
 from . import show_guest
-from .flags import of_drive, of_guest, of_output
+from .flags import of_drive, of_files, of_guest, of_output
 
 _ROWS = 16
 _BAR_WIDTH = 48
 _BLOCK_BYTES = 4096  # as in write-cliff.fio
+_LOG = "write-cliff_iops.1.log"
+_PHASES = ("new", "rewritten")  # as in demo.sh
 _NVME_VIEWS = {
     "nvme smart-log": ("smart-log.txt", "data units written|host_write_commands|percentage_used"),
     "nvme ocp smart-add-log": (
@@ -31,24 +35,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     of_output.add_arguments(parser)
 
 
-def _slices(log: str) -> list[tuple[float, float]]:
-    """fio's log of IOPS, as (writes so far, IOPS) for slices of about equally many writes."""
+def _slices(logs: list[str]) -> list[tuple[float, float]]:
+    """fio's logs of IOPS, as (writes so far, IOPS) for slices of equally many writes."""
     points = [(0.0, 0.0)]  # seconds, and writes by then
-    for line in log.splitlines():
-        time_ms, iops = map(int, line.split(",")[:2])
-        time_s, writes = points[-1]
-        points.append((time_ms / 1000, writes + iops * (time_ms / 1000 - time_s)))
-    slices: list[tuple[float, float]] = []
-    start_s, start_writes = points[0]
-    for time_s, writes in points:
-        if time_s > start_s and writes * _ROWS >= points[-1][1] * (len(slices) + 1):
-            slices.append((writes, (writes - start_writes) / (time_s - start_s)))
-            start_s, start_writes = time_s, writes
-    return slices
+    for log in logs:
+        origin_s = points[-1][0]
+        for line in log.splitlines():
+            time_ms, iops = map(int, line.split(",")[:2])
+            time_s, writes = points[-1]
+            now_s = origin_s + time_ms / 1000
+            points.append((now_s, writes + iops * (now_s - time_s)))
+
+    def time_s_at(writes: float) -> float:
+        after = bisect.bisect_left(points, writes, 1, len(points) - 1, key=lambda point: point[1])
+        (start_s, start), (end_s, end) = points[after - 1 : after + 1]
+        return start_s + (end_s - start_s) * (writes - start) / (end - start)
+
+    step = points[-1][1] / _ROWS
+    ends = [step * row for row in range(1, _ROWS + 1) if step]
+    return [(end, step / (time_s_at(end) - time_s_at(end - step))) for end in ends]
 
 
-def _chart(log: str, capacity_bytes: int) -> str:
-    slices = _slices(log)
+def _chart(logs: list[str], capacity_bytes: int) -> str:
+    slices = _slices(logs)
     peak = max((iops for _, iops in slices), default=0) or 1
     rows = [["drive-fulls", "IOPS"]]
     bars = [""]
@@ -70,17 +79,20 @@ def run(args: argparse.Namespace) -> int:
     folder = args.out or results.unnamed_folder()
     work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
-    outcome = job.run(
-        work, [of_drive.from_args(args)], of_guest.from_args(args), folder, sys.stderr
-    )
+    guest = of_guest.from_args(args)
+    guest = guest._replace(speed=guest.speed or FIO_SPEED)
+    claim = results.claim(folder, 1, guest.real_clock)
+    with of_files.owning(args, claim):
+        drives = [of_drive.from_args(args)]
+        outcome = job.run(work, drives, guest, folder, sys.stderr, begin=claim.begin)
     if outcome.require_whole().status:
         raise RunFailed(f"the demo's script exited with status {outcome.status}")
 
     if not args.json:
         capacity_bytes = outcome.result()["drive"]["capacity_bytes"]
-        log = (folder / "guest/write-cliff_iops.1.log").read_text()
+        logs = [(folder / f"guest/{phase}/{_LOG}").read_text() for phase in _PHASES]
         print("fio's IOPS, which fall once the drive must collect garbage to make room:\n")
-        print(_chart(log, capacity_bytes), end="\n\n")
+        print(_chart(logs, capacity_bytes), end="\n\n")
         for command in _NVME_VIEWS:
             print(_nvme_view(command, folder / "guest"), end="\n\n")
     show_guest.show(outcome, 1, args.json)

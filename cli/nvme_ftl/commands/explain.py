@@ -5,7 +5,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .. import output, stored, units, values
+from .. import cautions, files, stored, units, values
 from ..errors import BadInput
 from ..explain import owners, perfetto, story
 from ..progress import note, warn
@@ -32,7 +32,7 @@ def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
         length = units.duration(details["series"]["length_ns"])
         warn(f"no flash work fell in the --timeline window; the run lasted {length}")
     elif timeline:
-        output.write_atomically(folder / "timeline.json", perfetto.render(details))
+        files.write_all(folder, {"timeline.json": perfetto.render(details)}, "explain")
         note(f"open {folder / 'timeline.json'} in Perfetto to see every channel and die")
         if timeline["is_cut_short"]:
             end = units.duration(timeline["phases"][-1]["end_ns"])
@@ -51,11 +51,12 @@ def run(args: argparse.Namespace) -> int:
             f"{folder} holds a comparison. Name one of its runs, under {folder / 'runs'}; "
             "compare.json gives each row's folder."
         )
-    _, details = stored.run_in(folder)
+    result, details = stored.run_in(folder)
     with stored.blame(folder):
         if details["slowest"] is None:
             raise BadInput(f"the run in {folder} did not keep its slowest requests")
         owners.add_to(details, folder)
         print(story.render(details, args.count), flush=True)
         _export_timeline(folder, details)
+        cautions.warn(result)
     return 0

@@ -8,7 +8,7 @@ from ..checks import Checks
 from ..errors import Failure
 from ..result import Result
 from . import show_result
-from .flags import of_checks, of_drive, of_load, of_output
+from .flags import of_checks, of_drive, of_files, of_load, of_output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,12 +32,14 @@ def execute(args: argparse.Namespace) -> tuple[Result, Checks]:
     chosen = of_load.from_args(args)
     chosen.check()
     target = of_drive.from_args(args)
-    gates = of_checks.from_args(args, lambda: replaying.blank(target, chosen).tree)
-    try:
-        return replaying.replay(target, chosen, args.out, args.timeline, args.log_requests), gates
-    except Failure as failure:
-        gates.run_failed(str(failure))
-        raise
+    out = args.out and replaying.claim(args.out)
+    with of_files.owning(args, out):
+        gates = of_checks.from_args(args, lambda: replaying.blank(target, chosen).tree)
+        try:
+            return replaying.replay(target, chosen, out, args.timeline, args.log_requests), gates
+        except Failure as failure:
+            gates.run_failed(str(failure))
+            raise
 
 
 def run(args: argparse.Namespace) -> int:

@@ -4,7 +4,7 @@
 import argparse
 from pathlib import Path
 
-from .. import output, stored
+from .. import files, stored
 from ..progress import note
 from ..report import of_comparison, of_run
 from ..report.page import Page
@@ -16,16 +16,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     folder: Path = args.folder
-    page = Page(f"nvme-ftl: {folder.resolve().name}", folder / "plots")
+    page = Page(f"nvme-ftl: {folder.resolve().name}")
     comparison = stored.read(folder, "compare.json")
     one_run = None if comparison else stored.run_in(folder)
-    output.prepare_folder(folder / "plots", "report")
     with stored.blame(folder):
         if comparison:
             of_comparison.fill(page, folder, comparison)
         elif one_run:
             of_run.fill(page, *one_run)
-    output.write_atomically(folder / "report.html", page.html())
+    plots = {f"plots/{name}": data for name, data in page.plots.items()}
+    files.write_all(folder, {"report.html": page.html(), **plots}, "report", outdates=["plots"])
     print(folder / "report.html")
     note(f"each plot is also in {folder / 'plots'}, as SVG, PNG, PDF and CSV")
     return 0

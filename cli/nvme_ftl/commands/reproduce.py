@@ -3,21 +3,22 @@
 
 import argparse
 import contextlib
+import glob
 import json
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import cache, charts, output, replayer, table, values
+from .. import cache, cautions, charts, files, output, replayer, table, values
 from ..errors import RunFailed
 from ..load import Load
-from ..progress import note
+from ..progress import note, warn
 from ..study import experiments, figures, file, markdown, plots, traces
 from ..study.formula import Formulas, NotRun
 from ..study.grid import Grid
 from ..sweep import ReplayJob, Run, run_all
-from .flags import of_output, typed
+from .flags import of_files, of_output, typed
 
 _FORMAT = 1
 
@@ -40,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _evaluate(
-    study: file.Study, results: Mapping[str, Grid]
+    study: file.Study, results: Mapping[str, Grid], doubts: Mapping[str, list[str]]
 ) -> tuple[list[figures.Row], dict[file.Plot, Grid]]:
     """All the figures and plots whose experiments were run."""
     formulas = Formulas(results, study.formulas, set(study.experiments) - set(results))
@@ -49,7 +50,7 @@ def _evaluate(
     grids = {}
     for figure in study.figures:
         with contextlib.suppress(NotRun):
-            rows += figures.rows(figure, formulas, on_others)
+            rows += figures.rows(figure, formulas, on_others, doubts)
     for plot in study.plots:
         with contextlib.suppress(NotRun):
             grids[plot] = plots.data(plot, formulas)
@@ -69,10 +70,13 @@ def _rehearse(study: file.Study, planned: Mapping[str, Grid]) -> bool:
         return replayer.ask("blank", arguments)
 
     results = {name: runs.apply(blank_of) for name, runs in planned.items()}
-    return bool(_evaluate(study, results)[1])
+    return bool(_evaluate(study, results, {})[1])
 
 
-def _execute(planned: Mapping[str, Grid], folder: Path, cores: int | None) -> dict[str, Grid]:
+def _execute(
+    planned: Mapping[str, Grid], folder: Path, cores: int | None
+) -> tuple[dict[str, Grid], dict[str, list[str]]]:
+    """The results and the cautions, by experiment."""
     runs = [run for grid in planned.values() for run in grid.cells.values()]
     try:
         outcomes = run_all(runs, folder, cores)
@@ -82,8 +86,16 @@ def _execute(planned: Mapping[str, Grid], folder: Path, cores: int | None) -> di
     if failed := [outcome for outcome in outcomes if outcome.failure]:
         kind = type(failed[0].failure or RunFailed())
         raise kind(f"{len(failed)} runs failed, first {failed[0].run.label}: {failed[0].failure}")
-    results = (outcome.result for outcome in outcomes)
-    return {name: grid.apply(lambda _: next(results)) for name, grid in planned.items()}
+    in_order = iter(outcomes)
+    grids = {name: grid.apply(lambda _: next(in_order)) for name, grid in planned.items()}
+    doubts = {
+        name: [
+            each if each.startswith(f"{name} ") else f"{name}: {each}"
+            for each in cautions.of_many((o.run.label, o.cautions) for o in grid.cells.values())
+        ]
+        for name, grid in grids.items()
+    }
+    return {name: grid.apply(lambda each: each.result) for name, grid in grids.items()}, doubts
 
 
 def _caveats(
@@ -106,27 +118,33 @@ def _caveats(
     return caveats
 
 
-def _summary(study: file.Study, caveats: list[str], rows: list[figures.Row]) -> str:
+def _summary(
+    study: file.Study, caveats: list[str], rows: list[figures.Row], doubts: list[str]
+) -> str:
     lines = [study.title, *caveats, "", figures.render(rows)]
     if (count := figures.count(rows)).numeric:
         lines += ["", count.sentence()]
     lines += [f"- {'; '.join(names)}: {why}" for why, names in figures.reasons(rows).items()]
-    return "\n".join(lines)
+    return "\n".join(lines + [f"! {caution}" for caution in doubts])
 
 
-def run(args: argparse.Namespace) -> int:
-    study = file.read(args.paper, args.full)
+def _claim(folder: Path, study: file.Study) -> files.Claim:
+    of_plots = [glob.escape(name) for plot in study.plots for name in charts.file_names(plot.name)]
+    return files.Claim(folder, ["figures.json", "figures.csv", "figures.md", *of_plots])
+
+
+def _reproduce(args: argparse.Namespace, study: file.Study, claim: files.Claim) -> None:
     real = traces.find(args.traces, study.traces) if args.traces else {}
     others = traces.others(args.other_trace, study)
     chosen = experiments.choose(study, args.experiment, bool(others))
-    folder = args.out or cache.folder("studies", study.name)
-    output.prepare_folder(folder)
     with tempfile.TemporaryDirectory(dir=cache.folder()) as scratch:
         loads = traces.Traces(study.traces, real, Path(scratch))
         planned = experiments.plan(study, chosen, loads, others)
         if _rehearse(study, planned):
             charts.prepare()
-        rows, grids = _evaluate(study, _execute(planned, folder / "runs", args.jobs))
+        results, by_experiment = _execute(planned, claim.folder / "runs", args.jobs)
+    rows, grids = _evaluate(study, results, by_experiment)
+    doubts = [each for own in by_experiment.values() for each in own]
 
     sources = loads.sources()
     whole = {
@@ -137,15 +155,34 @@ def run(args: argparse.Namespace) -> int:
         "other_traces": {label: Path(str(load.trace)).name for label, load in others.items()},
         "count": figures.count(rows)._asdict(),
         "figures": [row._asdict() for row in rows],
+        "cautions": doubts,
     }
     text = json.dumps(whole, indent=2)
-    output.write_atomically(folder / "figures.json", text + "\n")
-    output.write_atomically(folder / "figures.csv", table.as_csv([figures.Row._fields, *rows]))
     caveats = _caveats(study, sources, others)
-    output.write_atomically(folder / "figures.md", markdown.render(study.title, caveats, rows))
-    print(text if args.json else _summary(study, caveats, rows), flush=True)
-    marks = {"generated loads": "generated" in sources.values(), "scaled": study.scaled}
+    made: dict[str, str | bytes] = {
+        "figures.json": text + "\n",
+        "figures.csv": table.as_csv([figures.Row._fields, *rows]),
+        "figures.md": markdown.render(study.title, caveats, rows, doubts),
+    }
+    marks = {
+        "generated loads": "generated" in sources.values(),
+        "scaled": study.scaled,
+        "see the study's cautions": doubts,
+    }
     for plot, grid in grids.items():
-        plots.save(plot, grid, folder, ", ".join(mark for mark in marks if marks[mark]))
-    note(f"the figures and plots are in {folder}")
+        made |= charts.files_of(plots.chart(plot, grid, ", ".join(filter(marks.get, marks))))
+    claim.begin()
+    for name, contents in made.items():
+        output.write_atomically(claim.folder / name, contents)
+    print(text if args.json else _summary(study, caveats, rows, doubts), flush=True)
+    for caution in doubts if args.json else ():
+        warn(caution)
+
+
+def run(args: argparse.Namespace) -> int:
+    study = file.read(args.paper, args.full)
+    claim = _claim(args.out or cache.folder("studies", study.name), study)
+    with of_files.owning(args, claim):
+        _reproduce(args, study, claim)
+    note(f"the figures and plots are in {claim.folder}")
     return 0

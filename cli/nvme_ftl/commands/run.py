@@ -7,14 +7,14 @@ import sys
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from .. import drive, load, output, values
+from .. import drive, files, load, values
 from ..checks import Checks
 from ..errors import BadInput, Failure, RunFailed
 from ..progress import note, warn
 from ..vm import inputs, job, options, results, work
 from ..vm.fio import length, plan, reading
 from . import show_guest
-from .flags import of_checks, of_drive, of_guest, of_output, typed
+from .flags import of_checks, of_drive, of_files, of_guest, of_output, typed
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,32 +43,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TIME|write:N|flush:N",
         help="cut the power this far into the job, or as that command reaches the drive",
     )
+    own.add_argument(
+        "--no-place",
+        action="store_true",
+        help="let reads of what the work never wrote find an empty drive, and allow checks on them",
+    )
     of_drive.add_arguments(parser, several=True)
     of_guest.add_arguments(parser)
     of_output.add_arguments(parser, of_one_run=True)
     of_checks.add_arguments(parser)
 
 
-def _recording(chosen: str | None, folder: Path) -> Path | None:
-    if chosen is None:
-        return None
-    path = Path(chosen) if chosen else folder / results.RECORDING
-    output.prepare_file(path, "--record")
-    return path
-
-
 def _plan_fio(
     args: argparse.Namespace, guest: options.GuestOptions, drives: list[drive.Drive]
 ) -> plan.Plan:
-    source = reading.read(args.fio, guest)
+    source = reading.read(args.fio, guest, may_add_cpus=args.cpus is None)
     described = [each["drive"] for each in job.describe(drives)]
-    capacities_bytes = [keys["capacity_bytes"] for keys in described]
-    zoned = [index for index, keys in enumerate(described) if keys["ftl.scheme"] == "zoned"]
-    planned = plan.make(source, guest, capacities_bytes, args.filesystem, zoned)
+    planned = plan.make(source, described, args.filesystem)
     for remark in planned.notes:
         note(remark)
-    for warning in planned.warnings:
-        warn(warning)
+    for caution in planned.cautions:  # now too, since the run may be long
+        warn(caution)
     if len(drives) == 1 and (advice := length.advice(args.fio, source, drives[0])):
         note(advice)
     return planned
@@ -80,8 +75,44 @@ class Ran(NamedTuple):
     outcome: job.Outcome
     drive_count: int
     gates: Checks  # still to be applied
-    warnings: list[str]
     fault: Failure | None
+
+    def apply_checks(self) -> int:
+        """Returns the exit status."""
+        first, *others = map(self.outcome.result, range(self.drive_count))
+        return self.gates.apply(first, str(self.fault) if self.fault else None, others)
+
+
+def _perform(
+    args: argparse.Namespace,
+    guest: options.GuestOptions,
+    drives: list[drive.Drive],
+    claim: files.Claim,
+    echo: TextIO | None,
+) -> tuple[job.Outcome, work.Findings]:
+    planned = None if args.fio is None else _plan_fio(args, guest, drives)
+    placing: list[dict[str, object]] = []
+    if planned:
+        of_files.check(args, claim, (("an input of --fio", path) for path in planned.inputs))
+        guest = planned.source.guest
+        placing = [] if args.no_place else planned.placing(drives)
+    recording = None if args.record is None else args.record or claim.folder / results.RECORDING
+    outcome = job.run(
+        planned.job if planned else inputs.script(args.script),
+        drives,
+        guest._replace(request_log=args.log_requests),
+        claim.folder,
+        echo,
+        {"record": recording, "power-cut": args.power_cut},
+        args.timeline,
+        placing,
+        claim.begin,
+    )
+    findings = work.of_fio(outcome, planned) if planned else work.of_script(outcome)
+    if planned and isinstance(findings.failure, BadInput):
+        results.discard_figures(claim.folder, len(drives), guest.real_clock)
+        raise findings.failure
+    return outcome, findings
 
 
 def execute(args: argparse.Namespace, echo: TextIO | None) -> Ran:
@@ -90,45 +121,33 @@ def execute(args: argparse.Namespace, echo: TextIO | None) -> Ran:
         raise BadInput("--filesystem needs --fio: a script makes its own file system")
     guest = of_guest.from_args(args)
     drives = of_drive.all_from_args(args)
-    gates = of_checks.from_args(args, drives[0].blank_result, has_metrics=args.fio is None)
-    planned = None if args.fio is None else _plan_fio(args, guest, drives)
-    chosen = planned.job if planned else inputs.script(args.script)
     folder = args.out or results.unnamed_folder()
-    properties = {"record": _recording(args.record, folder), "power-cut": args.power_cut}
-    if args.log_requests:
-        output.prepare_file(args.log_requests, "--log-requests", [args.script or args.fio])
-        guest = guest._replace(request_log=args.log_requests)
-    try:
-        outcome = job.run(chosen, drives, guest, folder, echo, properties, args.timeline)
-        notes, warnings, fault = (
-            work.of_fio(outcome, planned) if planned else work.of_script(outcome)
-        )
-        if planned and isinstance(fault, BadInput):
-            results.discard_figures(folder)
-            raise fault
-    except Failure as failure:
-        gates.run_failed(str(failure))
-        raise
+    if args.record and Path(args.record).resolve() == (folder / results.RECORDING).resolve():
+        args.record = ""
+    more = {results.FIO_REPORT: args.fio is not None, results.RECORDING: args.record == ""}
+    claim = results.claim(folder, len(drives), guest.real_clock, [n for n in more if more[n]])
+    with of_files.owning(args, claim):
+        gates = of_checks.from_args(args, drives[0].blank_result, has_metrics=args.fio is None)
+        try:
+            outcome, (notes, fault) = _perform(args, guest, drives, claim, echo)
+        except Failure as failure:
+            gates.run_failed(str(failure))
+            raise
     if not fault and args.power_cut and outcome.cut_ns is None:
         fault = RunFailed(f"the job ended before the power cut at {args.power_cut}")
-
     for remark in notes:
         note(remark)
-    return Ran(outcome, len(drives), gates, warnings, fault)
+    return Ran(outcome, len(drives), gates, fault)
 
 
 def run(args: argparse.Namespace) -> int:
-    outcome, drive_count, gates, warnings, fault = execute(
-        args, sys.stderr if args.json else sys.stdout
-    )
-    result = show_guest.show(outcome, drive_count, args.json)
+    outcome, drive_count, _, fault = ran = execute(args, sys.stderr if args.json else sys.stdout)
     if not args.out:
         note(f"the run's files are in {outcome.folder}")
+    show_guest.show(outcome, drive_count, args.json)
     if fault:
         note(f"error: {fault}")
-    status = gates.apply(result, str(fault) if fault else None)
-    for warning in warnings:
-        warn(warning)
+    status = ran.apply_checks()
     if outcome.stop and outcome.stop.is_interrupt:
         return 128 + signal.SIGINT
     return (args.fio is None and outcome.status) or (fault.exit_status if fault else status)

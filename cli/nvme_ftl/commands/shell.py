@@ -5,10 +5,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..progress import note, warn
+from ..progress import note
 from ..vm import inputs, job, results, work
 from . import show_guest
-from .flags import of_drive, of_guest
+from .flags import of_drive, of_files, of_guest
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +25,12 @@ def run(args: argparse.Namespace) -> int:
     guest_options = of_guest.from_args(args)
     folder = args.out or results.unnamed_folder()
     drives = of_drive.all_from_args(args)
-    outcome = job.run(chosen, drives, guest_options, folder, sys.stdout)
-    _, warnings, fault = work.of_script(outcome)
+    claim = results.claim(folder, len(drives), guest_options.real_clock)
+    with of_files.owning(args, claim):
+        outcome = job.run(chosen, drives, guest_options, folder, sys.stdout, begin=claim.begin)
+        _, fault = work.of_script(outcome, is_interactive=chosen.kind == "shell")
     show_guest.show(outcome, len(drives), as_json=False)
     note(f"the run's files are in {folder}")
     if fault and not outcome.status:
         note(f"error: {fault}")
-    for warning in warnings if chosen.kind == "script" else ():
-        warn(warning)
     return outcome.require_whole().status or (fault.exit_status if fault else 0)

@@ -2,18 +2,17 @@
 """Prints what a guest's drives measured."""
 
 import json
-from typing import Any
 
 from .. import cautions, summary
-from ..progress import note, warn
+from ..progress import note
 from ..result import Result
 from ..vm import cpu_load, results
 from ..vm.job import Outcome
 from . import show_result
 
 
-def show(outcome: Outcome, drive_count: int, as_json: bool) -> dict[str, Any]:
-    """Prints each drive's summary, or the first one's JSON. Returns the first one's result."""
+def show(outcome: Outcome, drive_count: int, as_json: bool) -> None:
+    """Prints each drive's summary, or the first one's JSON."""
     for index in range(drive_count):
         place = results.drive_folder(outcome.folder, index)
         text = (place / "result.json").read_text()
@@ -25,12 +24,9 @@ def show(outcome: Outcome, drive_count: int, as_json: bool) -> dict[str, Any]:
         else:
             cpus = [["guest CPU" + "s" * (len(load.cpus) > 1), load.summary()]] if load else []
             show_result.show(Result(text), as_json, cpus)
-        if index == 0 and load and (warning := load.warning()):
-            warn(warning)
         if (place / "lateness.json").exists():
             lateness = json.loads((place / "lateness.json").read_text())
             if lateness["requests"]:
                 note(f"/dev/nvme{index}n1: {summary.lateness(lateness)}")
     if outcome.cut_ns is not None:
         note(f"the power was cut {outcome.cut_ns:,} ns into the job")
-    return outcome.result()

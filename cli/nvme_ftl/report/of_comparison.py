@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from .. import charts, fields, stored, units
+from .. import cautions, charts, fields, stored, units
 from ..sweep.comparison import HEADINGS
 from . import distributions, sweep_lines
 from .page import Page
@@ -29,29 +29,30 @@ def _labels(runs: list[dict[str, Any]]) -> list[str]:
     return [f"row {number}: {label}" for number, label in enumerate(labels, 1)]
 
 
-def _table(runs: list[dict[str, Any]], columns: list[str], baseline: int) -> list[list[str]]:
+def _table(runs: list[dict[str, Any]], columns: list[str]) -> list[list[str]]:
     ranked = ["Pareto rank"] if "pareto_rank" in runs[0] else []
     rows = [["", *runs[0]["settings"], *(HEADINGS.get(name, name) for name in columns), *ranked]]
-    for index, run in enumerate(runs):
+    for run in runs:
         cells = []
         for name in columns:
             ratio = run["relative"][name]
-            change = "" if ratio is None or index == baseline else f"\n{units.change(ratio)}"
+            change = "" if ratio is None or run["is_baseline"] else f"\n{units.change(ratio)}"
             value = run["figures"].get(name, "-")
             if name in run.get("interval", ()):
                 change = f" ± {units.spell(name, run['interval'][name])}{change}"
             cells.append(run["status"] if not run["result"] else units.spell(name, value) + change)
         cells += ["-" if run["pareto_rank"] is None else str(run["pareto_rank"])] if ranked else []
-        rows.append(["baseline" if index == baseline else "", *run["settings"].values(), *cells])
+        marks = ["baseline"] * run["is_baseline"] + ["caution"] * bool(run["cautions"])
+        rows.append([", ".join(marks), *run["settings"].values(), *cells])
     return rows
 
 
-def _bars(runs: list[dict[str, Any]], name: str, baseline: dict[str, Any]) -> Any:
+def _bars(runs: list[dict[str, Any]], name: str) -> Any:
     figure, (axes,) = charts.panels(1, 1)
     values = [run["figures"][name] for run in runs]
     if len(runs) <= _MOST_BARS:
         figure.set_figheight(0.6 + _ROW_INCHES * max(len(runs), 4))
-        colours = [charts.COLOURS[6 if run is baseline else 0] for run in runs]
+        colours = [charts.COLOURS[6 if run["is_baseline"] else 0] for run in runs]
         errors = [run.get("interval", {}).get(name, 0) for run in runs]
         bars = axes.barh(
             range(len(runs)), values, xerr=errors if any(errors) else None, color=colours
@@ -68,9 +69,9 @@ def _bars(runs: list[dict[str, Any]], name: str, baseline: dict[str, Any]) -> An
     return figure
 
 
-def _chart(runs: list[dict[str, Any]], name: str, baseline: dict[str, Any]) -> charts.Chart:
+def _chart(runs: list[dict[str, Any]], name: str) -> charts.Chart:
     key = sweep_lines.numeric_key(runs)
-    figure = sweep_lines.chart(runs, key, name) if key else _bars(runs, name, baseline)
+    figure = sweep_lines.chart(runs, key, name) if key else _bars(runs, name)
     more = ["interval"] if "interval" in runs[0] else []
     rows = [
         [*run["settings"].values(), run["figures"][name], *(run[each].get(name) for each in more)]
@@ -101,20 +102,29 @@ def _curves(page: Page, folder: Path, runs: list[dict[str, Any]]) -> None:
 
 
 def fill(page: Page, folder: Path, comparison: dict[str, Any]) -> None:
+    labels = _labels(comparison["runs"])
     runs = [
-        run | {"figures": fields.measured(run["result"] or {}), "label": label}
-        for run, label in zip(comparison["runs"], _labels(comparison["runs"]), strict=True)
+        run
+        | {
+            "figures": fields.measured(run["result"] or {}),
+            "cautions": cautions.of(run["result"]) if run["result"] else [],
+            "label": labels[index],
+            "is_baseline": index == run.get("baseline", comparison["baseline"]),
+        }
+        for index, run in enumerate(comparison["runs"])
     ]
     columns = list(runs[0]["relative"])
-    page.table(_table(runs, columns, comparison["baseline"]), 1 + len(runs[0]["settings"]))
+    page.table(_table(runs, columns), 1 + len(runs[0]["settings"]))
     for run in runs:
-        if run["error"]:
+        if run["status"] == "failed":
             page.warning(f"{run['label']} failed: {run['error']}")
+    for caution in cautions.of_many((run["label"], run["cautions"]) for run in runs):
+        page.warning(caution)
     for name in columns:
         if having := [run for run in runs if isinstance(run["figures"].get(name), int | float)]:
             caption = f"By {', '.join(runs[0]['settings'])}."
             if seeds := having[0].get("seeds"):
                 caption += f" Means of {len(seeds)} seeds, with 95% intervals."
-            page.chart(name, caption, _chart(having, name, runs[comparison["baseline"]]))
+            page.chart(name, caption, _chart(having, name))
     if len(runs) <= len(charts.COLOURS):
         _curves(page, folder, runs)

@@ -4,7 +4,6 @@
 import base64
 from collections.abc import Sequence
 from html import escape
-from pathlib import Path
 
 from .. import charts, table
 
@@ -42,9 +41,9 @@ def _table(rows: Sequence[Sequence[str]], text_columns: int, has_heading: bool) 
 
 
 class Page:
-    def __init__(self, title: str, plots_folder: Path) -> None:
+    def __init__(self, title: str) -> None:
         self._title = escape(title)
-        self._plots_folder = plots_folder
+        self.plots: dict[str, bytes] = {}  # the files of its charts, by name
         self._parts: list[str] = []
 
     def heading(self, text: str) -> None:
@@ -66,8 +65,8 @@ class Page:
         self._parts.append(f"<details><summary>{escape(summary)}</summary>{inside}</details>")
 
     def chart(self, heading: str, caption: str, chart: charts.Chart) -> None:
-        """Also saves the chart's own files."""
-        drawing = _embedded("image/svg+xml", charts.save(chart, self._plots_folder))
+        self.plots |= charts.files_of(chart)
+        drawing = _embedded("image/svg+xml", self.plots[f"{chart.name}.svg"].decode())
         data = _embedded("text/csv", table.as_csv(chart.rows))
         self.heading(heading)
         self._parts.append(

@@ -2,6 +2,7 @@
 """Turns a study's experiments into runs, and their outcomes into grids."""
 
 import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -78,15 +79,23 @@ def _run(words: str, load_trace: _Loader, label: str, folder: Path) -> Run:
     return axes.apply(Run(Drive(), ReplayJob(load)), settings)._replace(label=label)
 
 
+def _axes(
+    experiment: Experiment, study: Study, others: Mapping[str, Load]
+) -> dict[str, dict[str, str]]:
+    vary = (
+        {**experiment.vary, "trace": list(others)} if takes_others(experiment) else experiment.vary
+    )
+    return {
+        key.rpartition(".")[2].replace("-", "_"): _axis(key, values, study)
+        for key, values in vary.items()
+    }
+
+
 def _plan(
     name: str, experiment: Experiment, study: Study, traces: Traces, others: Mapping[str, Load]
 ) -> Grid:
     on_others = takes_others(experiment)
-    vary = {**experiment.vary, "trace": list(others)} if on_others else experiment.vary
-    varied = {
-        key.rpartition(".")[2].replace("-", "_"): _axis(key, values, study)
-        for key, values in vary.items()
-    }
+    varied = _axes(experiment, study, others)
     grouped = (
         not on_others and "trace" in varied and all(trace.group for trace in study.traces.values())
     )
@@ -105,8 +114,14 @@ def plan(
 ) -> dict[str, Grid]:
     """A grid of runs for each experiment."""
     planned = {}
+    count = 0
     for name, experiment in chosen.items():
         try:
+            count += math.prod(map(len, _axes(experiment, study, others).values()))
+            if count > axes.MOST_RUNS:
+                raise BadInput(
+                    f"it brings the study to {count:,} runs, and the limit is {axes.MOST_RUNS:,}"
+                )
             planned[name] = _plan(name, experiment, study, traces, others)
         except BadInput as error:
             raise BadInput(f"[experiments.{name}]: {error}") from error

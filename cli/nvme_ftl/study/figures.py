@@ -25,6 +25,7 @@ class Row(NamedTuple):
     verdict: str
     why: str = ""  # for a miss
     on_others: bool = False  # on traces that are not the paper's, and so left out of the count
+    cautions: str = ""  # of the experiments that it comes from
 
 
 def _judge(ours: float | str, paper: Any, neutral: float | None) -> tuple[float | None, str]:
@@ -59,7 +60,12 @@ def _by_case(figure: Figure, given: Any, cases: Sequence[str]) -> dict[str, Any]
     return found
 
 
-def rows(figure: Figure, formulas: Formulas, on_others: Collection[str]) -> Iterator[Row]:
+def rows(
+    figure: Figure,
+    formulas: Formulas,
+    on_others: Collection[str],
+    cautions: Mapping[str, Sequence[str]],
+) -> Iterator[Row]:
     """`on_others` names the experiments whose traces are not the paper's."""
     formulas.used.clear()
     cells = formulas.evaluate(figure.value).cells
@@ -67,6 +73,7 @@ def rows(figure: Figure, formulas: Formulas, on_others: Collection[str]) -> Iter
     papers = _by_case(figure, figure.paper, list(cases))
     reasons = _by_case(figure, figure.why, list(cases))
     is_other = not formulas.used.isdisjoint(on_others)
+    doubts = " | ".join(each for name in sorted(formulas.used) for each in cautions.get(name, ()))
     for case, value in cases.items():
         ours = value * 100 if figure.unit == "%" and not isinstance(value, str) else value
         difference, verdict = _judge(ours, papers.get(case), figure.neutral)
@@ -82,6 +89,7 @@ def rows(figure: Figure, formulas: Formulas, on_others: Collection[str]) -> Iter
             verdict,
             why,
             is_other,
+            doubts,
         )
 
 
@@ -144,7 +152,7 @@ def render(all_rows: Sequence[Row]) -> str:
                 spell(row.paper, row.unit),
                 spell(row.ours, row.unit),
                 "" if row.difference is None else f"{row.difference:+.0%}",
-                row.verdict,
+                row.verdict + " !" * bool(row.cautions),
             ]
         )
     return table.render(lines)

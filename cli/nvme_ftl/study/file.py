@@ -15,6 +15,7 @@ from ..errors import BadInput
 from .generator import Shape
 
 FOLDER = core.CHECKOUT / "studies"
+_MOST_BYTES = 16 * 2**20
 _NOTHING: Any = types.MappingProxyType({})
 _Table = TypeVar("_Table")
 _BARE = {int: "a whole number", float: "a number", bool: "true or false"}
@@ -197,7 +198,7 @@ def _study(name: str, parsed: dict[str, Any], form: str) -> Study:
 def read(name_or_path: str, full: bool) -> Study:
     path = FOLDER / f"{name_or_path}.toml" if name_or_path in built_in() else Path(name_or_path)
     try:
-        data = path.read_bytes()
+        data = text.read_at_most(path, _MOST_BYTES)
     except OSError as error:
         raise BadInput(
             f"'{name_or_path}' is no built-in study, and as a file: {error.strerror}. "

@@ -36,7 +36,9 @@ def _lines(all_rows: Sequence[Row]) -> Iterator[str]:
             title = ""
 
 
-def render(title: str, caveats: Sequence[str], all_rows: Sequence[Row]) -> str:
+def render(
+    title: str, caveats: Sequence[str], all_rows: Sequence[Row], cautions: Sequence[str]
+) -> str:
     parts = [
         f"## {_text(title)}",
         " ".join(map(_text, [*caveats, figures.count(all_rows).sentence()])),
@@ -45,5 +47,6 @@ def render(title: str, caveats: Sequence[str], all_rows: Sequence[Row]) -> str:
             f"- *{_text('; '.join(names))}.* {why}"
             for why, names in figures.reasons(all_rows).items()
         ),
+        "\n".join(f"- **Caution:** {_text(caution)}" for caution in cautions),
     ]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """A study's plots. The axes that a plot does not name become its panels."""
 
-from pathlib import Path
 from typing import Any
 
 from .. import charts, units
@@ -76,7 +75,7 @@ def draw(axes: Any, plot: Plot, series: dict[str, dict[str, Any]]) -> None:
     axes.set_yscale("log" if plot.log else "linear")
 
 
-def save(plot: Plot, grid: Grid, folder: Path, footnote: str) -> None:
+def chart(plot: Plot, grid: Grid, footnote: str) -> charts.Chart:
     panels = _panels(plot, grid).cells
     columns = 3 if len(panels) in (3, 6) else 2 if len(panels) == 4 else min(len(panels), 4)
     figure, all_axes = charts.panels(len(panels), columns, plot.title)
@@ -91,4 +90,4 @@ def save(plot: Plot, grid: Grid, folder: Path, footnote: str) -> None:
         figure.supxlabel(footnote, fontsize=8, color="dimgray")
     heading = [*grid.axes, *(["x", "y"] if plot.against else ["value"])]
     rows = [[*labels, *(v if plot.against else [v])] for labels, v in grid.cells.items()]
-    charts.save(charts.Chart(plot.name, figure, [heading, *rows]), folder)
+    return charts.Chart(plot.name, figure, [heading, *rows])

@@ -18,7 +18,7 @@ from .jobs import GuestJob, Job, ReplayJob
 
 Combination = dict[str, str]
 
-_MOST_RUNS = 100_000
+MOST_RUNS = 100_000
 _WORKLOAD_PREFIX = "workload."
 _VARIABLE_PREFIX = "env."
 _LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
@@ -64,8 +64,8 @@ def combinations(specs: Sequence[str]) -> list[Combination]:
         if key in axes or (not is_variable and key.lower() in map(str.lower, axes)):
             raise BadInput(f"--vary names {key} twice; list all its values in one")
         axes[key] = every_value(key) if listed == "all" and not is_variable else choices
-    if (count := math.prod(map(len, axes.values()))) > _MOST_RUNS:
-        raise BadInput(f"--vary makes {count:,} combinations, and the limit is {_MOST_RUNS:,}")
+    if (count := math.prod(map(len, axes.values()))) > MOST_RUNS:
+        raise BadInput(f"--vary makes {count:,} combinations, and the limit is {MOST_RUNS:,}")
     return [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
 
 
@@ -161,11 +161,20 @@ def apply(base: Run, combination: Combination) -> Run:
     return run
 
 
-def find_row(rows: Sequence[Combination], wanted: str) -> int:
-    """The first row that has all of "KEY=VALUE,KEY=VALUE"."""
-    pairs = [[side.strip() for side in pair.partition("=")[::2]] for pair in wanted.split(",")]
-    for index, row in enumerate(rows):
-        if all(row.get(key) == value for key, value in pairs):
-            return index
-    example = label(rows[-1]).replace(" ", ",")
-    raise BadInput(f"--relative-to '{wanted}' matches no row. Name one as in {example}")
+def baselines(rows: Sequence[Combination], wanted: str | None) -> list[int]:
+    """For each row, the one that differs from it only in having these "KEY=VALUE,KEY=VALUE".
+
+    With none wanted, it is the first row.
+    """
+    if wanted is None:
+        return [0] * len(rows)
+    pairs = (pair.partition("=") for pair in wanted.split(","))
+    named = {key.strip(): value.strip() for key, _, value in pairs}
+    index_of = {tuple(row.items()): index for index, row in reversed(list(enumerate(rows)))}
+    try:
+        return [index_of[tuple((row | named).items())] for row in rows]
+    except KeyError:
+        example = label(rows[-1]).replace(" ", ",")
+        raise BadInput(
+            f"--relative-to '{wanted}' matches no row. Name one as in {example}"
+        ) from None

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""The outcomes of a sweep as a table, CSV and JSON, relative to one row."""
+"""The outcomes of a sweep as a table, CSV and JSON, each row relative to its baseline."""
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
-from .. import fields, metrics, table, units
+from .. import cautions, fields, metrics, table, trust, units
 from . import pareto
 from .axes import Combination
 from .engine import Outcome
@@ -33,13 +32,13 @@ class Comparison:
         self,
         rows: Sequence[Combination],
         outcomes: Sequence[Outcome],
-        baseline: int,
+        baselines: Sequence[int],
         columns: Sequence[str] = (),
         goals: Sequence[pareto.Goal] = (),
     ) -> None:
         self._rows = rows
         self._outcomes = outcomes
-        self._baseline = baseline
+        self._baselines = baselines
         self._seed_count = max(len(outcome.seeds) for outcome in outcomes)
         self._figures = [fields.measured(outcome.result or {}) for outcome in outcomes]
         self._columns = (
@@ -58,13 +57,30 @@ class Comparison:
         self._columns |= {
             goal.field: goal.field for goal in goals if goal.field not in self._columns
         }
-        self._ranks = pareto.rank_results(self._figures, goals) if goals else None
+        self._errors = [
+            str(outcome.failure) if outcome.failure else trust.failed_requests(figures)
+            for outcome, figures in zip(outcomes, self._figures, strict=True)
+        ]
+        # The requests that a failing drive does serve may be the quickest of all.
+        ranked = [
+            {} if error else each for error, each in zip(self._errors, self._figures, strict=True)
+        ]
+        self._ranks = pareto.rank_results(ranked, goals) if goals else None
+
+    def _status(self, index: int) -> str:
+        return (
+            "failed" if self._outcomes[index].failure else "errors" if self._errors[index] else "ok"
+        )
+
+    def _marks(self, index: int) -> str:
+        is_baseline = self._baselines[index] == index
+        return "*" * is_baseline + "!" * bool(self._outcomes[index].cautions)
 
     def _rank(self, index: int) -> dict[str, int | None]:
         return {"pareto_rank": self._ranks[index]} if self._ranks else {}
 
-    def _ratio(self, figures: dict[str, Any], name: str) -> float | None:
-        value, base = figures.get(name), self._figures[self._baseline].get(name)
+    def _ratio(self, index: int, name: str) -> float | None:
+        value, base = (self._figures[row].get(name) for row in (index, self._baselines[index]))
         if isinstance(value, int | float) and isinstance(base, int | float) and base:
             return value / base
         return None
@@ -73,8 +89,8 @@ class Comparison:
         figures = self._figures[index]
         if name not in figures:
             return "failed" if self._outcomes[index].failure else "-" + " " * 8
-        ratio = self._ratio(figures, name)
-        change = "" if ratio is None or index == self._baseline else units.change(ratio)
+        ratio = self._ratio(index, name)
+        change = "" if ratio is None or index == self._baselines[index] else units.change(ratio)
         half = self._outcomes[index].intervals.get(name)
         spread = "" if half is None else f" ± {units.spell(name, half)}"
         return f"{units.spell(name, figures[name])}{spread} {change:>7}"
@@ -86,10 +102,14 @@ class Comparison:
         for index, row in enumerate(self._rows):
             cells = [self._cell(index, name) for name in self._columns]
             cells += ["-" if rank is None else str(rank) for rank in self._rank(index).values()]
-            lines.append(["*" if index == self._baseline else "", *row.values(), *cells])
+            lines.append([self._marks(index), *row.values(), *cells])
         key = "* the baseline row"
+        if len(set(self._baselines)) > 1:
+            key = "* the baseline of the rows that differ from it only in the keys of --relative-to"
         if self._seed_count:
             key += f"; each figure is the mean of {self._seed_count} seeds ± its 95% interval"
+        doubts = cautions.of_many((each.run.label, each.cautions) for each in self._outcomes)
+        key += "".join(f"\n! {caution}" for caution in doubts)
         return table.render(lines, text_columns=1 + len(keys)) + f"\n\n{key}"
 
     def as_rows(self) -> list[Sequence[object]]:
@@ -106,6 +126,7 @@ class Comparison:
                 *keys,
                 "status",
                 "error",
+                "cautions",
                 *self._rank(0),
                 *relative,
                 *(f"interval.{name}" for name in spread),
@@ -114,9 +135,9 @@ class Comparison:
         ]
         for index, (outcome, figures) in enumerate(zip(self._outcomes, self._figures, strict=True)):
             cells: list[object] = [*self._rows[index].values()]
-            cells += ["failed", str(outcome.failure)] if outcome.failure else ["ok", ""]
+            cells += [self._status(index), self._errors[index] or "", " | ".join(outcome.cautions)]
             cells += self._rank(index).values()
-            cells += [self._ratio(figures, name) for name in self._columns]
+            cells += [self._ratio(index, name) for name in self._columns]
             cells += map(outcome.intervals.get, spread)
             lines.append(cells + [figures.get(name) for name in every])
         return lines
@@ -128,19 +149,18 @@ class Comparison:
         runs = [
             {
                 "settings": self._rows[index],
-                "status": "failed" if outcome.failure else "ok",
-                "error": outcome.failure and str(outcome.failure),
+                "status": self._status(index),
+                "error": self._errors[index],
+                "baseline": self._baselines[index],
                 "folder": outcome.folder and "/".join(outcome.folder.parts[-2:]),
                 **self._rank(index),
-                "relative": {name: self._ratio(figures, name) for name in self._columns},
+                "relative": {name: self._ratio(index, name) for name in self._columns},
                 **(
                     {"seeds": outcome.seeds, "interval": outcome.intervals} if outcome.seeds else {}
                 ),
                 "result": outcome.result,
             }
-            for index, (outcome, figures) in enumerate(
-                zip(self._outcomes, self._figures, strict=True)
-            )
+            for index, outcome in enumerate(self._outcomes)
         ]
-        whole = {"format": _FORMAT, "baseline": self._baseline, "runs": runs}
+        whole = {"format": _FORMAT, "baseline": self._baselines[0], "runs": runs}
         return json.dumps(whole, indent=2) + "\n"

@@ -16,10 +16,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .. import cache, core, digests, output, replayer
+from .. import cache, cautions, core, digests, files, output, replayer
 from ..drive import Drive
 from ..errors import BadInput, Failure, RunFailed
 from ..progress import note, showing
+from ..result import as_text
 from . import cluster, host, pool
 from .jobs import Job, key_of
 
@@ -44,6 +45,10 @@ class Outcome:
     folder: Path | None = None  # of its files, if they are kept
     seeds: list[int] = field(default_factory=list)  # if the result is the mean of theirs
     intervals: dict[str, float] = field(default_factory=dict)  # then, half of each 95% interval
+
+    @property
+    def cautions(self) -> list[str]:
+        return cautions.of(self.result) if self.result else []
 
 
 class _Plan(NamedTuple):
@@ -120,6 +125,11 @@ def _plan_all(outcomes: Sequence[Outcome], cores: int) -> list[_Plan]:
     return plans
 
 
+def _claim(folder: Path) -> files.Claim:
+    """A guest's `run` claims its further files there itself."""
+    return files.Claim(folder, ["result.json", "details.json", "notes.txt"])
+
+
 def _load(outcome: Outcome, folder: Path) -> bool:
     try:
         outcome.result = json.loads((folder / "result.json").read_bytes())
@@ -141,35 +151,45 @@ def _as_from_replayer(log: Iterable[str]) -> Iterator[str]:
 def _collect(task: pool.Task, status: int) -> Failure | None:
     """Stores what a finished task printed. notes.txt comes last, and marks the run as whole."""
     notes: list[str] = []
+    warnings: list[str] = []
     with task.log.open(errors="replace") as log:
-        complaints = replayer.relay(_as_from_replayer(log), notes.append)[-_MOST_COMPLAINTS:]
+        complaints = replayer.relay(_as_from_replayer(log), notes.append, warnings)[
+            -_MOST_COMPLAINTS:
+        ]
     failure = None
     if status:
         said = [complaint.removeprefix("nvme-ftl: error: ") for complaint in complaints]
         silence = f"the run failed in silence. Is {task.log.parent} on a full disk?"
         failure = replayer.failure(status, said or [silence] * (status > 0))
-        task.output.unlink()
     else:
-        task.output.replace(task.output.with_name("result.json"))
+        result = cautions.added(json.loads(task.output.read_bytes()), warnings)
+        notes = [each for each in notes if each.removeprefix("warning: ") not in result["cautions"]]
+        output.write_atomically(task.output.with_name("result.json"), as_text(result))
         output.write_atomically(task.log.with_name("notes.txt"), "".join(f"{n}\n" for n in notes))
-        task.log.unlink()
+    task.log.unlink()
+    task.output.unlink()
     return failure
 
 
 def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner, model: list[str]) -> None:
     todo: dict[str, list[_Plan]] = {}  # rows with the same inputs share one run
     for plan in plans:
-        if not _load(plan.outcome, root / plan.name):
+        folder = root / plan.name
+        if not _load(plan.outcome, folder) or _claim(folder).users_files():
+            plan.outcome.result = None
             todo.setdefault(plan.name, []).append(plan)
     if stored := len(plans) - sum(map(len, todo.values())):
         note(f"resuming: {stored} of {len(plans)} runs are already done")
 
     tasks = []
-    for name, (plan, *_) in todo.items():
-        folder = root / name
-        output.prepare_folder(folder)
-        command = plan.outcome.run.job.command(plan.outcome.run.drive, folder)
-        tasks.append(pool.Task(command, plan.memory_bytes, folder / "stdout", folder / "stderr"))
+    claims = [_claim(root / name) for name in todo]
+    for claim in claims:
+        claim.check()
+    for claim, (plan, *_) in zip(claims, todo.values(), strict=True):
+        claim.begin()
+        command = plan.outcome.run.job.command(plan.outcome.run.drive, claim.folder)
+        streams = (claim.folder / ".stdout", claim.folder / ".stderr")
+        tasks.append(pool.Task(command, plan.memory_bytes, *streams))
     with (
         showing("comparing", "runs") as progress,
         contextlib.closing(runner(tasks)) as endings,
@@ -178,6 +198,7 @@ def _execute(plans: Sequence[_Plan], root: Path, runner: _Runner, model: list[st
             _require_model(model)
             folder = tasks[index].output.parent
             failure = _collect(tasks[index], status)
+            claims[index].finish()
             for plan in todo[folder.name]:
                 plan.outcome.failure = failure
                 if not failure:

@@ -87,21 +87,20 @@ class GuestJob(NamedTuple):
     script: Path | None = None
     options: GuestOptions = GuestOptions()
     file_system: str | None = None
+    no_place: bool = False
     varied: Sequence[str] = ()  # those of the variables that differ from run to run
 
     def _work(self, drive: Drive) -> tuple[inputs.Job, GuestOptions]:
         """The options gain the job's variables, since a cluster's worker lacks our environment."""
         if self.script:
             return inputs.script(self.script), self.options
-        source = reading.read(str(self.fio), self.options)
+        source = reading.read(str(self.fio), self.options, may_add_cpus=self.options.cpus == 1)
         runs_commands = any(name.startswith("exec_") for _, job in source.jobs() for name in job)
         if not runs_commands:
             _require_named(self.varied, source.variables, source.path)
         ours = {name: os.environ[name] for name in source.variables if name in os.environ}
         options = self.options._replace(variables=[*(ours | dict(self.options.variables)).items()])
-        keys = drive.describe()["drive"]
-        zoned = [0] if keys["ftl.scheme"] == "zoned" else []
-        planned = plan.make(source, options, [keys["capacity_bytes"]], self.file_system, zoned)
+        planned = plan.make(source, [drive.describe()["drive"]], self.file_system)
         return planned.job, options
 
     def describe(self, drive: Drive) -> dict[str, Any]:
@@ -122,6 +121,7 @@ class GuestJob(NamedTuple):
         ours.append(system.folder / "index.json")  # which moves with Debian's updates
         return digests.key(
             *options.flags(),
+            str(self.no_place),
             work.input.hex(),
             *contents,
             digests.ages(large),
@@ -150,6 +150,7 @@ class GuestJob(NamedTuple):
             *drive._replace(settings=used, plugins=plugins).flags(),
             *(f"--{name}={value}" for name, value in work.items() if value),
             *self._work(drive)[1].flags(),
+            *["--no-place"] * self.no_place,
             f"--out={folder}",
             "--json",
         ]

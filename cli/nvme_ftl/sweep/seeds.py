@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Sequence
 from typing import Any
 
-from .. import fields, packages
+from .. import cautions, fields, packages
 from .engine import Outcome, Run
 
 PACKAGES = {"python3-scipy": "gives confidence intervals"}
@@ -55,9 +55,10 @@ def merge(outcomes: Sequence[Outcome]) -> Outcome:
         if all(map(_is_number, values := [each.get(name, "") for each in figures]))
         and not name.startswith(("format", "seed", "drive."))
     }
+    doubts = cautions.one_of_each_kind(each for run in outcomes for each in run.cautions)
     return Outcome(
         outcomes[0].run,
-        _mean(results) | {"seed": results[0]["seed"]},
+        _mean(results) | {"seed": results[0]["seed"], "cautions": doubts},
         notes=list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes)),
         folder=outcomes[0].folder,
         seeds=[result["seed"] for result in results],

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """--package: the guest's system with more of Debian, which dpkg installs once, in a guest."""
 
+import functools
 import io
 import itertools
 import re
@@ -120,6 +121,9 @@ def _install(names: Sequence[str], guest: Guest, folder: Path) -> None:
         Layer(folder).write(tree, copy_contents=True)
 
 
+_warn_once = functools.cache(warn)
+
+
 def system_with(names: Sequence[str], guest: Guest) -> Layer:
     if not names:
         return guest.system
@@ -132,5 +136,7 @@ def system_with(names: Sequence[str], guest: Guest) -> Layer:
         lambda draft: _install(names, guest, draft.absolute()),
     )
     if failed := (folder / "unconfigured.txt").read_text().split():
-        warn(f"--package: dpkg could not configure {', '.join(failed)}; see {folder}/console.log")
+        _warn_once(
+            f"--package: dpkg could not configure {', '.join(failed)}; see {folder}/console.log"
+        )
     return Layer(folder)

@@ -11,6 +11,7 @@ from .tree import Node
 from .watch import ShareDone
 
 _AS_IT_IS = "surrogateescape"  # a script need not be valid UTF-8
+_MOST_BYTES = 256 * 2**20  # of a script or a job file
 
 
 class Job(NamedTuple):
@@ -21,10 +22,10 @@ class Job(NamedTuple):
     file_system: str | None = None  # that it is known to need
 
 
-def read_text(path: Path, flag: str) -> bytes:
+def read_text(path: Path, flag: str, most_bytes: int = _MOST_BYTES) -> bytes:
     """As the guest's tools expect it, whatever editor saved it."""
     try:
-        data = text.decode(path.read_bytes(), _AS_IT_IS).encode(errors=_AS_IT_IS)
+        data = text.decode(text.read_at_most(path, most_bytes), _AS_IT_IS).encode(errors=_AS_IT_IS)
     except OSError as error:
         raise BadInput(f"{flag}: cannot read {path}: {error.strerror}") from error
     except UnicodeError as error:

@@ -8,21 +8,26 @@ import contextlib
 import functools
 import json
 import os
+import re
 import shlex
+import shutil
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from .. import output
+from .. import cautions, output
 from ..drive import Drive
 from ..errors import BadInput, RunFailed
 from ..progress import note
-from . import booting, guest_build, guest_packages, machine, owners, results, watch
+from ..result import as_text
+from . import booting, guest_build, guest_packages, machine, made_by, owners, results, watch
 from .inputs import Job
-from .options import GuestOptions
+from .options import FIO_SPEED, SCRIPT_SPEED, GuestOptions
 
 _IMAGE_KEYS = "the image carries keys"  # as ftl-core/image/keys.c says it
+# The others are cautions of the result, or are about a timeout that our guest does not have.
+_CONCERNS_A_GUEST = re.compile("memory")
 _note_once = functools.cache(note)  # a crash test boots many guests
 
 
@@ -44,8 +49,12 @@ class Outcome(NamedTuple):
         return result
 
     def add_to_result(self, fields: Mapping[str, Any], index: int = 0) -> None:
-        text = json.dumps({**self.result(index), **fields}, indent=2) + "\n"
+        text = as_text({**self.result(index), **fields})
         output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
+
+    def add_cautions(self, more: Iterable[str]) -> None:
+        """Those of the job as a whole go with the first drive's result."""
+        self.add_to_result(cautions.added(self.result(), more))
 
     def require_whole(self) -> "Outcome":
         """For a caller that has no use for a partial result."""
@@ -102,12 +111,17 @@ def boot(
     echo: TextIO | None = None,
     drive_count: int = 1,
     may_resume: bool = False,
+    begin: Callable[[], None] | None = None,
 ) -> Outcome:
     """Runs the job beside any devices, `drive_count` of them ours. `echo` gets the console.
 
-    With `may_resume`, which needs all to be ours, it starts from a saved boot if it can.
+    With `may_resume`, which needs all to be ours, it starts from a saved boot if it can. `begin` is
+    called once the inputs have proved sound. Without it, the folder must be the caller's own.
     """
-    results.check_folder(folder)
+    options = options._replace(
+        speed=options.speed or (FIO_SPEED if job.kind == "fio" else SCRIPT_SPEED)
+    )
+    output.prepare_folder(folder)
     console = folder / "console.log"
     guest = guest_build.ensure()
     system = guest_packages.system_with(options.packages, guest)
@@ -116,7 +130,12 @@ def boot(
         ready = booting.prepare(
             job, options, guest, system, device_arguments, drive_count, log, scratch, may_resume
         )
-        results.clear_folder(folder)
+        if begin:
+            begin()
+        shutil.rmtree(folder / "guest", ignore_errors=True)
+        for index in range(drive_count):
+            output.prepare_folder(results.drive_folder(folder, index))
+        console.write_bytes(b"")
         with _debugger(options.debugger_port, options.kernel or guest.kernel) as debugging:
             ending = _start(ready, debugging, job, options, console, echo)
         sent = results.unpack(ready.sent, folder / "guest")
@@ -164,9 +183,8 @@ def _check_drives(drives: Sequence[Drive], is_cut: bool) -> None:
                 raise BadInput(f"{which}drives can share {drive.image} only with --throw-away")
             if is_cut and description["drive"]["media.data"] == "none":
                 raise BadInput(f"{which}an image needs media.data=keep to recover from a power cut")
-        for warning in description["warnings"]:
-            ours = " (this guest waits an hour)" if "io_timeout" in warning else ""
-            _note_once(f"warning: {which}{warning}{ours}")
+        for warning in filter(_CONCERNS_A_GUEST.search, description["warnings"]):
+            _note_once(f"warning: {which}{warning}")
 
 
 def run(
@@ -178,6 +196,7 @@ def run(
     first_drive: Mapping[str, object] | None = None,
     timeline_ns: Sequence[int] | None = None,
     each_drive: Sequence[Mapping[str, object]] = (),
+    begin: Callable[[], None] | None = None,
 ) -> Outcome:
     """Raises BadInput or RunFailed unless the job got to its end, to a power cut or to a stop.
 
@@ -185,31 +204,26 @@ def run(
     """
     is_cut = bool(first_drive and first_drive.get("power-cut"))
     _check_drives(drives, is_cut)
-    output.prepare_folder(folder)
     arguments: list[str] = []
     window = dict(zip(("timeline-from-ns", "timeline-to-ns"), timeline_ns or (), strict=False))
     drafts: dict[Path, Path] = {}  # a failed run must leave no result
     for index, drive in enumerate(drives):
         place = results.drive_folder(folder, index)
-        output.prepare_folder(place)
-        files = {
-            device_property: place / f".{name}.draft"
-            for device_property, name in results.DRIVE_FILES.items()
-            if device_property != ("x-cpu-load" if options.real_clock else "lateness")
-        }
-        drafts |= {draft: place / results.DRIVE_FILES[key] for key, draft in files.items()}
+        names = results.drive_files(options.real_clock)
+        files = {key: place / f".{name}.draft" for key, name in names.items()}
+        drafts |= {draft: place / names[key] for key, draft in files.items()}
         more = {"log": options.request_log, **(first_drive or {})} if index == 0 else {}
         more |= each_drive[index] if each_drive else {}
         arguments += machine.drive_arguments(drive, {**files, **window, **more})
     try:
         lists_owners = options.lists_owners and not is_cut  # which must not fall in the listing
         seeded = options._replace(seed=drives[0].seed, lists_owners=lists_owners)
-        outcome = boot(job, arguments, seeded, folder, echo, len(drives), may_resume=True)
+        outcome = boot(job, arguments, seeded, folder, echo, len(drives), True, begin)
         for draft, path in drafts.items():
             draft.replace(path)
+        facts = {"made_by": made_by.of_guest(options)} | ({"partial": True} if outcome.stop else {})
         for index in range(len(drives)):
-            if outcome.stop:
-                outcome.add_to_result({"partial": True}, index)
+            outcome.add_to_result(cautions.added(outcome.result(index) | facts), index)
             if outcome.sent:
                 owners.save(outcome.sent.owners, index, results.drive_folder(folder, index))
     finally:

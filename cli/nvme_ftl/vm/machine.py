@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..drive import Drive
 from ..errors import BadInput
 from .layer import Layer
-from .options import GuestOptions
+from .options import FIO_SPEED, GuestOptions
 
 MAX_DRIVES = 30  # the free slots of the PCI bus
 
@@ -115,7 +115,7 @@ def arguments(
         console = option("file", {"id": "console", "path": files.console, "append": "on"})
     else:
         console = "stdio,id=console,mux=on,signal=off"
-    speed = 1 if options.real_clock else options.speed
+    speed = 1 if options.real_clock else options.speed or FIO_SPEED
     settings = [
         ("-machine", "q35,sata=off,smbus=off,i8042=off,smm=off"),
         *_processor(options, is_interactive=not files.console),

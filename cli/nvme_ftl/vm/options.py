@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-DEFAULT_SPEED = 32
+# Instructions a nanosecond. An application's own time counts, so it gets a real CPU's speed. A fio
+# job is there to measure the drive, so it gets a CPU that is never in the way.
+SCRIPT_SPEED = 4
+FIO_SPEED = 32
 MAX_EXACT_CPUS = 16
 
 
 class GuestOptions(NamedTuple):
     copies: Sequence[str] = ()  # each "PATH" or "PATH:DESTINATION"
     kernel: Path | None = None
-    speed: int = DEFAULT_SPEED  # instructions a nanosecond
+    speed: int | None = None  # None is the one that suits the job
     memory_mib: int | None = None
     timeout_s: float | None = None
     packages: Sequence[str] = ()

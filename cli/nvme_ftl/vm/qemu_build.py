@@ -82,6 +82,9 @@ _FULL = _Flavour(
 )
 
 
+_versions: dict[Path, str] = {}  # by program, so that each is asked once
+
+
 class Qemu(NamedTuple):
     program: Path
     library_dir: Path
@@ -90,10 +93,18 @@ class Qemu(NamedTuple):
         search = [str(self.library_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
         return {**os.environ, "LD_LIBRARY_PATH": ":".join(search)}
 
-    def can_load(self) -> bool:
+    def version(self) -> str | None:
+        """None if it cannot start, for want of a library."""
+        return _versions.get(self.program) or self._ask_version()
+
+    def _ask_version(self) -> str | None:
         command = [str(self.program), "--version"]
-        done = subprocess.run(command, env=self.environment(), capture_output=True, check=False)
-        return done.returncode != core.CANNOT_LOAD
+        done = subprocess.run(
+            command, env=self.environment(), capture_output=True, text=True, check=False
+        )
+        if found := re.search(r"version (\S+)", done.stdout):
+            _versions[self.program] = found[1]
+        return _versions.get(self.program)
 
 
 def named_source() -> Path | None:
@@ -302,6 +313,11 @@ def ensure(full: bool = False) -> Qemu:
 
     prefix = building.product(flavour.name, _program_key(flavour), "building QEMU", build)
     qemu = Qemu(prefix / "bin" / _PROGRAM, library_dir)
-    if not qemu.can_load():  # the cache came from another machine
+    if not qemu.version():  # the cache came from another machine
         packages.ensure(core.BUILD_PACKAGES | host_packages)
     return qemu
+
+
+def identity() -> str:
+    """QEMU's release, and a digest of our patches and our device."""
+    return f"{ensure().version()}+{digests.key(_PATCHES, _DEVICE)[:8]}"

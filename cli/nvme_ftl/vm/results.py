@@ -1,30 +1,21 @@
 # SPDX-License-Identifier: MIT
 """A run's folder, and what the guest sends back to it."""
 
-import os
 import shutil
 import tarfile
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from .. import cache, output
-from ..errors import BadInput
+from .. import cache, files, output
 from ..explain import owners
 from ..progress import warn
 from . import cpu_load
 
-# What each drive leaves, by the device's property.
-DRIVE_FILES = {
-    "result": "result.json",
-    "details": "details.json",
-    "lateness": "lateness.json",
-    "x-cpu-load": cpu_load.FILE_NAME,
-}
-
+FIO_REPORT = "fio.json"
 RECORDING = "recording.txt"
 _UNNAMED_RUNS_KEPT_S = 7 * 24 * 3600
 
@@ -64,24 +55,31 @@ def drive_folder(folder: Path, index: int) -> Path:
     return folder / f"nvme{index}" if index else folder
 
 
-def check_folder(folder: Path) -> None:
-    output.prepare_for_run(folder)
-    if os.path.lexists(folder / "guest") and not (folder / "console.log").exists():
-        raise BadInput(f"--out: {folder / 'guest'} is not from a run, and would be replaced")
+def drive_files(is_real_time: bool) -> dict[str, str]:
+    """What each drive leaves, by the device's property."""
+    timing = {"lateness": "lateness.json"} if is_real_time else {"x-cpu-load": cpu_load.FILE_NAME}
+    return {"result": "result.json", "details": "details.json", **timing}
 
 
-def discard_figures(folder: Path) -> None:
-    output.clear(folder, "fio.json", RECORDING, owners.FILE_NAME, *DRIVE_FILES.values())
-    for other_drive in filter(Path.is_dir, folder.glob("nvme[1-9]*")):
-        output.clear(other_drive, owners.FILE_NAME, *DRIVE_FILES.values())
+def _figures(drive_count: int, is_real_time: bool) -> list[str]:
+    names = [*drive_files(is_real_time).values(), owners.FILE_NAME]
+    return [str(drive_folder(Path(), index) / n) for index in range(drive_count) for n in names]
 
 
-def clear_folder(folder: Path) -> None:
-    """So that an earlier run's files cannot pass for this one's."""
-    discard_figures(folder)
-    if (folder / "guest").exists():
-        shutil.rmtree(folder / "guest")
-    (folder / "console.log").write_bytes(b"")
+def claim(
+    folder: Path, drive_count: int, is_real_time: bool, more: Sequence[str] = ()
+) -> files.Claim:
+    """`more` names the files that only some runs have."""
+    output.refuse_mixing(folder, "a comparison")
+    writes = ["console.log", "guest", *_figures(drive_count, is_real_time), *more]
+    of_others = ["nvme[1-9]", "nvme[1-9][0-9]", "lateness.json", cpu_load.FILE_NAME]
+    return files.Claim(folder, writes, [*of_others, FIO_REPORT, RECORDING, *output.VIEWS])
+
+
+def discard_figures(folder: Path, drive_count: int, is_real_time: bool) -> None:
+    """Of the run that has just made them."""
+    for name in _figures(drive_count, is_real_time):
+        (folder / name).unlink(missing_ok=True)
 
 
 def _extract(archive: tarfile.TarFile, member: tarfile.TarInfo, path: Path) -> None:

@@ -19,6 +19,7 @@ from ..client import Display
 from ..progress import display
 from .building import tied_to_us
 
+MOST_SHARE = 0.99  # of a job that has not ended
 _POLL_S = 0.02
 _GRACE_S = 3  # for QEMU to save its files, at the least
 _ASK_EVERY_S = 5
@@ -27,6 +28,7 @@ _PATIENCE_S = 15  # with a guest that was asked to end, and sends nothing
 _AGEING = re.compile(r"nvme-ftl: preconditioning: (\d+) of (\d+) bytes")
 _SERVED = re.compile(r"nvme-ftl: (\S+) served (\d+) requests of (\d+) bytes in (\d+) ns(, paused)?")
 _POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")
+_FIOS_SHARE = re.compile(rb"\]\[(\d+\.\d)%\]")  # in its status line
 
 
 class Served(NamedTuple):
@@ -68,6 +70,8 @@ class Relay:
         self.guest_started = time.monotonic()
         self._echo = echo if console else None
         self._share = share
+        self._fios_share: float | None = None
+        self._fios_line = b""
         self._echoed_bytes = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._unfinished_line = b""
@@ -98,14 +102,20 @@ class Relay:
         if time.monotonic() - self.guest_started > 1:
             self._ageing.close()
 
+    def fio_said(self, data: bytes) -> None:
+        """On the second serial line, for a job whose progress the drive's requests do not show."""
+        self._fios_line = self._fios_line[-20:] + data
+        if shares := _FIOS_SHARE.findall(self._fios_line):
+            self._fios_share = min(float(shares[-1]) / 100, MOST_SHARE)
+
     def _show_progress(self, is_set_up: bool) -> None:
         if self._echo and (served := self.served):
             self._running = self._running or display("running the guest")
             so_far = (
                 f"{units.duration(served.time_ns)} of virtual time, {served.requests:,} requests"
             )
-            share = self._share(served) if self._share and not is_set_up else None
-            self._running.describe(so_far, share)
+            share = self._share(served) if self._share else self._fios_share
+            self._running.describe(so_far, None if is_set_up else share)
 
     def echo_console(self) -> None:
         if not (self._echo and self.console and self.console.exists()):
@@ -171,9 +181,10 @@ def _pump(process: subprocess.Popen[bytes], relay: Relay) -> bool:
     """Relays what comes in a short while. Returns whether QEMU still runs."""
     assert process.stderr
     data = b""
-    if select.select([process.stderr], [], [], _POLL_S)[0] and not (
-        data := os.read(process.stderr.fileno(), 65536)
-    ):
+    ready, _, _ = select.select([*filter(None, (process.stdout, process.stderr))], [], [], _POLL_S)
+    if process.stdout and process.stdout in ready:
+        relay.fio_said(os.read(process.stdout.fileno(), 65536))
+    if process.stderr in ready and not (data := os.read(process.stderr.fileno(), 65536)):
         process.wait()
         return False
     relay.qemu_said(data)
@@ -205,7 +216,7 @@ def run(
         [*tied_to_us("KILL"), *command],
         env=env,
         stdin=subprocess.PIPE if is_headless else None,
-        stdout=subprocess.DEVNULL if is_headless else None,
+        stdout=subprocess.PIPE if is_headless else None,
         stderr=subprocess.PIPE,
         start_new_session=is_headless,  # so that Ctrl-C reaches us alone
     ) as process:

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
-"""What the end of a user's script or fio job means: its files, its faults and its warnings."""
+"""What the end of a user's script or fio job means: its files, its faults and its cautions."""
 
 from typing import NamedTuple
 
 from .. import metrics, output
 from ..errors import BadInput, Failure, RunFailed
-from . import booting
+from . import booting, cpu_load, results
 from .fio import verdict
 from .fio.plan import Plan
 from .job import Outcome
@@ -18,7 +18,6 @@ _UNTOUCHED = (
 
 class Findings(NamedTuple):
     notes: list[str]
-    warnings: list[str]
     failure: Failure | None
 
 
@@ -30,9 +29,12 @@ def _stopped(outcome: Outcome) -> Failure | None:
     return RunFailed(f"{outcome.stop.reason}. The result so far is kept{lost}.\n{ending}".strip())
 
 
-def of_script(outcome: Outcome) -> Findings:
-    """Also adds the script's metrics to the result."""
-    warnings = [*filter(None, [booting.memory_ran_out(outcome.console)])]
+def of_script(outcome: Outcome, is_interactive: bool = False) -> Findings:
+    """Also adds the script's metrics and cautions to the result."""
+    notes = []
+    doubts = [booting.memory_ran_out(outcome.console)]
+    doubts += [] if outcome.requests or is_interactive else [_UNTOUCHED]
+    outcome.add_cautions(filter(None, doubts))
     failure = _stopped(outcome)
     if outcome.status:
         failure = RunFailed(f"the script exited with status {outcome.status}")
@@ -40,16 +42,18 @@ def of_script(outcome: Outcome) -> Findings:
         try:
             outcome.add_to_result({"metrics": metrics.read(path)})
         except BadInput as error:
-            warnings += [str(error)] if failure else []
+            notes += [f"warning: {error}"] if failure else []
             failure = failure or error
-    return Findings([], warnings + ([] if outcome.requests else [_UNTOUCHED]), failure)
+    return Findings(notes, failure)
 
 
 def of_fio(outcome: Outcome, plan: Plan) -> Findings:
-    """Also saves fio's report. A job that fio did not even start is bad input."""
+    """Also saves fio's report and the cautions. A job that fio did not start is bad input."""
+    load = cpu_load.read(outcome.folder)
+    outcome.add_cautions([*plan.cautions, *filter(None, [load and load.warning()])])
     report, remarks = verdict.read(outcome.sent) if outcome.sent else (None, [])
     if report:
-        output.write_atomically(outcome.folder / "fio.json", report)
+        output.write_atomically(outcome.folder / results.FIO_REPORT, report)
     killed = booting.memory_ran_out(outcome.console)
     failure = _stopped(outcome)
     with outcome.console.open("a") as console:  # which was not shown them, so that they come once
@@ -60,9 +64,9 @@ def of_fio(outcome: Outcome, plan: Plan) -> Findings:
             if report or killed
             else "fio refuses the job"
         )
-        advice = [killed] if killed else verdict.remedies(remarks, plan.source)
+        advice = [killed] if killed else verdict.remedies(remarks, plan)
         said = "\n  ".join([f"{heading}:", *remarks, *advice]).removesuffix(":")
-        return Findings([], plan.warnings, RunFailed(said) if report or killed else BadInput(said))
+        return Findings([], RunFailed(said) if report or killed else BadInput(said))
     if not (failure or outcome.requests or outcome.cut_ns is not None):
         failure = RunFailed("fio never used the drive. Leave `filename` out, or add direct=1.")
-    return Findings([f"fio: {remark}" for remark in remarks], plan.warnings, failure)
+    return Findings([f"fio: {remark}" for remark in remarks], failure)

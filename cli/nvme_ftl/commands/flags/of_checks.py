@@ -34,4 +34,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def from_args(
     args: argparse.Namespace, blank: Callable[[], dict[str, Any]], has_metrics: bool = False
 ) -> Checks:
-    return Checks(blank, args.expect, args.baseline, args.tolerance, args.junit, has_metrics)
+    gates = (args.expect, args.baseline, args.tolerance, args.junit)
+    return Checks(blank, *gates, has_metrics, allows_empty_reads=args.no_place)

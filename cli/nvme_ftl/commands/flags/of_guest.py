@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ... import units, values
 from ...errors import BadInput
-from ...vm.options import DEFAULT_SPEED, MAX_EXACT_CPUS, GuestOptions
+from ...vm.options import FIO_SPEED, MAX_EXACT_CPUS, SCRIPT_SPEED, GuestOptions
 from . import typed
 
 _MAX_SPEED = 1024
@@ -87,7 +87,8 @@ def add_arguments(
         "--guest-speed",
         type=typed(values.whole_number(1, _MAX_SPEED)),
         metavar="N",
-        help=f"the guest's instructions per nanosecond (default: {DEFAULT_SPEED})",
+        help=f"the guest's instructions per nanosecond (default: {SCRIPT_SPEED}, as a real CPU; "
+        f"{FIO_SPEED} for --fio)",
     )
     group.add_argument(
         "--memory",
@@ -100,9 +101,9 @@ def add_arguments(
         type=typed(values.whole_number(1, _MAX_CPUS)),
         metavar="N",
         help=f"the guest's CPUs, with an NVMe queue each; up to {MAX_EXACT_CPUS} in exact time "
-        "(default: 1)",
+        "(default: 1, or as many as a fio job needs)",
     )
-    parser.set_defaults(timeout=None, clock="exact", cpus=1, kvm=False, gdb=None)
+    parser.set_defaults(timeout=None, clock="exact", kvm=False, gdb=None)
     if clock:
         group.add_argument(
             "--clock",
@@ -153,7 +154,7 @@ def _check_clock(args: argparse.Namespace) -> None:
         raise BadInput("--guest-speed needs --clock exact: in real time the host sets the speed")
     if args.clock == "exact" and args.kvm:
         raise BadInput("--kvm needs --clock real: exact time counts emulated instructions")
-    if args.clock == "exact" and args.cpus > MAX_EXACT_CPUS:
+    if args.clock == "exact" and (args.cpus or 1) > MAX_EXACT_CPUS:
         raise BadInput(f"--cpus: {args.cpus} is too many; exact time takes 1 to {MAX_EXACT_CPUS}")
     if args.kvm and not os.access("/dev/kvm", os.R_OK | os.W_OK):
         raise BadInput("--kvm: /dev/kvm is missing, or not yours to use. Leave the flag out.")
@@ -166,13 +167,13 @@ def from_args(args: argparse.Namespace) -> GuestOptions:
     return GuestOptions(
         copies=tuple(args.copy),
         kernel=args.kernel,
-        speed=args.guest_speed or DEFAULT_SPEED,
+        speed=args.guest_speed,
         memory_mib=args.memory,
         timeout_s=args.timeout,
         packages=_package_names(args.package),
         modules=tuple(name for text in args.module for name in _module_list(text)),
         real_clock=args.clock == "real",
-        cpus=args.cpus,
+        cpus=args.cpus or 1,
         kvm=args.kvm,
         shares=tuple(args.share),
         variables=_variables(args.env),

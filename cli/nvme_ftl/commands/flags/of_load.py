@@ -33,6 +33,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fairness", action="store_true", help="run each flow alone too, and give its slowdown")
     add("--overlay", action="store_true", help="let all flows and devices share one address space")
     add(
+        "--no-place",
+        action="store_true",
+        help="do not first write the data that the load reads but never wrote",
+    )
+    add(
         "--queue-depth",
         type=typed(parse_queue_depth),
         metavar="N",
@@ -71,11 +76,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="replay only this stretch, counted from the first request, such as 1h,90min",
     )
     add("--wrap", action="store_true", help="fold addresses beyond the drive back onto it")
-    add(
-        "--no-place",
-        action="store_true",
-        help="do not first write the data that the trace reads but never wrote",
-    )
     add(
         "--loop",
         type=typed(values.count),

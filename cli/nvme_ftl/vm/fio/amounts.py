@@ -4,13 +4,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..watch import Served
+from ..watch import MOST_SHARE, Served
 from .reading import Option, number, text
 
 _PERCENTS = 2**64 - 1  # fio stores N% as this less N
 _ZONES = 2**63  # and N zones as this plus N
 DEFAULT_BLOCK_BYTES = 4096
-_MOST_SHARE = 0.99
 
 
 def size_bytes(options: Mapping[str, Option], name: str, whole_bytes: int) -> int:
@@ -18,19 +17,29 @@ def size_bytes(options: Mapping[str, Option], name: str, whole_bytes: int) -> in
     value = number(options, name)
     if _ZONES <= value < _ZONES + 2**32:
         return (value - _ZONES) * number(options, "zonesize")
-    return whole_bytes * (_PERCENTS - value) // 100 if value >= _PERCENTS - 2**20 else value
+    return whole_bytes * (_PERCENTS - value) // 100 if is_share(options, name) else value
 
 
 def clones(options: Mapping[str, Option]) -> int:
     return number(options, "numjobs") or 1
 
 
-def reach_bytes(options: Mapping[str, Option], capacity_bytes: int, devices: int) -> int:
-    """The end of what the job's last clone addresses on each of its devices."""
-    start_bytes = size_bytes(options, "offset", capacity_bytes)
-    start_bytes += (clones(options) - 1) * size_bytes(options, "offset_increment", capacity_bytes)
+def is_share(options: Mapping[str, Option], name: str) -> bool:
+    return number(options, name) >= _PERCENTS - 2**20
+
+
+def regions(options: Mapping[str, Option], capacity_bytes: int, devices: int) -> list[range]:
+    """The bytes that each clone addresses on each of its devices, even beyond their ends."""
+    first_bytes = size_bytes(options, "offset", capacity_bytes)
+    step_bytes = size_bytes(options, "offset_increment", capacity_bytes)
     span_bytes = size_bytes(options, "size", capacity_bytes) // devices
-    return start_bytes + (span_bytes or number(options, "filesize") or 1)
+    found = []
+    for start in (first_bytes + clone * step_bytes for clone in range(clones(options))):
+        end = start + span_bytes if span_bytes else capacity_bytes
+        if is_share(options, "size"):  # which means the same on any drive: up to its end at most
+            end = min(end, capacity_bytes)
+        found.append(range(start, max(number(options, "filesize") or end, start + 1)))
+    return found
 
 
 def file_bytes(options: Mapping[str, Option]) -> int:
@@ -93,4 +102,4 @@ class ShareDone:
             self._start = (self._start[0] + time_ns / share, self._start[1] + moved_bytes / share)
             self._group += 1
             return self(served)
-        return min(max(self._group + share, 0) / len(self._groups), _MOST_SHARE)
+        return min(max(self._group + share, 0) / len(self._groups), MOST_SHARE)

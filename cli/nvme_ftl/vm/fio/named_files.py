@@ -4,6 +4,7 @@
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -15,6 +16,7 @@ from .reading import JobFile, Option
 _READ = "/job/read"
 _LOGS = re.compile(r"write_\w+_log|write_iolog|merge_blktrace_file")
 _PATTERN_FILE = re.compile(r"'([^']+)'")
+_ENTRY = re.compile(rb"[ \t](read|write|trim)[ \t]+(\d+)[ \t]+(\d+)")
 _IOLOG_MARKS = tuple("fio version".encode(form) for form in ("utf-8", "utf-16-le", "utf-16-be"))
 
 
@@ -50,14 +52,35 @@ def _is_text_iolog(path: Path) -> bool:
     return any(mark in start for mark in _IOLOG_MARKS)
 
 
+def _read_log(path: Path, option: str) -> bytes:
+    """It is a regular file, so it has an end, however long it is."""
+    return inputs.read_text(path, option, path.stat().st_size)
+
+
 def iolog_targets(value: str, job_file: JobFile) -> list[str] | None:
     """The files and devices in these logs. None if one is a blktrace, which has only numbers."""
     names: list[bytes] = []
     for path in (_find(name, "read_iolog", job_file) for name in split_names(value)):
         if not _is_text_iolog(path):
             return None
-        names += re.findall(rb"(\S+) add[ \t]*\n", inputs.read_text(path, "read_iolog"))
+        names += re.findall(rb"(\S+) add[ \t]*\n", _read_log(path, "read_iolog"))
     return [*map(os.fsdecode, dict.fromkeys(names))]
+
+
+def unwritten_reads(value: str, job_file: JobFile) -> range | None:
+    """From the first to the last byte that the logs read before they write it. None if unknown."""
+    written: set[bytes] = set()
+    start, end = sys.maxsize, 0
+    for path in (_find(name, "read_iolog", job_file) for name in split_names(value)):
+        if not _is_text_iolog(path):
+            return None
+        for entry in _ENTRY.finditer(_read_log(path, "read_iolog")):
+            action, offset, size = entry.groups()
+            if action != b"read":
+                written.add(offset)
+            elif offset not in written:
+                start, end = min(start, int(offset)), max(end, int(offset) + int(size))
+    return range(start, end)
 
 
 class NamedFiles:
@@ -65,14 +88,16 @@ class NamedFiles:
 
     def __init__(self, job_file: JobFile) -> None:
         self.for_guest: dict[str, Node] = {}
+        self.origins: list[Path] = []
         self.log_folders: list[str] = []  # under the job's working folder
         self._job_file = job_file
 
     def _bring(self, name: str, option: str) -> str:
         path = _find(name, option, self._job_file)
+        self.origins.append(path)
         node = host_file(path)
         if _is_text_iolog(path):
-            node = Node(DATA, inputs.read_text(path, option))
+            node = Node(DATA, _read_log(path, option))
         self.for_guest[place := f"{_READ}/{len(self.for_guest)}"] = node
         return place
 

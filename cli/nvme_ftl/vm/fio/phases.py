@@ -33,7 +33,7 @@ def of_jobs(source: JobFile) -> list[str | None]:
     return [name if has_phases else None for name in names]
 
 
-def warnings(source: JobFile) -> list[str]:
+def notes(source: JobFile) -> list[str]:
     if (count := len(set(_all(source)))) <= _MOST_PHASES:
         return []
     return [f"the job has {count} stonewall groups, and over {_MOST_PHASES} get no phases"]

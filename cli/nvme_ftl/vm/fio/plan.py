@@ -4,16 +4,16 @@
 import os
 import posixpath
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from ... import units
+from ...drive import Drive
 from ...errors import BadInput
 from ..guest_build import SCRIPTS
 from ..inputs import Job
-from ..options import GuestOptions
 from ..tree import DATA, Node, host_file
-from . import amounts, phases
+from . import amounts, fit, phases, placing
 from .named_files import NamedFiles
 from .reading import JobFile, Option, number, text
 from .targets import Targets, Use
@@ -30,14 +30,46 @@ class Plan(NamedTuple):
     job: Job
     source: JobFile
     notes: list[str]
-    warnings: list[str]  # worth saying before the run, and after it
+    cautions: list[str]
+    inputs: list[Path]  # the host's files that it reads
+    unwritten: list[str]  # by drive: the ranges that it reads and has not written
+    room_for_files: str | None  # the flag, if the drive may be too small for them
+
+    def placing(self, drives: Sequence[Drive]) -> list[dict[str, object]]:
+        """Properties of each drive. Only a new one gets data: an image's state is its user's."""
+        return [
+            {"place": ranges}
+            if drive.precondition == "none" and not os.path.exists(drive.image or "")
+            else {}
+            for drive, ranges in zip(drives, self.unwritten, strict=True)
+        ]
 
 
-def _counting_hook(use: Use, phase: str | None, resumes: bool, drive_count: int) -> Option:
+def _ramps(targets: Targets) -> tuple[list[int], list[Use]]:
+    """For each job the microseconds that the result leaves out, and the jobs whose ramps count.
+
+    The drive cannot tell one job's requests from another's, so a group's ramp is left out only as
+    far as all its jobs ramp together.
+    """
+    groups: list[list[Use]] = []
+    for use in targets.uses:
+        if not groups or number(use.options, "stonewall"):
+            groups.append([])
+        groups[-1].append(use)
+    left_out_us = []
+    for group in groups:
+        start_together = len({text(use.options, "startdelay") for use in group}) == 1
+        shared_us = min(number(use.options, "ramp_time") for use in group) * start_together
+        left_out_us += [shared_us] * len(group)
+    pairs = zip(targets.uses, left_out_us, strict=True)
+    return left_out_us, [use for use, us in pairs if number(use.options, "ramp_time") > us]
+
+
+def _counting_hook(use: Use, phase: str | None, resume_us: int | None, drive_count: int) -> Option:
     """fio runs it once a job's files are laid out, just before its ramp."""
     flags = [f"--join={shlex.quote(phase)}"] if phase else []
-    if resumes:
-        flags.append(f"--resume={1000 * number(use.options, 'ramp_time')}")
+    if resume_us is not None:
+        flags.append(f"--resume={1000 * resume_us}")
     drives = range(drive_count)
     commands = [f"/usr/bin/ftl-stats {flag} /dev/nvme{i}" for flag in flags for i in drives]
     if theirs := text(use.options, "exec_prerun"):
@@ -48,16 +80,16 @@ def _counting_hook(use: Use, phase: str | None, resumes: bool, drive_count: int)
 
 def _job_text(source: JobFile, targets: Targets, files: NamedFiles, drive_count: int) -> bytes:
     lines, has_folder = [], False
-    uses = zip(targets.uses, phases.of_jobs(source), strict=True)
+    uses = zip(targets.uses, phases.of_jobs(source), _ramps(targets)[0], strict=True)
     for section in source.sections:
         options = [*map(files.rewrite, targets.rewrite(section, has_folder))]
         if section.is_global:
             has_folder |= any(option.name == "directory" for option in options)
         else:
-            use, phase = next(uses)
-            resumes = bool(number(use.options, "ramp_time") or targets.mount_point)
-            if phase or resumes:
-                options.append(_counting_hook(use, phase, resumes, drive_count))
+            use, phase, ramp_us = next(uses)
+            resume_us = ramp_us if ramp_us or targets.mount_point else None
+            if phase or resume_us is not None:
+                options.append(_counting_hook(use, phase, resume_us, drive_count))
         lines.append(f"[{section.name}]")
         lines += [n if v is None else f"{n}={v.translate(_ESCAPES)}" for n, v, _ in options]
     return os.fsencode("\n".join([*lines, ""]))
@@ -103,79 +135,19 @@ def _notes(targets: Targets, file_system: str | None) -> Iterator[str]:
             f"({file_system or 'ext4; see --filesystem'}), mounted at {targets.mount_point}"
             + (", and the job's paths are moved there" if moved else "")
         )
-    if any(number(use.options, "ramp_time") for use in targets.uses):
+    if any(_ramps(targets)[0]):
         yield "the result leaves out the job's ramp_time, as fio's report does"
 
 
-def _too_small(what: str, needed_bytes: int, capacity_bytes: int, outcome: str) -> str:
-    return (
-        f"{what} {units.size(needed_bytes)}, and the drive has {units.size(capacity_bytes)}, so "
-        f"{outcome}"
-    )
-
-
-def _drives_of(use: Use, targets: Targets) -> list[int]:
-    """Those that it uses bare."""
-    if use.is_nameless and not targets.mount_point:
-        return [0]
-    return [targets.drive_of[path] for path in use.storage if path in targets.drive_of]
-
-
-def _require_zoned_loads(targets: Targets, zoned: Collection[int], file_system: str | None) -> None:
-    if targets.file_system_drive in zoned and file_system != "btrfs":
-        raise BadInput(
-            "--fio: the job uses files, and the drive is zoned. Add --filesystem btrfs; "
-            "examples/zones has f2fs, which needs a second drive."
-        )
-    for use in targets.uses:
-        reads = text(use.options, "rw").partition(":")[0] in ("", "read", "randread")
-        if reads or text(use.options, "zonemode") == "zbd" or "read_iolog" in use.options:
-            continue
-        if any(drive in zoned for drive in _drives_of(use, targets)):
-            raise BadInput(
-                f"--fio: job {use.section.name} writes to a zoned drive, which takes writes only "
-                "at its zones' write pointers. Add zonemode=zbd."
-            )
-
-
-def _size_warnings(targets: Targets, capacities_bytes: Sequence[int]) -> Iterator[str]:
-    def remedy(needed_bytes: float) -> str:
-        return f"Use --set ftl.capacity={-int(-needed_bytes // 2**30)}GiB, or a smaller size."
-
-    overruns: dict[int, tuple[int, str]] = {}  # the worst, by drive
-    file_sets: dict[tuple[str, ...], int] = {}
-    for use in targets.uses:
-        drives = _drives_of(use, targets)
-        for drive in drives:
-            end_bytes = amounts.reach_bytes(use.options, capacities_bytes[drive], len(drives))
-            if end_bytes > max(capacities_bytes[drive], overruns.get(drive, (0,))[0]):
-                overruns[drive] = end_bytes, use.section.name
-        if not drives and (use.storage or use.is_nameless):
-            are_shared = "filename" in use.options
-            name = tuple(use.paths) if are_shared else (use.section.name,)
-            total_bytes = amounts.file_bytes(use.options) * (
-                1 if are_shared else amounts.clones(use.options)
-            )
-            file_sets[name] = max(total_bytes, file_sets.get(name, 0))
-    for drive, (end_bytes, job) in overruns.items():
-        outcome = f"fio stops early, or does less than it was asked. {remedy(end_bytes)}"
-        yield _too_small(f"job {job} reaches", end_bytes, capacities_bytes[drive], outcome)
-    if targets.file_system_drive is not None:
-        total_bytes = sum(file_sets.values())
-        if total_bytes > (capacity_bytes := capacities_bytes[targets.file_system_drive]):
-            outcome = f"they may not fit. {remedy(total_bytes * 1.25)}"
-            yield _too_small("the job's files take", total_bytes, capacity_bytes, outcome)
-
-
 def _is_cached(use: Use) -> bool:
-    pattern = text(use.options, "rw").partition(":")[0]
+    pattern = use.pattern
     if number(use.options, "direct") or use.engine in _UNCACHED_ENGINES or pattern.endswith("trim"):
         return False
     is_synced = any(text(use.options, name) not in ("", "0", "none") for name in _SYNCS)
     return not (is_synced and pattern in ("write", "randwrite"))
 
 
-def _memory_warnings(targets: Targets) -> Iterator[str]:
+def _cautions(targets: Targets, cpus: int) -> Iterator[str]:
     def named(uses: list[Use]) -> str:
         more = f" and {len(uses) - 1} more" if len(uses) > 1 else ""
         return f"job {uses[0].section.name}{more}"
@@ -188,27 +160,25 @@ def _memory_warnings(targets: Targets) -> Iterator[str]:
         )
     if elsewhere := [use for use in targets.uses if not (use.storage or use.is_nameless)]:
         yield f"{named(elsewhere)}: the engine or the file is not a drive's, nor are fio's figures"
+    if counted := _ramps(targets)[1]:
+        yield (
+            f"{named(counted)}: the result includes its ramp_time, since other jobs run meanwhile "
+            "and the drive cannot tell them apart. fio.json leaves it out, and so does `replay`."
+        )
+    if cpus == 1 and any(number(use.options, "sqthread_poll") for use in targets.uses):
+        yield "sqthread_poll shares the one CPU with its job, so fio measures Linux's scheduler"
 
 
-def make(
-    source: JobFile,
-    options: GuestOptions,
-    capacities_bytes: Sequence[int],
-    file_system: str | None,
-    zoned: Collection[int] = (),
-) -> Plan:
-    """Raises BadInput if the guest's drives cannot stand for all that the job names.
-
-    `zoned` has the numbers of those with zones.
-    """
-    drive_count = len(capacities_bytes)
+def make(source: JobFile, drives: fit.Drives, file_system: str | None) -> Plan:
+    """Raises BadInput if the guest's drives cannot stand for all that the job names."""
+    options, drive_count = source.guest, len(drives)
     targets, files = Targets(source, drive_count, bool(options.modules)), NamedFiles(source)
     if file_system and not targets.mount_point:
         raise BadInput(
             f"--filesystem: {source.path} names no file or folder, and would use the bare drive. "
             "Give it directory=/mnt, or leave the flag out."
         )
-    _require_zoned_loads(targets, zoned, file_system)
+    fit.require(targets, drives, file_system)
     job_text = _job_text(source, targets, files, drive_count)
     more = dict(files.for_guest)
     if commands := [*_preparation(targets, files, file_system)]:
@@ -218,16 +188,21 @@ def make(
         more["/job/make-file-system"] = host_file(SCRIPTS / "make-file-system")
     if any(map(_is_cached, targets.uses)):
         more["/job/is-cached"] = Node(DATA)
-    share_done = amounts.ShareDone([use.options for use in targets.uses], capacities_bytes[0])
-    warnings = [*_size_warnings(targets, capacities_bytes), *_memory_warnings(targets)]
-    if options.cpus == 1 and any(number(use.options, "sqthread_poll") for use in targets.uses):
-        warnings.append(
-            "sqthread_poll spins on a CPU of its own. With one CPU the run is very slow, and fio "
-            "measures Linux's scheduler. Drop it, or use --cpus 2."
-        )
-    warnings += phases.warnings(source)
-    known = os.environ | dict(options.variables)
-    if unset := [name for name in source.variables if name not in known]:
-        warnings.append(f"the job names {', '.join(unset)}, which fio takes as empty. See --env.")
-    job = Job("fio", job_text, tuple(more.items()), share_done, file_system)
-    return Plan(job, source, [*_notes(targets, file_system)], warnings)
+    # A file system or the page cache changes the bytes on their way, so only fio knows its share.
+    share_done = None
+    if targets.mount_point or not all(
+        number(use.options, "direct") or use.engine in _UNCACHED_ENGINES for use in targets.uses
+    ):
+        more["/job/tells-progress"] = Node(DATA)
+    else:
+        each_job = [use.options for use in targets.uses]
+        share_done = amounts.ShareDone(each_job, drives[0]["capacity_bytes"])
+    return Plan(
+        Job("fio", job_text, tuple(more.items()), share_done, file_system),
+        source,
+        [*_notes(targets, file_system), *phases.notes(source)],
+        [*_cautions(targets, options.cpus)],
+        [*source.files, *files.origins],
+        [placing.ranges(source, targets, index, keys) for index, keys in enumerate(drives)],
+        fit.room_for_files(targets, drives),
+    )

@@ -43,6 +43,11 @@ class Use:
         return text(self.options, "ioengine")
 
     @property
+    def pattern(self) -> str:
+        """Its `rw`, without a modifier."""
+        return text(self.options, "rw").partition(":")[0] or "read"
+
+    @property
     def is_nameless(self) -> bool:
         return not self.paths and self.engine not in _NO_STORAGE
 
@@ -166,6 +171,12 @@ class Targets:
             f"--fio: the job needs {', '.join(wants)}, and the guest has {drives} "
             f"drive{'s' * (drives > 1)}. Add {' '.join(['--next-drive'] * lacking)}"
         )
+
+    def bare_drives(self, use: Use) -> list[int]:
+        """Those that the job uses with no file system."""
+        if use.is_nameless and not self.mount_point:
+            return [0]
+        return [self.drive_of[path] for path in use.storage if path in self.drive_of]
 
     def node_for(self, device: str) -> str:
         """Pass-through commands need the namespace's character device."""

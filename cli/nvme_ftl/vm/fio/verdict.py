@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from ..options import MAX_EXACT_CPUS
 from ..results import Sent
-from .reading import ANOTHER_ENGINE, JobFile, number, text
+from .plan import Plan
+from .reading import ANOTHER_ENGINE, number, text
 
 # What fio says, and what to do about it here.
 _REMEDIES = {
@@ -20,6 +21,10 @@ _REMEDIES = {
     ),
     r"No space left": "The file system is full. Raise the drive's size with --set ftl.capacity.",
     r"specify size=": "A new file needs a size: add size= to the job.",
+    r"max_active_zones|max_open_zones|[Tt]oo many (open|active)|ETOOMANYREFS|Too many references": (
+        "The job keeps more zones open than the drive allows. Give it max_open_zones within the "
+        "drive's zoned.max_open and zoned.max_active, or raise those with --set."
+    ),
     r"offset extends end|too large for|exceeds": "Raise the drive's size with --set ftl.capacity.",
     r"zone": "zonemode=zbd needs --set ftl.scheme=zoned, or a zonesize for fio to emulate.",
     r"ruh|fdp|FDP": (
@@ -53,13 +58,15 @@ def read(sent: Sent) -> Verdict:
     return Verdict(report, list(unique.values()))
 
 
-def remedies(remarks: list[str], source: JobFile) -> Iterator[str]:
-    said = "\n".join(remarks)
+def remedies(remarks: list[str], plan: Plan) -> Iterator[str]:
+    said, source = "\n".join(remarks), plan.source
     if re.search(r"CPU \d+ too large|cpu_set_affinity|CPU mask", said):
         lists = " ".join(text(options, "cpus_allowed") for _, options in source.jobs())
         count = max(map(int, re.findall(r"\d+", lists)), default=1) + 1
         flags = f"--cpus {count}" if count <= MAX_EXACT_CPUS else f"--clock real --cpus {count}"
         yield f"Give the guest its CPUs with {flags}, or drop the pinning."
+    elif "No space left" in said and plan.room_for_files:
+        yield f"The file system is full. Use {plan.room_for_files}, or smaller files."
     elif "Invalid argument" in said and any(number(job, "atomic") for _, job in source.jobs()):
         yield "atomic=1 needs --set host.atomic_write_size of at least the job's bs."
     elif remedy := next((r for cause, r in _REMEDIES.items() if re.search(cause, said)), None):
