@@ -5,8 +5,8 @@
  */
 #include "qemu/osdep.h"
 
+#include "accel/tcg/icount-waits.h"
 #include "hw/core/cpu.h"
-#include "system/cpu-timers.h"
 
 #include "device.h"
 
@@ -24,6 +24,7 @@ void nvme_ftl_sample_cpu_load(NvmeFtl *device)
     if (load->is_counting) {
         load->time_ns += now_ns - load->sampled_ns;
         load->drive_busy_ns += drive_ns - load->sampled_drive_ns;
+        load->skipped_ns += icount_skipped_ns() - load->sampled_skipped_ns;
     }
     CPU_FOREACH(cpu)
     {
@@ -38,6 +39,7 @@ void nvme_ftl_sample_cpu_load(NvmeFtl *device)
     }
     load->sampled_ns = now_ns;
     load->sampled_drive_ns = drive_ns;
+    load->sampled_skipped_ns = icount_skipped_ns();
     load->is_counting = true;
 }
 
@@ -47,8 +49,9 @@ char *nvme_ftl_cpu_load_json(const NvmeFtlCpuLoad *load)
     CPUState *cpu;
 
     g_string_printf(text,
-                    "{\"time_ns\": %" PRIu64 ", \"drive_busy_ns\": %" PRIu64 ", \"busy_ns\": [",
-                    load->time_ns, load->drive_busy_ns);
+                    "{\"time_ns\": %" PRIu64 ", \"drive_busy_ns\": %" PRIu64
+                    ", \"skipped_ns\": %" PRIu64 ", \"busy_ns\": [",
+                    load->time_ns, load->drive_busy_ns, load->skipped_ns);
     CPU_FOREACH(cpu)
     {
         if (cpu->cpu_index < NVME_FTL_MOST_COUNTED_CPUS) {

@@ -73,6 +73,7 @@ typedef struct NvmeFtlProgress {
     QEMUTimer *timer; /* of the wall clock; NULL until the job starts */
     int64_t next_report_wall_ms;
     uint64_t start_ns, requests, bytes;
+    bool is_found; /* the guest has sent an admin command */
 } NvmeFtlProgress;
 
 typedef struct NvmeFtlLateness {
@@ -89,6 +90,7 @@ typedef struct NvmeFtlCpuLoad {
     bool is_counting; /* there was a sample since the last reset or pause */
     uint64_t time_ns, sampled_ns;
     uint64_t drive_busy_ns, sampled_drive_ns;
+    uint64_t skipped_ns, sampled_skipped_ns; /* over busy waits */
     int64_t executed[NVME_FTL_MOST_COUNTED_CPUS], sampled[NVME_FTL_MOST_COUNTED_CPUS];
 } NvmeFtlCpuLoad;
 
@@ -227,7 +229,8 @@ uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl
 /* Submits a flush that no command waits for, and runs the drive until that is done. */
 void nvme_ftl_request_own_flush(NvmeFtl *device, uint64_t arrival_ns);
 
-/* Completes the command now. The drive still does the work that it has accepted. */
+/* Completes the command now, and counts it as aborted. The drive still does the work that it has
+ * accepted. */
 void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status);
 
 /* Call these only once the drive has gone, and on a completion from it, respectively. */
@@ -334,6 +337,7 @@ char *nvme_ftl_cpu_load_json(const NvmeFtlCpuLoad *load);
 /* progress.c: lines on standard error, a few a second at most. */
 ftl_progress_fn nvme_ftl_report_preconditioning;
 void nvme_ftl_report_warnings(const NvmeFtl *device);
+void nvme_ftl_report_found(NvmeFtl *device);
 void nvme_ftl_restart_progress(NvmeFtl *device);
 void nvme_ftl_report_progress(const NvmeFtl *device);
 

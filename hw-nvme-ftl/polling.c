@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Makes polling count as idle time under -icount idle=skip.
+ * Makes the kernel's polling count as idle time under -icount idle=skip.
  *
  * A guest polls by reading its own memory, which QEMU does not see, and one wait for flash is then
  * millions of emulated instructions. So a completion queue without interrupts is covered by a
@@ -24,11 +24,18 @@ struct NvmeFtlPolledQueue {
 
 #define TYPE_POLLED_QUEUE "nvme-ftl-polled-queue"
 
+/* A driver in user space may work between its polls, so its loop is run in full. */
+static bool is_in_kernel(CPUState *cpu)
+{
+    return cpu && (int64_t)cpu->cc->get_pc(cpu) < 0;
+}
+
 static uint64_t read_queue(void *opaque, hwaddr offset, unsigned size)
 {
     const NvmeFtlPolledQueue *polled = opaque;
 
-    if (current_cpu && polled->queue && offset / sizeof(NvmeCqe) == polled->queue->tail) {
+    if (polled->queue && offset / sizeof(NvmeCqe) == polled->queue->tail &&
+        is_in_kernel(current_cpu)) {
         icount_note_empty_poll();
     }
     return ldn_le_p(polled->memory + offset, (int)size);
