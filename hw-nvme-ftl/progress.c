@@ -46,6 +46,14 @@ void nvme_ftl_report_preconditioning(void *device, uint64_t written_bytes, uint6
     }
 }
 
+void nvme_ftl_report_found(NvmeFtl *device)
+{
+    if (device->options.progress && !device->progress.is_found) {
+        device->progress.is_found = true;
+        error_printf("nvme-ftl: the guest has found %s\n", device->controller.params.serial);
+    }
+}
+
 void nvme_ftl_report_progress(const NvmeFtl *device)
 {
     const NvmeFtlProgress *progress = &device->progress;

@@ -74,7 +74,12 @@ def memory_ran_out(console: Path) -> str | None:
 def failure(ending: Ending, console: Path) -> RunFailed:
     lines = console.read_text(errors="replace").splitlines()
     panics = [line.partition("not syncing: ")[2] for line in lines if "Kernel panic" in line]
-    if ending.stop:
+    is_drives_fault = any("nvme-ftl" in complaint for complaint in ending.complaints)
+    if ending.is_kvm_dead and (ending.stop or not is_drives_fault):
+        reason = (
+            "the guest never started under KVM, which may not work on this machine. Drop --kvm."
+        )
+    elif ending.stop:
         reason = ending.stop.reason
     elif ending.status < 0:
         reason = f"QEMU died ({signal.strsignal(-ending.status)})"

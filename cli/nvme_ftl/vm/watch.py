@@ -3,6 +3,7 @@
 
 import codecs
 import contextlib
+import itertools
 import os
 import re
 import select
@@ -24,9 +25,11 @@ _POLL_S = 0.02
 _GRACE_S = 3  # for QEMU to save its files, at the least
 _ASK_EVERY_S = 5
 _PATIENCE_S = 15  # with a guest that was asked to end, and sends nothing
+_KVM_START_S = 30  # a boot that takes KVM a second or two
 # The lines of hw-nvme-ftl/progress.c, and of power.c.
 _AGEING = re.compile(r"nvme-ftl: preconditioning: (\d+) of (\d+) bytes")
 _SERVED = re.compile(r"nvme-ftl: (\S+) served (\d+) requests of (\d+) bytes in (\d+) ns(, paused)?")
+_FOUND = re.compile(r"nvme-ftl: the guest has found \S+")
 _POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")
 _FIOS_SHARE = re.compile(rb"\]\[(\d+\.\d)%\]")  # in its status line
 
@@ -50,6 +53,7 @@ class Ending(NamedTuple):
     complaints: list[str]  # what QEMU printed
     cut_ns: int | None  # how far into the job the power was cut
     served: Served | None  # None if the job never started
+    is_kvm_dead: bool = False  # KVM was to run the guest, which gave no sign of life
 
     @property
     def lost_a_file(self) -> bool:
@@ -68,6 +72,7 @@ class Relay:
         self.complaints: list[str] = []
         self.cut_ns: int | None = None
         self.guest_started = time.monotonic()
+        self._has_found_a_drive = False
         self._echo = echo if console else None
         self._share = share
         self._fios_share: float | None = None
@@ -86,11 +91,18 @@ class Relay:
         requests, sizes_bytes, times_ns = zip(*self._by_drive.values(), strict=True)
         return Served(sum(requests), sum(sizes_bytes), max(times_ns))
 
+    @property
+    def has_sign_of_life(self) -> bool:
+        has_printed = self.console and self.console.exists() and self.console.stat().st_size
+        return bool(self._has_found_a_drive or self._by_drive or has_printed)
+
     def qemu_said(self, data: bytes) -> None:
         *lines, self._unfinished_line = (self._unfinished_line + data).split(b"\n")
         for line in (line.decode(errors="replace") for line in lines):
             if cut := _POWER_CUT.fullmatch(line):
                 self.cut_ns = int(cut[1])
+            elif _FOUND.fullmatch(line):
+                self._has_found_a_drive = True
             elif ageing := _AGEING.fullmatch(line):
                 self.guest_started = time.monotonic()
                 self._ageing.update(int(ageing[1]), int(ageing[2]))
@@ -212,6 +224,8 @@ def run(
 ) -> Ending:
     """The timeout starts after preconditioning. With no console file, QEMU has the terminal."""
     is_headless = relay.console is not None
+    # Where KVM does not work, QEMU may run it for ever without a word. With -S, a debugger decides.
+    tries_kvm = ("-accel", "kvm") in itertools.pairwise(command) and "-S" not in command
     with subprocess.Popen(
         [*tied_to_us("KILL"), *command],
         env=env,
@@ -228,6 +242,8 @@ def run(
                     if timeout_s and elapsed_s > timeout_s and not stopper.stop:
                         reason = f"the guest was still running after {timeout_s:g} s (--timeout)"
                         stopper.begin(Stop(reason))
+                    if tries_kvm and elapsed_s > _KVM_START_S and not relay.has_sign_of_life:
+                        stopper.begin(Stop("the guest never started"))
                     if stopper.stop and not relay.served:
                         break
                     if stopper.stop and stopper.is_in_vain():
@@ -237,4 +253,7 @@ def run(
             _end(process)
             relay.close()
     relay.echo_console()
-    return Ending(process.returncode, stopper.stop, relay.complaints, relay.cut_ns, relay.served)
+    is_kvm_dead = tries_kvm and not relay.has_sign_of_life
+    return Ending(
+        process.returncode, stopper.stop, relay.complaints, relay.cut_ns, relay.served, is_kvm_dead
+    )
