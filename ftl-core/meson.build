@@ -64,6 +64,7 @@ libnvme_ftl = shared_library(
   policy_files,
   separation_files,
   scheme_files,
+  'host/abort.c',
   'host/apply.c',
   'host/arbitration.c',
   'host/buffer.c',

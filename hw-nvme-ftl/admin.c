@@ -23,7 +23,14 @@ static uint16_t format(NvmeFtl *device, NvmeRequest *command)
     if (secure_erase > SECURE_ERASE_USER_DATA) {
         return NVME_INVALID_FIELD | NVME_DNR;
     }
-    return nvme_ftl_request_whole_drive(device, command, FTL_FORMAT);
+    if (secure_erase && !QLIST_EMPTY(&device->requests)) {
+        return NVME_CMD_SEQ_ERROR; /* which NVMe allows while I/O is being processed */
+    }
+    NvmeFtlRequest *request = nvme_ftl_request_begin(device, command);
+
+    nvme_ftl_request_submit(
+        request, (ftl_request){.op = FTL_FORMAT, .flags = secure_erase ? FTL_SECURE_ERASE : 0});
+    return nvme_ftl_request_end(request);
 }
 
 static bool abort_held_command(NvmeFtl *device, NvmeRequest *command)
@@ -59,6 +66,7 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
         return true;
     }
     *status = NVME_SUCCESS;
+    nvme_ftl_report_found(device);
     ftl_run_until(device->drive, nvme_ftl_now_ns());
     switch (command->cmd.opcode) {
     case NVME_ADM_CMD_GET_LOG_PAGE:

@@ -187,9 +187,13 @@ void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
 
 void nvme_ftl_request_cancel(NvmeFtlRequest *request, uint16_t status)
 {
-    if (request->command) {
-        complete_command(request, status);
+    if (!request->command) {
+        return;
     }
+    if (!request->device->is_cut_off) {
+        ftl_abort(request->device->drive, request);
+    }
+    complete_command(request, status);
 }
 
 void nvme_ftl_request_free_all(NvmeFtl *device)

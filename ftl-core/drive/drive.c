@@ -196,6 +196,8 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
     if (plain.op == FTL_FLUSH || plain.op == FTL_FORMAT) {
         plain.offset_bytes = 0;
         plain.size_bytes = plain.op == FTL_FORMAT ? drive->settings->capacity_bytes : 0;
+        if (plain.op == FTL_FORMAT && (plain.flags & FTL_SECURE_ERASE))
+            power_erase_securely(drive);
     }
     if (plain.op != FTL_READ && plain.op != FTL_WRITE)
         plain.data = NULL;
@@ -228,6 +230,25 @@ HOT_PATH ftl_status ftl_submit_sized(ftl_drive *drive, const ftl_sized_request *
             return FTL_INVALID;
     }
     return submit(drive, &request->request, request->flow, (uint8_t)handle, arrival_ns);
+}
+
+static void count_abort(const struct request *request)
+{
+    struct ftl_drive *drive = CONTAINER_OF(request->host, struct ftl_drive, host);
+    counters_add_refusal(&drive->stats, request->given.op, owner_flow(request->task.owner));
+    if (drive->recorder.file) {
+        char mark[32];
+        snprintf(mark, sizeof mark, "abort %llu", (unsigned long long)request->index);
+        recorder_add_mark(&drive->recorder, mark, engine_now(&drive->engine));
+    }
+}
+
+void ftl_abort(ftl_drive *drive, const void *context)
+{
+    if (drive->is_running)
+        drive_add_note(drive, "an abort was ignored: it came from a completion");
+    else if (!drive->power.is_off)
+        host_abort(&drive->host, context, count_abort);
 }
 
 static bool start_running(struct ftl_drive *drive)

@@ -108,36 +108,47 @@ static void rebuild(struct ftl_drive *drive, struct recovered recovered)
     table_destroy(recovered.l2p);
 }
 
-static void recover(struct ftl_drive *drive)
+/* Requests, and the scheme's own work, wait this long. The recovery's log must have been begun. */
+static void hold_back(struct ftl_drive *drive, uint64_t length_ns)
 {
     struct recovery *recovery = &drive->recovery;
     struct engine *engine = &drive->engine;
-    recovery_log_init(&recovery->log, &drive->flash);
-    drive->flash.recovery_log = &recovery->log;
-    rebuild(drive, (struct recovered){scan_records(drive, &recovery->log), NULL});
-    drive->flash.recovery_log = NULL;
-
     drive->power.is_recovering = true;
     recovery->start_ns = engine_now(engine);
     recovery->held_back = engine->ready;
     engine->ready = (struct task_queue){0};
     recovery->timer.fire = finish_recovery;
     engine->events.trail = TRAIL_OF_RECOVERY;
-    timer_arm(&engine->events, &recovery->timer, recovery->log.end_ns);
+    timer_arm(&engine->events, &recovery->timer, length_ns);
 }
 
-void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
+static void recover(struct ftl_drive *drive)
+{
+    struct recovery_log *log = &drive->recovery.log;
+    recovery_log_init(log, &drive->flash);
+    drive->flash.recovery_log = log;
+    rebuild(drive, (struct recovered){scan_records(drive, log), NULL});
+    drive->flash.recovery_log = NULL;
+    hold_back(drive, log->end_ns);
+}
+
+static void replace_controller(struct ftl_drive *drive, bool keeps_policies)
 {
     struct usage before;
-    uint64_t next_sequence = drive->host.pending.next_sequence;
     counters_sample_usage(&drive->stats, &before);
     drive_stop_controller(drive);
     for (enum policy_kind kind = 0; kind < POLICY_KINDS; kind++) {
-        if (!checkpoint)
+        if (!keeps_policies)
             policy_forget_state(&drive->policies[kind]);
     }
     drive_start_controller(drive);
     counters_carry_usage(&drive->stats, &before);
+}
+
+void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
+{
+    uint64_t next_sequence = drive->host.pending.next_sequence;
+    replace_controller(drive, checkpoint != NULL);
     drive->power.is_off = false;
     if (!checkpoint) {
         recover(drive);
@@ -145,6 +156,45 @@ void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
     }
     drive->host.pending.next_sequence = next_sequence;
     rebuild(drive, (struct recovered){scan_checkpoint(drive, checkpoint), checkpoint});
+}
+
+/* Erases every block that is not blank, at once. Returns the time that the busiest die needs. */
+static uint64_t erase_flash(struct flash *flash)
+{
+    const struct nand_part *part = &flash->settings->nand;
+    bool was_instant = flash->gc_is_instant;
+    uint64_t most_erases = 0;
+    flash->gc_is_instant = true;
+    for (uint32_t plane = 0; plane < nand_plane_count(part); plane++) {
+        uint64_t erases = 0;
+        for (uint32_t block = plane; block < nand_block_count(part);
+             block += (uint32_t)nand_plane_count(part)) {
+            if (!flash_is_blank(flash, block)) {
+                flash_erase(flash, block, (struct actor){.traffic = NAND_GC}, NULL);
+                erases++;
+            }
+        }
+        most_erases = max_u64(most_erases, erases);
+    }
+    flash->gc_is_instant = was_instant;
+    return most_erases * nand_erase_ns(part) * (part->multi_plane ? 1 : part->planes) *
+           (part->die_interleave ? 1 : part->dies);
+}
+
+OFF_THE_HOT_PATH void power_erase_securely(struct ftl_drive *drive)
+{
+    if (drive->is_running || drive->host.outstanding > 0 || drive->flash.cells.is_reserve_spent)
+        return;
+    power_forget_recovery(drive);
+    flash_cut_power(&drive->flash); /* which ends the work of GC */
+    engine_clear(&drive->engine);
+    uint64_t erasing_ns = erase_flash(&drive->flash);
+    replace_controller(drive, false);
+    uint32_t *l2p =
+        drive->host.zones ? NULL : table_create(drive->settings->logical_units, sizeof *l2p);
+    rebuild(drive, (struct recovered){l2p, NULL});
+    recovery_log_init(&drive->recovery.log, &drive->flash);
+    hold_back(drive, erasing_ns);
 }
 
 void ftl_power_on(ftl_drive *drive)

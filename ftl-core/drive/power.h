@@ -16,6 +16,10 @@ void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
 void power_skip_recovery(struct ftl_drive *drive);
 void power_forget_recovery(struct ftl_drive *drive);
 
+/* Erases the flash, and starts the controller afresh. A busy or read-only drive is left as it is.
+ */
+void power_erase_securely(struct ftl_drive *drive);
+
 /* scan.c */
 
 /* Each returns a table of where every logical unit is, packed; or NULL for zones, which have none.

@@ -102,7 +102,7 @@ void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_n
     request->index = index;
     request->handle = handle;
     request->cursor_bytes = given->offset_bytes;
-    request->found_data = request->awaits_older = false;
+    request->found_data = request->awaits_older = request->is_aborted = false;
     request->status = FTL_OK;
     request->failed_offset_bytes = 0;
     request->to_stage = NULL;

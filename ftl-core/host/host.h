@@ -24,6 +24,7 @@ struct host_keys {
 
 struct host_counters {
     uint64_t unmapped_reads, read_modify_writes, contests;
+    uint64_t aborted[FTL_OFFLINE_ZONE + 1]; /* by ftl_op */
 };
 
 extern const struct module host_module;
@@ -60,6 +61,7 @@ struct request {
     /* It must not reach flash before older writes: it has copied part of an atomic one, or its zone
      * has taken the place of theirs. */
     bool awaits_older;
+    bool is_aborted;
     ftl_status status;
     uint64_t failed_offset_bytes;
     struct pending_unit *to_stage, *last_to_stage;
@@ -110,7 +112,7 @@ struct host {
     struct flash *flash;
     struct scheme *scheme;
     const struct power_state *power;
-    request_done_fn *on_done;
+    request_done_fn *on_done, *on_done_before_aborts;
     struct host_keys keys;
     struct host_counters *counters;
 
@@ -154,6 +156,13 @@ void host_complete(struct request *request);
 struct op *host_look_up_further(struct request *request);
 
 struct op *host_transfer(struct request *request, int direction, uint32_t bytes, struct op *after);
+
+/* abort.c */
+
+typedef void request_abort_fn(const struct request *request);
+
+/* Marks the outstanding requests with this context, and tells `on_abort` of each. */
+void host_abort(struct host *host, const void *context, request_abort_fn *on_abort);
 
 /* order.c */
 

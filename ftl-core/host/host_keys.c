@@ -40,6 +40,13 @@ static void report(struct figures *out, const void *own, const struct settings *
     put_count(out, "host.read.unmapped", counters->unmapped_reads);
     put_count(out, "flash.read_modify_writes", counters->read_modify_writes);
     put_count(out, "arbitration.contests", counters->contests);
+    put_count(out, "host.read.aborted", counters->aborted[FTL_READ]);
+    put_count(out, "host.write.aborted", counters->aborted[FTL_WRITE]);
+    put_count(out, "host.trim.aborted", counters->aborted[FTL_TRIM]);
+    put_count(out, "host.flush.aborted", counters->aborted[FTL_FLUSH]);
+    put_count(out, "host.write_zeroes.aborted", counters->aborted[FTL_WRITE_ZEROES]);
+    put_count(out, "host.zone_reset.aborted", counters->aborted[FTL_RESET_ZONE]);
+    put_count(out, "host.zone_finish.aborted", counters->aborted[FTL_FINISH_ZONE]);
 }
 
 const struct module host_module = {

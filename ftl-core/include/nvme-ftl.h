@@ -122,6 +122,11 @@ enum {
     FTL_ALL_ZONES = 4, /* a zone operation on every zone that it applies to, whatever the offset */
     /* Of a flush, with FDP: write the buffer out, and then give the handle a fresh reclaim unit. */
     FTL_NEXT_UNIT = 1 << 8,
+    /*
+     * A format with FUA also erases the flash, and leaves the drive as new but for its wear. That
+     * needs a drive with no request outstanding, and a call from outside a completion.
+     */
+    FTL_SECURE_ERASE = FTL_FUA,
 };
 
 typedef enum ftl_status {
@@ -143,6 +148,7 @@ typedef enum ftl_status {
     FTL_TOO_MANY_ACTIVE_ZONES,
     FTL_TOO_MANY_OPEN_ZONES,
     FTL_ZONE_INVALID_TRANSITION,
+    FTL_ABORTED, /* comes with the completion of a request that ftl_abort() named */
 } ftl_status;
 
 #define FTL_MAX_TRANSFER_BYTES (UINT64_C(1) << 28) /* of one read or write */
@@ -225,6 +231,13 @@ FTL_API ftl_status ftl_submit(ftl_drive *drive, const ftl_request *request, uint
  */
 FTL_API ftl_status ftl_submit_sized(ftl_drive *drive, const ftl_sized_request *request,
                                     uint64_t arrival_ns);
+
+/*
+ * The host has given up on the outstanding requests with this context, if there are any. Each
+ * counts at once as an error, and as aborted. The drive still does their work, and needs their
+ * data.
+ */
+FTL_API void ftl_abort(ftl_drive *drive, const void *context);
 
 #define FTL_MAX_NAME_BYTES 64
 #define FTL_MAX_WEIGHT 65535

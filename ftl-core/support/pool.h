@@ -21,6 +21,10 @@ void pool_destroy(struct pool *pool);
 
 void pool_grow(struct pool *pool);
 
+/* Visits each object that is in use. That takes time by the pool's size, and must not change it. */
+void pool_visit_taken(const struct pool *pool, void (*visit)(void *object, void *context),
+                      void *context);
+
 /* The object is not cleared. Past its first pointer, it holds what its last user left. */
 static inline void *pool_take(struct pool *pool)
 {

@@ -94,7 +94,10 @@ static void conclude(verifier *self, const char *release)
 
 static void step(verifier *self, const request *item)
 {
-    if (item->op == MARK_DONE) {
+    if (item->op == MARK_DONE && item->fua) { /* an abort */
+        ftl_run_until(self->drive, item->time_ns);
+        ftl_abort(self->drive, request_for_drive(item, 0, item->offset_bytes).request.context);
+    } else if (item->op == MARK_DONE) {
         check(self, item);
     } else if (op_steers_figures(item->op)) {
         if (item->op != MARK_FLOW)

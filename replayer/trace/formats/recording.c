@@ -71,7 +71,7 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
         [MARK_PAUSE] = "pause", [MARK_RESUME] = "resume", [MARK_FLOW] = "flow",
         [MARK_PHASE] = "phase",
     };
-    const char *expected = "an operation, done, flow, phase, reset, pause, resume or end";
+    const char *expected = "an operation, done, abort, flow, phase, reset, pause, resume or end";
     word kind = scan_word(line, expected);
 
     for (size_t op = 0; op < COUNT_OF(names); op++)
@@ -79,6 +79,10 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
             return (uint8_t)op;
     if (decode_zone_op(kind, event))
         return event->op;
+    if (word_is(kind, "abort")) {
+        event->fua = true; /* which is what tells it from a completion */
+        return MARK_DONE;
+    }
     scan_reject(line, kind.start, expected);
     return MARK_RESET;
 }
@@ -151,7 +155,7 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
             scan_reject(line, field, "the number of requests above (are lines missing?)");
     } else if (event->op == MARK_DONE) {
         event->offset_bytes = scan_number(line, "a request's index");
-        event->size_bytes = scan_number(line, "a latency in nanoseconds");
+        event->size_bytes = event->fua ? 0 : scan_number(line, "a latency in nanoseconds");
     } else if (event->op == MARK_FLOW) {
         event->flow = scan_flow(line);
         event->size_bytes = scan_number(line, "a weight");

@@ -110,6 +110,71 @@ TEST(a_format_discards_everything_for_good)
     ftl_drive_free(drive);
 }
 
+TEST(after_a_secure_erase_a_drive_fills_as_a_new_one_does)
+{
+    static const char *const drives[] = {
+        "nand.planes=2 nand.multi_plane=on gc.span=die ftl.block_choice=wear-aware",
+        "ftl.scheme=dftl",
+        "ftl.scheme=lsftl nand.partial_programs=3",
+        "ftl.scheme=fmmu",
+        "ftl.scheme=fast",
+        "ftl.scheme=superblock",
+        "ftl.scheme=zoned",
+        "nand.bits_per_cell=3 nand.pages=63 slc.dynamic=on",
+        "fdp.handles=2 media.data=none",
+    };
+    for (size_t index = 0; index < COUNT_OF(drives); index++) {
+        double fill_ns[2];
+        for (int is_used = 0; is_used < 2; is_used++) {
+            ftl_drive *drive = rig_drive("nand.blocks=64 buffer.size=256KiB %s", drives[index]);
+            if (is_used) {
+                rig_precondition(drive, "steady");
+                rig_request(drive, (ftl_request){.op = FTL_FORMAT, .flags = FTL_SECURE_ERASE});
+                CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_USED_BYTES), 0);
+                CHECK(figure(drive, "wear.max") >= 1);
+                ftl_reset_counters(drive);
+            }
+            for (uint64_t unit = 0; unit < 2048; unit += 32)
+                rig_do(drive, FTL_WRITE, unit, 32);
+            CHECK_EQUAL(figure(drive, "flash.erases"), 0);
+            fill_ns[is_used] = figure(drive, "virtual_ns");
+            ftl_drive_free(drive);
+        }
+        CHECK_EQUAL(fill_ns[1], fill_ns[0]);
+    }
+}
+
+TEST(a_secure_erase_takes_its_erases_and_outlives_a_cut)
+{
+    ftl_drive *drive = rig_drive("nand.channels=1 nand.ways=1");
+    rig_do(drive, FTL_WRITE, 0, 2 * 64);
+    rig_write_byte(drive, 1000, 7); /* in a third block */
+    ftl_request erase = {.op = FTL_FORMAT, .flags = FTL_SECURE_ERASE};
+    CHECK_EQUAL(rig_request(drive, erase).latency_ns, 3 * (3 * MS));
+    CHECK_EQUAL(figure(drive, "flash.erases"), 3);
+    rig_recover(drive);
+    CHECK_EQUAL(rig_byte_at(drive, 1000), 0);
+    ftl_drive_free(drive);
+}
+
+TEST(an_aborted_request_counts_once_as_an_error_and_still_does_its_work)
+{
+    struct outcome aborted = {0}, other = {0};
+    ftl_drive *drive = rig_drive("buffer.size=1MiB");
+    rig_write_byte(drive, 0, 7);
+    rig_submit(drive, FTL_FLUSH, 0, 0, rig_now(drive), &aborted);
+    rig_submit(drive, FTL_FLUSH, 0, 0, rig_now(drive), &other);
+    ftl_abort(drive, &aborted);
+    ftl_abort(drive, &aborted);
+    CHECK(figure(drive, "host.flush.errors") == 1 && figure(drive, "host.flush.aborted") == 1);
+    rig_drain(drive);
+    ftl_abort(drive, &other); /* too late */
+    CHECK(aborted.status == FTL_ABORTED && other.is_done && other.status == FTL_OK);
+    CHECK_EQUAL(rig_do(drive, FTL_FLUSH, 0, 0).status, FTL_OK);
+    CHECK(figure(drive, "host.flush.errors") == 1 && figure(drive, "host.flush.requests") == 2);
+    ftl_drive_free(drive);
+}
+
 TEST(bad_requests_are_refused_and_counted)
 {
     static const struct {
