@@ -48,6 +48,11 @@ void ftl_resume_counters(ftl_drive *drive)
     record_mark(drive, "resume");
 }
 
+void ftl_leave_out_flow(ftl_drive *drive, uint32_t flow, bool is_left_out)
+{
+    flows_leave_out(&drive->stats, flow, is_left_out);
+}
+
 bool ftl_name_flow(ftl_drive *drive, uint32_t flow, const char *name, uint32_t weight,
                    ftl_error *error)
 {

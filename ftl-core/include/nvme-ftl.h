@@ -418,6 +418,12 @@ FTL_API void ftl_reset_counters(ftl_drive *drive);
 FTL_API void ftl_pause_counters(ftl_drive *drive);
 FTL_API void ftl_resume_counters(ftl_drive *drive);
 
+/*
+ * While `is_left_out`, the requests of a known flow that complete are in no figure of the host's,
+ * a flow's or a phase's, nor in the log. The flash's work for them counts. No recording shows this.
+ */
+FTL_API void ftl_leave_out_flow(ftl_drive *drive, uint32_t flow, bool is_left_out);
+
 #define FTL_MAX_PHASES 1000
 
 /*

@@ -9,27 +9,31 @@
 void stats_choose_counting(struct stats *stats)
 {
     stats->counts_apart = stats->activity || stats->log || flows_are_several(&stats->flows) ||
-                          phases_have_begun(&stats->phases);
+                          phases_have_begun(&stats->phases) || stats->flows.left_out;
 }
 
-OFF_THE_HOT_PATH static void count_apart(struct stats *stats, const ftl_request *request,
+/* Returns whether the request counts at all. */
+OFF_THE_HOT_PATH static bool count_apart(struct stats *stats, const ftl_request *request,
                                          const ftl_completion *completion, uint64_t owner)
 {
     struct flow *flow = &stats->flows.all[owner_flow(owner)];
     uint64_t earliest_ns = stats->resumed_ns;
+    if (flow->is_left_out)
+        return false;
     if (flows_are_several(&stats->flows))
-        tally_add(&flow->tally, request, completion, earliest_ns);
+        tally_add(&flow->tally, request, completion, max_u64(earliest_ns, flow->counted_from_ns));
     if (phases_have_begun(&stats->phases))
         tally_add(&stats->phases.tally, request, completion,
                   max_u64(earliest_ns, stats->phases.start_ns));
     if (stats->activity && !stats->pause)
         activity_add_request(stats->activity, request, completion, owner);
     if (completion->status != FTL_OK)
-        return;
+        return true;
     if (stats->activity)
         details_add_request(stats, request, completion);
     if (stats->log && !stats->pause)
         request_log_add(stats->log, flow->name, request, completion);
+    return true;
 }
 
 OFF_THE_HOT_PATH void counters_add_refusal(struct stats *stats, ftl_op op, uint32_t flow)
@@ -52,9 +56,8 @@ void counters_add_request(struct stats *stats, const ftl_request *request,
     counters->last_completion_ns = completion->completion_ns;
     if (!op_is_counted(request->op))
         return;
-    op_counters_add(&counters->host[request->op], request, completion);
-    if (stats->counts_apart)
-        count_apart(stats, request, completion, owner);
+    if (!stats->counts_apart || count_apart(stats, request, completion, owner))
+        op_counters_add(&counters->host[request->op], request, completion);
     if (completion->status != FTL_OK) {
         stats->health.media_errors += completion->status == FTL_UNREADABLE;
         return;

@@ -93,6 +93,17 @@ OFF_THE_HOT_PATH void flows_meet(struct stats *stats, uint32_t flow)
     add(stats, flow, name, 1);
 }
 
+void flows_leave_out(struct stats *stats, uint32_t flow, bool is_left_out)
+{
+    struct flows *flows = &stats->flows;
+    if (flow >= flows->end || flows->all[flow].is_left_out == is_left_out)
+        return;
+    flows->all[flow].is_left_out = is_left_out;
+    flows->all[flow].counted_from_ns = engine_now(stats->host->engine);
+    flows->left_out = is_left_out ? flows->left_out + 1 : flows->left_out - 1;
+    stats_choose_counting(stats);
+}
+
 struct saved_flows *flows_save(const struct flows *flows)
 {
     struct saved_flows *saved = allocate(1, sizeof *saved + flows->end * sizeof *saved->tallies);

@@ -14,11 +14,14 @@ struct flow {
     uint32_t weight; /* 0 until it is named or used */
     char name[FTL_MAX_NAME_BYTES + 1];
     struct tally tally;
+    bool is_left_out;
+    uint64_t counted_from_ns; /* when that last ended */
 };
 
 struct flows {
     struct flow *all;    /* FTL_MAX_FLOWS */
     uint32_t count, end; /* of those known; the highest number among them, plus one */
+    uint32_t left_out;
 };
 
 struct stats;
@@ -35,6 +38,9 @@ void flows_destroy(struct flows *flows);
 bool flows_name(struct stats *stats, uint32_t flow, const char *name, uint32_t weight,
                 ftl_error *error);
 void flows_meet(struct stats *stats, uint32_t flow);
+
+/* ftl_leave_out_flow(). */
+void flows_leave_out(struct stats *stats, uint32_t flow, bool is_left_out);
 
 void flows_clear(struct flows *flows);
 
