@@ -44,6 +44,7 @@ executable(
     'trace/parser.c',
     'trace/scan.c',
     'trace/spool.c',
+    'trace/ticks.c',
     'trace/tidy.c',
     'trace/trace.c',
     'trace/unpack.c',

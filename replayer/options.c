@@ -69,6 +69,7 @@ static void apply(options *chosen, const char *word)
         {"--window-to-ns=", .number = &every->window_to_ns},
         {"--queue-depth=", .number = &every->queue_depth},
         {"--loop=", .number = &every->loops},
+        {"--exact-times", .present = &every->exact_times},
         {"--until-settled", .present = &every->until_settled},
         {"--overlay", .present = &every->overlay},
         {"--wrap", .present = &every->wrap},

@@ -49,9 +49,11 @@ typedef struct trace_options {
     uint64_t queue_depth;                  /* 0: keep arrival times */
     uint64_t loops;                        /* 0: not given */
     bool until_settled;
+    bool exact_times;
     bool overlay;
     bool wrap;
     bool no_place;
+    bool is_read_iolog;    /* a job names it, so its waits mean what they do to fio */
     bool alters_recording; /* a flag asks for other than a recording's own drive and timing */
 } trace_options;
 

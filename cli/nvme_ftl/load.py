@@ -16,7 +16,7 @@ _MOST_TIME_SCALE = 1e12
 _CPU_FILE = re.compile(r"(.*\.blktrace\.)(\d+)((?:\.[a-z]\w*)?)", re.DOTALL)
 _OF_TRACES = (
     "format", "columns", "time_unit", "time_scale", "device", "window", "wrap", "loop",
-    "until_settled",
+    "until_settled", "exact_times",
 )  # fmt: skip
 _JOBS = core.CHECKOUT / "guest-scripts/jobs"
 
@@ -77,6 +77,7 @@ class Load(NamedTuple):
     loop: int | None = None
     until_settled: bool = False
     trace_name: Several = None  # for messages, where each `trace` is a copy
+    exact_times: bool = False
 
     def given(self) -> list[str]:
         return [name for name in self._fields if getattr(self, name) not in (None, False, [], ())]
@@ -94,6 +95,11 @@ class Load(NamedTuple):
         given = self.given()
         if not {"trace", "workload", "fio"} & set(given):
             raise BadInput("give a trace, --workload or --fio, such as --workload rw=randwrite")
+        for name in (*several(self.trace), *several(self.workload), *several(self.fio)):
+            if name.lower().endswith(".xml"):
+                from .peers import mqsim_workload
+
+                mqsim_workload.refuse_if_one(name)
         stray = [name for name in given if name in _OF_TRACES]
         if self.overlay and len(several(self.workload)) + ("fio" in given) < 2:
             stray.append("overlay")

@@ -80,15 +80,14 @@ static void swap_bytes(struct blk_io_trace *record)
 static int stage_of(const struct blk_io_trace *record)
 {
     static const unsigned actions[] = {
-        [STAGE_COMPLETED] = __BLK_TA_COMPLETE,
-        [STAGE_INSERTED] = __BLK_TA_INSERT,
-        [STAGE_QUEUED] = __BLK_TA_QUEUE,
-        [STAGE_DISPATCHED] = __BLK_TA_ISSUE,
+        [STAGE_COMPLETED] = __BLK_TA_COMPLETE, [STAGE_INSERTED] = __BLK_TA_INSERT,
+        [STAGE_QUEUED] = __BLK_TA_QUEUE,       [STAGE_DISPATCHED] = __BLK_TA_ISSUE,
+        [STAGE_REQUEUED] = __BLK_TA_REQUEUE,
     };
 
     for (int stage = 0; stage < (int)COUNT_OF(actions); stage++)
         if ((record->action & ACTION_MASK) == actions[stage] &&
-            !(record->action & BLK_TC_ACT(BLK_TC_NOTIFY | BLK_TC_PC)))
+            !(record->action & BLK_TC_ACT(BLK_TC_NOTIFY)))
             return stage;
     return -1;
 }
@@ -138,7 +137,8 @@ void blktrace_close(blktrace *self)
     free(self);
 }
 
-static bool decode(blktrace *self, const struct blk_io_trace *record, trace_event *event)
+static bool decode(blktrace *self, const struct blk_io_trace *record, format_state *state,
+                   trace_event *event)
 {
     uint32_t kinds = record->action >> BLK_TC_SHIFT;
     int length = snprintf(self->major, sizeof(self->major), "%u", record->device >> MINOR_BITS);
@@ -156,13 +156,22 @@ static bool decode(blktrace *self, const struct blk_io_trace *record, trace_even
         .flush_first = kinds & BLK_TC_FLUSH,
         .stage = (uint8_t)stage_of(record),
     };
+    if (kinds & BLK_TC_PC) { /* a pass-through command */
+        state->left_out += record->bytes && event->stage == STAGE_DISPATCHED;
+        return false;
+    }
+    if (event->stage == STAGE_DISPATCHED && !record->bytes && !event->flush_first &&
+        record->sector && record->sector != UINT64_MAX)
+        refuse_at(&self->latest,
+                  "this request has a sector and no data, as a zone's operation does, "
+                  "and blktrace does not say which. Use `nvme-ftl run --record`");
     if (record->bytes && __builtin_mul_overflow(record->sector, SECTOR_BYTES, &event->offset_bytes))
         refuse_at(&self->latest, "no drive reaches sector %llu",
                   (unsigned long long)record->sector);
     return finish_block_event(event, record->bytes > 0);
 }
 
-bool blktrace_next(blktrace *self, trace_event *event)
+bool blktrace_next(blktrace *self, format_state *state, trace_event *event)
 {
     for (;;) {
         cpu_file *earliest = NULL;
@@ -172,7 +181,7 @@ bool blktrace_next(blktrace *self, trace_event *event)
         if (!earliest)
             return false;
         self->latest = earliest->at;
-        bool is_request = decode(self, &earliest->record, event);
+        bool is_request = decode(self, &earliest->record, state, event);
         advance(earliest);
         if (is_request)
             return true;

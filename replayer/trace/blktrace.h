@@ -16,6 +16,6 @@ blktrace *blktrace_open(unpacker *first, const texts *files, const char *first_n
 void blktrace_close(blktrace *);
 
 /* Returns false at the end. Refuses a file that is damaged or cut short. */
-bool blktrace_next(blktrace *, trace_event *);
+bool blktrace_next(blktrace *, format_state *, trace_event *);
 
 #endif

@@ -238,6 +238,7 @@ static void detect_text(trace_parser *self, const trace_format *asked, const tra
             continue;
         if (!chosen->columns && detect_signature(self, asked)) {
             self->state = format_state_start(self->format, chosen->time_unit_ns);
+            self->state.is_read_iolog = chosen->is_read_iolog;
             break;
         }
         self->rereads_current = chosen->columns ? take_columns(self, layout, chosen->time_unit_ns)

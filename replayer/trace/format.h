@@ -32,6 +32,7 @@ typedef struct trace_event {
 typedef struct format_state {
     uint64_t time_unit_ns;
     bool time_unit_given;
+    bool is_read_iolog;
     uint64_t clock_ns;      /* the time of the latest line, for formats that need it */
     uint64_t origin_ns;     /* of a log that was appended to another */
     drive_options recorded; /* of a recording; the strings are allocated */
@@ -56,7 +57,6 @@ typedef struct trace_format {
     /* Returns whether the line holds an event. A bad line is reported through the scanner. */
     bool (*parse)(scanner *, format_state *, trace_event *);
     bool may_lack_times;
-    bool has_coarse_times;   /* whole seconds */
     bool is_easily_mistaken; /* all its columns are numbers, so other layouts parse too */
     bool is_recording;
 } trace_format;
@@ -80,11 +80,17 @@ bool parse_recording(scanner *, format_state *, trace_event *);
 /* Where the kernel logs a request, from the stage least wanted to the most. */
 enum { STAGE_COMPLETED, STAGE_INSERTED, STAGE_QUEUED, STAGE_DISPATCHED };
 
-/* Sets the operation and flags from the kernel's letters. Returns false if it moves no data. */
+/* The driver gave a request back, to be inserted and dispatched again. */
+enum { STAGE_REQUEUED = STAGE_DISPATCHED + 1 };
+
+/* Sets the operation and flags from the kernel's letters. Returns false if they name none. */
 bool decode_rwbs(scanner *, word rwbs, trace_event *);
 
-/* Makes a flush of a block event that has one and no data. Returns whether it is a request. */
-bool finish_block_event(trace_event *, bool moves_data);
+/*
+ * Makes a flush of a block event that has one and no data, and Write Zeroes of one with a length
+ * and no operation. Returns whether it is a request.
+ */
+bool finish_block_event(trace_event *, bool has_operation);
 
 /* Takes zone_reset and its like, as recordings and logs of requests spell them. */
 bool decode_zone_op(word name, trace_event *);

@@ -29,6 +29,22 @@ scanner parser_try_separators(text_line text, const trace_format *format, format
     return best;
 }
 
+uint64_t parser_time_resolution_ns(const trace_parser *self)
+{
+    format_state state = self->state;
+    trace_event event;
+    bool found;
+
+    if (self->binary || self->format->signature)
+        return self->state.time_unit_ns;
+    scanner fields = parser_try_separators(self->current, self->format, &state, &event, &found);
+    /* Data-frame libraries write whole numbers as 17.0. */
+    bool is_whole =
+        !fields.last_digit_ns || (10 * (fields.last_digit_ns - 1) == state.time_unit_ns &&
+                                  event.time_ns % state.time_unit_ns == 0);
+    return is_whole ? state.time_unit_ns : fields.last_digit_ns - 1;
+}
+
 void parser_refuse_line(const trace_parser *self, const trace_format *format, const scanner *fields,
                         const char *advice)
 {

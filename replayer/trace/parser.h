@@ -29,6 +29,9 @@ phrase quoted_line(text_line);
 scanner parser_try_separators(text_line, const trace_format *, format_state *, trace_event *,
                               bool *found);
 
+/* What the last digit of the current line's time is worth. */
+uint64_t parser_time_resolution_ns(const trace_parser *);
+
 /* Refuses the current line, for the field at which `fields` failed. */
 _Noreturn void parser_refuse_line(const trace_parser *, const trace_format *, const scanner *fields,
                                   const char *advice);
@@ -40,7 +43,7 @@ bool parser_retry(trace_parser *, trace_event *);
 static inline bool parser_next(trace_parser *self, trace_event *event)
 {
     if (self->binary)
-        return blktrace_next(self->binary, event);
+        return blktrace_next(self->binary, &self->state, event);
     while (self->rereads_current || lines_next(self->lines, &self->current)) {
         scanner fields = scan_start(self->current, self->separator);
         self->rereads_current = false;

@@ -117,6 +117,8 @@ uint64_t scan_fraction(scanner *self, const char *field, uint64_t unit_ns, const
     for (; unit_ns >= 10; unit_ns /= 10)
         exponent++;
 
+    self->last_digit_ns =
+        1 + (exponent < 0 || exponent > most_digits ? 0 : powers_of_ten[exponent]);
     if (exponent < -most_digits)
         return 0;
     if (exponent < 0) { /* to the nearest nanosecond */

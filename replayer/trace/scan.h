@@ -21,7 +21,8 @@ typedef struct scanner {
     char separator;       /* ' ' stands for any run of blanks */
     const char *expected; /* what the first bad field should have been; NULL if none */
     const char *bad_field;
-    bool overflowed; /* it is a number, but beyond 64 bits of bytes or nanoseconds */
+    uint64_t last_digit_ns; /* of a time with a fraction: what its last digit is worth, plus 1 */
+    bool overflowed;        /* it is a number, but beyond 64 bits of bytes or nanoseconds */
 } scanner;
 
 typedef struct word {

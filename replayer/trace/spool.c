@@ -59,20 +59,26 @@ void spool_free(spool *self)
     free(self);
 }
 
-void spool_spill(spool *self)
+static void store(const spool *self, uint64_t first, const request *batch, size_t count)
 {
-    size_t count = self->pending_count - SPOOL_SORT_WINDOW;
-    off_t start = (off_t)(self->stored_count * sizeof(request));
+    off_t start = (off_t)(first * sizeof(request));
 
-    if (self->fd < 0)
-        self->fd = open_temporary_file();
     for (size_t done = 0, size = count * sizeof(request); done < size;) {
         ssize_t more =
-            pwrite(self->fd, (char *)self->pending + done, size - done, start + (off_t)done);
+            pwrite(self->fd, (const char *)batch + done, size - done, start + (off_t)done);
         if (more <= 0)
             fail_to_spool();
         done += (size_t)more;
     }
+}
+
+void spool_spill(spool *self)
+{
+    size_t count = self->pending_count - SPOOL_SORT_WINDOW;
+
+    if (self->fd < 0)
+        self->fd = open_temporary_file();
+    store(self, self->stored_count, self->pending, count);
     memcpy(self->pending, self->pending + count, SPOOL_SORT_WINDOW * sizeof(request));
     self->stored_count += count;
     self->pending_count = SPOOL_SORT_WINDOW;
@@ -115,4 +121,28 @@ size_t spool_read(const spool *self, uint64_t first, request *batch, size_t room
     else if (pread(self->fd, batch, size, (off_t)(first * sizeof(request))) != (ssize_t)size)
         fail_to_spool();
     return count;
+}
+
+void spool_replace(spool *self, uint64_t first, const request *batch, size_t count)
+{
+    if (first < self->stored_count)
+        store(self, first, batch, count);
+    else
+        memcpy(self->pending + (first - self->stored_count), batch, count * sizeof(request));
+}
+
+bool spool_withdraw(spool *self, request like, uint64_t first)
+{
+    /* The last request of a long trace stays, so that `pending` is never empty. */
+    if (self->stored_count && self->pending_count == 1)
+        return false;
+    for (size_t at = self->pending_count; at-- > 0 && self->stored_count + at >= first;) {
+        request *item = &self->pending[at];
+        if (item->offset_bytes != like.offset_bytes || item->size_bytes != like.size_bytes ||
+            item->op != like.op || item->device != like.device)
+            continue;
+        memmove(item, item + 1, (--self->pending_count - at) * sizeof(request));
+        return true;
+    }
+    return false;
 }

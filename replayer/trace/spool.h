@@ -45,4 +45,10 @@ static inline uint64_t spool_count(const spool *self)
 /* Copies requests from index `first` on. Returns how many, which is 0 only at the end. */
 size_t spool_read(const spool *, uint64_t first, request *batch, size_t room);
 
+/* Stores a batch that spool_read() gave, once it has been changed. */
+void spool_replace(spool *, uint64_t first, const request *batch, size_t count);
+
+/* Removes the latest recent request that differs only in time, from index `first` on, if any. */
+bool spool_withdraw(spool *, request like, uint64_t first);
+
 #endif

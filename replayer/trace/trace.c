@@ -2,8 +2,10 @@
 #include "trace.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "setup.h"
+#include "ticks.h"
 
 #define SMALL_DISORDER_NS NS_PER_SECOND
 #define MOST_ADDRESS_BYTES (UINT64_C(1) << 62)
@@ -16,6 +18,12 @@ void trace_open(trace *self, const trace_options *chosen)
     *self = (trace){.chosen = chosen, .parser = parser_open(chosen)};
     if (!parser_next(&self->parser, &self->ahead))
         parser_refuse_empty(&self->parser);
+    if (chosen->is_read_iolog && self->parser.binary)
+        refuse(
+            "%s: fio replays a blktrace by rules of its own. Use `nvme-ftl run --fio`, or replay "
+            "it as a trace",
+            chosen->trace_name);
+    self->resolution_ns = parser_time_resolution_ns(&self->parser);
     self->verbatim = self->parser.format->is_recording && !chosen->alters_recording;
     self->requests = spool_create();
     self->devices = devices_create(&chosen->devices);
@@ -63,6 +71,7 @@ static void start_again_at_stage(trace *self, uint8_t stage)
     self->figures = (trace_figures){0};
     self->largest_bytes = self->longest_step_back_ns = self->previous_ns = 0;
     spool_clear(self->requests);
+    memset(self->completions, 0, sizeof(self->completions));
     for (size_t i = 0; i < self->devices->count; i++)
         self->devices->list[i].end_bytes = 0;
 }
@@ -202,6 +211,32 @@ COLD static void measure_zone_command(trace *self, const trace_event *event, dev
         on->end_bytes += SECTOR_BYTES;
 }
 
+static inline completion_slot *slot_of(trace *self, uint64_t offset_bytes)
+{
+    return &self->completions[(offset_bytes / SECTOR_BYTES * UINT64_C(0x9e3779b97f4a7c15) >> 32) %
+                              COMPLETION_SLOTS];
+}
+
+/* A driver may also give back a request that it never started, which then has no dispatch. */
+COLD static void take_back(trace *self, const trace_event *event, const device *on)
+{
+    const completion_slot *done = slot_of(self, event->offset_bytes);
+    uint64_t first = done->offset_bytes == event->offset_bytes ? done->request_count : 0;
+    request like = {0,
+                    event->offset_bytes,
+                    event->size_bytes & REQUEST_MAX_SIZE,
+                    (size_t)(on - self->devices->list) & (MOST_DEVICES - 1U),
+                    event->op & 15U,
+                    0};
+
+    if ((self->stage != STAGE_DISPATCHED && self->stage != STAGE_INSERTED) ||
+        !spool_withdraw(self->requests, like, first))
+        return;
+    self->figures.requests--;
+    if (event->flush_first)
+        self->figures.requests -= spool_withdraw(self->requests, (request){.op = FTL_FLUSH}, first);
+}
+
 static inline void take(trace *self, const trace_event *event)
 {
     const position *at = self->parser.at;
@@ -219,10 +254,18 @@ static inline void take(trace *self, const trace_event *event)
     device *on = devices_find(self->devices, event);
     if (!on)
         refuse_at(at, "more than %d devices; is this column a device?", MOST_DEVICES);
-    if (!on->selected || event->stage < self->stage)
+    if (!on->selected)
         return;
-    if (event->stage > self->stage)
+    if (event->stage != self->stage) {
+        if (event->stage == STAGE_COMPLETED)
+            *slot_of(self, event->offset_bytes) =
+                (completion_slot){event->offset_bytes, spool_count(self->requests)};
+        if (event->stage == STAGE_REQUEUED)
+            take_back(self, event, on);
+        if (event->stage < self->stage || event->stage == STAGE_REQUEUED)
+            return;
         start_again_at_stage(self, event->stage);
+    }
     if (op_has_range(event->op) && !event->size_bytes) {
         self->figures.zero_length++;
         return;
@@ -274,11 +317,6 @@ static void report_oddities(const trace *self)
             "%s: %" PRIu64
             " records are left out, being lost by the tracer, or neither reads nor writes",
             name, self->parser.state.left_out);
-    if (self->parser.format->has_coarse_times && self->parser.state.time_unit_ns == NS_PER_SECOND &&
-        !self->chosen->queue_depth)
-        report_warning("%s stamps whole seconds, so each second's requests arrive at once, and "
-                       "queue. --queue-depth ignores times",
-                       name);
     if (self->longest_step_back_ns > SMALL_DISORDER_NS)
         report_warning("%s:%" PRIu64 ": time steps back by %.3f s; requests were sorted by time",
                        name, self->longest_step_back_line,
@@ -289,6 +327,25 @@ static void report_oddities(const trace *self)
         report_warning("%s: %" PRIu64 " requests arrive within %" PRIu64
                        " ns. If its times are in another unit, give --time-unit",
                        name, figures->requests, self->span_ns);
+}
+
+static void spread_coarse_times(trace *self)
+{
+    const trace_options *chosen = self->chosen;
+
+    /* An iolog's times are its program's, and a recording's are exact. */
+    if (chosen->exact_times || chosen->queue_depth || trace_lacks_times(self) ||
+        self->parser.format->signature)
+        return;
+    uint64_t tick_ns = ticks_find(self->requests, self->resolution_ns);
+    if (!tick_ns)
+        return;
+    ticks_spread(self->requests, tick_ns);
+    phrase ticks = {"whole seconds"};
+    if (tick_ns != NS_PER_SECOND)
+        snprintf(ticks.text, sizeof(ticks.text), "steps of %g ms", (double)tick_ns / 1e6);
+    report_note("%s is stamped in %s, so the requests of each are spread evenly over it",
+                chosen->trace_name, ticks.text);
 }
 
 /* Its keys may name a plug-in's policy. */
@@ -316,6 +373,7 @@ void trace_read(trace *self, const texts *plugins)
     refuse_if_shifted(self);
     refuse_if_not_bytes(self);
 
+    spread_coarse_times(self);
     spool_read(self->requests, 0, &first, 1);
     self->first_ns = first.time_ns;
     self->span_ns =

@@ -21,6 +21,13 @@ typedef struct trace_figures {
     uint64_t measured_rounds;
 } trace_figures;
 
+enum { COMPLETION_SLOTS = 256 };
+
+/* The latest completion at an offset, before which no request there can be requeued. */
+typedef struct completion_slot {
+    uint64_t offset_bytes, request_count;
+} completion_slot;
+
 typedef struct trace {
     const trace_options *chosen;
     trace_parser parser;
@@ -38,7 +45,9 @@ typedef struct trace {
     uint64_t outside_window; /* requests */
     uint64_t recorded_capacity_bytes;
     uint64_t longest_step_back_ns, longest_step_back_line;
+    uint64_t resolution_ns; /* of the first time, as it is written */
     uint8_t stage;
+    completion_slot completions[COMPLETION_SLOTS];
     trace_event ahead; /* the first event, which trace_open() has read */
 } trace;
 

@@ -42,6 +42,7 @@ class _Load(TypedDict, total=False):
     no_place: bool
     loop: int
     until_settled: bool
+    exact_times: bool
 
 
 class _Job(TypedDict, total=False):

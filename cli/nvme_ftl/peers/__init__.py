@@ -3,6 +3,7 @@
 
 translation     what both give
 mqsim           MQSim's ssdconfig.xml
+mqsim_workload  MQSim's workload.xml, as arguments of `replay`
 femu_line       FEMU's options, from its device line or the script that builds it
 femu_black_box  its conventional drive, with or without FDP
 femu_zoned      its zoned drive

@@ -4,12 +4,13 @@
  *
  * A request is logged when it is queued (Q), inserted (I), dispatched (D) and completed (C).
  * Dispatches are what the drive sees, after merging. A trace without them falls back on Q, I or C.
+ * A requeue (R) takes a dispatch back.
  */
 #include <strings.h>
 
 #include "trace/format.h"
 
-static const char stages[] = "ciqd"; /* by STAGE_* */
+static const char stages[] = "ciqdr"; /* by STAGE_* */
 
 /* The tool's own remarks, and its summaries for each processor and process. */
 static bool is_commentary(const scanner *line)
@@ -72,19 +73,20 @@ static const char *decode_zone_letters(const char *letter, const char *end, trac
     return letter;
 }
 
-/* RWBS is an optional F (flush first), the operation, and flags, of which F is FUA. */
+/* RWBS is an optional F (flush first), the operation, and flags, of which F is FUA. Write Zeroes
+ * is WZ in recent kernels, and before them N, which is any operation with no letter of its own. */
 bool decode_rwbs(scanner *line, word rwbs, trace_event *event)
 {
     const char *letter = rwbs.start, *end = rwbs.start + rwbs.length;
 
     event->flush_first = lower(*letter) == 'f';
     letter += event->flush_first;
-    switch (letter < end ? lower(*letter) : 'n') {
+    switch (letter < end ? lower(*letter) : 'f') {
     case 'r':
         event->op = FTL_READ;
         break;
     case 'w':
-        event->op = FTL_WRITE;
+        event->op = letter + 1 < end && lower(letter[1]) == 'z' ? FTL_WRITE_ZEROES : FTL_WRITE;
         break;
     case 'd':
         event->op = FTL_TRIM;
@@ -93,6 +95,9 @@ bool decode_rwbs(scanner *line, word rwbs, trace_event *event)
         if ((letter = decode_zone_letters(letter + 1, end, event)))
             break;
         scan_reject(line, rwbs.start, "a zone operation: ZA, ZR, ZRA, ZF, ZO or ZC");
+        return false;
+    case 'f':
+        event->op = FTL_FLUSH;
         return false;
     default:
         if (!event->flush_first && lower(*rwbs.start) != 'n')
@@ -104,19 +109,21 @@ bool decode_rwbs(scanner *line, word rwbs, trace_event *event)
     return true;
 }
 
-bool finish_block_event(trace_event *event, bool moves_data)
+bool finish_block_event(trace_event *event, bool has_operation)
 {
     if (event->op == ZONE_COMMAND || event->zone_flags) {
         pack_zone_event(event);
         return true;
     }
-    if (event->flush_first && !(moves_data && event->size_bytes)) {
+    if (event->flush_first && (!event->size_bytes || event->op == FTL_FLUSH)) {
         event->op = FTL_FLUSH;
         event->flush_first = event->fua = false;
         event->offset_bytes = event->size_bytes = 0;
         return true;
     }
-    return moves_data;
+    if (!has_operation)
+        event->op = FTL_WRITE_ZEROES;
+    return has_operation || event->size_bytes;
 }
 
 /* Flushes and pass-through commands have no "sector + length". */
@@ -163,7 +170,7 @@ bool parse_blkparse(scanner *line, format_state *state, trace_event *event)
     if (!stage || line->expected)
         return false;
     event->stage = (uint8_t)(stage - stages);
-    bool moves_data = decode_rwbs(line, rwbs, event);
+    bool has_operation = decode_rwbs(line, rwbs, event);
     const char *range = line->at;
     bool has_range = scan_range(line, event);
     /* blkparse may give a request with no data its sector only on completion, which then counts. */
@@ -175,5 +182,8 @@ bool parse_blkparse(scanner *line, format_state *state, trace_event *event)
         if (event->stage == STAGE_COMPLETED)
             event->stage = state->zone_stage;
     }
-    return finish_block_event(event, moves_data && has_range);
+    /* A pass-through command has its bytes where the sector would be. */
+    state->left_out += !has_range && *line->at == '(' && event->offset_bytes &&
+                       event->stage == STAGE_DISPATCHED && !line->expected;
+    return finish_block_event(event, has_operation && has_range);
 }

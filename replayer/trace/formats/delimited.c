@@ -49,6 +49,11 @@ static bool scan_scsi_opcode(scanner *line, trace_event *event)
         LENGTH_GROUP = 0xe0,
         READ = 0x08,
         WRITE = 0x0a,
+        WRITE_AND_VERIFY = 0x0e,
+        COMPARE_AND_WRITE = 0x89,
+        WRITE_SAME_10 = 0x41,
+        WRITE_SAME_16 = 0x93,
+        UNMAP = 0x42,
         SYNCHRONIZE_10 = 0x35,
         SYNCHRONIZE_16 = 0x91
     };
@@ -63,9 +68,18 @@ static bool scan_scsi_opcode(scanner *line, trace_event *event)
         event->op = FTL_FLUSH;
         return true;
     }
+    if (code == UNMAP)
+        scan_reject(line, found.start, "an opcode other than UNMAP, whose ranges a trace lacks,");
+    if (code == WRITE_SAME_10 || code == WRITE_SAME_16) {
+        event->op = FTL_WRITE_ZEROES;
+        return true;
+    }
     event->op = code - group == READ ? FTL_READ : FTL_WRITE;
+    if (code == COMPARE_AND_WRITE)
+        return true;
     /* Their forms of 6, 10, 16 and 12 bytes. */
-    return (code - group == READ || code - group == WRITE) &&
+    return (code - group == READ || code - group == WRITE ||
+            (group && code - group == WRITE_AND_VERIFY)) &&
            (group == 0 || group == 0x20 || group == 0x80 || group == 0xa0);
 }
 
@@ -118,8 +132,11 @@ static bool scan_operation(scanner *line, uint64_t unit, trace_event *event)
     }
     if (decode_zone_op(found, event))
         return true;
-    if (found.length && strspn(found.start, "RWDFNSAMEZOC") == found.length)
-        return decode_rwbs(line, found, event) || event->flush_first;
+    if (found.length && strspn(found.start, "RWDFNSAMEZOC") == found.length) {
+        if (!decode_rwbs(line, found, event) && event->op != FTL_FLUSH)
+            event->op = FTL_WRITE_ZEROES;
+        return true;
+    }
     scan_reject(line, found.start,
                 is_flag ? "R or W (for numbers, --columns takes op:1=read or op:1=write)"
                 : unit == ONE_IS_READ || unit == ONE_IS_WRITE ? "0 or 1"
@@ -154,5 +171,5 @@ bool parse_columns(scanner *restrict line, format_state *state, trace_event *res
         scan_end(line);
     state->left_out += !is_request && !line->expected;
     event->flush_first |= event->op == FTL_FLUSH;
-    return is_request && finish_block_event(event, event->op != FTL_FLUSH);
+    return is_request && finish_block_event(event, true);
 }

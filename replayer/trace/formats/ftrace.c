@@ -14,10 +14,9 @@
 static const char digits[] = "0123456789";
 
 static const char *const stage_names[] = {
-    [STAGE_COMPLETED] = "block_rq_complete:",
-    [STAGE_INSERTED] = "block_rq_insert:",
-    [STAGE_QUEUED] = "block_bio_queue:",
-    [STAGE_DISPATCHED] = "block_rq_issue:",
+    [STAGE_COMPLETED] = "block_rq_complete:", [STAGE_INSERTED] = "block_rq_insert:",
+    [STAGE_QUEUED] = "block_bio_queue:",      [STAGE_DISPATCHED] = "block_rq_issue:",
+    [STAGE_REQUEUED] = "block_rq_requeue:",
 };
 
 /* The columns before it differ from tool to tool, and a task's name may hold anything. */
@@ -47,7 +46,7 @@ static bool is_commentary(const char *text, format_state *state)
     return address && text[address] == ' ' && text[strlen(text) - 1] == ')';
 }
 
-static bool scan_request(scanner *line, trace_event *event)
+static bool scan_request(scanner *line, format_state *state, trace_event *event)
 {
     const char *expected_device = "a device such as 259,0", *major = line->at;
 
@@ -59,10 +58,11 @@ static bool scan_request(scanner *line, trace_event *event)
     word rwbs = scan_word(line, "RWBS flags");
     if (line->expected)
         return false;
-    bool moves_data = decode_rwbs(line, rwbs, event);
+    bool has_operation = decode_rwbs(line, rwbs, event);
 
     /* All but a bio have a command in brackets, and some a number of bytes before that. */
     const char *command_end = event->stage == STAGE_QUEUED ? NULL : strstr(line->at, ") ");
+    bool has_bytes = is_digit(*line->at) && *line->at != '0';
     if (command_end)
         line->at = command_end + 2;
     const char *field = line->at;
@@ -72,11 +72,19 @@ static bool scan_request(scanner *line, trace_event *event)
     event->size_bytes = scan_scaled(line, SECTOR_BYTES, "a length in sectors");
     if (!strchr(line->at, '['))
         scan_reject(line, line->at, "a [process]");
+    if (event->stage == STAGE_DISPATCHED && !event->size_bytes && !event->flush_first &&
+        event->op != ZONE_COMMAND) {
+        if (!has_operation && !has_bytes && sector && sector != UINT64_MAX)
+            scan_reject(line, rwbs.start,
+                        "the letters of a zone's operation, which this kernel "
+                        "does not trace (use `nvme-ftl run --record`),");
+        state->left_out += has_bytes && !line->expected; /* a pass-through command */
+    }
     /* A flush's sector is all ones. */
     if ((event->size_bytes || (event->op == ZONE_COMMAND && !event->zone_flags)) &&
         __builtin_mul_overflow(sector, SECTOR_BYTES, &event->offset_bytes))
         scan_reject_overflow(line, field, "a sector number");
-    return finish_block_event(event, moves_data);
+    return finish_block_event(event, has_operation);
 }
 
 bool parse_ftrace(scanner *line, format_state *state, trace_event *event)
@@ -102,7 +110,7 @@ bool parse_ftrace(scanner *line, format_state *state, trace_event *event)
     for (size_t stage = 0; stage < COUNT_OF(stage_names); stage++) {
         event->stage = (uint8_t)stage;
         if (word_is(name, stage_names[stage]))
-            return scan_request(line, event);
+            return scan_request(line, state, event);
     }
     return false;
 }

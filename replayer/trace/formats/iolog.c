@@ -5,6 +5,26 @@
  */
 #include "trace/format.h"
 
+enum { NS_PER_MS = 1000000 };
+
+/* fio's manual has it as a pause in microseconds. fio itself waits until that millisecond. */
+static void scan_wait(scanner *line, format_state *state)
+{
+    const char *expected = "a delay in microseconds", *delay = line->at;
+    uint64_t clock_ns =
+        scan_scaled(line, state->is_read_iolog ? NS_PER_MS : state->time_unit_ns, expected);
+
+    if (state->is_read_iolog)
+        clock_ns = clock_ns > state->clock_ns ? clock_ns : state->clock_ns;
+    else if (__builtin_add_overflow(clock_ns, state->clock_ns, &clock_ns))
+        scan_reject(line, delay, expected);
+    if (is_digit(*line->at))
+        scan_number(line, "a number");
+    scan_end(line);
+    if (!line->expected)
+        state->clock_ns = clock_ns;
+}
+
 static bool parse_action(scanner *line, format_state *state, trace_event *event, bool may_wait)
 {
     const char *expected = "an action such as open, read, write, trim or sync";
@@ -25,15 +45,7 @@ static bool parse_action(scanner *line, format_state *state, trace_event *event,
         scan_end(line);
         return !word_is(action, "sync_file_range"); /* which never flushes a drive's cache */
     } else if (may_wait && word_is(action, "wait")) {
-        const char *expected_delay = "a delay in microseconds", *delay = line->at;
-        uint64_t clock_ns = scan_scaled(line, state->time_unit_ns, expected_delay);
-        if (__builtin_add_overflow(clock_ns, state->clock_ns, &clock_ns))
-            scan_reject(line, delay, expected_delay);
-        if (is_digit(*line->at))
-            scan_number(line, "a number");
-        scan_end(line);
-        if (!line->expected)
-            state->clock_ns = clock_ns;
+        scan_wait(line, state);
         return false;
     } else {
         if (!word_is(action, "add") && !word_is(action, "open") && !word_is(action, "close"))

@@ -72,7 +72,6 @@ const trace_format trace_formats[] = {
         COLUMNS(tencent),
         .time_unit_ns = SECOND,
         .parse = parse_columns,
-        .has_coarse_times = true,
     },
     {
         .name = "systor",
@@ -89,7 +88,6 @@ const trace_format trace_formats[] = {
         COLUMNS(cloudphysics),
         .time_unit_ns = SECOND,
         .parse = parse_columns,
-        .has_coarse_times = true,
     },
     {.name = "blkparse",
      .columns = 11,

@@ -64,6 +64,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="multiply times: 0.5 is twice as fast",
     )
     add(
+        "--exact-times",
+        action="store_true",
+        help="requests with the same coarse stamp arrive at once, and not over its tick",
+    )
+    add(
         "--device",
         action="append",
         metavar="NAME,...",
