@@ -10,8 +10,10 @@ enum {
     ZONE_COMMAND = FTL_FORMAT + 1, /* any that only a zoned drive takes: see zoned_size() */
     FIRST_MARK,
     /* From a job, for the player: */
-    MARK_SLEEP = FIRST_MARK, /* until its requests are done, and then for `offset_bytes` ns */
-    MARK_BLOCKING,           /* the next request is a system call that returns when it is done */
+    MARK_SLEEP = FIRST_MARK, /* until `size_bytes` requests are left, then for `offset_bytes` ns */
+    /* The next request is a system call that returns when it is done. With `fua`, it ends a pass,
+     * and is made even after the job's time is up. */
+    MARK_BLOCKING,
     /* Lines of a recording. A name is the index, in `offset_bytes`, of one that it keeps. */
     MARK_FLOW,  /* names the flow in `device`, whose weight is in `size_bytes` */
     MARK_PHASE, /* names a phase that starts */
@@ -40,6 +42,11 @@ typedef struct request {
     uint64_t op : 4;
     uint64_t fua : 1;
 } request;
+
+static inline request mark_wait(uint64_t most_left, uint64_t sleep_ns)
+{
+    return (request){0, sleep_ns, most_left & REQUEST_MAX_SIZE, .op = MARK_SLEEP};
+}
 
 static inline bool op_has_range(unsigned op)
 {
@@ -114,6 +121,7 @@ typedef struct request_source {
     char *const *names;         /* a recording's, or NULL */
     /* Set by the player before it reads: */
     uint64_t now_ns; /* from the source's start, when the next request could go */
+    uint64_t syncs_in_flight;
     bool is_stopped; /* its time is up: it drops the rest, and gives only what it must end with */
 } request_source;
 

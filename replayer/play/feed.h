@@ -15,7 +15,8 @@ typedef struct feed_plan {
     uint64_t depth;
     uint64_t refill_at;         /* once it is full, it waits until so few are outstanding */
     uint64_t start_ns, stop_ns; /* the source's time 0; nothing arrives from the second on */
-    bool ends_all;              /* when it ends, the others stop */
+    bool merges_flushes;        /* they are fsyncs, which go through the flush queue */
+    bool has_alarms;            /* its marks are for the player's observer */
     zbd_job *zbd;               /* or NULL */
 } feed_plan;
 
@@ -33,6 +34,9 @@ typedef struct feed {
     uint64_t wake_below; /* outstanding requests; 0 unless it waits for that */
     uint64_t ready_ns;   /* nothing arrives sooner */
     uint64_t completed_ns;
+    bool is_diverted;                /* it has zones, or merges flushes */
+    bool awaits_sync, outlasts_stop; /* of a blocking sync */
+    bool has_stopped;
     /* With a depth, when each slot was last freed: a ring. A request that the model had no room
      * for still arrived then. */
     uint64_t *freed_ns, *ring_end, *next_freed, *next_taken;

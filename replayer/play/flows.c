@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "flows.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -63,6 +64,7 @@ static const trace_options *log_of(flow_set *self, const setting *given)
         .time_scale = 100.0 / (double)word_count_or(given[WORD_REPLAY_TIME_SCALE], 100),
         .queue_depth = word_is_on(given[WORD_REPLAY_NO_STALL]),
         .overlay = true,
+        .is_read_iolog = true,
         .alters_recording = true,
     };
     return log;
@@ -77,6 +79,21 @@ static flow *add(flow_set *self)
     return added;
 }
 
+static void choose_exit(flow_set *self, flow *added, bool starts_group)
+{
+    static const char *const names[] = {
+        [EXIT_GROUP] = "group", [EXIT_RUNNING] = "stonewall", [EXIT_ALL] = "all"};
+    setting all = added->words->given[WORD_EXITALL], what = added->words->given[WORD_EXIT_WHAT];
+
+    /* fio does not look at its value. */
+    self->exits_all |= added->words->is_job ? all.name != NULL : word_is_on(all);
+    if (added > self->all)
+        added->exit_group = added[-1].exit_group + starts_group;
+    while (what.name && strcmp(what.value, names[added->exit_what]) != 0)
+        if (added->exit_what++ == EXIT_ALL)
+            refuse_setting(what, "expected group, stonewall or all");
+}
+
 static void add_words(flow_set *self, const word_set *words, uint64_t *job_count)
 {
     const setting *given = words->given;
@@ -85,6 +102,8 @@ static void add_words(flow_set *self, const word_set *words, uint64_t *job_count
     self->group_count += self->count && word_is_on(given[WORD_STONEWALL]);
     flow *added = add(self);
     added->words = words;
+    choose_exit(self, added,
+                word_is_on(given[WORD_STONEWALL]) || word_is_on(given[WORD_NEW_GROUP]));
     added->weight = weight_of(given[WORD_WEIGHT]);
     added->clone_count = word_count_or(given[WORD_NUMJOBS], 1);
     added->first_job_number = *job_count;
@@ -116,6 +135,17 @@ static void apply_weight(flow_set *self, const char *assignment)
     named->weight = weight_of((setting){named->name, equals + 1, "--weight", 0});
 }
 
+/* /dev/ng0n1 is the character device of /dev/nvme0n1. */
+static const char *device_number(const char *path)
+{
+    static const char *const stems[] = {"/dev/nvme", "/dev/ng"};
+
+    for (size_t i = 0; i < COUNT_OF(stems); i++)
+        if (!strncmp(path, stems[i], strlen(stems[i])))
+            return path + strlen(stems[i]);
+    return path;
+}
+
 /* A job with no filename gets the drive, as it does in a guest. */
 static void require_one_device(const flow_set *self)
 {
@@ -130,10 +160,10 @@ static void require_one_device(const flow_set *self)
             !strcmp(file.value, "/dev/null") || !strcmp(file.value, "/dev/zero"))
             refuse_setting(file,
                            "this is no drive, and a file needs a kernel. Use `nvme-ftl run --fio`");
-        if (strstr(file.value, ":/") || (named && strcmp(named, file.value) != 0))
+        if (strstr(file.value, ":/") || (named && strcmp(named, device_number(file.value)) != 0))
             refuse_setting(
                 file, "replay has one drive. For several, use `nvme-ftl run --fio --next-drive`");
-        named = file.value;
+        named = device_number(file.value);
     }
 }
 
@@ -144,17 +174,18 @@ flow_set flows_list(const options *chosen)
 
     if (chosen->fio)
         self.jobs = job_file_read(chosen->fio, &chosen->variables);
-    self.all =
-        keep(&self, calloc(chosen->trace_count + chosen->workloads.count + self.jobs.count + 1,
-                           sizeof(flow)));
-    self.specs = keep(&self, calloc(chosen->workloads.count + 1, sizeof(word_set)));
+    for (size_t i = 0; i < chosen->workloads.count; i++)
+        words_of_spec(keep(&self, strdup(chosen->workloads.all[i])), &self.specs, &self.spec_count);
+    self.all = keep(
+        &self, calloc(chosen->trace_count + self.spec_count + self.jobs.count + 1, sizeof(flow)));
     for (size_t i = 0; i < chosen->trace_count; i++) {
         flow *added = add(&self);
         added->reading = &chosen->traces[i];
         snprintf(added->name, sizeof(added->name), "flow%zu", self.count);
     }
-    for (size_t i = 0; i < chosen->workloads.count; i++) {
-        self.specs[i] = words_of_spec(keep(&self, strdup(chosen->workloads.all[i])));
+    for (size_t i = 0; i < self.spec_count; i++) {
+        if (self.specs[i].is_job && chosen->every_trace.queue_depth && !chosen->trace_count)
+            refuse("--queue-depth does not apply to fio's command line: give it --iodepth");
         add_words(&self, &self.specs[i], &job_count);
     }
     for (size_t i = 0; i < self.jobs.count; i++)
@@ -177,6 +208,7 @@ void flows_free(flow_set *self)
         free(each->clones);
     }
     texts_free_all(&self->owned);
+    free(self->specs);
     job_file_free(&self->jobs);
 }
 
@@ -225,26 +257,65 @@ static void check_words(const flow *of)
     const setting *given = of->words->given;
     const workload *load = of->clones;
 
-    if (pace_is_synchronous(of->words) &&
-        load->pace.iodepth < word_count_or(given[WORD_IODEPTH], 1))
+    if (load->pace.is_synchronous && word_count_or(given[WORD_IODEPTH], 1) > 1)
         report_warning(
             "%s: its ioengine is synchronous, so its iodepth is 1. libaio and io_uring are not",
             of->name);
-    bool passes_through =
-        given[WORD_IOENGINE].name && !strcmp(given[WORD_IOENGINE].value, "io_uring_cmd");
-    if (of->words->is_job && !given[WORD_DIRECT].name && !given[WORD_BUFFERED].name &&
-        !passes_through)
-        report_warning("%s: replayed as with direct=1. Without it fio uses the page cache, as `run "
-                       "--fio` does",
-                       of->name);
+    if (load->pace.ramp_ns && of->clones[of->clone_count - 1].pace.delay_ns != load->pace.delay_ns)
+        refuse_setting(given[WORD_STARTDELAY], "clones are one flow, so their ramps must end "
+                                               "together. Give one time, and not a range");
     if (!of->words->is_job && load->other_op == FTL_TRIM && (load->writes_per_flush || load->fua))
         report_warning("--workload: as in fio, fsync and sync do nothing to trims");
+}
+
+/* While a stonewall's job waits for its startdelay, fio looks past it, and starts later jobs. */
+static void refuse_to_overtake(const flow_set *self, const flow *first)
+{
+    if (first == self->all || first[-1].group == first->group)
+        return;
+    for (const flow *later = first + 1; later < self->all + self->count; later++)
+        if (later->clones->pace.delay_ns < first->clones->pace.delay_ns)
+            refuse_setting(first->words->given[WORD_STARTDELAY],
+                           "until then fio would ignore this job's stonewall, and start %s. Give "
+                           "that job the same startdelay, or use `nvme-ftl run --fio`",
+                           later->name);
+}
+
+/* How many requests it keeps outstanding whatever the drive does, or 0 if time decides that. */
+static uint64_t steady_depth(const flow *of)
+{
+    if (!of->words)
+        return of->reading->queue_depth ? of->reading->queue_depth : trace_lacks_times(of->trace);
+    const pace *timing = &of->clones->pace;
+    bool is_paced = timing->is_limited || timing->arrivals_per_second > 0 || timing->think_ns;
+    return is_paced ? 0 : timing->iodepth * of->clone_count;
+}
+
+/*
+ * Weights share out the places inside the drive. A flow gets its share only if it always has more
+ * requests than that, so that some of them wait at the door.
+ */
+static void require_weight_to_hold(const flow_set *self, const flow *of, uint64_t places)
+{
+    uint64_t depth = steady_depth(of), total_weight = 0;
+    bool outweighs = false;
+
+    for (const flow *each = self->all; each < self->all + self->count; each++) {
+        total_weight += each->group == of->group ? each->weight : 0;
+        outweighs |= each->group == of->group && each->weight < of->weight;
+    }
+    if (!outweighs || !depth || depth * total_weight > places * of->weight)
+        return;
+    uint64_t fitting = depth * total_weight / of->weight / 2;
+    refuse("the weight of %s cannot hold: its share of host.queue_depth, %" PRIu64 ", is %" PRIu64
+           " requests, and it keeps only %" PRIu64 " outstanding, so none of them would wait for "
+           "its turn. Use --set host.queue_depth=%" PRIu64 ", or give it a larger iodepth",
+           of->name, places, places * of->weight / total_weight, depth, fitting ? fitting : 1);
 }
 
 void flows_check(const flow_set *self, const setup *drive)
 {
     bool is_weighted = !strcmp(ftl_config_text(drive->config, "host.arbitration"), "weighted");
-    bool has_ramp = false;
     ftl_error error;
 
     for (const flow *each = self->all; each < self->all + self->count; each++) {
@@ -253,10 +324,12 @@ void flows_check(const flow_set *self, const setup *drive)
                            each->name);
         if (each->words)
             check_words(each);
-        has_ramp |= each->words && each->clones->pace.ramp_ns;
+        if (each->words && each->words->is_job)
+            refuse_to_overtake(self, each);
+        if (is_weighted)
+            require_weight_to_hold(self, each,
+                                   ftl_config_number(drive->config, "host.queue_depth"));
     }
-    if (has_ramp)
-        report_note("the result leaves out all the time in which a job is in its ramp_time");
     if (self->count == 1 && !(self->all->words && self->all->words->given[WORD_NAME].name))
         return;
     /* So that a bad name is found before the ageing, and not after it. */

@@ -11,7 +11,9 @@
 typedef struct flow {
     char name[FTL_MAX_NAME_BYTES + 1];
     uint32_t weight;
-    size_t group; /* a stonewall starts one, which waits for all before it */
+    size_t group;      /* a stonewall starts one, which waits for all before it */
+    size_t exit_group; /* so does new_group: those that exitall stops together */
+    enum { EXIT_GROUP, EXIT_RUNNING, EXIT_ALL } exit_what;
     region region;
 
     /* A trace has the first of these, a workload or a job the second, and a read_iolog both. */
@@ -31,6 +33,8 @@ typedef struct flow_set {
     size_t count, group_count;
     job_file jobs;
     word_set *specs;
+    size_t spec_count;
+    bool exits_all; /* exitall, which holds for every job if any has it */
     texts owned;
 } flow_set;
 

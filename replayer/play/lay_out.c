@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "place.h"
-#include "workload/generator.h"
+#include "workload/maker.h"
 
 #define ALWAYS_FILLED_BYTES (UINT64_C(4) << 30)        /* which takes a tenth of a second */
 enum { LEAST_SPARSE_BYTES = 256 << 10, BATCH = 1024 }; /* the first, of region for each request */
@@ -76,6 +76,7 @@ static bool covers_its_region(const workload *load)
                                             : !load->skip_bytes && load->run_length <= 1;
 
     return load->read_share == 0 && takes_each_block && !load->pace.runtime_ns &&
+           load->pass_bytes >= size_bytes &&
            load->most_bytes >= size_bytes - size_bytes % load->smallest_bytes &&
            load->most_requests >= size_bytes / load->smallest_bytes;
 }
@@ -87,17 +88,18 @@ static bool covers_its_region(const workload *load)
 static bool add_sparse(region_list *list, const workload *load)
 {
     request batch[BATCH];
-    generator reads;
+    maker reads;
+    request_source *source = maker_start(&reads, load, (job_log){0});
 
-    generator_start(&reads, load);
-    uint64_t count = reads.source.expected_requests;
+    /* How many requests a ramp makes depends on the drive. */
+    uint64_t count = load->pace.ramp_ns ? 0 : source->expected_requests;
     bool is_sparse = load->region.size_bytes > ALWAYS_FILLED_BYTES && count &&
                      count < load->region.size_bytes / LEAST_SPARSE_BYTES;
-    while (is_sparse && (count = reads.source.read(&reads.source, batch, BATCH)))
+    while (is_sparse && (count = source->read(source, batch, BATCH)))
         for (const request *item = batch; item < batch + count; item++)
             if (item->op == FTL_READ)
                 add(list, item->offset_bytes, item->offset_bytes + item->size_bytes);
-    generator_free(&reads);
+    maker_free(&reads);
     return is_sparse;
 }
 
@@ -136,7 +138,7 @@ void lay_out_reads(const flow_set *flows, ftl_drive *drive, const setup *chosen)
             for (size_t clone = 0; !each->reading && clone < each->clone_count; clone++)
                 if (workload_makes(&each->clones[clone], FTL_READ) &&
                     !(may_be_sparse && add_sparse(&wanted, &each->clones[clone])))
-                    add_without(&wanted, each->clones[clone].region, &covered);
+                    add_without(&wanted, workload_reach(&each->clones[clone]), &covered);
         for (const flow *done = first; done < each; done++)
             for (size_t clone = 0; !done->reading && clone < done->clone_count; clone++)
                 if (covers_its_region(&done->clones[clone]))

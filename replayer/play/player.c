@@ -48,6 +48,17 @@ __attribute__((noinline)) static void count_failure(player *self, const feed *of
     self->unreadable += completion->status == FTL_UNREADABLE;
 }
 
+static inline void free_slot(player *self, feed *of, uint64_t time_ns, bool was_awaited)
+{
+    of->completed_ns = time_ns;
+    if (of->freed_ns) {
+        *of->next_freed = time_ns;
+        of->next_freed = feed_next_slot(of, of->next_freed);
+    }
+    if (--of->outstanding < of->wake_below || was_awaited)
+        wake(self, of);
+}
+
 static void count_completion(void *owner, const ftl_completion *completion)
 {
     player *self = owner;
@@ -56,13 +67,7 @@ static void count_completion(void *owner, const ftl_completion *completion)
 
     self->completed++;
     self->outstanding_bytes -= context & (BLOCKING - 1);
-    of->completed_ns = completion->completion_ns;
-    if (of->freed_ns) {
-        *of->next_freed = completion->completion_ns;
-        of->next_freed = feed_next_slot(of, of->next_freed);
-    }
-    if (--of->outstanding < of->wake_below || (context & BLOCKING))
-        wake(self, of);
+    free_slot(self, of, completion->completion_ns, context & BLOCKING);
     if (completion->status != FTL_OK)
         count_failure(self, of, completion);
 }
@@ -99,11 +104,12 @@ void player_drain(player *self)
 
 /* Sources */
 
-static void stop_all(player *self, uint64_t stop_ns)
+void player_stop_feed(player *self, size_t index, uint64_t stop_ns)
 {
-    for (feed *each = self->feeds; each < self->feeds + self->feed_count; each++)
-        if (each->plan.stop_ns > stop_ns)
-            each->plan.stop_ns = stop_ns;
+    feed *of = &self->feeds[index];
+
+    if (!of->has_stopped && of->plan.stop_ns > stop_ns)
+        of->plan.stop_ns = stop_ns;
 }
 
 static _Noreturn void refuse_endless(const request *last)
@@ -128,7 +134,19 @@ static void check_progress(player *self, const feed *refilled)
     if (!self->watch)
         report_progress("replaying", "requests", self->submitted, self->expected_requests);
     else if (!self->watch(self->watch_context))
-        stop_all(self, 0);
+        for (size_t i = 0; i < self->feed_count; i++)
+            player_stop_feed(self, i, 0);
+}
+
+static void stop(feed *late)
+{
+    /* A sleep does not outlast the job. */
+    if (late->ready_ns > late->plan.stop_ns)
+        late->ready_ns = later(late->plan.stop_ns, late->completed_ns);
+    late->plan.source->is_stopped = late->has_stopped = true;
+    late->plan.stop_ns = FTL_NEVER;
+    late->next = late->end = late->batch;
+    late->context &= ~BLOCKING;
 }
 
 /* Returns false if the source has ended. */
@@ -141,19 +159,12 @@ static bool refill(player *self, feed *empty)
         self->lag_ns = self->now_ns - (empty->plan.start_ns + empty->end[-1].time_ns);
     if (self->submitted - self->checked_requests >= BATCH / 2)
         check_progress(self, empty);
+    if (ready_ns >= empty->plan.stop_ns)
+        stop(empty);
     source->now_ns = ready_ns - empty->plan.start_ns;
     empty->next = empty->batch;
     empty->end = empty->batch + source->read(source, empty->batch, empty->room);
-    if (empty->end == empty->batch && empty->plan.ends_all)
-        stop_all(self, later(ready_ns, self->now_ns));
     return empty->end > empty->batch;
-}
-
-static void stop(feed *late)
-{
-    late->plan.source->is_stopped = true;
-    late->plan.stop_ns = FTL_NEVER;
-    late->next = late->end = late->batch;
 }
 
 /* Requests */
@@ -224,20 +235,26 @@ static bool follow_mark(player *self, feed *of)
     bool is_skipped = self->has_played && of->plan.has_own_flows && mark->op >= MARK_FLOW &&
                       mark->op <= MARK_RESET;
     bool drains = mark->op == MARK_SLEEP || (of->freed_ns && mark->op > MARK_FLOW && !is_skipped);
+    uint64_t most_left = mark->op == MARK_SLEEP ? mark->size_bytes : 0;
 
-    if (drains && of->outstanding && must_wait(self, of, 0))
+    if (drains && of->outstanding > most_left && must_wait(self, of, most_left))
         return false;
     if (drains)
         of->ready_ns = later(of->ready_ns, of->completed_ns) +
                        (mark->op == MARK_SLEEP ? mark->offset_bytes : 0);
-    if (mark->op == MARK_BLOCKING)
+    if (mark->op == MARK_BLOCKING) {
         of->context |= BLOCKING;
+        of->outlasts_stop = mark->fua;
+    }
     if (op_steers_figures(mark->op) && !is_skipped) {
         if (!of->freed_ns && gives_way(self, of, time_ns))
             return false;
         if (!of->freed_ns && time_ns > self->now_ns)
             ftl_run_until(self->drive, self->now_ns = time_ns);
-        steer_figures(self->drive, mark, of->plan.source->names);
+        if (of->plan.has_alarms)
+            self->observer->alarm(self->observer->context, time_ns);
+        else
+            steer_figures(self->drive, mark, of->plan.source->names);
     }
     of->next++;
     return true;
@@ -272,6 +289,74 @@ __attribute__((noinline)) static step follow_zones(player *self, feed *of, uint6
     return WAITS;
 }
 
+/* Syncs */
+
+static void send_flush(void *context, feed *first)
+{
+    player *self = context;
+    feed *flusher = self->flusher;
+
+    *flusher->batch = (request){.op = FTL_FLUSH};
+    flusher->next = flusher->batch;
+    flusher->end = flusher->batch + 1;
+    flusher->plan.flow = first->plan.flow;
+    submit(self, flusher, self->flush_ns);
+    self->waiting++;
+}
+
+static void release_sync(void *context, feed *of)
+{
+    player *self = context;
+    bool was_awaited = of->awaits_sync;
+
+    of->awaits_sync = false;
+    free_slot(self, of, self->flush_ns, was_awaited);
+}
+
+__attribute__((noinline)) static step queue_sync(player *self, feed *of, uint64_t arrival_ns)
+{
+    if (arrival_ns > self->now_ns) /* then nothing waits, or it would have given way */
+        ftl_run_until(self->drive, self->now_ns = arrival_ns);
+    of->next++;
+    of->outstanding++;
+    if (of->freed_ns) {
+        of->next_taken = feed_next_slot(of, of->next_taken);
+        of->ready_ns = arrival_ns;
+    }
+    self->flush_ns = self->now_ns;
+    flush_queue_add(&self->flushes, of, &(flush_host){send_flush, release_sync, self});
+    if (!(of->context & BLOCKING))
+        return LOOKS_AGAIN;
+    of->context &= ~BLOCKING;
+    of->awaits_sync = true;
+    self->waiting++;
+    return WAITS;
+}
+
+static inline step divert(player *self, feed *of, uint64_t arrival_ns)
+{
+    if (of->next->op == FTL_FLUSH && of->plan.merges_flushes)
+        return queue_sync(self, of, arrival_ns);
+    return of->plan.zbd && !zbd_passes(of->plan.zbd, of->next) ? follow_zones(self, of, arrival_ns)
+                                                               : GOES_ON;
+}
+
+/* Serving */
+
+/* The flusher has no source, so it comes here whenever its flush is done. */
+__attribute__((noinline)) static void run_dry(player *self, feed *of)
+{
+    if (of == self->flusher) {
+        self->flush_ns = of->completed_ns;
+        flush_queue_complete(&self->flushes, &(flush_host){send_flush, release_sync, self});
+        return;
+    }
+    if (!self->observer || of->plan.has_alarms || (of->outstanding && must_wait(self, of, 0)))
+        return;
+    self->observer->ended(self->observer->context, (size_t)(of - self->feeds),
+                          later(of->ready_ns, of->completed_ns));
+}
+
 /* Goes on until the feed has to wait or give way, or ends. */
 static inline void serve(player *self, feed *of)
 {
@@ -285,22 +370,21 @@ static inline void serve(player *self, feed *of)
         if (of->outstanding >= of->most_outstanding && must_wait(self, of, of->plan.refill_at))
             return;
         if (of->next == of->end) {
-            if (!refill(self, of))
-                return;
-            continue;
+            if (refill(self, of))
+                continue;
+            run_dry(self, of);
+            return;
         }
         uint64_t arrival_ns = later(of->plan.start_ns + of->next->time_ns, of->ready_ns);
         if (of->freed_ns)
             arrival_ns = later(arrival_ns, *of->next_taken);
-        if (arrival_ns >= of->plan.stop_ns) {
+        if (arrival_ns >= of->plan.stop_ns && !((of->context & BLOCKING) && of->outlasts_stop)) {
             stop(of);
             continue;
         }
         if (self->feed_count > 1 && gives_way(self, of, arrival_ns))
             return;
-        step next_step = of->plan.zbd && !zbd_passes(of->plan.zbd, of->next)
-                             ? follow_zones(self, of, arrival_ns)
-                             : GOES_ON;
+        step next_step = of->is_diverted ? divert(self, of, arrival_ns) : GOES_ON;
         if (next_step == WAITS)
             return;
         if (next_step == LOOKS_AGAIN)
@@ -349,6 +433,8 @@ static inline feed *next_to_serve(player *self)
 void player_play(player *self)
 {
     for (feed *each = self->feeds; each < self->feeds + self->feed_count; each++) {
+        if (each == self->flusher)
+            continue;
         wake(self, each);
         self->waiting++;
     }
@@ -388,18 +474,41 @@ static void start_feed(const player *self, size_t index, const feed_plan *plan)
     added->plan.refill_at = self->backlog - 1;
 }
 
+static size_t read_nothing(request_source *source, request *batch, size_t room)
+{
+    (void)source, (void)batch, (void)room;
+    return 0;
+}
+
+static void start_flusher(player *self)
+{
+    self->no_requests = (request_source){.read = read_nothing};
+    start_feed(self, self->feed_count - 1,
+               &(feed_plan){.source = &self->no_requests, .depth = 1, .stop_ns = FTL_NEVER});
+    self->flusher = &self->feeds[self->feed_count - 1];
+    self->flusher->context |= BLOCKING;
+    self->flusher->has_stopped = true; /* so that nothing stops it */
+    self->most_outstanding++;
+    flush_queue_start(&self->flushes, self->feed_count);
+}
+
 void player_set_feeds(player *self, const feed_plan *plans, size_t count)
 {
     uint64_t backlogs = 0;
+    bool merges = false;
 
+    for (size_t i = 0; i < count; i++)
+        merges |= plans[i].merges_flushes;
     player_drain(self);
     for (size_t i = 0; i < self->feed_count; i++)
         feed_free(&self->feeds[i]);
     free(self->feeds);
     free(self->due.all);
-    self->feeds = count ? allocated(calloc(count, sizeof(feed))) : NULL;
-    self->due.all = count ? allocated(calloc(count, sizeof(feed *))) : NULL;
-    self->feed_count = count;
+    flush_queue_free(&self->flushes);
+    self->flusher = NULL;
+    self->feed_count = count + merges;
+    self->feeds = count ? allocated(calloc(self->feed_count, sizeof(feed))) : NULL;
+    self->due.all = count ? allocated(calloc(self->feed_count, sizeof(feed *))) : NULL;
     self->most_outstanding = 0;
     self->expected_requests = self->submitted;
     for (size_t i = 0; i < count; i++) {
@@ -411,6 +520,8 @@ void player_set_feeds(player *self, const feed_plan *plans, size_t count)
             expected && (!i || self->expected_requests) ? self->expected_requests + expected : 0;
     }
     self->most_outstanding += backlogs * self->backlog;
+    if (merges)
+        start_flusher(self);
 }
 
 char *player_finish(player *self, const drive_options *given)

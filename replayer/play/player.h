@@ -9,10 +9,18 @@
 #ifndef PLAY_PLAYER_H
 #define PLAY_PLAYER_H
 
-#include "feed.h"
+#include "flush_queue.h"
 #include "setup.h"
 
 enum { MOST_FEEDS = 4096 };
+
+/* Hears what happens to the feeds. */
+typedef struct feed_observer {
+    /* All of the feed's requests are done. The time is later than the drive's if it last slept. */
+    void (*ended)(void *context, size_t index, uint64_t time_ns);
+    void (*alarm)(void *context, uint64_t time_ns);
+    void *context;
+} feed_observer;
 
 typedef struct player {
     ftl_drive *drive;
@@ -31,7 +39,13 @@ typedef struct player {
     bool (*watch)(void *context);
     void *watch_context;
 
+    const feed_observer *observer; /* or NULL */
+
     /* The rest is the player's own. */
+    flush_queue flushes;
+    feed *flusher; /* the last feed, which carries the merged flushes; or NULL */
+    request_source no_requests;
+    uint64_t flush_ns; /* when the next of them would arrive */
     feed *feeds, *first_woken, *last_woken;
     size_t feed_count;
     feed_heap due;
@@ -51,6 +65,9 @@ void player_set_feeds(player *, const feed_plan *, size_t count);
 
 /* Submits all that the sources have, and leaves the last requests in flight. It may be repeated. */
 void player_play(player *);
+
+/* Nothing more of that feed arrives from then on, but what it must end with. */
+void player_stop_feed(player *, size_t index, uint64_t stop_ns);
 
 /* Runs until the last request completes. */
 void player_drain(player *);

@@ -36,6 +36,7 @@ static void fit_words(const planner *self, flow *of, region allotted)
         .handles = ftl_config_number(config, "fdp.handles"),
         .may_lack_fdp = self->drive->given->allow_unused,
         .allotted = allotted,
+        .clone_count = of->clone_count,
         .queue_depth = of->words->is_job ? 0 : self->queue_depth,
         .seed = self->drive->seed,
         .zones = self->zones,
@@ -79,7 +80,8 @@ static enum placement placement_of(const planner *self, const flow *of)
 {
     if (!of->words)
         return self->wraps ? SHARING : SIZED;
-    if (of->words->is_job || of->reading || of->words->given[WORD_OFFSET].name)
+    if (of->words->is_job || of->reading || of->words->given[WORD_OFFSET].name ||
+        of->words->given[WORD_FILESIZE].name)
         return FIXED;
     return of->words->given[WORD_SIZE].name ? SIZED : SHARING;
 }

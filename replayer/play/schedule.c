@@ -3,55 +3,37 @@
 
 #include <stdlib.h>
 
-#include "workload/generator.h"
+#include "ramps.h"
+#include "workload/maker.h"
 
-/* Pauses the figures while any job ramps, as a guest's run does. */
-typedef struct ramps {
-    request_source source;
-    request *marks; /* pairs of a pause and its end */
-    size_t count, given;
-} ramps;
+/* fio takes this long to start a group of jobs, and a log's waits count from before the first. */
+#define FIO_LAUNCH_NS UINT64_C(100000000)
 
-/* What one feed reads from, which must last while it plays. */
-typedef struct feed_source {
+/* A trace, or one clone of a job, with what its feed reads from. */
+typedef struct member {
+    const flow *of;
     workload load;
-    generator generated;
+    maker made;
     layout logged;
     zbd_job zbd;
-} feed_source;
+    uint64_t end_ns;
+    bool is_stopped; /* by exitall */
+} member;
 
-static size_t read_ramps(request_source *source, request *batch, size_t room)
-{
-    ramps *self = (ramps *)source;
-    size_t count = 0;
-
-    while (count < room && self->given < self->count)
-        batch[count++] = self->marks[self->given++];
-    return count;
-}
-
-static int by_start(const void *left, const void *right)
-{
-    uint64_t a_ns = ((const request *)left)->time_ns, b_ns = ((const request *)right)->time_ns;
-
-    return (a_ns > b_ns) - (a_ns < b_ns);
-}
-
-static void join_overlaps(ramps *self)
-{
-    size_t kept = 0;
-
-    qsort(self->marks, self->count / 2, 2 * sizeof(request), by_start);
-    for (const request *pair = self->marks; pair < self->marks + self->count; pair += 2) {
-        if (!kept || pair[0].time_ns > self->marks[kept - 1].time_ns) {
-            self->marks[kept++] = pair[0];
-            self->marks[kept++] = pair[1];
-        } else if (pair[1].time_ns > self->marks[kept - 1].time_ns) {
-            self->marks[kept - 1] = pair[1];
-        }
-    }
-    self->count = kept;
-}
+/* The flows between two stonewalls. Each member has the span and the feed of its index. */
+typedef struct group {
+    player *through;
+    const flow_set *flows;
+    performance how;
+    uint64_t origin_ns; /* of the whole run */
+    member *members;
+    ramp_span *spans;
+    feed_plan *plans; /* after that of the ramps' alarms */
+    size_t count;
+    bool has_ramps;
+    ramps ramps;
+    bool ends_run;
+} group;
 
 feed_plan schedule_trace(const player *through, flow *of, uint32_t number)
 {
@@ -70,106 +52,226 @@ feed_plan schedule_trace(const player *through, flow *of, uint32_t number)
     };
 }
 
-static request_source *start_source(feed_source *source, const flow *of, size_t clone,
-                                    uint64_t ageing_round)
+static job_log start_log(const group *self, member *added, uint64_t start_ns)
 {
-    source->load = of->clones[clone];
-    if (of->reading) {
-        source->logged = of->layout;
-        layout_start_rounds(&source->logged, 0, 1);
-        return &source->logged.source;
+    const flow *of = added->of;
+    const trace *log = of->trace;
+
+    added->logged = of->layout;
+    layout_start_rounds(&added->logged, 0, 1);
+    bool has_waits = log->parser.format->may_lack_times && !of->reading->queue_depth;
+    if (has_waits) /* which replay_time_scale leaves alone */
+        added->logged.time_scale = 1;
+    uint64_t started_ns = start_ns - self->origin_ns + (of->group + 1) * FIO_LAUNCH_NS;
+    return (job_log){
+        .source = &added->logged.source,
+        .has_deadlines = has_waits,
+        .shift_ns = (int64_t)started_ns - (int64_t)log->ahead.time_ns,
+    };
+}
+
+static request_source *start_source(const group *self, member *added, uint64_t start_ns)
+{
+    workload *load = &added->load;
+    uint64_t round = self->how.ageing_round;
+
+    if (round) {
+        load->seed = random_next(&(random_stream){load->seed + (round << 32)});
+        load->fio_seed.randseed = (uint32_t)load->seed;
     }
-    if (ageing_round)
-        source->load.seed = random_next(&(random_stream){source->load.seed + (ageing_round << 32)});
-    generator_start(&source->generated, &source->load);
-    return &source->generated.source;
+    return maker_start(&added->made, load,
+                       added->of->reading ? start_log(self, added, start_ns) : (job_log){0});
+}
+
+static bool syncs(const member *of)
+{
+    const workload *load = &of->load;
+
+    return load->sends_flushes && !load->pace.passes_through &&
+           (load->writes_per_flush || load->flushes_each_pass || of->of->reading ||
+            (load->fua && load->pace.is_synchronous));
 }
 
 /* As in fio, startdelay counts from the start of the whole run, and not of the group. */
-static feed_plan plan_job(const player *through, const flow *of, const pace *timing,
-                          uint64_t origin_ns)
+static feed_plan plan_job(const group *self, member *added)
 {
-    uint64_t start_ns = origin_ns + timing->delay_ns;
+    player *through = self->through;
+    const pace *timing = &added->load.pace;
+    uint64_t start_ns = self->origin_ns + timing->delay_ns;
 
     if (start_ns < through->now_ns)
         start_ns = through->now_ns;
-    return (feed_plan){
-        .names_handles = !of->reading,
+    feed_plan plan = {
+        .source = start_source(self, added, start_ns),
+        .names_handles = true,
         .depth = timing->iodepth,
         .refill_at = timing->refill_at,
         .start_ns = start_ns,
         .stop_ns = timing->runtime_ns ? start_ns + timing->ramp_ns + timing->runtime_ns : FTL_NEVER,
-        .ends_all = word_is_on(of->words->given[WORD_EXITALL]),
+        .merges_flushes = syncs(added),
     };
+    if (timing->seldom_reads_clock && added->load.follows_fio) /* it stops itself */
+        plan.stop_ns = FTL_MAX_TIME_NS;
+    if (added->load.zones.shape.size_bytes)
+        zbd_start(plan.zbd = &added->zbd, &through->zones, &added->load, through->drive,
+                  through->capacity_bytes);
+    return plan;
 }
 
-static bool takes_part(const flow *each, size_t group, performance how)
+static void add_member(group *self, flow *of, size_t clone)
 {
-    return each->group == group && (!how.alone || how.alone->group != group || how.alone == each);
+    uint32_t number = (uint32_t)(of - self->flows->all);
+    member *added = &self->members[self->count];
+    feed_plan *plan = &self->plans[1 + self->count];
+
+    added->of = of;
+    if (flow_is_trace(of)) {
+        layout_start_rounds(&of->layout, 0, of->trace->figures.rounds);
+        *plan = schedule_trace(self->through, of, number);
+    } else {
+        added->load = of->clones[clone];
+        *plan = plan_job(self, added);
+        plan->flow = number;
+    }
+    uint64_t ramp_ns = self->how.ageing_round ? 0 : added->load.pace.ramp_ns;
+    self->has_ramps |= ramp_ns > 0;
+    self->spans[self->count++] =
+        (ramp_span){number, plan->start_ns, plan->start_ns + ramp_ns, false};
 }
 
-static void play_group(player *through, flow_set *flows, size_t group, performance how,
+/* A job that syncs alone, and one sync at a time, has nothing to merge. */
+static void spare_lone_syncer(group *self)
+{
+    size_t syncers = 0, last = 0;
+
+    for (size_t i = 0; i < self->count; i++) {
+        syncers += self->plans[1 + i].merges_flushes;
+        last = self->plans[1 + i].merges_flushes ? i : last;
+    }
+    const pace *timing = &self->members[last].load.pace;
+    if (syncers == 1 && (timing->iodepth == 1 || timing->syncs_block))
+        self->plans[1 + last].merges_flushes = false;
+}
+
+static void exit_others(group *self, const flow *ended, uint64_t time_ns)
+{
+    self->ends_run |= ended->exit_what == EXIT_ALL;
+    for (size_t i = 0; i < self->count; i++) {
+        member *other = &self->members[i];
+        if (self->spans[i].has_ended ||
+            (ended->exit_what == EXIT_GROUP && other->of->exit_group != ended->exit_group) ||
+            (ended->exit_what == EXIT_RUNNING && time_ns < self->spans[i].counted_ns))
+            continue;
+        other->is_stopped = true;
+        player_stop_feed(self->through, i + self->has_ramps, time_ns);
+    }
+}
+
+static void note_end(void *context, size_t feed_index, uint64_t time_ns)
+{
+    group *self = context;
+    member *ended = &self->members[feed_index - self->has_ramps];
+    ramp_span *span = &self->spans[feed_index - self->has_ramps];
+
+    span->has_ended = true;
+    ended->end_ns = time_ns;
+    if (span->counted_ns > span->start_ns && time_ns <= span->counted_ns && !ended->is_stopped)
+        refuse_setting(ended->of->words->given[WORD_RAMP_TIME],
+                       "%s has done all its work within this time, so none of it would count. Give "
+                       "it time_based and a runtime, or a shorter ramp",
+                       ended->of->name);
+    if (self->has_ramps)
+        ramps_update(&self->ramps, self->through->now_ns);
+    if (self->flows->exits_all && !(ended->is_stopped && time_ns <= span->start_ns))
+        exit_others(self, ended->of, time_ns);
+}
+
+static void note_alarm(void *context, uint64_t time_ns)
+{
+    ramps_update(&((group *)context)->ramps, time_ns);
+}
+
+/* fio's stonewall waits for the jobs that are running, and not for one that has yet to start. */
+static void refuse_if_overtaken(const group *self, const flow *next)
+{
+    uint64_t free_ns = self->origin_ns + next->clones->pace.delay_ns;
+
+    for (size_t late = 0; late < self->count; late++) {
+        const member *each = &self->members[late];
+        uint64_t start_ns = self->spans[late].start_ns;
+        bool is_held = start_ns <= free_ns || each->is_stopped || !each->of->words ||
+                       start_ns != self->origin_ns + each->load.pace.delay_ns;
+        for (size_t i = 0; i < self->count && !is_held; i++)
+            is_held = self->spans[i].start_ns < start_ns && self->members[i].end_ns >= start_ns;
+        if (!is_held)
+            refuse_setting(
+                each->of->words->given[WORD_STARTDELAY],
+                "nothing runs until then, so fio would start %s first, despite its "
+                "stonewall. Give that job the same startdelay, or use `nvme-ftl run --fio`",
+                next->name);
+    }
+}
+
+static bool takes_part(const flow *each, size_t index, performance how)
+{
+    return each->group == index && (!how.alone || how.alone->group != index || how.alone == each);
+}
+
+/* Returns whether the run goes on. */
+static bool play_group(player *through, flow_set *flows, size_t index, performance how,
                        uint64_t origin_ns)
 {
-    size_t most = 0, count = 0;
+    flow *end = flows->all;
+    size_t most = 0;
 
-    for (const flow *each = flows->all; each < flows->all + flows->count; each++)
-        most += takes_part(each, group, how) ? each->clone_count : 0;
-    /* The ramps come first, so that a pause precedes the requests of its instant. */
-    feed_plan *plans = allocated(calloc(most + 1, sizeof(feed_plan)));
-    feed_source *sources = allocated(calloc(most + 1, sizeof(feed_source)));
-    /* A source that expects no count of requests would leave the whole run's progress unknown. */
-    ramps pauses = {{.read = read_ramps, .expected_requests = 1},
-                    .marks = allocated(calloc(2 * most + 1, sizeof(request)))};
+    for (; end < flows->all + flows->count && end->group <= index; end++)
+        most += takes_part(end, index, how) ? end->clone_count : 0;
+    group self = {
+        through,
+        flows,
+        how,
+        origin_ns,
+        .members = allocated(calloc(most + 1, sizeof(member))),
+        .spans = allocated(calloc(most + 1, sizeof(ramp_span))),
+        .plans = allocated(calloc(most + 1, sizeof(feed_plan))),
+    };
 
     zbd_refresh(&through->zones, through->drive);
-    for (uint32_t number = 0; number < flows->count; number++) {
-        flow *each = &flows->all[number];
-        for (size_t clone = 0; takes_part(each, group, how) && clone < each->clone_count; clone++) {
-            feed_plan *plan = &plans[++count];
-            if (flow_is_trace(each)) {
-                layout_start_rounds(&each->layout, 0, each->trace->figures.rounds);
-                *plan = schedule_trace(through, each, number);
-                continue;
-            }
-            const pace *timing = &each->clones[clone].pace;
-            *plan = plan_job(through, each, timing, origin_ns);
-            plan->flow = number;
-            plan->source = start_source(&sources[count], each, clone, how.ageing_round);
-            if (sources[count].load.zones.shape.size_bytes)
-                zbd_start(plan->zbd = &sources[count].zbd, &through->zones, &sources[count].load,
-                          through->drive, through->capacity_bytes);
-            if (timing->ramp_ns && !how.ageing_round) {
-                pauses.marks[pauses.count++] =
-                    (request){.time_ns = plan->start_ns, .op = MARK_PAUSE};
-                pauses.marks[pauses.count++] =
-                    (request){.time_ns = plan->start_ns + timing->ramp_ns, .op = MARK_RESUME};
-            }
-        }
-    }
-    join_overlaps(&pauses);
-    plans[0] = (feed_plan){.source = &pauses.source, .stop_ns = FTL_NEVER};
-    player_set_feeds(through, plans + !pauses.count, count + (pauses.count > 0));
+    for (flow *each = flows->all; each < end; each++)
+        for (size_t clone = 0; takes_part(each, index, how) && clone < each->clone_count; clone++)
+            add_member(&self, each, clone);
+    spare_lone_syncer(&self);
+    /* The ramps come first, so that a pause precedes the requests of its instant. */
+    self.ramps = ramps_start(through->drive, self.spans, self.count);
+    self.plans[0] =
+        (feed_plan){.source = &self.ramps.alarms, .stop_ns = FTL_NEVER, .has_alarms = true};
+    through->observer = &(feed_observer){note_end, note_alarm, &self};
+    player_set_feeds(through, self.plans + !self.has_ramps, self.count + self.has_ramps);
     player_play(through);
     player_set_feeds(through, NULL, 0);
+    through->observer = NULL;
+    if (end < flows->all + flows->count && end->words->is_job && !how.alone && !self.ends_run)
+        refuse_if_overtaken(&self, end);
 
-    for (size_t i = 1; i <= count; i++)
-        generator_free(&sources[i].generated);
-    free(pauses.marks);
-    free(sources);
-    free(plans);
+    for (member *each = self.members; each < self.members + self.count; each++)
+        maker_free(&each->made);
+    free(self.members);
+    free(self.spans);
+    free(self.plans);
+    return !self.ends_run;
 }
 
 void schedule_play(player *through, flow_set *flows, performance how)
 {
     uint64_t origin_ns = through->now_ns;
+    bool goes_on = true;
     ftl_error error;
 
-    for (size_t group = 0; group < (how.alone ? how.alone->group + 1 : flows->group_count);
-         group++) {
+    for (size_t index = 0; index < (how.alone ? how.alone->group + 1 : flows->group_count);
+         index++) {
         if (flows->group_count > 1 && !how.ageing_round &&
-            !ftl_start_phase(through->drive, flows_phase_name(flows, group), &error))
+            !ftl_start_phase(through->drive, flows_phase_name(flows, index), &error))
             refuse("%s", error.message);
-        play_group(through, flows, group, how, origin_ns);
+        goes_on = goes_on && play_group(through, flows, index, how, origin_ns);
     }
 }

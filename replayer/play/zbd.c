@@ -55,10 +55,13 @@ void zbd_free(zbd_table *self)
     *self = (zbd_table){0};
 }
 
-/* A drive that was filled starts with its imagined zones full, as a zoned one would. */
-static void imagine_zones(zbd_table *self, ftl_drive *drive, uint64_t capacity_bytes)
+/* For a --workload, a filled drive's zones start full, as real ones would. fio takes them for
+ * empty. */
+static void imagine_zones(zbd_table *self, const workload *load, ftl_drive *drive,
+                          uint64_t capacity_bytes)
 {
-    bool is_filled = ftl_health(drive, FTL_HEALTH_ALLOCATED_BYTES) == capacity_bytes;
+    bool is_filled =
+        !load->follows_fio && ftl_health(drive, FTL_HEALTH_ALLOCATED_BYTES) == capacity_bytes;
 
     if (capacity_bytes / self->shape.size_bytes > MOST_ZONES)
         refuse("zonesize makes over %d zones of this drive. Raise it", MOST_ZONES);
@@ -77,7 +80,7 @@ void zbd_start(zbd_job *self, zbd_table *table, const workload *load, ftl_drive 
         refuse("all jobs with zonemode=zbd must have the same zonesize and zonecapacity");
     table->shape = shape;
     if (!table->zones)
-        imagine_zones(table, drive, capacity_bytes);
+        imagine_zones(table, load, drive, capacity_bytes);
     *self = (zbd_job){
         .table = table,
         .load = load,
@@ -267,7 +270,8 @@ static zbd_verdict adjust_read(zbd_job *self, request *item, request *command)
         return self->laps_left ? ZBD_SUBMIT : ZBD_STOP;
     if (!workload_makes(load, FTL_WRITE))
         refuse("zonemode=zbd reads only what has been written, and this job's zones hold nothing. "
-               "Use --precondition fill, write first, or give read_beyond_wp=1");
+               "Write first, or give read_beyond_wp=1%s",
+               self->table->is_real || !load->follows_fio ? ", or use --precondition fill" : "");
     item->op = FTL_WRITE;
     item->fua = load->fua;
     item->size_bytes = load->sizes[FTL_WRITE].least_bytes & REQUEST_MAX_SIZE;

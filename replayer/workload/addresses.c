@@ -52,7 +52,9 @@ static uint64_t take_from_map(addresses *self, ftl_op op, uint64_t *size_bytes)
     if (addresses_are_spent(self, op))
         addresses_rewind(self, false);
     uint64_t drawn = distribution_draw(&self->blocks[op], &self->draws);
-    uint64_t block = random_map_take(&self->maps[self->map_of[op]], drawn, &count);
+    random_map *map = &self->maps[self->map_of[op]];
+    uint64_t block = random_map_find(map, drawn);
+    count = random_map_take(map, block, count);
     if (count * block_bytes < *size_bytes)
         *size_bytes = count * block_bytes;
     return block * block_bytes;

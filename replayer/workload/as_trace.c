@@ -12,7 +12,12 @@ enum { SECTOR_BYTES = 512, BATCH = 1024 };
 void workload_as_trace(const char *spec, FILE *out)
 {
     char *text = allocated(strdup(spec));
-    word_set words = words_of_spec(text);
+    word_set *all = NULL;
+    size_t flow_count = 0;
+
+    words_of_spec(text, &all, &flow_count);
+    word_set words = *all;
+    free(all);
     uint64_t span_bytes = word_count_or(words.given[WORD_SIZE], 0);
     surroundings around = {span_bytes, SECTOR_BYTES, .allotted = {0, span_bytes}};
     workload load = workload_parse(&words, &around);

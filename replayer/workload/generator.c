@@ -7,17 +7,10 @@
 
 static const double NS_PER_SECOND = 1e9;
 
-static request *add_mark(const generator *self, request *next, unsigned mark, uint64_t value)
+static request *add_sleep(request *next, uint64_t sleep_ns)
 {
-    *next = (request){.time_ns = self->time_ns, .offset_bytes = value, .op = mark & 15U};
+    *next = mark_wait(0, sleep_ns);
     return next + 1;
-}
-
-static request *add_flush(const generator *self, request *next)
-{
-    if (self->load->pace.syncs_block)
-        next = add_mark(self, next, MARK_BLOCKING, 0);
-    return add_mark(self, next, FTL_FLUSH, 0);
 }
 
 static void require_in_time(double time_ns)
@@ -51,11 +44,6 @@ static ftl_op first_due(generator *self, ftl_op drawn)
     const workload *load = self->load;
     ftl_op other = drawn == FTL_READ ? FTL_WRITE : FTL_READ;
 
-    if (!self->has_ramped && self->source.now_ns >= load->pace.ramp_ns) {
-        self->has_ramped = true; /* and it need not catch up on the ramp */
-        for (ftl_op op = 0; op < DIRECTIONS; op++)
-            self->due_ns[op] = (double)load->pace.ramp_ns;
-    }
     bool is_ahead = self->due_ns[drawn] > (double)self->source.now_ns;
     return is_ahead && workload_makes(load, other) && self->due_ns[other] < self->due_ns[drawn]
                ? other
@@ -72,7 +60,7 @@ static request *keep_to_limit(generator *self, request *next, ftl_op op, uint64_
     if (ahead_ns > 0 && limits->offloads)
         self->time_ns = (uint64_t)self->due_ns[op];
     else if (ahead_ns > 0)
-        next = add_mark(self, next, MARK_SLEEP, (uint64_t)ahead_ns);
+        next = add_sleep(next, (uint64_t)ahead_ns);
     if (limits->bytes_per_second[op] > 0) {
         double bytes = limits->poisson ? (double)self->load->sizes[op].least_bytes *
                                              -log(random_fraction(&self->gaps))
@@ -84,9 +72,10 @@ static request *keep_to_limit(generator *self, request *next, ftl_op op, uint64_
 
 static request *end_pass(generator *self, request *next)
 {
-    next = add_mark(self, next, MARK_SLEEP, 0);
-    return self->load->flushes_each_pass ? add_mark(self, add_flush(self, next), MARK_SLEEP, 0)
-                                         : next;
+    next = add_sleep(next, 0);
+    return self->load->flushes_each_pass
+               ? add_sleep(pace_add_flush(&self->load->pace, next, self->time_ns, false), 0)
+               : next;
 }
 
 static request *end(generator *self, request *next)
@@ -131,17 +120,21 @@ static request *surround(generator *self, request *next, request item)
     item.time_ns = self->time_ns;
     if (load->placement.count && item.op == FTL_WRITE)
         item.device = (next_handle(self) % FTL_MAX_HANDLES) << REQUEST_HANDLE_SHIFT;
-    if (load->pace.syncs_block && (load->trims_first || item.op == FTL_TRIM))
-        next = add_mark(self, next, MARK_BLOCKING, 0);
+    if (load->pace.syncs_block && load->pace.iodepth > 1 &&
+        (load->trims_first || item.op == FTL_TRIM))
+        *next++ = (request){.op = MARK_BLOCKING};
     if (load->trims_first)
         *next++ = (request){item.time_ns, item.offset_bytes, item.size_bytes, .op = FTL_TRIM};
     *next++ = item;
     if (load->pace.think_ns && self->requests % load->pace.think_requests == 0)
-        next = add_mark(self, next, MARK_SLEEP, load->pace.think_ns);
-    if (item.op == FTL_WRITE && ++self->unflushed_writes == load->writes_per_flush) {
-        self->unflushed_writes = 0;
-        next = add_flush(self, next);
-    }
+        next = add_sleep(next, load->pace.think_ns);
+    if (item.op != FTL_WRITE)
+        return next;
+    const uint64_t *every = load->loop.writes_per_sync;
+    self->writes++;
+    if ((item.fua && load->pace.is_synchronous) || (every[0] && self->writes % every[0] == 0) ||
+        (every[1] && self->writes % every[1] == 0))
+        next = pace_add_flush(&load->pace, next, self->time_ns, false);
     return next;
 }
 
@@ -157,7 +150,7 @@ static inline request *step(generator *self, request *next)
     uint64_t size_bytes =
         sizes->kind == FIXED_SIZE ? sizes->least_bytes : sizes_draw(sizes, &self->sizes);
     /* A first request is always made, so that no load is empty. */
-    if ((self->requests >= load->most_requests || self->bytes + size_bytes > load->most_bytes) &&
+    if ((self->requests >= self->most_requests || self->bytes + size_bytes > load->most_bytes) &&
         self->requests)
         return end(self, next);
     if (!self->is_plain && pass_is_over(self, op, size_bytes)) {
@@ -178,12 +171,25 @@ static inline request *step(generator *self, request *next)
     return self->is_plain ? next + 1 : surround(self, next, *next);
 }
 
+/* As in fio, number_ios counts from here, and a rate need not catch up on the ramp. */
+static void end_ramp(generator *self)
+{
+    self->is_ramping = false;
+    self->most_requests += self->most_requests == UNLIMITED ? 0 : self->requests;
+    for (ftl_op op = 0; op < DIRECTIONS; op++)
+        self->due_ns[op] = (double)self->load->pace.ramp_ns;
+}
+
 static size_t generate(request_source *source, request *batch, size_t room)
 {
     generator *self = (generator *)source;
     request *next = batch;
-    /* Under fio's limits, what comes next depends on the time. */
-    request *last_start = self->load->pace.is_limited ? batch : batch + room - LEAST_ROOM;
+
+    if (self->is_ramping && source->now_ns >= self->load->pace.ramp_ns)
+        end_ramp(self);
+    /* Under fio's limits, and in a ramp, what comes next depends on the time. */
+    request *last_start =
+        self->load->pace.is_limited || self->is_ramping ? batch : batch + room - LEAST_ROOM;
 
     if (source->is_stopped) {
         /* What it had made ahead was dropped, its end too. */
@@ -198,13 +204,13 @@ static size_t generate(request_source *source, request *batch, size_t room)
 
 void generator_start(generator *self, const workload *load)
 {
-    double mean_bytes = load->read_share * load->sizes[FTL_READ].mean_bytes +
-                        (1 - load->read_share) * load->sizes[load->other_op].mean_bytes;
-
     *self = (generator){
-        .source = {.read = generate},
+        .source = {.read = generate, .expected_requests = workload_requests(load)},
+        .most_requests = load->most_requests,
+        .is_ramping = load->pace.ramp_ns > 0,
         .load = load,
-        .is_plain = !load->pace.is_limited && !load->pace.syncs_block && !load->pace.think_ns &&
+        .is_plain = !load->pace.is_limited && !load->pace.think_ns &&
+                    !(load->pace.syncs_block && (load->fua || load->other_op == FTL_TRIM)) &&
                     !load->trims_first && !load->writes_per_flush &&
                     load->pass_bytes == UNLIMITED && !load->placement.count,
         .handles = random_start(load->seed, STREAM_OF_HANDLES),
@@ -212,9 +218,6 @@ void generator_start(generator *self, const workload *load)
     };
     start_pass(self, true);
     addresses_start(&self->addresses, load);
-    if (load->most_requests != UNLIMITED || load->most_bytes != UNLIMITED)
-        self->source.expected_requests = (uint64_t)fmin(
-            (double)load->most_requests, ceil((double)load->most_bytes / mean_bytes));
 }
 
 void generator_free(generator *self)

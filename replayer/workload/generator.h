@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes the requests of a workload. */
+/* Makes the requests of a --workload, which goes round its region until it has done enough. */
 #ifndef WORKLOAD_GENERATOR_H
 #define WORKLOAD_GENERATOR_H
 
@@ -10,13 +10,14 @@ typedef struct generator {
     request_source source;
     const workload *load;
     bool is_plain; /* nothing comes between its requests */
-    bool has_ended, has_ramped;
+    bool has_ended, is_ramping;
     addresses addresses;
     random_stream sizes, directions, gaps, handles;
     uint64_t requests, bytes; /* made so far */
+    uint64_t most_requests;
     uint64_t pass_start_bytes;
     uint64_t last_size_bytes;
-    uint64_t unflushed_writes, placed_writes;
+    uint64_t writes, placed_writes;
     uint64_t time_ns;
     double time_fraction_ns;
     double due_ns[DIRECTIONS]; /* under fio's limits, when the next of each kind may go */

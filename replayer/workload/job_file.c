@@ -9,7 +9,7 @@
 
 #include "trace/lines.h"
 
-enum { MOST_NESTED_INCLUDES = 16, MOST_JOBS = FTL_MAX_FLOWS, DEFAULT_KB_BASE = 1024 };
+enum { MOST_NESTED_INCLUDES = 16, MOST_JOBS = FTL_MAX_FLOWS };
 
 typedef struct reader {
     job_file file;
@@ -110,6 +110,8 @@ static void start_section(reader *self, char *text, const line_reader *lines)
         refuse_at(&lines->at, "expected a section such as [job], not %s",
                   quoted(text, length).text);
     text[length - 1] = '\0';
+    if (self->section)
+        words_set_kb_base(self->section);
     if (!strncmp(++text, "global", strlen("global"))) {
         self->section = &self->global;
         return;
@@ -166,17 +168,6 @@ static void read_file(reader *self, const char *path, unsigned nesting)
     lines_close(lines);
 }
 
-static void apply_kb_base(word_set *job)
-{
-    setting word = job->given[WORD_KB_BASE];
-    uint64_t base = word_count_or(word, DEFAULT_KB_BASE);
-
-    if (base != 1000 && base != 1024)
-        refuse_setting(word, "expected 1000 or 1024");
-    for (int id = 0; id < WORD_COUNT; id++)
-        job->given[id].kb_base = (unsigned)base;
-}
-
 job_file job_file_read(const char *path, const texts *variables)
 {
     reader self = {.variables = variables, .global.is_job = true};
@@ -184,8 +175,9 @@ job_file job_file_read(const char *path, const texts *variables)
     read_file(&self, path, 0);
     if (!self.file.count)
         refuse("%s defines no job: it needs a section such as [job]", path);
-    for (size_t i = 0; i < self.file.count; i++)
-        apply_kb_base(&self.file.jobs[i]);
+    words_set_kb_base(self.section);
+    if (self.global.given[WORD_EXITALL].name) /* it holds wherever it stands */
+        self.file.jobs->given[WORD_EXITALL] = self.global.given[WORD_EXITALL];
     return self.file;
 }
 

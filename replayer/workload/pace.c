@@ -7,6 +7,8 @@
 
 #define MOST_IODEPTH (UINT64_C(1) << 20)
 
+enum { NS_PER_US = 1000 };
+
 typedef struct engine {
     const char *name;
     bool is_synchronous, syncs_block;
@@ -31,11 +33,6 @@ static const engine *engine_of(const word_set *words)
     }
     refuse_setting(word, "replay stands in for %s. For another, use `nvme-ftl run --fio`",
                    known.text);
-}
-
-bool pace_is_synchronous(const word_set *words)
-{
-    return engine_of(words)->is_synchronous;
 }
 
 static double rate_of(const word_set *words, setting word)
@@ -69,8 +66,6 @@ static void choose_rates(pace *self, const word_set *words, const request_sizes 
     if (given[WORD_RATE_BURST].name && (self->burst < 1 || self->arrivals_per_second == 0))
         refuse_setting(given[WORD_RATE_BURST],
                        "must be 1 or more, and needs a --workload's rate_iops");
-    self->offloads =
-        given[WORD_IO_SUBMIT_MODE].name && !strcasecmp(given[WORD_IO_SUBMIT_MODE].value, "offload");
     if (!process.name)
         return;
     self->poisson = !strcasecmp(process.value, "poisson");
@@ -78,6 +73,43 @@ static void choose_rates(pace *self, const word_set *words, const request_sizes 
         refuse_setting(process, "expected linear or poisson");
     if (self->arrivals_per_second == 0 && !self->is_limited)
         words_refuse_idle(words, WORD_RATE_PROCESS, "needs rate_iops");
+    for (ftl_op op = 0; op < DIRECTIONS && self->poisson && words->is_job; op++)
+        if (self->bytes_per_second[op] > 0 &&
+            self->bytes_per_second[op] < (double)sizes[op].least_bytes)
+            refuse_setting(process, "fio needs a rate of at least one request a second");
+}
+
+/* Returns whether the word is the second of its two choices. The first is the default. */
+static bool is_second(setting word, const char *first, const char *second)
+{
+    if (word.name && strcasecmp(word.value, first) != 0 && strcasecmp(word.value, second) != 0)
+        refuse_setting(word, "expected %s or %s", first, second);
+    return word.name && !strcasecmp(word.value, second);
+}
+
+static uint64_t amount_or(setting word, uint64_t otherwise)
+{
+    return word.name ? value_amount(word) : otherwise;
+}
+
+/* A full queue is reaped a batch at a time, until at most iodepth_low requests are left. */
+static void choose_reaping(pace *self, const setting *given)
+{
+    uint64_t batch = amount_or(given[WORD_IODEPTH_BATCH_COMPLETE_MIN], 1);
+    uint64_t largest_batch = amount_or(given[WORD_IODEPTH_BATCH_COMPLETE_MAX], 0);
+    uint64_t low = amount_or(given[WORD_IODEPTH_LOW], 0);
+
+    if (self->offloads) {
+        self->refill_at = self->iodepth - 1;
+        return;
+    }
+    if (!batch && !largest_batch) /* fio then waits for a completion after every request */
+        self->iodepth = 1;
+    batch += !batch;
+    uint64_t excess = low && low < self->iodepth ? self->iodepth - low : 1;
+    uint64_t reaped = (excess + batch - 1) / batch * batch;
+    self->refill_at = reaped < self->iodepth ? self->iodepth - reaped : 0;
+    self->reaps_in_batches = self->refill_at + 1 < self->iodepth && largest_batch <= batch;
 }
 
 static void choose_depth(pace *self, const word_set *words, uint64_t queue_depth)
@@ -94,18 +126,17 @@ static void choose_depth(pace *self, const word_set *words, uint64_t queue_depth
                                   queue_depth ? queue_depth : self->arrivals_per_second == 0);
     if (self->iodepth > MOST_IODEPTH)
         refuse_setting(given[WORD_IODEPTH], "the limit is %" PRIu64, MOST_IODEPTH);
-    if (chosen->is_synchronous && !self->offloads)
+    self->offloads = is_second(given[WORD_IO_SUBMIT_MODE], "inline", "offload");
+    self->is_synchronous = chosen->is_synchronous && !self->offloads;
+    self->syncs_block = chosen->syncs_block && !self->offloads;
+    self->passes_through = !strcmp(chosen->name, "io_uring_cmd");
+    if (self->iodepth > 1 && !strcmp(chosen->name, "vsync"))
+        refuse_setting(given[WORD_IOENGINE], "with an iodepth, it joins adjacent requests. Use "
+                                             "`nvme-ftl run --fio`");
+    if (self->is_synchronous)
         self->iodepth = 1;
-    self->syncs_block = chosen->syncs_block && self->iodepth > 1;
-    if (!self->iodepth)
-        return;
-
-    setting batch = given[WORD_IODEPTH_BATCH_COMPLETE_MIN], low = given[WORD_IODEPTH_LOW];
-    uint64_t reaped = batch.name ? value_amount(batch) : 1;
-    uint64_t low_mark = low.name ? value_amount(low) : 0;
-    self->refill_at = reaped < self->iodepth ? self->iodepth - (reaped ? reaped : 1) : 0;
-    if (low_mark && low_mark < self->refill_at)
-        self->refill_at = low_mark;
+    if (self->iodepth)
+        choose_reaping(self, given);
 }
 
 static uint64_t duration_ns(setting word, const char *plain_unit)
@@ -113,26 +144,29 @@ static uint64_t duration_ns(setting word, const char *plain_unit)
     return word.name ? value_duration_ns(word, plain_unit) : 0;
 }
 
-static void choose_times(pace *self, const word_set *words, uint64_t seed)
+static void choose_times(pace *self, const word_set *words, fio_seed seed)
 {
     const setting *given = words->given;
     char room[VALUE_PART_BYTES];
-    random_stream random = {seed};
+    fio_random random = fio_random_start(seed, FIO_START_DELAY);
 
     self->think_ns = duration_ns(given[WORD_THINKTIME], "us");
     self->think_requests = word_count_or(given[WORD_THINKTIME_BLOCKS], 1);
+    self->thinks_by_issues = is_second(given[WORD_THINKTIME_BLOCKS_TYPE], "complete", "issue");
     self->ramp_ns = duration_ns(given[WORD_RAMP_TIME], "s");
     self->runtime_ns = duration_ns(given[WORD_RUNTIME], "s");
     if (!self->runtime_ns)
         words_refuse_idle(words, WORD_RUNTIME, "must be more than 0");
+    self->seldom_reads_clock = self->runtime_ns && word_is_on(given[WORD_GTOD_REDUCE]);
     self->delay_ns = duration_ns(value_part(given[WORD_STARTDELAY], "-:", 0, room), "s");
     uint64_t latest_ns = duration_ns(value_part(given[WORD_STARTDELAY], "-:", 1, room), "s");
     if (latest_ns > self->delay_ns)
-        self->delay_ns += random_below(&random, latest_ns - self->delay_ns);
+        self->delay_ns +=
+            NS_PER_US * fio_random_below(&random, (latest_ns - self->delay_ns) / NS_PER_US + 1);
 }
 
 pace pace_parse(const word_set *words, const request_sizes sizes[DIRECTIONS], uint64_t queue_depth,
-                uint64_t seed)
+                fio_seed seed)
 {
     pace self = {0};
 

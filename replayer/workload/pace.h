@@ -3,14 +3,19 @@
 #ifndef WORKLOAD_PACE_H
 #define WORKLOAD_PACE_H
 
+#include "fio_random.h"
+#include "request.h"
 #include "sizes.h"
 
 #define DIRECTIONS (FTL_TRIM + 1) /* reads, writes and trims */
 
 typedef struct pace {
-    uint64_t iodepth;   /* 0: no limit */
-    uint64_t refill_at; /* once it is full, it waits until so few are outstanding */
-    bool syncs_block;   /* a flush or a trim holds up the requests after it */
+    uint64_t iodepth;      /* 0: no limit */
+    uint64_t refill_at;    /* once it is full, it waits until so few are outstanding */
+    bool reaps_in_batches; /* of a fixed size, more than one */
+    bool is_synchronous;   /* each request is a system call that returns when it is done */
+    bool syncs_block;      /* a flush or a trim is one */
+    bool passes_through;   /* requests bypass Linux's block layer */
 
     /* A --workload's one rate_iops: arrivals of all kinds, whatever the drive does. */
     double arrivals_per_second;
@@ -22,15 +27,24 @@ typedef struct pace {
     bool poisson;
 
     uint64_t think_ns, think_requests;
+    bool thinks_by_issues;   /* and not by completions */
+    bool seldom_reads_clock; /* gtod_reduce: it notices the end of its runtime late */
     uint64_t delay_ns, ramp_ns;
     uint64_t runtime_ns; /* after the ramp; 0: no limit */
 } pace;
 
 /* `queue_depth`, unless 0, is the iodepth. `seed` picks a startdelay from a range. */
 pace pace_parse(const word_set *, const request_sizes[DIRECTIONS], uint64_t queue_depth,
-                uint64_t seed);
+                fio_seed seed);
 
-/* Whether the words name an engine that has one request in flight, whatever iodepth says. */
-bool pace_is_synchronous(const word_set *);
+/* Adds an fsync, as one or two items. */
+static inline request *pace_add_flush(const pace *self, request *next, uint64_t time_ns,
+                                      bool ends_pass)
+{
+    if (ends_pass || (self->syncs_block && self->iodepth > 1))
+        *next++ = (request){.op = MARK_BLOCKING, .fua = ends_pass};
+    *next = (request){.time_ns = time_ns, .op = FTL_FLUSH};
+    return next + 1;
+}
 
 #endif

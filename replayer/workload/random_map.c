@@ -52,16 +52,19 @@ static void take(random_map *self, uint64_t bit)
             return;
 }
 
-uint64_t random_map_take(random_map *self, uint64_t block, uint64_t *count)
+uint64_t random_map_find(const random_map *self, uint64_t block)
 {
     uint64_t first = next_free(self, block);
 
-    if (first == NONE)
-        first = next_free(self, 0);
+    return first == NONE ? next_free(self, 0) : first;
+}
+
+uint64_t random_map_take(random_map *self, uint64_t first, uint64_t most)
+{
     uint64_t end = first;
+
     do
         take(self, end++);
-    while (end - first < *count && !(self->levels[0][end / WORD_BITS] >> end % WORD_BITS & 1));
-    *count = end - first;
-    return first;
+    while (end - first < most && !(self->levels[0][end / WORD_BITS] >> end % WORD_BITS & 1));
+    return end - first;
 }

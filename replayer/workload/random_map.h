@@ -21,10 +21,10 @@ typedef struct random_map {
 void random_map_reset(random_map *, uint64_t blocks);
 void random_map_free(random_map *);
 
-/*
- * Returns the first free block from `block` on, round the end if need be. Takes it, and the free
- * ones after it up to `*count` in all, and stores how many that was. One must be free.
- */
-uint64_t random_map_take(random_map *, uint64_t block, uint64_t *count);
+/* The first free block from `block` on, round the end if need be. One must be free. */
+uint64_t random_map_find(const random_map *, uint64_t block);
+
+/* Takes a free block, and the free ones after it up to `most` in all. Returns how many. */
+uint64_t random_map_take(random_map *, uint64_t first, uint64_t most);
 
 #endif

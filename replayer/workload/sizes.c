@@ -64,19 +64,21 @@ static void take_range(request_sizes *self, setting word, uint64_t lba_bytes)
 static void take_mean(request_sizes *self, setting word, uint64_t lba_bytes)
 {
     self->kind = GEOMETRIC_SIZES;
+    word.kb_base = 0; /* it is our own word, so it may have a fraction */
     self->mean_bytes = value_real(word);
     self->least_bytes = self->mean_bytes >= PAGE_BYTES ? PAGE_BYTES : lba_bytes;
     self->most_bytes = MOST_GEOMETRIC_BYTES;
     self->mean_bytes = fmax(self->mean_bytes, (double)self->least_bytes);
 }
 
-request_sizes sizes_parse(const word_set *words, ftl_op op, uint64_t lba_bytes)
+request_sizes sizes_parse(const word_set *words, ftl_op op, uint64_t lba_bytes, bool is_made)
 {
     char room[VALUE_PART_BYTES];
     request_sizes self = {0};
     setting word = {0};
     int id = WORD_BS;
 
+    lba_bytes = is_made || words->given[WORD_BS_MEAN].name ? lba_bytes : 1;
     for (size_t i = 0; i < COUNT_OF(size_words); i++) {
         if (word.name)
             words_refuse_idle(words, size_words[i],
@@ -98,7 +100,7 @@ request_sizes sizes_parse(const word_set *words, ftl_op op, uint64_t lba_bytes)
     uint64_t limit_bytes = op == FTL_TRIM ? REQUEST_MAX_SIZE : FTL_MAX_TRANSFER_BYTES;
     if (!self.least_bytes)
         refuse_setting(word, "must be more than 0");
-    if (self.most_bytes > limit_bytes)
+    if (is_made && self.most_bytes > limit_bytes)
         refuse_setting(word, "the limit is %s", size_at_least(limit_bytes).text);
 
     word = value_for(words->given[WORD_BLOCKALIGN], op, room);

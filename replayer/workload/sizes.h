@@ -13,7 +13,8 @@ typedef struct request_sizes {
     split parts;
 } request_sizes;
 
-request_sizes sizes_parse(const word_set *, ftl_op, uint64_t lba_bytes);
+/* The sizes of a kind that is not made may be beyond what the drive takes. */
+request_sizes sizes_parse(const word_set *, ftl_op, uint64_t lba_bytes, bool is_made);
 
 /* The word that gave them, for a message. */
 setting sizes_word(const word_set *);

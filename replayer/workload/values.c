@@ -37,6 +37,23 @@ static double take_decimal(setting word, const char **at)
     return value;
 }
 
+/* fio stops reading at a decimal point, and so loses the unit too. */
+static double take_whole_as_fio(setting word, const char **at, const char *harmless_unit)
+{
+    const char *start = *at;
+    double value = take_decimal(word, at);
+
+    if (!word.kb_base || !memchr(start, '.', (size_t)(*at - start)))
+        return value;
+    if (((isalpha((unsigned char)**at) || **at == '%') && strcasecmp(*at, harmless_unit) != 0) ||
+        (value > 0 && value < 1))
+        refuse_setting(word,
+                       "fio stops reading at the point, and would take this for a plain %.0f. "
+                       "Use a whole number, of a smaller unit if need be",
+                       floor(value));
+    return floor(value);
+}
+
 static bool take(const char **at, const char *text)
 {
     bool found = !strncasecmp(*at, text, strlen(text));
@@ -70,12 +87,12 @@ static double take_scaled(setting word, const char **at)
         *at = end;
         return value;
     }
-    double value = take_decimal(word, at);
+    double value = take_whole_as_fio(word, at, "");
     const char *prefix = **at ? strchr(prefixes, tolower((unsigned char)**at)) : NULL;
 
     if (prefix) {
         ++*at;
-        bool is_decimal = word.kb_base == (take(at, "i") ? 1024 : 1000);
+        bool is_decimal = word.kb_base == (take(at, "i") && tolower(**at) == 'b' ? 1024 : 1000);
         value *= pow(is_decimal ? 1000 : 1024, (double)(prefix - prefixes + 1));
     }
     take(at, "b");
@@ -139,7 +156,7 @@ uint64_t value_amount(setting word)
 
 static double take_percentage(setting word, const char **at)
 {
-    double percent = take_decimal(word, at);
+    double percent = take_whole_as_fio(word, at, "");
 
     take(at, "%");
     if (percent > 100)
@@ -162,10 +179,20 @@ uint64_t value_amount_of(setting word, uint64_t all)
 
     if (!strchr(at, '%'))
         return value_amount(word);
-    double percent = take_decimal(word, &at);
+    double percent = take_whole_as_fio(word, &at, "");
     take(&at, "%");
     require_end(word, at, "a size or a percentage");
     return whole(word, floor((double)all * percent / 100));
+}
+
+static bool is_fios_time_unit(const char *unit)
+{
+    static const char *const units[] = {"us", "usec", "ms", "msec", "s", "m", "h", "d"};
+
+    for (size_t i = 0; i < COUNT_OF(units); i++)
+        if (!strcasecmp(unit, units[i]))
+            return true;
+    return false;
 }
 
 /* The library's units, and fio's others in terms of them. */
@@ -176,11 +203,14 @@ uint64_t value_duration_ns(setting word, const char *plain_unit)
         {"m", "60s"},    {"h", "3600s"},  {"d", "86400s"},
     };
     const char *at = word.value;
-    double value = take_decimal(word, &at);
+    double value = take_whole_as_fio(word, &at, plain_unit);
     uint64_t unit_ns;
     ftl_error error;
     phrase unit;
 
+    if (word.kb_base && *at && !is_fios_time_unit(at))
+        refuse_setting(word, "fio's units of time are us, ms, s, m, h and d. It would take any "
+                             "other for microseconds");
     snprintf(unit.text, sizeof(unit.text), "1 %s", *at ? at : plain_unit);
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         if (!strcasecmp(at, aliases[i][0]))
@@ -230,6 +260,8 @@ split value_size_split(setting word)
         share *part = add_share(word, &sizes);
         part->value = (double)take_amount(word, &at);
         part->until = take(&at, "/") && *at && *at != ':' ? take_percentage(word, &at) : -1;
+        if (word.kb_base && part->until == 0) /* to fio, a share of 0 is one that is left open */
+            part->until = -1;
     } while (take(&at, ":"));
     require_end(word, at, "sizes and percentages such as 4k/70:64k/30");
     accumulate(word, &sizes);

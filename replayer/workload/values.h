@@ -14,8 +14,9 @@ typedef struct setting {
     const char *name;
     const char *value; /* "" if the word stands alone */
     const char *where; /* "--workload", or a job file and a line */
-    unsigned
-        kb_base; /* fio's: "k" is this, and "ki" the other of 1000 and 1024. If 0, both are 1024 */
+    /* Unless 0, the value is read as fio reads it: "k" is this, "kib" the other of 1000 and 1024,
+     * and a fraction is dropped. With 0, both are 1024. */
+    unsigned kb_base;
 } setting;
 
 PRINTF_LIKE(2) _Noreturn void refuse_setting(setting, const char *format, ...);

@@ -34,9 +34,14 @@
     X(WORD_TIME_BASED, "time_based", NULL)                                                         \
     X(WORD_STARTDELAY, "startdelay", NULL)                                                         \
     X(WORD_RAMP_TIME, "ramp_time", NULL)                                                           \
+    X(WORD_GTOD_REDUCE, "gtod_reduce", NULL)                                                       \
+    X(WORD_DO_VERIFY, "do_verify", NULL)                                                           \
+    X(WORD_FILL_DEVICE, "fill_device", "fill_fs")                                                  \
     X(WORD_IOENGINE, "ioengine", NULL)                                                             \
     X(WORD_IODEPTH, "iodepth", NULL)                                                               \
     X(WORD_IODEPTH_LOW, "iodepth_low", NULL)                                                       \
+    X(WORD_IODEPTH_BATCH, "iodepth_batch", "iodepth_batch_submit")                                 \
+    X(WORD_IODEPTH_BATCH_COMPLETE_MAX, "iodepth_batch_complete_max", NULL)                         \
     X(WORD_IODEPTH_BATCH_COMPLETE_MIN, "iodepth_batch_complete_min", "iodepth_batch_complete")     \
     X(WORD_IO_SUBMIT_MODE, "io_submit_mode", NULL)                                                 \
     X(WORD_RATE, "rate", NULL)                                                                     \
@@ -45,6 +50,7 @@
     X(WORD_RATE_BURST, "rate_burst", NULL)                                                         \
     X(WORD_THINKTIME, "thinktime", NULL)                                                           \
     X(WORD_THINKTIME_BLOCKS, "thinktime_blocks", NULL)                                             \
+    X(WORD_THINKTIME_BLOCKS_TYPE, "thinktime_blocks_type", NULL)                                   \
     X(WORD_FSYNC, "fsync", NULL)                                                                   \
     X(WORD_FDATASYNC, "fdatasync", NULL)                                                           \
     X(WORD_END_FSYNC, "end_fsync", NULL)                                                           \
@@ -58,6 +64,8 @@
     X(WORD_NUMJOBS, "numjobs", NULL)                                                               \
     X(WORD_STONEWALL, "stonewall", "wait_for_previous")                                            \
     X(WORD_EXITALL, "exitall", NULL)                                                               \
+    X(WORD_EXIT_WHAT, "exit_what", NULL)                                                           \
+    X(WORD_NEW_GROUP, "new_group", NULL)                                                           \
     X(WORD_READ_IOLOG, "read_iolog", NULL)                                                         \
     X(WORD_REPLAY_NO_STALL, "replay_no_stall", NULL)                                               \
     X(WORD_REPLAY_TIME_SCALE, "replay_time_scale", NULL)                                           \
@@ -81,17 +89,26 @@ enum { WORDS(AS_ID) WORD_COUNT };
 /* The words of one workload or job. One that is not given has a NULL name. */
 typedef struct word_set {
     setting given[WORD_COUNT];
-    bool is_job; /* from a job file, so fio's defaults and leniency hold */
+    bool is_job;       /* from a job file or fio's command line, so fio's defaults hold */
+    bool is_from_flag; /* from --workload, which never has a page cache */
 } word_set;
 
 /* A later word wins. Refuses one that is unknown, or that needs a guest. */
 void words_add(word_set *, setting);
 
-/* Of a --workload. It cuts `text` up in place. */
-word_set words_of_spec(char *text);
+/* Call it at the end of a section: its kb_base holds for the words that it added. */
+void words_set_kb_base(word_set *);
+
+/*
+ * Reads a --workload, cutting `text` up in place. As on fio's command line, each name starts a job,
+ * and words before the first hold for all. Appends them to the `count` at `*all`, which it grows.
+ */
+void words_of_spec(char *text, word_set **all, size_t *count);
 
 /* Whether the word is given, and not as 0. */
 bool word_is_on(setting);
+
+bool word_is_percentage(setting);
 
 /* Its amount, which must be above 0. */
 uint64_t word_count_or(setting, uint64_t otherwise);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "workload.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
+
+#include "length.h"
+#include "region.h"
 
 static const struct pattern {
     const char *name;
@@ -46,6 +48,7 @@ static void choose_pattern(workload *load, const word_set *words, uint64_t lba_b
     load->is_random = pattern->is_random;
     load->read_share = pattern->read_share;
     load->other_op = pattern->other_op;
+    load->loop.is_mixed = pattern->read_share == 0.5;
     load->trims_first = strstr(pattern->name, "trimwrite") != NULL;
     load->run_length = load->is_random ? word_count_or(modifier, 1) : 1;
     if (!load->is_random && modifier.name)
@@ -66,14 +69,33 @@ static void choose_pattern(workload *load, const word_set *words, uint64_t lba_b
 
 static void choose_sizes(workload *load, const word_set *words, uint64_t lba_bytes)
 {
-    load->smallest_bytes = UINT64_MAX;
+    fio_loop *loop = &load->loop;
+
+    load->smallest_bytes = loop->least_bytes = UINT64_MAX;
     for (ftl_op op = 0; op < DIRECTIONS; op++) {
-        if (!workload_makes(load, op))
+        bool is_made = workload_makes(load, op) || (load->trims_first && op == FTL_TRIM);
+        request_sizes sizes = sizes_parse(words, op, lba_bytes, is_made);
+        if (sizes.least_bytes < loop->least_bytes)
+            loop->least_bytes = sizes.least_bytes;
+        if (sizes.most_bytes > loop->largest_bytes)
+            loop->largest_bytes = sizes.most_bytes;
+        loop->lacks_map |= load->is_random && sizes.alignment_bytes != sizes.least_bytes;
+        if (!is_made)
             continue;
-        load->sizes[op] = sizes_parse(words, op, lba_bytes);
-        if (load->sizes[op].least_bytes < load->smallest_bytes)
-            load->smallest_bytes = load->sizes[op].least_bytes;
+        load->sizes[op] = sizes;
+        if (sizes.least_bytes < load->smallest_bytes)
+            load->smallest_bytes = sizes.least_bytes;
     }
+}
+
+/* For these, fio numbers blocks of the smallest size and then multiplies by another. */
+static void refuse_mixed_blocks(const workload *load, setting word)
+{
+    for (ftl_op op = 0; op < DIRECTIONS; op++)
+        if (workload_makes(load, op) && load->sizes[op].alignment_bytes != load->loop.least_bytes)
+            refuse_setting(word,
+                           "with sizes or alignments that differ by kind, fio's offsets stray "
+                           "from the region or crowd into its start. Make them alike");
 }
 
 static void choose_addresses(workload *load, const word_set *words)
@@ -93,143 +115,29 @@ static void choose_addresses(workload *load, const word_set *words)
         words_refuse_idle(words, of_random[i], needs_random);
 
     load->map_repeats = generator.name && !strcasecmp(generator.value, "lfsr");
-    load->has_map =
-        given[WORD_NORANDOMMAP].name ? !value_switch(given[WORD_NORANDOMMAP]) : words->is_job;
-    load->has_map =
-        (load->has_map || load->map_repeats) && load->is_random && load->addresses.kind == UNIFORM;
+    if (generator.name && !load->map_repeats && strcasecmp(generator.value, "tausworthe") != 0 &&
+        strcasecmp(generator.value, "tausworthe64") != 0)
+        refuse_setting(generator, "expected tausworthe, tausworthe64 or lfsr");
+    bool is_misaligned = load->loop.lacks_map, is_skewed = load->addresses.kind != UNIFORM;
+    load->loop.lacks_map |=
+        is_skewed ||
+        (given[WORD_NORANDOMMAP].name ? value_switch(given[WORD_NORANDOMMAP]) : !words->is_job);
+    load->map_repeats &= load->is_random && !is_skewed;
+    if (words->is_job && load->map_repeats)
+        refuse_mixed_blocks(load, generator);
+    if (words->is_job && load->is_random && is_skewed && load->addresses.kind != ZONED)
+        refuse_mixed_blocks(load, given[WORD_RANDOM_DISTRIBUTION]);
+    load->map_repeats &= !is_misaligned;
+    load->has_map = load->is_random && (!load->loop.lacks_map || load->map_repeats);
     for (ftl_op op = 0; op < DIRECTIONS; op++) {
         setting percent = value_for(given[WORD_PERCENTAGE_SEQUENTIAL], op, room);
         load->random_shares[op] = percent.name ? 1 - value_percentage(percent) : 1;
         if ((percent = value_for(given[WORD_PERCENTAGE_RANDOM], op, room)).name)
             load->random_shares[op] = value_percentage(percent);
-        load->has_map &= load->sizes[op].alignment_bytes == load->sizes[op].least_bytes;
     }
-}
-
-static uint64_t amount_or(const workload *load, setting word, uint64_t whole, uint64_t otherwise)
-{
-    return word.name ? zoning_amount(&load->zones, word, whole) : otherwise;
-}
-
-static bool is_percentage(setting word)
-{
-    return word.name && strchr(word.value, '%');
-}
-
-static void choose_region(workload *load, const word_set *words, const surroundings *around)
-{
-    const setting *given = words->given;
-    setting offset = given[WORD_OFFSET], increment = given[WORD_OFFSET_INCREMENT];
-    setting size = given[given[WORD_SIZE].name ? WORD_SIZE : WORD_FILESIZE];
-    uint64_t capacity = around->capacity_bytes;
-    uint64_t end_bytes =
-        offset.name ? capacity : around->allotted.offset_bytes + around->allotted.size_bytes;
-    uint64_t step_bytes = amount_or(load, increment, capacity, 0);
-    uint64_t asked_bytes = amount_or(load, offset, capacity, around->allotted.offset_bytes) +
-                           around->clone * (step_bytes < capacity ? step_bytes : capacity);
-    uint64_t block_bytes = is_percentage(offset) || is_percentage(increment)
-                               ? word_count_or(given[WORD_OFFSET_ALIGN], load->smallest_bytes)
-                               : 1;
-    setting to_blame = around->clone && increment.name ? increment
-                       : offset.name                   ? offset
-                                                       : sizes_word(words);
-    region *own = &load->region;
-
-    own->offset_bytes = (asked_bytes + block_bytes - 1) / block_bytes * block_bytes;
-    if (whole_sectors(to_blame, own->offset_bytes, around->lba_bytes) >= end_bytes)
-        refuse_setting(to_blame, "the drive ends at %" PRIu64 " bytes", end_bytes);
-    own->size_bytes = amount_or(load, size, capacity, end_bytes - asked_bytes);
-    if (asked_bytes + own->size_bytes > capacity && !(words->is_job && is_percentage(size)))
-        refuse_setting(size,
-                       "needs a capacity of %s, and the drive has %" PRIu64 " bytes. Raise "
-                       "ftl.capacity; or, to write the drive several times over, use io_size",
-                       size_at_least(own->offset_bytes + own->size_bytes).text, capacity);
-    if (own->size_bytes > end_bytes - own->offset_bytes) /* by rounding, or by a percentage */
-        own->size_bytes = end_bytes - own->offset_bytes;
-    for (request_sizes *sizes = load->sizes; sizes < load->sizes + DIRECTIONS; sizes++) {
-        if (sizes->kind == GEOMETRIC_SIZES && sizes->most_bytes > own->size_bytes &&
-            own->size_bytes >= sizes->least_bytes)
-            sizes->most_bytes = own->size_bytes - own->size_bytes % sizes->least_bytes;
-        if (sizes->most_bytes > own->size_bytes)
-            refuse_setting(sizes_word(words), "larger than the region, of %" PRIu64 " bytes",
-                           own->size_bytes);
-    }
-}
-
-/* fio shrinks a region to whole zones. A workload has to be exact, but for percentages. */
-static void fit_zones(workload *load, const word_set *words)
-{
-    const setting *given = words->given;
-    zone_shape shape = load->zones.shape;
-    region *own = &load->region;
-    uint64_t first = (own->offset_bytes + shape.size_bytes - 1) / shape.size_bytes;
-    uint64_t end = (own->offset_bytes + own->size_bytes) / shape.size_bytes;
-    setting to_blame = given[own->offset_bytes % shape.size_bytes == 0 ? WORD_SIZE
-                             : given[WORD_OFFSET_INCREMENT].name       ? WORD_OFFSET_INCREMENT
-                                                                       : WORD_OFFSET];
-
-    if (end <= first || (to_blame.name && !words->is_job && !is_percentage(to_blame) &&
-                         (end - first) * shape.size_bytes != own->size_bytes))
-        refuse_setting(to_blame.name ? to_blame : given[WORD_ZONEMODE],
-                       "the region must be whole zones, of %" PRIu64 " bytes. 4z is four of them",
-                       shape.size_bytes);
-    *own = (region){first * shape.size_bytes, (end - first) * shape.size_bytes};
-    const request_sizes *trims = &load->sizes[FTL_TRIM];
-    if (load->trims_first ||
-        (workload_makes(load, FTL_TRIM) &&
-         (trims->least_bytes != shape.size_bytes || load->skip_bytes ||
-          trims->most_bytes != shape.size_bytes || trims->alignment_bytes != shape.size_bytes)))
-        refuse_setting(given[WORD_RW],
-                       "a trim resets a whole zone, so use rw=trim or randtrim with bs=%" PRIu64,
-                       shape.size_bytes);
-    if (load->skip_bytes)
-        refuse_setting(given[WORD_RW], "zones are read and written without gaps");
-    for (ftl_op op = FTL_READ; op <= FTL_WRITE; op++)
-        if (load->sizes[op].least_bytes > shape.capacity_bytes)
-            refuse_setting(sizes_word(words), "larger than a zone's capacity, of %" PRIu64 " bytes",
-                           shape.capacity_bytes);
-}
-
-static uint64_t times(uint64_t amount, uint64_t loops)
-{
-    uint64_t product;
-
-    return __builtin_mul_overflow(amount, loops, &product) ? UNLIMITED : product;
-}
-
-/* fio starts its region again after `size` bytes, but for the two loads that need no new start. */
-static uint64_t pass_bytes(const workload *load, uint64_t io_bytes)
-{
-    bool is_mixed = load->read_share > 0 && load->read_share < 1;
-    bool goes_on = load->is_random ? workload_makes(load, FTL_WRITE) && !load->has_map : is_mixed;
-
-    return goes_on && io_bytes > load->region.size_bytes ? io_bytes : load->region.size_bytes;
-}
-
-static void choose_length(workload *load, const word_set *words)
-{
-    const setting *given = words->given;
-    setting count = given[WORD_NUMBER_IOS];
-    bool time_based = word_is_on(given[WORD_TIME_BASED]);
-    uint64_t loops = word_count_or(given[WORD_LOOPS], 1);
-    uint64_t io_bytes =
-        amount_or(load, given[WORD_IO_SIZE], load->region.size_bytes,
-                  count.name && !words->is_job ? UNLIMITED : load->region.size_bytes);
-
-    if (time_based && !load->pace.runtime_ns)
-        refuse_setting(given[WORD_TIME_BASED], "needs a runtime");
-    if (!io_bytes)
-        refuse_setting(given[WORD_IO_SIZE], "must be more than 0");
-    if (words->is_job && is_percentage(given[WORD_IO_SIZE]) && io_bytes > load->region.size_bytes)
-        refuse_setting(given[WORD_IO_SIZE], "fio takes at most 100%%. Give bytes, or use loops");
-    if (words->is_job && count.name && (time_based || !value_amount(count)))
-        count.name = NULL;
-    load->most_requests = times(word_count_or(count, UNLIMITED), loops);
-    load->most_bytes = time_based ? UNLIMITED : times(io_bytes, loops);
-    load->pass_bytes =
-        time_based || (!words->is_job && loops == 1) ? UNLIMITED : pass_bytes(load, io_bytes);
-    load->most_laps = time_based || count.name || given[WORD_IO_SIZE].name ? UNLIMITED : loops;
-    load->passes_repeat = !given[WORD_RANDREPEAT].name || value_switch(given[WORD_RANDREPEAT]);
+    if (words->is_job && given[WORD_PERCENTAGE_SEQUENTIAL].name)
+        refuse_setting(given[WORD_PERCENTAGE_SEQUENTIAL],
+                       "fio no longer takes this word. Use percentage_random");
 }
 
 static bool asks_for_fua(setting sync)
@@ -247,17 +155,85 @@ static void choose_safety(workload *load, const word_set *words, bool has_volati
     if (word_is_on(given[WORD_BUFFERED]) || (direct.name && !value_switch(direct)))
         refuse_setting(direct.name ? direct : given[WORD_BUFFERED],
                        "there is no page cache without a guest. Use `nvme-ftl run --fio`");
-    for (int id = WORD_FSYNC; id <= WORD_FDATASYNC && !load->writes_per_flush; id++)
-        load->writes_per_flush = given[id].name ? value_amount(given[id]) : 0;
-    load->flushes_each_pass =
-        (word_is_on(given[WORD_END_FSYNC]) || word_is_on(given[WORD_FSYNC_ON_CLOSE])) &&
-        workload_makes(load, FTL_WRITE);
-    load->fua = asks_for_fua(given[WORD_SYNC]);
-    /* Linux sends neither to a drive that has no use for them. */
-    if (words->is_job && !has_volatile_cache) {
-        load->writes_per_flush = 0;
-        load->flushes_each_pass = load->fua = false;
+    if (words->is_job && !words->is_from_flag && !direct.name && !given[WORD_BUFFERED].name &&
+        !load->pace.passes_through)
+        refuse("%s: the job %s has no direct=1, so fio would use the page cache, and there is none "
+               "without a guest. Add direct=1, or use `nvme-ftl run --fio`",
+               given[WORD_NAME].where, given[WORD_NAME].value);
+    for (int id = WORD_FDATASYNC; id >= WORD_FSYNC; id--) {
+        uint64_t every = given[id].name ? value_amount(given[id]) : 0;
+        load->loop.writes_per_sync[id - WORD_FSYNC] = every;
+        load->writes_per_flush = every ? every : load->writes_per_flush;
     }
+    bool may_write = workload_makes(load, FTL_WRITE) || load->loop.is_mixed;
+    load->loop.syncs_on_close = word_is_on(given[WORD_FSYNC_ON_CLOSE]);
+    load->flushes_each_pass = (word_is_on(given[WORD_END_FSYNC]) || load->loop.syncs_on_close) &&
+                              (may_write || given[WORD_READ_IOLOG].name);
+    /* Linux sends neither to a drive that has no use for them. */
+    load->sends_flushes = has_volatile_cache || !words->is_job || load->pace.passes_through;
+    load->fua = asks_for_fua(given[WORD_SYNC]) && load->sends_flushes &&
+                !(words->is_job && load->pace.passes_through);
+}
+
+/* Linux joins adjacent requests that one system call submits, if there are more than two. */
+static bool is_merged_by_linux(const workload *load, const setting *given)
+{
+    enum { LEAST_PLUGGED = 3, LARGE_BYTES = 128 << 10 }; /* merging saves these little */
+    const pace *limits = &load->pace;
+    setting batch = given[WORD_IODEPTH_BATCH], reaped = given[WORD_IODEPTH_BATCH_COMPLETE_MAX];
+    bool has_neighbours = !load->is_random || load->run_length > 1 ||
+                          load->random_shares[FTL_READ] < 1 || load->random_shares[FTL_WRITE] < 1;
+    bool has_bursts = limits->refill_at + LEAST_PLUGGED <= limits->iodepth || limits->is_limited ||
+                      limits->think_ns || (reaped.name && value_amount(reaped) >= LEAST_PLUGGED);
+
+    return batch.name && (!value_amount(batch) || value_amount(batch) >= LEAST_PLUGGED) &&
+           limits->iodepth >= LEAST_PLUGGED && !limits->passes_through && has_bursts &&
+           has_neighbours && load->smallest_bytes < LARGE_BYTES;
+}
+
+/* Pairs of words with which fio does what no one would want, or what only Linux could show. */
+static void refuse_bad_pairs(const workload *load, const word_set *words)
+{
+    const setting *given = words->given;
+    const pace *limits = &load->pace;
+    setting batch = given[WORD_IODEPTH_BATCH];
+
+    if (is_merged_by_linux(load, given))
+        refuse_setting(batch,
+                       "Linux would merge each batch's adjacent requests. Leave this out, or "
+                       "use `nvme-ftl run --fio`");
+    if (given[WORD_READ_IOLOG].name && batch.name && value_amount(batch) != 1 &&
+        limits->iodepth > 1)
+        refuse_setting(batch, "this would hold a log's requests back. Use `nvme-ftl run --fio`");
+    if (!words->is_job)
+        return;
+    if (given[WORD_IOENGINE].name && !strcmp(given[WORD_IOENGINE].value, "vsync") &&
+        (load->trims_first || workload_makes(load, FTL_TRIM)))
+        refuse_setting(given[WORD_IOENGINE], "this engine writes what it should trim. Use psync");
+    if (limits->offloads &&
+        (limits->think_ns || load->writes_per_flush || load->fua || given[WORD_READ_IOLOG].name))
+        refuse_setting(given[WORD_IO_SUBMIT_MODE], "with thinktime, syncs or a log, this depends "
+                                                   "on fio's threads. Use `nvme-ftl run --fio`");
+    if (given[WORD_READ_IOLOG].name)
+        return;
+    if (load->trims_first && load->is_random && load->region.offset_bytes)
+        refuse_setting(given[WORD_RW], "with an offset, fio 3.39 does not write what it trimmed. "
+                                       "Use trimwrite, or no offset");
+    if (limits->poisson && limits->is_limited && load->writes_per_flush &&
+        workload_makes(load, FTL_WRITE))
+        refuse_setting(given[WORD_RATE_PROCESS],
+                       "fio 3.39 crashes on this with fsync or fdatasync. Use a --workload");
+}
+
+/* fio starts a job's clones from the last to the second. */
+static fio_seed fio_seed_of(setting randseed, const surroundings *around)
+{
+    uint64_t place = around->clone ? around->clone_count - around->clone : 0;
+
+    /* The drive's default seed, 1, stands for fio's. */
+    return (fio_seed){
+        (uint32_t)(randseed.name ? value_amount(randseed) : FIO_DEFAULT_SEED - 1 + around->seed),
+        (uint32_t)(around->job_number - around->clone + place + 1)};
 }
 
 workload workload_parse(const word_set *words, const surroundings *around)
@@ -270,17 +246,17 @@ workload workload_parse(const word_set *words, const surroundings *around)
     uint64_t stream = seed.name && !words->is_job ? around->clone : around->job_number;
     if (stream)
         load.seed ^= random_next(&(random_stream){stream});
+    load.fio_seed = fio_seed_of(seed, around);
     choose_pattern(&load, words, around->lba_bytes);
     choose_sizes(&load, words, around->lba_bytes);
     choose_addresses(&load, words);
     load.zones = zoning_parse(words, around->zones, load.read_share < 1 ? load.other_op : FTL_READ,
                               around->lba_bytes);
-    choose_region(&load, words, around);
-    if (load.zones.shape.size_bytes)
-        fit_zones(&load, words);
-    load.pace = pace_parse(words, load.sizes, around->queue_depth, load.seed);
+    region_choose(&load, words, around);
+    load.pace = pace_parse(words, load.sizes, around->queue_depth, load.fio_seed);
     load.placement = placement_parse(words, around->handles, around->may_lack_fdp);
-    choose_length(&load, words);
+    length_choose(&load, words);
     choose_safety(&load, words, around->has_volatile_cache);
+    refuse_bad_pairs(&load, words);
     return load;
 }

@@ -13,7 +13,22 @@ typedef struct region {
     uint64_t offset_bytes, size_bytes;
 } region;
 
+/* What fio's loop over a job needs, beyond the rest of a workload. job.h has its rules. */
+typedef struct fio_loop {
+    uint64_t least_bytes, largest_bytes; /* of any kind of request, even one that is not made */
+    uint64_t room_bytes;                 /* from the region's start to the drive's end */
+    uint64_t loops;
+    uint64_t goal_bytes;         /* passes go on after the loops, until it has moved this */
+    uint64_t writes_per_sync[2]; /* fsync and fdatasync */
+    bool is_mixed;               /* rw or randrw, whatever the mix */
+    bool is_timed, has_io_size, lacks_map, syncs_on_close;
+    bool wraps;   /* a sequential request goes back to the start within a pass */
+    bool reopens; /* another pass may follow one that ran out of addresses */
+} fio_loop;
+
 typedef struct workload {
+    bool follows_fio; /* job.h makes its requests, and not generator.h */
+    fio_loop loop;
     bool is_random;
     double read_share;
     ftl_op other_op;  /* of the requests that are not reads */
@@ -39,7 +54,9 @@ typedef struct workload {
     handle_list placement;
     uint64_t writes_per_flush; /* 0: no flushes */
     bool flushes_each_pass, fua;
+    bool sends_flushes; /* false if Linux would drop them */
     uint64_t seed;
+    fio_seed fio_seed;
 } workload;
 
 /* What the words leave open. */
@@ -52,12 +69,18 @@ typedef struct surroundings {
     uint64_t queue_depth; /* unless 0, the iodepth */
     uint64_t seed;
     uint64_t job_number; /* among all that are generated, which gives each its own random numbers */
-    uint64_t clone;      /* of numjobs, from 0 */
+    uint64_t clone, clone_count; /* of numjobs, from 0 */
     zone_shape zones;
 } surroundings;
 
 /* Refuses a load that is malformed or does not fit. */
 workload workload_parse(const word_set *, const surroundings *);
+
+/* About how many requests it makes, or 0 if only time ends it. */
+uint64_t workload_requests(const workload *);
+
+/* Its region, and the bytes after it that a job's last read may run into. */
+region workload_reach(const workload *);
 
 static inline bool workload_makes(const workload *load, ftl_op op)
 {

@@ -3,6 +3,7 @@
 
 import csv
 import json
+import re
 
 import pytest
 from cli_support import (
@@ -97,6 +98,17 @@ def test_saturating_flows_share_the_drive_by_their_weights(arbitration, ratio, p
     )
     early = [row["flow"] for row in logged(tmp_path / "log")[:20000]]
     assert early.count("flow1") / early.count("flow2") == pytest.approx(ratio, rel=0.01)
+
+
+@pytest.mark.parametrize("places", [1024, 48])
+def test_a_weight_that_cannot_hold_is_refused_with_a_depth_at_which_it_does(places):
+    """Three quarters of 48 places are more than 32 requests."""
+    load = "rw=randread,iodepth=32,runtime=100ms,time_based"
+    flags = (*flows(f"{load},weight=3", load), *sets("host.arbitration=weighted"))
+    said = refusal("replay", *TEXTBOOK, *flags, *sets(f"host.queue_depth={places}"))
+    result = replay(*flags, *sets(re.search(r"--set (host.queue_depth=\d+)", said)[1]))
+    first, second = (flow["read"]["requests"] for flow in result["flows"].values())
+    assert first / second == pytest.approx(3, rel=0.05)
 
 
 def test_by_arrival_flows_share_the_drive_by_their_depths():

@@ -119,7 +119,8 @@ def test_columns():
 def test_job_files():
     chance = random.Random(1)
     job = (
-        b"[global]\nioengine=libaio\niodepth=4\nsize=64k\n[a]\nrw=randrw:2\nbsrange=4k-8k,512:1k\nloops=2\n"
+        b"[global]\nioengine=libaio\niodepth=4\nsize=64k\ndirect=1\n"
+        b"[a]\nrw=randrw:2\nbsrange=4k-8k,512:1k\nloops=2\n"
         b"rate=1m,2m\nramp_time=1ms\nfsync=2\n[b]\nrw=trimwrite\nnumjobs=2\noffset_increment=10%\n"
         b"startdelay=1ms-2ms\n[${N}]\nstonewall\nrw=write:4k\nthinktime=10\nbs=$pagesize\n"
     )

@@ -33,6 +33,10 @@ def test_a_lone_write_takes_bus_then_program_time():
         ("size=16k,number_ios=100", 100 * PAGE),
         ("size=16k,time_based,runtime=51ms", 100 * PAGE),  # 510 us each
         ("size=16k,runtime=1", 4 * PAGE),
+        ("filesize=1m,offset=256k", 768 * 1024),
+        ("filesize=1m,size=8m", 2**20),
+        ("rw=write:4k,size=1m", 2**19),
+        ("number_ios=30,ramp_time=5100us", 30 * PAGE),
     ],
 )
 def test_how_much_is_written(spec, size_bytes):
@@ -59,6 +63,70 @@ def test_iodepth_caps_a_rate_as_in_fio():
 
 def test_fsync_flushes_after_so_many_writes():
     assert workload("rw=write,fsync=4,number_ios=10")["host"]["flush"]["requests"] == 2
+
+
+def test_syncs_that_wait_together_share_a_flush():
+    """io_uring has four workers for them, which take turns as one and three."""
+    spec = "rw=randwrite,fsync=1,iodepth=32,number_ios=4000"
+    flushes = workload(spec, *sets("buffer.size=4MiB"))["host"]["flush"]["requests"]
+    assert flushes == pytest.approx(2 * 4000 / 4, abs=1)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "--bs=8k --name=a --rw=write --size=80k --name=b --rw=read --size=160k",
+        "--name=global --bs=8k --name=a --rw=write --size=80k --name=b --size=160k",
+        "bs=8k,name=a,rw=write,size=80k,name=b,rw=read,size=160k",
+    ],
+)
+def test_each_name_starts_a_job_as_on_fios_command_line(spec):
+    flows = workload(spec)["flows"]
+    assert (flows["a"]["write"]["requests"], flows["b"]["read"]["requests"]) == (10, 20)
+    assert (flows["a"]["read"]["requests"], flows["b"]["write"]["requests"]) == (0, 0)
+    assert flows["b"]["region"]["offset_bytes"] == (0 if "--" in spec else 80 * 1024)
+
+
+MQSIM_FLOW = {
+    "Synthetic_Generator_Type": "QUEUE_DEPTH",
+    "Read_Percentage": 100,
+    "Address_Distribution": "RANDOM_UNIFORM",
+    "Average_Request_Size": 16,
+    "Average_No_of_Reqs_in_Queue": 4,
+    "Total_Requests_To_Generate": 500,
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "spec"),
+    [
+        ({}, "rw=randread,bs=8k,iodepth=4,number_ios=500"),
+        (
+            {"Read_Percentage": 30, "Address_Distribution": "STREAMING", "Stop_Time": 10**6},
+            "rw=rw,rwmixread=30,bs=8k,iodepth=4,time_based,runtime=1000000ns",
+        ),
+        (
+            {"Synthetic_Generator_Type": "BANDWIDTH", "Bandwidth": 819200},
+            "rw=randread,bs=8k,rate_iops=100,rate_process=poisson,number_ios=500",
+        ),
+        (
+            {
+                "Address_Distribution": "RANDOM_HOTCOLD",
+                "Percentage_of_Hot_Region": 10,
+                "Working_Set_Percentage": 50,
+            },
+            "rw=randread,bs=8k,random_distribution=zoned:90/10:10/90,size=50%,iodepth=4,number_ios=500",
+        ),
+    ],
+)
+def test_mqsims_workload_is_refused_with_a_command_that_runs(changes, spec, tmp_path):
+    leaves = "".join(f"<{name}>{value}</{name}>" for name, value in (MQSIM_FLOW | changes).items())
+    flow = f"<IO_Flow_Parameter_Set_Synthetic>{leaves}</IO_Flow_Parameter_Set_Synthetic>"
+    (path := tmp_path / "workload.xml").write_text(
+        f"<MQSim_IO_Scenarios><IO_Scenario>{flow}</IO_Scenario></MQSim_IO_Scenarios>"
+    )
+    assert f"nvme-ftl replay --workload {spec}\n" in refusal("replay", path)
+    assert workload(spec)["host"]["read"]["requests"] > 0
 
 
 BLOCKS = 4000
