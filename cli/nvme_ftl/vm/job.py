@@ -25,6 +25,7 @@ from . import booting, guest_build, guest_packages, machine, made_by, owners, re
 from .inputs import Job
 from .options import FIO_SPEED, SCRIPT_SPEED, GuestOptions
 
+_LATE = "the host could not keep up"  # as hw-nvme-ftl/lateness.c says it
 _IMAGE_KEYS = "the image carries keys"  # as ftl-core/image/keys.c says it
 # The others are cautions of the result, or are about a timeout that our guest does not have.
 _CONCERNS_A_GUEST = re.compile("memory")
@@ -38,6 +39,7 @@ class Outcome(NamedTuple):
     stop: watch.Stop | None  # why the result is partial
     requests: int  # that reached any drive in the job, counted or not
     sent: results.Sent | None  # None if the guest did not get to send it
+    cautions: Sequence[str] = ()  # the device's own
 
     @property
     def console(self) -> Path:
@@ -143,7 +145,8 @@ def boot(
     has_result = sent or ending.cut_ns is not None or (ending.stop and ending.served)
     if not has_result or ending.status or ending.lost_a_file:
         raise booting.failure(ending, console)
-    untold = ["terminating on signal", *([] if options.tells_image_keys else [_IMAGE_KEYS])]
+    late = [each.partition("warning: ")[2] for each in ending.complaints if _LATE in each]
+    untold = [_LATE, "terminating on signal", *([] if options.tells_image_keys else [_IMAGE_KEYS])]
     for complaint in ending.complaints:
         if not any(words in complaint for words in untold):
             _note_once(complaint.removeprefix("nvme-ftl: "))
@@ -151,9 +154,8 @@ def boot(
         raise BadInput(sent.bad_input.strip())
     stop = ending.stop if not sent or sent.was_stopped else None  # it may have ended just in time
     status = sent.status if sent and not stop else 0
-    return Outcome(
-        status, ending.cut_ns, folder, stop, (ending.served or watch.Served()).requests, sent
-    )
+    requests = (ending.served or watch.Served()).requests
+    return Outcome(status, ending.cut_ns, folder, stop, requests, sent, late)
 
 
 def _which(drives: Sequence[Drive], index: int) -> str:
@@ -223,7 +225,8 @@ def run(
             draft.replace(path)
         facts = {"made_by": made_by.of_guest(options)} | ({"partial": True} if outcome.stop else {})
         for index in range(len(drives)):
-            outcome.add_to_result(cautions.added(outcome.result(index) | facts), index)
+            own = outcome.cautions if index == 0 else ()
+            outcome.add_to_result(cautions.added(outcome.result(index) | facts, own), index)
             if outcome.sent:
                 owners.save(outcome.sent.owners, index, results.drive_folder(folder, index))
     finally:
