@@ -43,6 +43,15 @@ class Run:
         return json.loads((self.folder / "result.json").read_text())
 
     @property
+    def names(self):
+        return sorted(path.name for path in self.folder.glob("[!.]*"))
+
+    def is_replayed_by(self, process):
+        """A replay has no guest to name."""
+        assert "latencies match the recording" in process.stderr
+        return json.loads(process.stdout) | {"made_by": self.result["made_by"]} == self.result
+
+    @property
     def fio_jobs(self):
         return json.loads((self.folder / "fio.json").read_text())["jobs"]
 

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 """Bad input is refused before boot; a guest that goes wrong fails the run, and says how."""
 
-import os
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 from guest.support import LAUNCHER, SMALL, nvme_ftl, run_script, wait_until, write
+
+from nvme_ftl import files
 
 REFUSED = [
     ("--set nand.chanels=4", "nand.channels"),
@@ -57,8 +58,8 @@ REFUSED = [
     ("--memory 512", "not a size"),
     ("--memory 64MiB", "need at least"),
     ("--out script", "cannot make the folder"),
-    ("--out .", "is not from a run"),
-    ("--record .", "cannot write"),
+    ("--out .", "guest/precious would be replaced"),
+    ("--record .", "is a folder"),
     ("--expect host.wirte.iops>1", "host.wirte.iops"),
     ("--script missing", "cannot read missing"),
     ("--script binary", "is not text"),
@@ -81,11 +82,11 @@ def test_bad_input_is_refused_before_boot(tmp_path, flags, message):
 
 
 def test_a_panic_fails_the_run_and_shows_the_console(tmp_path):
-    write(tmp_path / "out", "result.json", "from an earlier run")
+    files.write_all(tmp_path / "out", {"result.json": "from an earlier run"}, "")
     done = run_script(tmp_path, "echo c > /proc/sysrq-trigger", *SMALL, status=1)
     assert "panicked: sysrq triggered crash" in done.process.stderr
     assert "Call Trace" in done.process.stderr
-    assert os.listdir(done.folder) == ["console.log"]
+    assert done.names == ["console.log"]
 
 
 def test_a_script_that_fills_the_memory_still_reports_its_status(tmp_path):

@@ -8,9 +8,9 @@ import os
 import pytest
 from guest.support import CASES, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, write
 
-from nvme_ftl import client
 from nvme_ftl.api import flags, keywords
 from nvme_ftl.commands import run as command
+from nvme_ftl.vm import watch
 
 MIB = 2**20
 
@@ -84,15 +84,20 @@ def test_a_job_that_ramps_hides_no_other_jobs_requests(tmp_path):
 
 def test_the_progress_of_a_job_on_files_is_fios_own(tmp_path, monkeypatch):
     """The file system writes many times the job's bytes. Each of its writes takes equally long."""
-    shares = []
-    monkeypatch.setattr(client.Display, "describe", lambda _, so_far, share: shares.append(share))
-    job = (CASES / "small-synced-writes.fio").read_text().replace("size=8m", "size=2m")
+    shown = []
+
+    def note_share(relay, is_set_up):
+        shown.append((relay.served.time_ns, relay._share(relay.served, relay._fios_bytes)))
+
+    monkeypatch.setattr(watch.Relay, "_show_progress", note_share)
+    job = (CASES / "small-synced-writes.fio").read_text().replace("size=8m", "size=4m")
     args = flags.parse(command.add_arguments, {"fio": write(tmp_path, "j", job)}, keywords.Run)
-    command.execute(args, io.StringIO())
-    known = [share for share in shares if share]
-    assert known == sorted(known)
-    assert any(share < 0.7 for share in known)
-    assert known.count(0.99) <= max(len(known) // 5, 2)
+    result = command.execute(args, io.StringIO()).outcome.result()
+    assert result["host"]["write"]["bytes"] > 3 * 4 * MIB
+    known = [(time_ns, share) for time_ns, share in shown if share and time_ns > 10**9]
+    assert known
+    for time_ns, share in known:  # fio tells four times a second, in a job of three seconds
+        assert share == pytest.approx(time_ns / result["virtual_ns"], abs=0.15)
 
 
 @pytest.mark.full

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Data comes back through each scheme's map, GC or not."""
 
-import json
 import os
 
 import pytest
@@ -136,9 +135,7 @@ def ext4(tmp_path_factory):
 
 def test_a_recording_with_trims_and_flushes_replays_to_the_same_result(ext4):
     replayed = nvme_ftl("replay", ext4.folder / "recording.txt", "--json")
-    assert replayed.returncode == 0, replayed.stderr
-    assert "latencies match the recording" in replayed.stderr
-    assert json.loads(replayed.stdout) == ext4.result
+    assert ext4.is_replayed_by(replayed)
 
 
 def test_ext4_is_made_filled_trimmed_and_clean(ext4):

@@ -85,7 +85,7 @@ def test_the_seed_decides_the_guests_random_numbers(tmp_path):
     done = nvme_ftl("compare", *SMALL, "--script", script, "--vary=seed=1,2", "--out", tmp_path)
     assert done.returncode == 0, done.stderr
     assert len({path.read_text() for path in tmp_path.glob("runs/*/guest/metrics.json")}) == 2
-    assert "NEVER TOUCHED THE DRIVE" in done.stderr
+    assert "NEVER TOUCHED THE DRIVE" in done.stdout
 
 
 def test_an_oom_kill_is_named_and_an_untouched_drive_is_the_last_word(tmp_path):

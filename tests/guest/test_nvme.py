@@ -101,7 +101,7 @@ def test_smart_counts_the_hosts_commands(filled):
 
 def figures(result):
     """Those of a result's fields that are measured, and do not merely describe the run."""
-    inputs = ("format", "drive", "seed", "precondition", "unphysical")
+    inputs = ("format", "drive", "seed", "precondition", "unphysical", "made_by")
     return {name: value for name, value in flatten(result).items() if not name.startswith(inputs)}
 
 

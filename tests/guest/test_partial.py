@@ -25,7 +25,7 @@ def test_a_long_job_shows_its_progress_and_ctrl_c_keeps_the_result(tmp_path):
     assert "`nvme-ftl replay --fio " in advice
     assert re.search(r"s of virtual time, [\d,]+ requests; \d+% done, about [\d:]+ left", progress)
     assert process.returncode == 128 + signal.SIGINT
-    assert "FAILED host.write.requests > 0: the result is partial" in said
+    assert "FAILED every check: the result is partial" in said
     done = Run(process, tmp_path)
     assert done.result["partial"] is True
     ours, theirs = done.result["host"]["write"], done.fio_jobs[0]["write"]
@@ -62,4 +62,4 @@ def test_a_guest_that_does_not_answer_still_leaves_the_drives_result(tmp_path):
 def test_a_timeout_before_the_job_leaves_no_result(tmp_path):
     done = run(tmp_path, "--script", write(tmp_path, "script", ""), "--timeout=0.1", status=1)
     assert "still running after 0.1 s" in done.process.stderr
-    assert os.listdir(done.folder) == ["console.log"]
+    assert done.names == ["console.log"]

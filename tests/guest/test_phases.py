@@ -68,7 +68,7 @@ def test_a_bad_name_is_refused_with_its_fault(script, index):
 
 def test_a_recording_replays_with_its_phases(script):
     replayed = nvme_ftl("replay", script.folder / "recording.txt", "--json")
-    assert replayed.stdout == (script.folder / "result.json").read_text(), replayed.stderr
+    assert script.is_replayed_by(replayed)
 
 
 @pytest.mark.parametrize("target", ["", "directory=/mnt"], ids=["raw", "files"])

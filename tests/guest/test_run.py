@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from guest.support import CHECKOUT, LAUNCHER, SMALL, Run, nvme_ftl, run, run_fio, write
 
-from nvme_ftl import cache, core
+from nvme_ftl import cache, core, files
 
 NOBODY = 65534
 SCRIPT = """#!/bin/bash
@@ -46,9 +46,7 @@ def awkward(tmp_path_factory, paths):
     shutil.copy(CHECKOUT / "profiles/textbook.ini", home / "my, drive.ini")
     shutil.copy(paths["kernel"], home / "my, kernel")
     (home / "my script").write_text(SCRIPT, encoding="utf-8-sig", newline="\r\n")
-    write(home / "out/guest", "stale", "")
-    write(home / "out", "console.log", "")
-    write(home / "out", "fio.json", "stale")
+    files.write_all(home / "out", dict.fromkeys(("guest/stale", "console.log", "fio.json"), ""), "")
     return run(
         home,
         *("--script", home / "my script", "--profile", home / "my, drive.ini", "--json"),
@@ -70,7 +68,7 @@ def test_files_and_folders_arrive_where_they_were_sent(awkward):
 
 def test_output_comes_back_whole_and_alone(awkward):
     assert awkward.text("a folder/large") == "".join(f"{n}\n" for n in range(1, 300001))
-    assert sorted(os.listdir(awkward.folder)) == [
+    assert awkward.names == [
         "console.log",
         "cpus.json",
         "details.json",

@@ -2,7 +2,7 @@
 """A guest feels what sets each family of schemes apart: map misses, and merges."""
 
 import pytest
-from guest.support import FIO, TEXTBOOK, run_on_each, run_script, sets
+from guest.support import FIO, TEXTBOOK, nvme_ftl, run_on_each, sets
 
 from nvme_ftl.fields import flatten
 
@@ -97,8 +97,7 @@ def test_vbp_fast_shortens_the_stalls(hybrids):
     assert sum(vbp_ns) < sum(fast_ns)
 
 
-def test_a_drive_whose_merges_could_time_out_gets_a_warning_before_boot(tmp_path):
-    # 512 full merges, each of 512 copies of 570 us, take 149 s.
+def test_a_drive_whose_merges_could_time_out_in_another_guest_gets_a_warning():
+    # 512 full merges, each of 512 copies of 570 us, take 149 s. Our guest waits for an hour.
     drive = (*TEXTBOOK, *sets("ftl.scheme=fast", "nand.pages=512", "nand.blocks=32"))
-    done = run_script(tmp_path, "true", *drive, "--memory=1MiB", status=2)  # so it never boots
-    assert "warning: one write could wait 15" in done.process.stderr
+    assert "warning: one write could wait 15" in nvme_ftl("describe", *drive).stderr

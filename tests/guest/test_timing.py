@@ -116,7 +116,7 @@ def test_a_recording_replays_to_the_same_latencies(tmp_path):
     replayed = nvme_ftl("replay", done.folder / "recording.txt", "--json")
     assert replayed.returncode == 0, replayed.stderr
     assert done.result["gc"]["runs"] > 0
-    assert json.loads(replayed.stdout) == done.result
+    assert done.is_replayed_by(replayed)
 
 
 def test_compare_runs_a_fio_job_on_each_drive(tmp_path):

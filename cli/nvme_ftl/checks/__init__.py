@@ -55,8 +55,8 @@ class Checks:
 
     def _expects_errors(self, flat: dict[str, Any]) -> bool:
         """Whether a check names a count of errors, and the run had some there."""
-        patterns = [name for name in self._named if "errors" in name]
-        counts = [name for name in flat if name.endswith(".errors") and flat[name]]
+        patterns = [name for name in self._named if "errors" in name or "aborted" in name]
+        counts = [name for name in flat if name.endswith((".errors", ".aborted")) and flat[name]]
         return any(fnmatch.filter(counts, pattern) for pattern in patterns)
 
     def _spoiler(self, flats: Sequence[dict[str, Any]]) -> str | None:

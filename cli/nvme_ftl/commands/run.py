@@ -108,7 +108,7 @@ def _perform(
         placing,
         claim.begin,
     )
-    findings = work.of_fio(outcome, planned) if planned else work.of_script(outcome)
+    findings = work.of_fio(outcome, planned) if planned else work.of_script(outcome, guest)
     if planned and isinstance(findings.failure, BadInput):
         results.discard_figures(claim.folder, len(drives), guest.real_clock)
         raise findings.failure

@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> int:
     claim = results.claim(folder, len(drives), guest_options.real_clock)
     with of_files.owning(args, claim):
         outcome = job.run(chosen, drives, guest_options, folder, sys.stdout, begin=claim.begin)
-        _, fault = work.of_script(outcome, is_interactive=chosen.kind == "shell")
+        _, fault = work.of_script(outcome, guest_options, is_interactive=chosen.kind == "shell")
     show_guest.show(outcome, len(drives), as_json=False)
     note(f"the run's files are in {folder}")
     if fault and not outcome.status:

@@ -102,8 +102,8 @@ class Qemu(NamedTuple):
         done = subprocess.run(
             command, env=self.environment(), capture_output=True, text=True, check=False
         )
-        if found := re.search(r"version (\S+)", done.stdout):
-            _versions[self.program] = found[1]
+        if done.returncode != core.CANNOT_LOAD:
+            _versions[self.program] = done.stdout.partition("\n")[0].rpartition(" ")[2]
         return _versions.get(self.program)
 
 

@@ -20,7 +20,6 @@ from ..client import Display
 from ..progress import display
 from .building import tied_to_us
 
-MOST_SHARE = 0.99  # of a job that has not ended
 _POLL_S = 0.02
 _GRACE_S = 3  # for QEMU to save its files, at the least
 _ASK_EVERY_S = 5
@@ -31,7 +30,9 @@ _AGEING = re.compile(r"nvme-ftl: preconditioning: (\d+) of (\d+) bytes")
 _SERVED = re.compile(r"nvme-ftl: (\S+) served (\d+) requests of (\d+) bytes in (\d+) ns(, paused)?")
 _FOUND = re.compile(r"nvme-ftl: the guest has found \S+")
 _POWER_CUT = re.compile(r"nvme-ftl: power cut after (\d+) ns")
-_FIOS_SHARE = re.compile(rb"\]\[(\d+\.\d)%\]")  # in its status line
+# fio's status line, which guest-scripts/start-fio asks for at this interval of virtual time.
+_FIOS_RATE = re.compile(rb"[rwt]=([\d.]+)([KkMGT]?)(i?)B/s")
+_FIOS_INTERVAL_S = 0.25
 
 
 class Served(NamedTuple):
@@ -61,7 +62,7 @@ class Ending(NamedTuple):
         return any("nvme-ftl: error" in complaint for complaint in self.complaints)
 
 
-ShareDone = Callable[[Served], float | None]
+ShareDone = Callable[[Served, float | None], float | None]  # also of the bytes that fio has told
 
 
 class Relay:
@@ -75,8 +76,9 @@ class Relay:
         self._has_found_a_drive = False
         self._echo = echo if console else None
         self._share = share
-        self._fios_share: float | None = None
+        self._fios_bytes: float | None = None
         self._fios_line = b""
+        self._untold_s = 0.0
         self._echoed_bytes = 0
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._unfinished_line = b""
@@ -115,10 +117,21 @@ class Relay:
             self._ageing.close()
 
     def fio_said(self, data: bytes) -> None:
-        """On the second serial line, for a job whose progress the drive's requests do not show."""
-        self._fios_line = self._fios_line[-20:] + data
-        if shares := _FIOS_SHARE.findall(self._fios_line):
-            self._fios_share = min(float(shares[-1]) / 100, MOST_SHARE)
+        """On the second serial line, if the drive sees other bytes than the job's own.
+
+        fio's percentage is in whole seconds of virtual time, so its rates are summed instead. It
+        gives none for two seconds, and the first stands for those too.
+        """
+        *lines, self._fios_line = (self._fios_line + data).split(b"\r")
+        for line in lines:
+            self._untold_s += _FIOS_INTERVAL_S
+            if rates := _FIOS_RATE.findall(line):
+                rate = sum(
+                    float(number) * (1024 if binary else 1000) ** b" KMGT".index(prefix.upper())
+                    for number, prefix, binary in rates
+                )
+                self._fios_bytes = (self._fios_bytes or 0) + rate * self._untold_s
+                self._untold_s = 0
 
     def _show_progress(self, is_set_up: bool) -> None:
         if self._echo and (served := self.served):
@@ -126,8 +139,8 @@ class Relay:
             so_far = (
                 f"{units.duration(served.time_ns)} of virtual time, {served.requests:,} requests"
             )
-            share = self._share(served) if self._share else self._fios_share
-            self._running.describe(so_far, None if is_set_up else share)
+            share = self._share(served, self._fios_bytes) if self._share and not is_set_up else None
+            self._running.describe(so_far, share)
 
     def echo_console(self) -> None:
         if not (self._echo and self.console and self.console.exists()):

@@ -9,6 +9,7 @@ from . import booting, cpu_load, results
 from .fio import verdict
 from .fio.plan import Plan
 from .job import Outcome
+from .options import SCRIPT_SPEED, GuestOptions
 
 _UNTOUCHED = (
     "THE SCRIPT NEVER TOUCHED THE DRIVE with a read or a write. Any that it timed went to the "
@@ -29,11 +30,14 @@ def _stopped(outcome: Outcome) -> Failure | None:
     return RunFailed(f"{outcome.stop.reason}. The result so far is kept{lost}.\n{ending}".strip())
 
 
-def of_script(outcome: Outcome, is_interactive: bool = False) -> Findings:
+def of_script(outcome: Outcome, guest: GuestOptions, is_interactive: bool = False) -> Findings:
     """Also adds the script's metrics and cautions to the result."""
     notes = []
     doubts = [booting.memory_ran_out(outcome.console)]
     doubts += [] if outcome.requests or is_interactive else [_UNTOUCHED]
+    # At a real CPU's speed, work that the CPU bounds is timed as it would be on a real machine.
+    if (guest.speed or SCRIPT_SPEED) < SCRIPT_SPEED and (load := cpu_load.read(outcome.folder)):
+        doubts.append(load.warning())
     outcome.add_cautions(filter(None, doubts))
     failure = _stopped(outcome)
     if outcome.status:

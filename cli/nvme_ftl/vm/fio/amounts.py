@@ -4,12 +4,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..watch import MOST_SHARE, Served
+from ..watch import Served
 from .reading import Option, number, text
 
 _PERCENTS = 2**64 - 1  # fio stores N% as this less N
 _ZONES = 2**63  # and N zones as this plus N
 DEFAULT_BLOCK_BYTES = 4096
+_MOST_SHARE = 0.99
 
 
 def size_bytes(options: Mapping[str, Option], name: str, whole_bytes: int) -> int:
@@ -76,7 +77,11 @@ def length(options: Mapping[str, Option], capacity_bytes: int) -> Length:
 class ShareDone:
     """Follows a run through its groups, each of which `stonewall` starts and counts the same."""
 
-    def __init__(self, jobs: Sequence[Mapping[str, Option]], capacity_bytes: int) -> None:
+    def __init__(
+        self, jobs: Sequence[Mapping[str, Option]], capacity_bytes: int, is_told: bool
+    ) -> None:
+        """With `is_told` the bytes are those that fio tells of, and not those of the drive."""
+        self._is_told = is_told
         groups: list[list[Length]] = []
         for options in jobs:
             if not groups or number(options, "stonewall"):
@@ -92,14 +97,15 @@ class ShareDone:
         self._group = 0
         self._start = (0.0, 0.0)  # of that group, as a Length
 
-    def __call__(self, served: Served) -> float | None:
-        if not all(map(any, self._groups)):
+    def __call__(self, served: Served, told_bytes: float | None = None) -> float | None:
+        total_bytes = told_bytes if self._is_told else served.size_bytes
+        if total_bytes is None or not all(map(any, self._groups)):
             return None
-        time_ns, moved_bytes = served.time_ns - self._start[0], served.size_bytes - self._start[1]
+        time_ns, moved_bytes = served.time_ns - self._start[0], total_bytes - self._start[1]
         limits = zip((time_ns, moved_bytes), self._groups[self._group], strict=True)
         share = max(done / limit for done, limit in limits if limit)
         if share >= 1 and self._group + 1 < len(self._groups):
             self._start = (self._start[0] + time_ns / share, self._start[1] + moved_bytes / share)
             self._group += 1
-            return self(served)
-        return min(max(self._group + share, 0) / len(self._groups), MOST_SHARE)
+            return self(served, told_bytes)
+        return min(max(self._group + share, 0) / len(self._groups), _MOST_SHARE)

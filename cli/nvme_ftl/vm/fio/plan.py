@@ -189,14 +189,13 @@ def make(source: JobFile, drives: fit.Drives, file_system: str | None) -> Plan:
     if any(map(_is_cached, targets.uses)):
         more["/job/is-cached"] = Node(DATA)
     # A file system or the page cache changes the bytes on their way, so only fio knows its share.
-    share_done = None
-    if targets.mount_point or not all(
+    is_direct = (
         number(use.options, "direct") or use.engine in _UNCACHED_ENGINES for use in targets.uses
-    ):
+    )
+    if is_told := bool(targets.mount_point) or not all(is_direct):
         more["/job/tells-progress"] = Node(DATA)
-    else:
-        each_job = [use.options for use in targets.uses]
-        share_done = amounts.ShareDone(each_job, drives[0]["capacity_bytes"])
+    each_job = [use.options for use in targets.uses]
+    share_done = amounts.ShareDone(each_job, drives[0]["capacity_bytes"], is_told)
     return Plan(
         Job("fio", job_text, tuple(more.items()), share_done, file_system),
         source,
