@@ -189,6 +189,8 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
         recorder_add_request(&drive->recorder, request, flow, handle, arrival_ns);
     uint64_t index = drive->submitted++;
 
+    if (__builtin_expect(request->op == FTL_FORMAT, false))
+        power_erase_if_asked(drive, request);
     ftl_request ranged;
     if (drive->host.zones)
         request = drive_range_zoned(drive, request, &ranged);
@@ -196,8 +198,6 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
     if (plain.op == FTL_FLUSH || plain.op == FTL_FORMAT) {
         plain.offset_bytes = 0;
         plain.size_bytes = plain.op == FTL_FORMAT ? drive->settings->capacity_bytes : 0;
-        if (plain.op == FTL_FORMAT && (plain.flags & FTL_SECURE_ERASE))
-            power_erase_securely(drive);
     }
     if (plain.op != FTL_READ && plain.op != FTL_WRITE)
         plain.data = NULL;

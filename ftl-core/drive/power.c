@@ -181,9 +181,10 @@ static uint64_t erase_flash(struct flash *flash)
            (part->die_interleave ? 1 : part->dies);
 }
 
-OFF_THE_HOT_PATH void power_erase_securely(struct ftl_drive *drive)
+OFF_THE_HOT_PATH void power_erase_if_asked(struct ftl_drive *drive, const ftl_request *format)
 {
-    if (drive->is_running || drive->host.outstanding > 0 || drive->flash.cells.is_reserve_spent)
+    if (!(format->flags & FTL_SECURE_ERASE) || drive->is_running || drive->host.outstanding > 0 ||
+        drive->flash.cells.is_reserve_spent)
         return;
     power_forget_recovery(drive);
     flash_cut_power(&drive->flash); /* which ends the work of GC */

@@ -18,7 +18,7 @@ void power_forget_recovery(struct ftl_drive *drive);
 
 /* Erases the flash, and starts the controller afresh. A busy or read-only drive is left as it is.
  */
-void power_erase_securely(struct ftl_drive *drive);
+void power_erase_if_asked(struct ftl_drive *drive, const ftl_request *format);
 
 /* scan.c */
 

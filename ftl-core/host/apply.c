@@ -170,7 +170,8 @@ static bool read_units(struct request *request)
     emit_fetch(request, &fetch);
     if (request->cursor_bytes < end_of(request))
         return false;
-    host->counters->unmapped_reads += !request->found_data;
+    if (!request->found_data)
+        host->counters->unmapped_reads++;
     if (request->given.flags & FTL_FUA)
         commit_what_was_read(request);
     return true;

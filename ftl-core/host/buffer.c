@@ -240,7 +240,8 @@ static void append(struct buffer *buffer, struct pending_unit *unit)
     struct host_page *page = unit->page = page_to_fill(buffer, unit);
     page->units[page->count++] = &unit->version;
     buffer->used_slots += unit->has_slot;
-    buffer->unsealed_units += page->state == PAGE_FILLING;
+    if (page->state == PAGE_FILLING)
+        buffer->unsealed_units++;
     if (page->count == buffer->writer.units_per_page)
         *filling_of(buffer, page->lane, page->stream) = NULL;
 }
@@ -255,7 +256,8 @@ void buffer_stage(struct buffer *buffer, struct pending_unit *unit)
     struct host_page *page = unit->page;
     if (page->state != PAGE_FILLING)
         return;
-    page->is_urgent |= !unit->has_slot || unit->waiter || unit->age < buffer->urgent_below;
+    if (!unit->has_slot || unit->waiter || unit->age < buffer->urgent_below)
+        page->is_urgent = true;
     if (page->count < buffer->writer.units_per_page) {
         if (page->is_urgent)
             move_to(&buffer->urgent, page);
@@ -363,7 +365,8 @@ HOT_PATH static void on_safe(struct host_page *page)
         struct pending_unit *unit = pending_of(page->units[slot]);
         if (unit->waiter)
             task_release(buffer->engine, unit->waiter, &page->ledger, true);
-        buffer->used_slots -= unit->has_slot;
+        if (unit->has_slot)
+            buffer->used_slots--;
         buffer->counters->drained_bytes += unit->version.host_bytes;
         pending_remove(buffer->pending, unit);
     }

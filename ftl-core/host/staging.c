@@ -22,17 +22,21 @@ static struct op *fetch_chunk(struct request *request)
         return NULL;
     uint64_t unit_bytes = settings->unit_bytes;
     uint32_t first = request->to_stage->version.record.logical.unit;
-    uint32_t to_page_end = settings->units_per_page - first % settings->units_per_page;
-    uint32_t end = (uint32_t)min_u64((uint64_t)first + to_page_end,
-                                     request->last_to_stage->version.record.logical.unit + 1);
-    request->chunk_units = end - first;
+    if (request->to_stage != request->last_to_stage) {
+        uint32_t to_page_end = settings->units_per_page - first % settings->units_per_page;
+        uint32_t left = request->last_to_stage->version.record.logical.unit + 1 - first;
+        request->chunk_units = (uint32_t)min_u64(to_page_end, left);
+    }
+    if (!request->host->keys.link_bytes_per_second)
+        return NULL;
+    uint64_t end = (uint64_t)first + request->chunk_units;
     uint64_t bytes = min_u64(end * unit_bytes, given->offset_bytes + given->size_bytes) -
                      max_u64(first * unit_bytes, given->offset_bytes);
     return host_transfer(request, FROM_HOST, (uint32_t)bytes, NULL);
 }
 
 /* A torn page is unreadable as a whole, so units that share one are atomic. */
-static void keep_atom_together(struct request *request, uint32_t chunk_units)
+OFF_THE_HOT_PATH static void keep_atom_together(struct request *request, uint32_t chunk_units)
 {
     struct host *host = request->host;
     logical_address logical = request->to_stage->version.record.logical;
@@ -93,14 +97,15 @@ static void pass_turn(struct request *request)
 /* Returns false if the request has to wait, for its turn or for the link. */
 static bool bring_chunk(struct request *request)
 {
-    bool needs_turn = request->host->writer || request->to_stage != request->last_to_stage;
-    if (needs_turn && !take_turn(request))
+    if (!request->host->writer && request->to_stage == request->last_to_stage)
+        return !task_wait(&request->task, fetch_chunk(request)); /* one unit needs no turn */
+    if (!take_turn(request))
         return false;
     struct op *transfer = fetch_chunk(request);
     const struct pending_unit *last = request->to_stage;
     for (uint32_t more = request->chunk_units - 1; more > 0; more--)
         last = last->next_to_stage;
-    if (needs_turn && last == request->last_to_stage)
+    if (last == request->last_to_stage)
         pass_turn(request);
     return !task_wait(&request->task, transfer);
 }
