@@ -227,6 +227,13 @@ def test_counters_give_the_amplification_of_the_job_between_them(tmp_path):
     )
 
 
+def test_writes_that_overwrote_the_drive_need_their_state(tmp_path):
+    writes = job("w", {"rw": "randwrite"}, write=side(2**19, 4096, 9000, 1e5))
+    folder = folder_of(tmp_path / "in", a=report(writes), b=SWEEP)
+    said = refusal("calibrate", folder, "--out", tmp_path / "x.ini", "--set=ftl.capacity=1GiB")
+    assert "wrote 2 GiB to a drive of 1 GiB" in said and "--state steady" in said
+
+
 def test_too_little_to_fit_is_refused(tmp_path):
     out = ("--out", tmp_path / "x.ini")
     assert "no output of fio" in refusal("calibrate", tmp_path, *out)

@@ -11,7 +11,9 @@ from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
+from .. import units
 from ..client import Display
+from ..errors import BadInput
 from ..progress import showing
 from . import guess, moves, openings
 from .evidence import Evidence
@@ -75,8 +77,21 @@ def _plans(loads: Sequence[Measurement], free: Sequence[str]) -> list[_Plan]:
     return [plan for plan in plans if plan.loads]
 
 
+def _require_known_states(evidence: Evidence, given: Keys) -> None:
+    """Writes are taken to have met no GC, which cannot hold for those that overwrote the drive."""
+    capacity_bytes = given.get("ftl.capacity", evidence.capacity_bytes)
+    for load in evidence.measurements:
+        if load.is_state_assumed and capacity_bytes and load.written_bytes > 1.1 * capacity_bytes:
+            raise BadInput(
+                f"{load.source} wrote {units.size(load.written_bytes)} to a drive of "
+                f"{units.size(capacity_bytes)}, so it met GC. Give --state steady, or start each "
+                "job's name with its state."
+            )
+
+
 def fit(evidence: Evidence, given: Keys, model: Model, jobs: int) -> Fit:
     """Raises BadInput if a load, or a given key, cannot work."""
+    _require_known_states(evidence, given)
     loads = [each for each in evidence.measurements if not each.is_check]
     keys: Keys = guess.start(evidence, given)
     plans = _plans(loads, [key for key in (*AMOUNTS, *CHOICES) if key in keys and key not in given])
