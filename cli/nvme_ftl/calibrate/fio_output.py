@@ -172,7 +172,8 @@ def _require_one_job(job: _Job, possible: Sequence[Options], seen: Observed) -> 
     if run_ms < _LEAST_TIMED_MS or not any("group_reporting" in options for options in possible):
         return
     jobs = job.get("job_runtime", 0) / run_ms
-    if jobs > max(job_options.clones(options, 1) for options in possible) + 0.25:
+    clones = max(job_options.clones(options, 1) for options in possible)
+    if jobs > max(clones + 0.25, 1.02 * clones):  # a job's own time ends a little after its I/O
         raise Unusable(
             "stands for a group of jobs, of which fio's JSON has only the last one's options; "
             "run them without group_reporting"

@@ -20,7 +20,7 @@ SHAPING = (
     "percentage_random", "fsync", "fdatasync", "sync",
 )  # fmt: skip
 BEYOND_THE_MODEL = ("read_iolog", "verify", "latency_target", "flow", "zonemode")
-_DECISIVE = (*SHAPING, *BEYOND_THE_MODEL, "iodepth", "numjobs", "ioengine", "direct", "buffered")
+_DECISIVE = (*SHAPING, *BEYOND_THE_MODEL, "iodepth", "numjobs", "direct", "buffered")
 _ALIASES = {"readwrite": "rw", "blocksize": "bs", "blocksize_range": "bsrange", "ba": "blockalign"}
 _SYNCHRONOUS = ("sync", "psync", "vsync", "pvsync", "pvsync2")
 _PACING = ("rate", "rate_iops", "thinktime")
