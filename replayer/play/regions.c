@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "regions.h"
 
+#include "workload/region.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -11,6 +13,7 @@ typedef struct planner {
     flow *first, *end; /* of a group */
     uint64_t queue_depth;
     uint64_t capacity_bytes, page_bytes; /* on a zoned drive, a page here is a zone */
+    uint64_t needed_bytes;
     zone_shape zones;
     bool wraps; /* traces share, and are folded onto their share */
 } planner;
@@ -30,6 +33,7 @@ static void fit_words(const planner *self, flow *of, region allotted)
     const ftl_config *config = self->drive->config;
     surroundings around = {
         .capacity_bytes = self->capacity_bytes,
+        .needed_bytes = self->needed_bytes,
         .lba_bytes = ftl_config_number(config, "host.lba_size"),
         .has_volatile_cache = ftl_config_number(config, "buffer.size") &&
                               !ftl_config_number(config, "buffer.protected"),
@@ -206,6 +210,10 @@ void regions_allot(flow_set *flows, const setup *drive)
                                   ftl_config_number(drive->config, "zoned.capacity"),
                                   ftl_config_number(drive->config, "zoned.max_open")};
         self.page_bytes = self.zones.size_bytes;
+    }
+    for (const flow *each = flows->all; each < flows->all + flows->count; each++) {
+        uint64_t needed = each->words ? region_needed_bytes(each->words, each->clone_count) : 0;
+        self.needed_bytes = needed > self.needed_bytes ? needed : self.needed_bytes;
     }
     for (size_t group = 0; group < flows->group_count; group++) {
         self.first = self.end;

@@ -17,17 +17,46 @@ static setting size_of(const word_set *words)
     return words->is_job && size.name && !strcmp(size.value, "0") ? (setting){0} : size;
 }
 
+/* 0 for a share of the drive or a number of zones, which grow with the drive. */
+static uint64_t fixed_bytes(setting word)
+{
+    return word.name && !strpbrk(word.value, "%zZ-:") ? value_amount(word) : 0;
+}
+
+uint64_t region_needed_bytes(const word_set *words, uint64_t clone_count)
+{
+    const setting *given = words->given;
+    uint64_t step_bytes = fixed_bytes(given[WORD_OFFSET_INCREMENT]);
+    uint64_t size_bytes = fixed_bytes(size_of(words)), end_bytes;
+
+    if (given[WORD_FILESIZE].name)
+        return fixed_bytes(given[WORD_FILESIZE]);
+    if (__builtin_mul_overflow(step_bytes, clone_count - 1, &end_bytes) ||
+        __builtin_add_overflow(end_bytes, fixed_bytes(given[WORD_OFFSET]), &end_bytes) ||
+        __builtin_add_overflow(end_bytes, size_bytes ? size_bytes : step_bytes, &end_bytes))
+        return UINT64_MAX;
+    return end_bytes;
+}
+
+static _Noreturn void refuse_capacity(setting word, uint64_t end_bytes, const surroundings *around,
+                                      const char *alternative)
+{
+    refuse_setting(
+        word,
+        "the load needs a capacity of %s, and the drive has %" PRIu64
+        " bytes. Raise ftl.capacity%s",
+        size_at_least(end_bytes > around->needed_bytes ? end_bytes : around->needed_bytes).text,
+        around->capacity_bytes, alternative);
+}
+
 /* filesize is where the region ends, and leaves to a size in bytes only how much is done. */
-static uint64_t file_end_bytes(setting filesize, uint64_t capacity_bytes)
+static uint64_t file_end_bytes(setting filesize, const surroundings *around)
 {
     if (strpbrk(filesize.value, "-:"))
         refuse_setting(filesize, "a range is for files. Use `nvme-ftl run --fio`");
     uint64_t end_bytes = word_count_or(filesize, 0);
-    if (end_bytes > capacity_bytes)
-        refuse_setting(filesize,
-                       "needs a capacity of %s, and the drive has %" PRIu64 " bytes. Raise "
-                       "ftl.capacity",
-                       size_at_least(end_bytes).text, capacity_bytes);
+    if (end_bytes > around->capacity_bytes)
+        refuse_capacity(filesize, end_bytes, around, "");
     return end_bytes;
 }
 
@@ -37,7 +66,7 @@ static void choose_bounds(workload *load, const word_set *words, const surroundi
     setting offset = given[WORD_OFFSET], increment = given[WORD_OFFSET_INCREMENT];
     setting size = size_of(words), filesize = given[WORD_FILESIZE];
     uint64_t capacity = around->capacity_bytes;
-    uint64_t end_bytes = filesize.name ? file_end_bytes(filesize, capacity)
+    uint64_t end_bytes = filesize.name ? file_end_bytes(filesize, around)
                          : offset.name
                              ? capacity
                              : around->allotted.offset_bytes + around->allotted.size_bytes;
@@ -53,6 +82,8 @@ static void choose_bounds(workload *load, const word_set *words, const surroundi
     region *own = &load->region;
 
     own->offset_bytes = (asked_bytes + block_bytes - 1) / block_bytes * block_bytes;
+    if (own->offset_bytes >= capacity && around->needed_bytes > own->offset_bytes)
+        refuse_capacity(to_blame, 0, around, "");
     if (whole_sectors(to_blame, own->offset_bytes, around->lba_bytes) >= end_bytes)
         refuse_setting(to_blame, "the %s ends at %" PRIu64 " bytes",
                        filesize.name ? "filesize" : "drive", end_bytes);
@@ -62,10 +93,8 @@ static void choose_bounds(workload *load, const word_set *words, const surroundi
         amount_or(load, size, filesize.name ? end_bytes : capacity, end_bytes - asked_bytes);
     if (asked_bytes + own->size_bytes > capacity &&
         !((words->is_job || filesize.name) && word_is_percentage(size)))
-        refuse_setting(size,
-                       "needs a capacity of %s, and the drive has %" PRIu64 " bytes. Raise "
-                       "ftl.capacity; or, to write the drive several times over, use io_size",
-                       size_at_least(own->offset_bytes + own->size_bytes).text, capacity);
+        refuse_capacity(size, own->offset_bytes + own->size_bytes, around,
+                        "; or, to write the drive several times over, use io_size");
     if (own->size_bytes > end_bytes - own->offset_bytes) /* by rounding, or by a percentage */
         own->size_bytes = end_bytes - own->offset_bytes;
     if (words->is_job && word_is_percentage(size) && strcmp(size.value, "100%") != 0)

@@ -5,6 +5,9 @@
 
 #include "workload.h"
 
+/* The capacity that every clone's region fits in, as far as the words give it in bytes. */
+uint64_t region_needed_bytes(const word_set *, uint64_t clone_count);
+
 /* Call it once the load has its sizes and zones. Refuses a region that does not fit. */
 void region_choose(workload *, const word_set *, const surroundings *);
 

@@ -62,6 +62,7 @@ typedef struct workload {
 /* What the words leave open. */
 typedef struct surroundings {
     uint64_t capacity_bytes, lba_bytes;
+    uint64_t needed_bytes; /* by the job that reaches furthest, so that advice fits them all */
     bool has_volatile_cache;
     bool may_lack_fdp; /* in a sweep, where another run may have it */
     uint64_t handles;

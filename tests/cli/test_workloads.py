@@ -196,6 +196,22 @@ def test_a_bad_word_is_refused_with_its_cause(spec, cause):
     assert cause in refusal("replay", *TEXTBOOK, "--workload", spec)
 
 
+@pytest.mark.parametrize(
+    "jobs, needed",
+    [
+        ("[a]\nsize=1g\nnumjobs=4\noffset_increment=1g", "4096MiB"),
+        ("[a]\nnumjobs=4\noffset_increment=1g", "4096MiB"),
+        ("[a]\nsize=2g\n[b]\noffset=2g\nsize=1g", "3072MiB"),
+    ],
+)
+def test_the_advised_capacity_holds_every_job_and_clone(tmp_path, jobs, needed):
+    job = tmp_path / "job.fio"
+    job.write_text(f"[global]\nrw=write\ndirect=1\nnumber_ios=1\n{jobs}\n")
+    replay = ["replay", "--profile", "textbook", "--fio", job, "--set"]
+    assert f"needs a capacity of {needed}" in refusal(*replay, "ftl.capacity=1GiB")
+    nvme_ftl(*replay, f"ftl.capacity={needed}")
+
+
 def test_a_runtime_that_can_never_pass_is_refused():
     spec = "rw=read,time_based,runtime=1"
     assert "number_ios" in refusal("replay", "--profile=instant", "--workload", spec)
