@@ -20,7 +20,9 @@ enum {
     MARK_RESET, /* the figures start afresh */
     MARK_PAUSE, /* they leave out what follows */
     MARK_RESUME,
-    MARK_DONE, /* `offset_bytes` is a request's index, and `size_bytes` its latency in ns */
+    /* `offset_bytes` is a request's index, and `size_bytes` its latency in ns. With `fua`, the
+     * host aborted that request. */
+    MARK_DONE,
     MARK_END,
 };
 
