@@ -35,7 +35,7 @@ uint64_t parser_time_resolution_ns(const trace_parser *self)
     trace_event event;
     bool found;
 
-    if (self->binary || self->format->signature)
+    if (self->binary || self->format->signature || !state.time_unit_ns)
         return self->state.time_unit_ns;
     scanner fields = parser_try_separators(self->current, self->format, &state, &event, &found);
     /* Data-frame libraries write whole numbers as 17.0. */

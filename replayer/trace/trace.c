@@ -309,7 +309,6 @@ static void refuse_if_incomplete(const trace *self)
 static void report_oddities(const trace *self)
 {
     const char *name = self->chosen->trace_name;
-    const trace_figures *figures = &self->figures;
 
     clock_warn(&self->clock, name);
     if (self->parser.state.left_out)
@@ -321,12 +320,18 @@ static void report_oddities(const trace *self)
         report_warning("%s:%" PRIu64 ": time steps back by %.3f s; requests were sorted by time",
                        name, self->longest_step_back_line,
                        (double)self->longest_step_back_ns / NS_PER_SECOND);
-    if (self->span_ns && figures->requests >= SUSPECT_AFTER_REQUESTS &&
-        self->span_ns / figures->requests < SUSPECT_GAP_NS && !self->parser.state.time_unit_given &&
-        !self->parser.format->is_recording)
-        report_warning("%s: %" PRIu64 " requests arrive within %" PRIu64
-                       " ns. If its times are in another unit, give --time-unit",
-                       name, figures->requests, self->span_ns);
+}
+
+static void refuse_if_too_dense(const trace *self)
+{
+    uint64_t requests = self->figures.requests;
+
+    if (self->span_ns && requests >= SUSPECT_AFTER_REQUESTS &&
+        self->span_ns / requests < SUSPECT_GAP_NS && !self->parser.state.time_unit_given &&
+        self->parser.format->layout && !self->chosen->queue_depth)
+        refuse("%s: the time unit is ambiguous: %" PRIu64 " requests would arrive within %" PRIu64
+               " ns. Give --time-unit, even if that is so",
+               self->chosen->trace_name, requests, self->span_ns);
 }
 
 static void spread_coarse_times(trace *self)
@@ -379,5 +384,6 @@ void trace_read(trace *self, const texts *plugins)
     self->span_ns =
         self->requests->pending[self->requests->pending_count - 1].time_ns - first.time_ns;
     self->figures.wild_timestamps = self->clock.wild_count;
+    refuse_if_too_dense(self);
     report_oddities(self);
 }

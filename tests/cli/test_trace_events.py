@@ -56,6 +56,16 @@ def test_a_coarse_clock_is_found_behind_fine_digits(arrivals, tick_ns):
     ]
 
 
+def test_whole_times_with_a_point_and_no_unit_are_refused():
+    assert "--time-unit" in refusal_of_text("time,op,offset,size\n5.0,R,4096,4096\n")
+
+
+def test_times_too_dense_to_be_nanoseconds_need_their_unit():
+    text = "".join(f"{3 * i} 0 8 8 1\n" for i in range(200))
+    assert "--time-unit" in refusal_of_text(text)
+    assert replay_text(text, "--time-unit=ms")["virtual_ns"] == 3 * 199 * MS + READ_NS
+
+
 def test_bursts_with_fine_stamps_stay_bursts(arrivals):
     times = [at * 10 * MS for at in range(50) for _ in range(4)]
     assert arrivals("".join(f"{time_ns} 0 8 8 1\n" for time_ns in times)) == times

@@ -10,7 +10,23 @@
 
 #include "trace/format.h"
 
-static const char stages[] = "ciqdr"; /* by STAGE_* */
+static int stage_of(char action)
+{
+    switch (lower(action)) {
+    case 'c':
+        return STAGE_COMPLETED;
+    case 'i':
+        return STAGE_INSERTED;
+    case 'q':
+        return STAGE_QUEUED;
+    case 'd':
+        return STAGE_DISPATCHED;
+    case 'r':
+        return STAGE_REQUEUED;
+    default:
+        return -1;
+    }
+}
 
 /* The tool's own remarks, and its summaries for each processor and process. */
 static bool is_commentary(const scanner *line)
@@ -166,10 +182,10 @@ bool parse_blkparse(scanner *line, format_state *state, trace_event *event)
         scan_reject(line, action.start, "an action such as Q, D or C");
     word rwbs = scan_word(line, "RWBS flags");
 
-    const char *stage = action.length == 1 ? strchr(stages, lower(*action.start)) : NULL;
-    if (!stage || line->expected)
+    int stage = action.length == 1 ? stage_of(*action.start) : -1;
+    if (stage < 0 || line->expected)
         return false;
-    event->stage = (uint8_t)(stage - stages);
+    event->stage = (uint8_t)stage;
     bool has_operation = decode_rwbs(line, rwbs, event);
     const char *range = line->at;
     bool has_range = scan_range(line, event);
