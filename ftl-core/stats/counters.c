@@ -17,14 +17,13 @@ OFF_THE_HOT_PATH static bool count_apart(struct stats *stats, const ftl_request 
                                          const ftl_completion *completion, uint64_t owner)
 {
     struct flow *flow = &stats->flows.all[owner_flow(owner)];
-    uint64_t earliest_ns = stats->resumed_ns;
     if (flow->is_left_out)
         return false;
     if (flows_are_several(&stats->flows))
-        tally_add(&flow->tally, request, completion, max_u64(earliest_ns, flow->counted_from_ns));
+        tally_add(&flow->tally, request, completion, flow->counted_from_ns);
     if (phases_have_begun(&stats->phases))
         tally_add(&stats->phases.tally, request, completion,
-                  max_u64(earliest_ns, stats->phases.start_ns));
+                  max_u64(stats->resumed_ns, stats->phases.start_ns));
     if (stats->activity && !stats->pause)
         activity_add_request(stats->activity, request, completion, owner);
     if (completion->status != FTL_OK)

@@ -15,7 +15,7 @@ struct flow {
     char name[FTL_MAX_NAME_BYTES + 1];
     struct tally tally;
     bool is_left_out;
-    uint64_t counted_from_ns; /* when that last ended */
+    uint64_t counted_from_ns; /* when that, or a pause, last ended */
 };
 
 struct flows {

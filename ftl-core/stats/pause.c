@@ -79,6 +79,8 @@ void pause_end(struct stats *stats)
 {
     struct pause *pause = stats->pause;
     stats->resumed_ns = engine_now(stats->host->engine);
+    for (uint32_t flow = 0; flow < stats->flows.end; flow++)
+        stats->flows.all[flow].counted_from_ns = stats->resumed_ns;
     if (pause->counters.has_started && pause->counters.first_arrival_ns != TIME_NEVER) {
         stats->counters = pause->counters;
         memcpy(stats->modules.bytes, pause->modules, stats->modules.table->counters_size);

@@ -10,7 +10,7 @@ void feed_start(feed *self, const feed_plan *plan, size_t room)
     *self = (feed){
         .plan = *plan,
         .room = room,
-        .is_diverted = plan->zbd || plan->merges_flushes,
+        .is_diverted = plan->zbd || plan->merges_flushes || plan->queues_trims,
         .most_outstanding = plan->depth,
         .ready_ns = plan->start_ns,
     };

@@ -13,16 +13,21 @@ typedef struct feed_plan {
     bool names_handles; /* it is that, or generated */
     /* With a depth, latency starts when a request gets a slot. With 0, when it is due. */
     uint64_t depth;
-    uint64_t refill_at;         /* once it is full, it waits until so few are outstanding */
-    uint64_t start_ns, stop_ns; /* the source's time 0; nothing arrives from the second on */
-    bool merges_flushes;        /* they are fsyncs, which go through the flush queue */
-    bool has_alarms;            /* its marks are for the player's observer */
-    zbd_job *zbd;               /* or NULL */
+    uint64_t refill_at;                /* once it is full, it waits until so few are outstanding */
+    uint64_t start_ns, stop_ns;        /* the source's time 0; nothing arrives from the second on */
+    bool merges_flushes, queues_trims; /* they are system calls, which go through a call queue */
+    bool has_alarms;                   /* its marks are for the player's observer */
+    zbd_job *zbd;                      /* or NULL */
 } feed_plan;
 
 /* A request's context: its feed's index, whether it is blocking, and the bytes that it moves. */
 enum { FEED_SHIFT = 32 };
 #define BLOCKING (UINT64_C(1) << 31)
+
+/* The threads on which a job's syncs wait. */
+typedef struct sync_workers {
+    uint64_t made, busy, woken_ns;
+} sync_workers;
 
 typedef struct feed {
     feed_plan plan;
@@ -34,8 +39,10 @@ typedef struct feed {
     uint64_t wake_below; /* outstanding requests; 0 unless it waits for that */
     uint64_t ready_ns;   /* nothing arrives sooner */
     uint64_t completed_ns;
-    bool is_diverted;                /* it has zones, or merges flushes */
-    bool awaits_sync, outlasts_stop; /* of a blocking sync */
+    bool is_diverted;                /* it has zones, or uses a call queue */
+    bool awaits_call, outlasts_stop; /* of a blocking call */
+    sync_workers workers;
+    request queued_trim;
     bool has_stopped;
     /* With a depth, when each slot was last freed: a ring. A request that the model had no room
      * for still arrived then. */

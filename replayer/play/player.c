@@ -289,46 +289,59 @@ __attribute__((noinline)) static step follow_zones(player *self, feed *of, uint6
     return WAITS;
 }
 
-/* Syncs */
+/* Call queues */
 
-static void send_flush(void *context, feed *first)
+static void send_call(void *context, feed *carrier, const feed *first)
 {
     player *self = context;
-    feed *flusher = self->flusher;
 
-    *flusher->batch = (request){.op = FTL_FLUSH};
-    flusher->next = flusher->batch;
-    flusher->end = flusher->batch + 1;
-    flusher->plan.flow = first->plan.flow;
-    submit(self, flusher, self->flush_ns);
+    *carrier->batch =
+        carrier == self->syncs.carrier ? (request){.op = FTL_FLUSH} : first->queued_trim;
+    carrier->next = carrier->batch;
+    carrier->end = carrier->batch + 1;
+    carrier->plan.flow = first->plan.flow;
+    submit(self, carrier, self->call_ns);
     self->waiting++;
 }
 
-static void release_sync(void *context, feed *of)
+static void release_call(void *context, feed *of)
 {
     player *self = context;
-    bool was_awaited = of->awaits_sync;
+    bool was_awaited = of->awaits_call;
 
-    of->awaits_sync = false;
-    free_slot(self, of, self->flush_ns, was_awaited);
+    of->awaits_call = false;
+    free_slot(self, of, self->call_ns, was_awaited);
 }
 
-__attribute__((noinline)) static step queue_sync(player *self, feed *of, uint64_t arrival_ns)
+__attribute__((noinline)) static step queue_call(player *self, call_queue *queue, feed *of,
+                                                 uint64_t arrival_ns)
 {
-    if (arrival_ns > self->now_ns) /* then nothing waits, or it would have given way */
-        ftl_run_until(self->drive, self->now_ns = arrival_ns);
+    /* Its arrival is later only if nothing waits, or it would have given way. */
+    ftl_run_until(self->drive, self->now_ns = later(self->now_ns, arrival_ns));
+    if (queue->running.count && !queue->carrier->outstanding) { /* the interrupt comes first */
+        wake(self, of);
+        self->waiting++;
+        return WAITS;
+    }
+    if (!queue->merges)
+        of->queued_trim = *of->next;
     of->next++;
     of->outstanding++;
     if (of->freed_ns) {
         of->next_taken = feed_next_slot(of, of->next_taken);
         of->ready_ns = arrival_ns;
     }
-    self->flush_ns = self->now_ns;
-    flush_queue_add(&self->flushes, of, &(flush_host){send_flush, release_sync, self});
-    if (!(of->context & BLOCKING))
+    self->call_ns = self->now_ns;
+    bool by_worker = queue->merges && !(of->context & BLOCKING);
+    if (call_queue_add(queue, of, by_worker, self->now_ns)) {
+        queue->carrier->completed_ns = self->now_ns;
+        wake(self, queue->carrier);
+        self->waiting++;
+    }
+    if (by_worker)
         return LOOKS_AGAIN;
     of->context &= ~BLOCKING;
-    of->awaits_sync = true;
+    of->awaits_call = true;
     self->waiting++;
     return WAITS;
 }
@@ -336,19 +349,21 @@ __attribute__((noinline)) static step queue_sync(player *self, feed *of, uint64_
 static inline step divert(player *self, feed *of, uint64_t arrival_ns)
 {
     if (of->next->op == FTL_FLUSH && of->plan.merges_flushes)
-        return queue_sync(self, of, arrival_ns);
+        return queue_call(self, &self->syncs, of, arrival_ns);
+    if (of->next->op == FTL_TRIM && of->plan.queues_trims)
+        return queue_call(self, &self->discards, of, arrival_ns);
     return of->plan.zbd && !zbd_passes(of->plan.zbd, of->next) ? follow_zones(self, of, arrival_ns)
                                                                : GOES_ON;
 }
 
 /* Serving */
 
-/* The flusher has no source, so it comes here whenever its flush is done. */
+/* A carrier has no requests of its own, so it comes here whenever it is woken. */
 __attribute__((noinline)) static void run_dry(player *self, feed *of)
 {
-    if (of == self->flusher) {
-        self->flush_ns = of->completed_ns;
-        flush_queue_complete(&self->flushes, &(flush_host){send_flush, release_sync, self});
+    if (of->plan.source == &self->no_requests) {
+        self->call_ns = of->completed_ns;
+        call_queue_go_on(of == self->syncs.carrier ? &self->syncs : &self->discards);
         return;
     }
     if (!self->observer || of->plan.has_alarms || (of->outstanding && must_wait(self, of, 0)))
@@ -433,7 +448,7 @@ static inline feed *next_to_serve(player *self)
 void player_play(player *self)
 {
     for (feed *each = self->feeds; each < self->feeds + self->feed_count; each++) {
-        if (each == self->flusher)
+        if (each->plan.source == &self->no_requests)
             continue;
         wake(self, each);
         self->waiting++;
@@ -480,33 +495,41 @@ static size_t read_nothing(request_source *source, request *batch, size_t room)
     return 0;
 }
 
-static void start_flusher(player *self)
+static void start_call_queue(player *self, call_queue *queue, size_t index)
 {
+    feed *carrier = &self->feeds[index];
+
     self->no_requests = (request_source){.read = read_nothing};
-    start_feed(self, self->feed_count - 1,
+    start_feed(self, index,
                &(feed_plan){.source = &self->no_requests, .depth = 1, .stop_ns = FTL_NEVER});
-    self->flusher = &self->feeds[self->feed_count - 1];
-    self->flusher->context |= BLOCKING;
-    self->flusher->has_stopped = true; /* so that nothing stops it */
+    carrier->context |= BLOCKING;
+    carrier->has_stopped = true; /* so that nothing stops it */
     self->most_outstanding++;
-    flush_queue_start(&self->flushes, self->feed_count);
+    *queue = (call_queue){.merges = queue == &self->syncs,
+                          .carrier = carrier,
+                          .send = send_call,
+                          .release = release_call,
+                          .context = self};
+    call_queue_start(queue, self->feed_count);
 }
 
 void player_set_feeds(player *self, const feed_plan *plans, size_t count)
 {
     uint64_t backlogs = 0;
-    bool merges = false;
+    bool has_syncs = false, has_discards = false;
 
-    for (size_t i = 0; i < count; i++)
-        merges |= plans[i].merges_flushes;
+    for (size_t i = 0; i < count; i++) {
+        has_syncs |= plans[i].merges_flushes;
+        has_discards |= plans[i].queues_trims;
+    }
     player_drain(self);
     for (size_t i = 0; i < self->feed_count; i++)
         feed_free(&self->feeds[i]);
     free(self->feeds);
     free(self->due.all);
-    flush_queue_free(&self->flushes);
-    self->flusher = NULL;
-    self->feed_count = count + merges;
+    call_queue_free(&self->syncs);
+    call_queue_free(&self->discards);
+    self->feed_count = count + has_syncs + has_discards;
     self->feeds = count ? allocated(calloc(self->feed_count, sizeof(feed))) : NULL;
     self->due.all = count ? allocated(calloc(self->feed_count, sizeof(feed *))) : NULL;
     self->most_outstanding = 0;
@@ -520,8 +543,10 @@ void player_set_feeds(player *self, const feed_plan *plans, size_t count)
             expected && (!i || self->expected_requests) ? self->expected_requests + expected : 0;
     }
     self->most_outstanding += backlogs * self->backlog;
-    if (merges)
-        start_flusher(self);
+    if (has_syncs)
+        start_call_queue(self, &self->syncs, count);
+    if (has_discards)
+        start_call_queue(self, &self->discards, count + has_syncs);
 }
 
 char *player_finish(player *self, const drive_options *given)

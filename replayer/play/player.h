@@ -9,7 +9,7 @@
 #ifndef PLAY_PLAYER_H
 #define PLAY_PLAYER_H
 
-#include "flush_queue.h"
+#include "call_queue.h"
 #include "setup.h"
 
 enum { MOST_FEEDS = 4096 };
@@ -42,10 +42,9 @@ typedef struct player {
     const feed_observer *observer; /* or NULL */
 
     /* The rest is the player's own. */
-    flush_queue flushes;
-    feed *flusher; /* the last feed, which carries the merged flushes; or NULL */
-    request_source no_requests;
-    uint64_t flush_ns; /* when the next of them would arrive */
+    call_queue syncs, discards; /* their carriers are the last feeds */
+    request_source no_requests; /* the carriers' source */
+    uint64_t call_ns;           /* the time of what a call queue is doing */
     feed *feeds, *first_woken, *last_woken;
     size_t feed_count;
     feed_heap due;

@@ -6,17 +6,15 @@
 #include "ramps.h"
 #include "workload/maker.h"
 
-/* fio takes this long to start a group of jobs, and a log's waits count from before the first. */
-#define FIO_LAUNCH_NS UINT64_C(100000000)
-
 /* A trace, or one clone of a job, with what its feed reads from. */
 typedef struct member {
-    const flow *of;
+    flow *of;
     workload load;
     maker made;
     layout logged;
     zbd_job zbd;
     uint64_t end_ns;
+    bool is_launched;
     bool is_stopped; /* by exitall */
 } member;
 
@@ -62,6 +60,7 @@ static job_log start_log(const group *self, member *added, uint64_t start_ns)
     bool has_waits = log->parser.format->may_lack_times && !of->reading->queue_depth;
     if (has_waits) /* which replay_time_scale leaves alone */
         added->logged.time_scale = 1;
+    /* fio's waits count from its own start. */
     uint64_t started_ns = start_ns - self->origin_ns + (of->group + 1) * FIO_LAUNCH_NS;
     return (job_log){
         .source = &added->logged.source,
@@ -92,6 +91,14 @@ static bool syncs(const member *of)
             (load->fua && load->pace.is_synchronous));
 }
 
+static bool blocks_to_trim(const member *of)
+{
+    const workload *load = &of->load;
+
+    return load->pace.syncs_block && !load->zones.shape.size_bytes &&
+           (load->trims_first || workload_makes(load, FTL_TRIM) || of->of->reading);
+}
+
 /* As in fio, startdelay counts from the start of the whole run, and not of the group. */
 static feed_plan plan_job(const group *self, member *added)
 {
@@ -109,6 +116,7 @@ static feed_plan plan_job(const group *self, member *added)
         .start_ns = start_ns,
         .stop_ns = timing->runtime_ns ? start_ns + timing->ramp_ns + timing->runtime_ns : FTL_NEVER,
         .merges_flushes = syncs(added),
+        .queues_trims = blocks_to_trim(added),
     };
     if (timing->seldom_reads_clock && added->load.follows_fio) /* it stops itself */
         plan.stop_ns = FTL_MAX_TIME_NS;
@@ -120,37 +128,79 @@ static feed_plan plan_job(const group *self, member *added)
 
 static void add_member(group *self, flow *of, size_t clone)
 {
-    uint32_t number = (uint32_t)(of - self->flows->all);
-    member *added = &self->members[self->count];
-    feed_plan *plan = &self->plans[1 + self->count];
+    member *added = &self->members[self->count++];
 
     added->of = of;
-    if (flow_is_trace(of)) {
-        layout_start_rounds(&of->layout, 0, of->trace->figures.rounds);
-        *plan = schedule_trace(self->through, of, number);
-    } else {
-        added->load = of->clones[clone];
-        *plan = plan_job(self, added);
-        plan->flow = number;
-    }
-    uint64_t ramp_ns = self->how.ageing_round ? 0 : added->load.pace.ramp_ns;
-    self->has_ramps |= ramp_ns > 0;
-    self->spans[self->count++] =
-        (ramp_span){number, plan->start_ns, plan->start_ns + ramp_ns, false};
+    if (!flow_is_trace(of)) /* after the first, fio starts a job's clones from the last */
+        added->load = of->clones[clone && of->words->is_job ? of->clone_count - clone : clone];
 }
 
-/* A job that syncs alone, and one sync at a time, has nothing to merge. */
-static void spare_lone_syncer(group *self)
+/*
+ * fio looks for jobs that are due once in each launch time, and misses a look whenever it starts
+ * some. So a job may start later after the first than its startdelay says.
+ */
+static void delay_to_launches(group *self)
 {
-    size_t syncers = 0, last = 0;
+    uint64_t look_ns = 0, shift_ns = FTL_NEVER;
 
-    for (size_t i = 0; i < self->count; i++) {
-        syncers += self->plans[1 + i].merges_flushes;
-        last = self->plans[1 + i].merges_flushes ? i : last;
+    for (;;) {
+        const pace *next = NULL;
+        for (const member *each = self->members; each < self->members + self->count; each++)
+            if (each->load.pace.launch_ns && !each->is_launched &&
+                (!next || each->load.pace.delay_ns < next->delay_ns))
+                next = &each->load.pace;
+        if (!next)
+            return;
+        uint64_t step_ns = next->launch_ns;
+        if (look_ns < next->delay_ns)
+            look_ns = (next->delay_ns + step_ns - 1) / step_ns * step_ns;
+        if (shift_ns == FTL_NEVER)
+            shift_ns = look_ns - next->delay_ns;
+        for (member *each = self->members; each < self->members + self->count; each++) {
+            if (!each->load.pace.launch_ns || each->is_launched ||
+                each->load.pace.delay_ns > look_ns)
+                continue;
+            each->load.pace.delay_ns = look_ns - shift_ns;
+            each->is_launched = true;
+        }
+        look_ns += 2 * step_ns;
     }
-    const pace *timing = &self->members[last].load.pace;
-    if (syncers == 1 && (timing->iodepth == 1 || timing->syncs_block))
-        self->plans[1 + last].merges_flushes = false;
+}
+
+static void plan_member(group *self, size_t index)
+{
+    member *each = &self->members[index];
+    uint32_t number = (uint32_t)(each->of - self->flows->all);
+    feed_plan *plan = &self->plans[1 + index];
+
+    if (flow_is_trace(each->of)) {
+        layout_start_rounds(&each->of->layout, 0, each->of->trace->figures.rounds);
+        *plan = schedule_trace(self->through, each->of, number);
+    } else {
+        *plan = plan_job(self, each);
+        plan->flow = number;
+    }
+    uint64_t ramp_ns = self->how.ageing_round ? 0 : each->load.pace.ramp_ns;
+    self->has_ramps |= ramp_ns > 0;
+    self->spans[index] = (ramp_span){number, plan->start_ns, plan->start_ns + ramp_ns, false};
+}
+
+/* A job that is alone in making such calls, and makes one at a time, has no need of their queue. */
+static void spare_lone_callers(group *self)
+{
+    size_t syncers = 0, trimmers = 0;
+
+    for (const feed_plan *plan = self->plans + 1; plan <= self->plans + self->count; plan++) {
+        syncers += plan->merges_flushes;
+        trimmers += plan->queues_trims;
+    }
+    for (size_t i = 0; i < self->count; i++) {
+        const workload *load = &self->members[i].load;
+        bool overlaps_syncs = load->pace.iodepth != 1 && !load->pace.syncs_block &&
+                              (load->writes_per_flush || self->members[i].of->reading);
+        self->plans[1 + i].merges_flushes &= syncers > 1 || overlaps_syncs;
+        self->plans[1 + i].queues_trims &= trimmers > 1;
+    }
 }
 
 static void exit_others(group *self, const flow *ended, uint64_t time_ns)
@@ -240,7 +290,11 @@ static bool play_group(player *through, flow_set *flows, size_t index, performan
     for (flow *each = flows->all; each < end; each++)
         for (size_t clone = 0; takes_part(each, index, how) && clone < each->clone_count; clone++)
             add_member(&self, each, clone);
-    spare_lone_syncer(&self);
+    if (!index) /* later looks depend on when the groups before end */
+        delay_to_launches(&self);
+    for (size_t i = 0; i < self.count; i++)
+        plan_member(&self, i);
+    spare_lone_callers(&self);
     /* The ramps come first, so that a pause precedes the requests of its instant. */
     self.ramps = ramps_start(through->drive, self.spans, self.count);
     self.plans[0] =
@@ -250,7 +304,8 @@ static bool play_group(player *through, flow_set *flows, size_t index, performan
     player_play(through);
     player_set_feeds(through, NULL, 0);
     through->observer = NULL;
-    if (end < flows->all + flows->count && end->words->is_job && !how.alone && !self.ends_run)
+    if (end < flows->all + flows->count && end->words->is_job && !how.alone && !how.ageing_round &&
+        !self.ends_run)
         refuse_if_overtaken(&self, end);
 
     for (member *each = self.members; each < self.members + self.count; each++)
@@ -261,6 +316,23 @@ static bool play_group(player *through, flow_set *flows, size_t index, performan
     return !self.ends_run;
 }
 
+/* While fio starts a group, the drive may empty its buffer. Once it is idle, we need not wait. */
+static void pause_before(player *through, const flow_set *flows, size_t index)
+{
+    const flow *first = flows->all;
+
+    while (first->group != index)
+        first++;
+    uint64_t end_ns = through->now_ns + first->clones->pace.launch_ns, next_ns;
+    if (end_ns == through->now_ns)
+        return;
+    while (through->now_ns < end_ns && (next_ns = ftl_next_event(through->drive)) != FTL_NEVER) {
+        if (next_ns > through->now_ns)
+            through->now_ns = next_ns < end_ns ? next_ns : end_ns;
+        ftl_run_until(through->drive, through->now_ns);
+    }
+}
+
 void schedule_play(player *through, flow_set *flows, performance how)
 {
     uint64_t origin_ns = through->now_ns;
@@ -269,6 +341,8 @@ void schedule_play(player *through, flow_set *flows, performance how)
 
     for (size_t index = 0; index < (how.alone ? how.alone->group + 1 : flows->group_count);
          index++) {
+        if (index && goes_on)
+            pause_before(through, flows, index);
         if (flows->group_count > 1 && !how.ageing_round &&
             !ftl_start_phase(through->drive, flows_phase_name(flows, index), &error))
             refuse("%s", error.message);

@@ -14,10 +14,19 @@ static uint64_t least(uint64_t a, uint64_t b)
 
 /* Waiting */
 
+/* Syncs that Linux drops complete first, and the others last. */
 static void reap(job *self, uint64_t most_left)
 {
-    self->unreaped = least(self->unreaped, most_left);
-    self->unreaped_syncs = least(self->unreaped_syncs, most_left); /* they complete last */
+    if (self->unreaped <= most_left)
+        return;
+    self->unreaped_drops -= least(self->unreaped_drops, self->unreaped - most_left);
+    self->unreaped = most_left;
+    self->unreaped_syncs = least(self->unreaped_syncs, most_left);
+}
+
+static uint64_t unreaped_requests(const job *self)
+{
+    return self->unreaped - self->unreaped_syncs - self->unreaped_drops;
 }
 
 static request *add_wait(job *self, request *next, uint64_t most_left, uint64_t sleep_ns)
@@ -45,21 +54,19 @@ static request *add_sync(job *self, request *next, bool ends_pass)
     const workload *load = self->load;
 
     self->last_op = FTL_FLUSH;
-    if (!load->sends_flushes)
-        return next;
-    next = pace_add_flush(&load->pace, next, self->time_ns, ends_pass);
+    if (load->sends_flushes)
+        next = pace_add_flush(&load->pace, next, self->time_ns, ends_pass);
     if (ends_pass || load->pace.syncs_block)
         return next;
     self->unreaped++;
-    self->unreaped_syncs++;
+    ++*(load->sends_flushes ? &self->unreaped_syncs : &self->unreaped_drops);
     return reap_if_full(self, next);
 }
 
 static request *think(job *self, request *next)
 {
     const pace *limits = &self->load->pace;
-    uint64_t count =
-        self->requests - (limits->thinks_by_issues ? 0 : self->unreaped - self->unreaped_syncs);
+    uint64_t count = self->requests - (limits->thinks_by_issues ? 0 : unreaped_requests(self));
 
     if ((int64_t)(count - self->thought_at) < (int64_t)limits->think_requests)
         return next;
@@ -71,7 +78,7 @@ static request *think(job *self, request *next)
 
 /* A kind that is ahead of its rate gives way to the other. If both are, the job drains and sleeps,
  * for as long as it reckoned before the drain. */
-static request *keep_to_rate(job *self, request *next, ftl_op *op)
+static request *keep_to_rate(job *self, request *next, ftl_op *op, bool *times_out)
 {
     const workload *load = self->load;
     uint64_t now_us = (self->source.now_ns - self->epoch_ns) / NS_PER_US;
@@ -86,7 +93,7 @@ static request *keep_to_rate(job *self, request *next, ftl_op *op)
         refuse("the load would outlast the drive's clock, of 146 years");
     uint64_t due_ns = self->due_us[*op] * NS_PER_US;
     if (!self->is_ramping && load->pace.runtime_ns && due_ns > load->pace.runtime_ns) {
-        self->is_stopping = true;
+        self->has_timed_out = *times_out = true;
         due_ns = load->pace.runtime_ns;
     }
     if (load->pace.offloads) {
@@ -100,18 +107,20 @@ static request *keep_to_rate(job *self, request *next, ftl_op *op)
 static void note_rate(job *self, ftl_op op, uint64_t size_bytes)
 {
     const workload *load = self->load;
-    uint64_t rate = (uint64_t)load->pace.bytes_per_second[op];
+    double rate = load->pace.bytes_per_second[op];
 
-    if (!rate)
+    if (rate == 0)
         return;
     if (!load->pace.poisson) {
         self->paced_bytes[op] += size_bytes;
-        self->due_us[op] = (uint64_t)((uint128)self->paced_bytes[op] * US_PER_SECOND / rate);
+        self->due_us[op] =
+            (uint64_t)(int64_t)((double)(int64_t)self->paced_bytes[op] * US_PER_SECOND / rate);
         return;
     }
-    uint64_t mean_us = US_PER_SECOND / (rate / load->sizes[op].least_bytes);
+    double mean_us =
+        floor(US_PER_SECOND / fmax(floor(rate / (double)load->sizes[op].least_bytes), 1));
     double drawn = (fio_random_next(&self->gaps[op]) + 1.0) * 0x1p-32;
-    self->due_us[op] += (uint64_t)((double)mean_us * -log(drawn));
+    self->due_us[op] += (uint64_t)(mean_us * -log(drawn));
 }
 
 /* Requests */
@@ -146,32 +155,35 @@ static inline void count_request(job *self, ftl_op op, uint64_t size_bytes)
     self->requests++;
     self->pass_requests++;
     self->issues[op]++;
+    self->last_op = op;
     self->bytes += size_bytes;
 }
 
 /* Adds a read, a write or a trim, with what follows from it. */
-static request *issue(job *self, request *next, request item)
+static request *issue(job *self, request *next, ftl_op op, uint64_t offset_bytes,
+                      uint64_t size_bytes, bool fua)
 {
     const workload *load = self->load;
     const pace *limits = &load->pace;
-    ftl_op op = item.op;
     bool blocks = limits->is_synchronous || (op == FTL_TRIM && limits->syncs_block);
 
-    count_request(self, op, item.size_bytes);
-    self->last_op = op;
-    self->limited_bytes += load->trims_first && op == FTL_TRIM ? 0 : item.size_bytes;
-    self->pass_bytes += blocks || limits->offloads ? 0 : item.size_bytes;
-    item.time_ns = self->time_ns;
-    item.fua = load->fua && op == FTL_WRITE;
-    if (load->placement.count && op == FTL_WRITE)
-        item.device = (next_handle(self) % FTL_MAX_HANDLES) << REQUEST_HANDLE_SHIFT;
+    count_request(self, op, size_bytes);
+    self->limited_bytes += load->trims_first && op == FTL_TRIM ? 0 : size_bytes;
+    self->pass_bytes += blocks || limits->offloads ? 0 : size_bytes;
     if (blocks && limits->iodepth > 1)
         *next++ = (request){.op = MARK_BLOCKING};
-    *next++ = item;
-    if (item.fua && limits->is_synchronous) /* Linux follows a blocking O_SYNC write with a sync */
-        next = pace_add_flush(limits, next, self->time_ns, false);
+    request *item = next++;
+    *item = (request){self->time_ns, offset_bytes, size_bytes & REQUEST_MAX_SIZE, .op = op & 15U};
+    if (load->placement.count && op == FTL_WRITE)
+        item->device = (next_handle(self) % FTL_MAX_HANDLES) << REQUEST_HANDLE_SHIFT;
+    if (fua && op == FTL_WRITE) {
+        item->fua = true;
+        if (load->fua &&
+            limits->is_synchronous) /* Linux follows a blocking O_SYNC write with a sync */
+            next = pace_add_flush(limits, next, self->time_ns, false);
+    }
     if (limits->is_limited && !self->log.source)
-        note_rate(self, op, item.size_bytes);
+        note_rate(self, op, size_bytes);
     self->unreaped += !blocks;
     next = reap_if_full(self, next);
     return limits->think_ns ? think(self, next) : next;
@@ -211,20 +223,20 @@ static request *generate_one(job *self, request *next)
         return add_sync(self, next, false);
     ftl_op op = next_kind(self);
     if (load->pace.is_limited) {
-        next = keep_to_rate(self, next, &op);
+        bool times_out = false;
+        next = keep_to_rate(self, next, &op, &times_out);
         self->mix_op = op;
-        if (self->is_stopping)
-            return leave_pass(self, next);
+        if (times_out) {
+            self->is_stopping = !load->pace.seldom_reads_clock;
+            return next;
+        }
     }
     if (load->trims_first && job_addresses_want_trim(&self->addresses))
         op = FTL_TRIM;
     uint64_t size_bytes = job_addresses_next(&self->addresses, op, &offset_bytes);
     if ((self->ran_out = !size_bytes))
         return leave_pass(self, next);
-    return issue(self, next,
-                 (request){.offset_bytes = load->region.offset_bytes + offset_bytes,
-                           .size_bytes = size_bytes & REQUEST_MAX_SIZE,
-                           .op = op & 15U});
+    return issue(self, next, op, load->region.offset_bytes + offset_bytes, size_bytes, load->fua);
 }
 
 /* generate_one() for a job that has no use for the rest. */
@@ -249,7 +261,7 @@ static request *generate_plainly(job *self, request *next, const request *end)
     return next;
 }
 
-static request *follow_log(job *self, request *next)
+__attribute__((noinline)) static request *follow_log(job *self, request *next)
 {
     job_log *log = &self->log;
 
@@ -266,7 +278,8 @@ static request *follow_log(job *self, request *next)
     log->last_stamp_ns = item.time_ns;
     log->last_issue_ns = self->time_ns;
     if (item.op < DIRECTIONS)
-        return issue(self, next, item);
+        return issue(self, next, item.op, item.offset_bytes, item.size_bytes,
+                     item.fua || self->load->fua);
     if (item.op == FTL_FLUSH)
         return add_sync(self, next, false);
     item.time_ns = self->time_ns;
@@ -316,7 +329,7 @@ static void start_pass(job *self)
     self->ran_out = false;
 }
 
-static request *end_pass(job *self, request *next)
+__attribute__((noinline)) static request *end_pass(job *self, request *next)
 {
     const workload *load = self->load;
 
@@ -343,7 +356,7 @@ static void end_ramp(job *self)
 {
     self->is_ramping = false;
     self->epoch_ns = self->source.now_ns;
-    uint64_t in_flight = self->unreaped - self->unreaped_syncs;
+    uint64_t in_flight = unreaped_requests(self);
     self->thought_at -= self->requests - in_flight;
     self->requests = in_flight;
     self->bytes = self->mix_until = 0;
@@ -363,8 +376,9 @@ static uint64_t turns_ahead(job *self)
         end_ramp(self);
     if (limits->seldom_reads_clock) {
         turns = TURNS_PER_CLOCK_READ - self->turns % TURNS_PER_CLOCK_READ;
-        self->is_stopping |= turns == TURNS_PER_CLOCK_READ &&
-                             self->source.now_ns >= limits->ramp_ns + limits->runtime_ns;
+        self->is_stopping |=
+            turns == TURNS_PER_CLOCK_READ &&
+            (self->has_timed_out || self->source.now_ns >= limits->ramp_ns + limits->runtime_ns);
     }
     if (limits->is_limited || self->is_ramping || self->log.source ||
         (has_syncs && load->flushes_each_pass))
@@ -376,7 +390,7 @@ static uint64_t turns_ahead(job *self)
 }
 
 /* The end of a pass is a batch of its own, so that a stop never drops it. */
-static size_t generate(request_source *source, request *batch, size_t room)
+__attribute__((flatten)) static size_t generate(request_source *source, request *batch, size_t room)
 {
     job *self = (job *)source;
     request *next = batch, *last_start = batch + room - LEAST_ROOM;
@@ -410,8 +424,7 @@ void job_start(job *self, const workload *load, job_log log)
         .load = load,
         .is_plain = !log.source && !limits->is_limited && !limits->think_ns && !load->fua &&
                     !limits->reaps_in_batches && !load->writes_per_flush && !load->trims_first &&
-                    !load->placement.count && !load->flushes_each_pass &&
-                    !(load->other_op == FTL_TRIM && limits->syncs_block),
+                    !load->placement.count && !(load->other_op == FTL_TRIM && limits->syncs_block),
         .log = log,
         .loops_left = load->loop.loops - 1,
         .most_requests = load->most_requests,

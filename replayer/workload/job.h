@@ -42,6 +42,7 @@ typedef struct job {
 
     uint64_t pass_requests, pass_bytes; /* the second, of those that did not block */
     bool ran_out, is_stopping;          /* of addresses; of time */
+    bool has_timed_out;                 /* a sleep has reached the end of its runtime */
     unsigned turns;                     /* of the loop, for gtod_reduce */
 
     ftl_op mix_op;
@@ -51,8 +52,8 @@ typedef struct job {
     uint64_t placed_writes;
 
     /* fio reaps only when its queue is full, so it knows of fewer completions than there are. */
-    uint64_t unreaped, unreaped_syncs;
-    uint64_t thought_at; /* requests, at the last thinktime */
+    uint64_t unreaped, unreaped_syncs, unreaped_drops; /* the first includes the others */
+    uint64_t thought_at;                               /* requests, at the last thinktime */
     uint64_t paced_bytes[DIRECTIONS], due_us[DIRECTIONS];
     uint64_t time_ns;
 } job;

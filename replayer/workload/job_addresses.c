@@ -47,7 +47,7 @@ static uint64_t smallest_blocks(const workload *load)
     return load->region.size_bytes / load->loop.least_bytes;
 }
 
-void job_addresses_rewind(job_addresses *self)
+__attribute__((noinline)) void job_addresses_rewind(job_addresses *self)
 {
     for (ftl_op op = 0; op < DIRECTIONS; op++) {
         self->ways[op].last_start_bytes = NOWHERE;
@@ -58,12 +58,27 @@ void job_addresses_rewind(job_addresses *self)
         random_map_reset(&self->map, smallest_blocks(self->load));
 }
 
+static void choose_way(job_addresses *self)
+{
+    const workload *load = self->load;
+    bool is_simple = !load->trims_first && !load->skip_bytes && load->run_length == 1 &&
+                     load->addresses.kind == UNIFORM && !load->map_repeats;
+
+    for (ftl_op op = 0; op < DIRECTIONS; op++) {
+        const job_direction *way = &self->ways[op];
+        is_simple &= !workload_makes(load, op) ||
+                     (load->sizes[op].kind == FIXED_SIZE && way->random_percent == 100 &&
+                      way->blocks && way->blocks <= UINT32_MAX &&
+                      (!load->has_map || load->sizes[op].least_bytes == load->loop.least_bytes));
+    }
+    if (is_simple)
+        self->way = !load->is_random ? ALL_IN_ORDER : load->has_map ? ALL_FROM_MAP : ALL_DRAWN;
+}
+
 void job_addresses_start(job_addresses *self, const workload *load)
 {
     *self = (job_addresses){
         .load = load,
-        .is_independent = load->is_random && !load->has_map && load->run_length == 1 &&
-                          load->addresses.kind == UNIFORM && !load->trims_first,
         .own = random_start(load->seed, STREAM_OF_ADDRESSES),
         .skewed = load->addresses,
         .run_left = 1,
@@ -80,10 +95,8 @@ void job_addresses_start(job_addresses *self, const workload *load)
         way->random_percent = whole_percent(load->random_shares[op]);
         sort_shares(way, &sizes->parts);
         distribution_prepare(&self->skewed, way->blocks ? way->blocks : 1);
-        self->is_independent &=
-            way->random_percent == 100 && sizes->kind == FIXED_SIZE && way->blocks;
     }
-    self->is_independent &= load->region.size_bytes < UINT64_C(1) << 40;
+    choose_way(self);
     job_addresses_reseed(self);
     job_addresses_rewind(self);
 }
@@ -127,7 +140,7 @@ static uint64_t uniform_block(job_addresses *self, uint64_t blocks)
     return self->map.free_blocks ? random_map_find(&self->map, block) : NOWHERE;
 }
 
-static uint64_t hot_zone_block(job_addresses *self, uint64_t blocks)
+__attribute__((noinline)) static uint64_t hot_zone_block(job_addresses *self, uint64_t blocks)
 {
     const split *zones = &self->skewed.zones;
     uint64_t drawn = fio_random_below(&self->hot_zones, 100);
@@ -250,17 +263,11 @@ static uint64_t record_in_map(job_addresses *self, ftl_op op, uint64_t at, uint6
     return free_bytes < size_bytes ? free_bytes : size_bytes;
 }
 
-uint64_t job_addresses_next(job_addresses *self, ftl_op op, uint64_t *offset_bytes)
+static uint64_t next_in_any_way(job_addresses *self, ftl_op op, uint64_t *offset_bytes)
 {
     const workload *load = self->load;
     job_direction *way = &self->ways[op];
     bool is_new = false;
-
-    if (self->is_independent) {
-        *offset_bytes =
-            fio_random_below(&self->offsets, way->blocks) * load->sizes[op].alignment_bytes;
-        return load->sizes[op].least_bytes;
-    }
     uint64_t at = next_offset(self, op, &is_new);
     if (at >= load->region.size_bytes)
         return 0;
@@ -274,4 +281,25 @@ uint64_t job_addresses_next(job_addresses *self, ftl_op op, uint64_t *offset_byt
     way->last_start_bytes = *offset_bytes = at;
     way->last_end_bytes = at + size_bytes;
     return size_bytes;
+}
+
+uint64_t job_addresses_next(job_addresses *self, ftl_op op, uint64_t *offset_bytes)
+{
+    const request_sizes *sizes = &self->load->sizes[op];
+    job_direction *way = &self->ways[op];
+
+    if (self->way == ALL_DRAWN) {
+        *offset_bytes = fio_random_below(&self->offsets, way->blocks) * sizes->alignment_bytes;
+    } else if (self->way == ALL_IN_ORDER &&
+               way->last_end_bytes + sizes->least_bytes <= self->load->region.size_bytes) {
+        *offset_bytes = way->last_end_bytes;
+        way->last_end_bytes += sizes->least_bytes;
+    } else if (self->way == ALL_FROM_MAP && self->map.free_blocks) {
+        uint64_t block = random_map_find(&self->map, fio_random_below(&self->offsets, way->blocks));
+        random_map_take(&self->map, block, 1);
+        *offset_bytes = block * sizes->least_bytes;
+    } else {
+        return next_in_any_way(self, op, offset_bytes);
+    }
+    return sizes->least_bytes;
 }

@@ -26,7 +26,8 @@ typedef struct job_direction {
 
 typedef struct job_addresses {
     const workload *load;
-    bool is_independent; /* each is a uniform draw, whatever came before */
+    /* The commonest jobs take a short way. Each has one size for each kind of request. */
+    enum { ANY_WAY, ALL_IN_ORDER, ALL_DRAWN, ALL_FROM_MAP } way;
     job_direction ways[DIRECTIONS];
     fio_random offsets, hot_zones;
     random_stream own; /* for the draws in which we do not follow fio's numbers */

@@ -48,15 +48,18 @@ static void choose_for_workload(workload *load, const setting *given)
         loop->is_timed || loop->loops == 1 ? UNLIMITED : pass_bytes(load, size_bytes, io_bytes);
 }
 
-static void choose_for_job(workload *load, const setting *given)
+static void choose_for_job(workload *load, const word_set *words)
 {
+    const setting *given = words->given;
     fio_loop *loop = &load->loop;
     setting count = given[WORD_NUMBER_IOS], io_size = given[WORD_IO_SIZE];
     uint64_t size_bytes = size_bytes_of(load, given);
     uint64_t io_bytes =
         io_size.name ? zoning_amount(&load->zones, io_size, load->region.size_bytes) : 0;
 
-    if (word_is_percentage(io_size)) { /* which to fio is a smaller size */
+    if (!words->is_job && count.name && !io_size.name)
+        io_bytes = UNLIMITED;
+    if (words->is_job && word_is_percentage(io_size)) { /* which to fio is a smaller size */
         if (io_bytes > load->region.size_bytes)
             refuse_setting(io_size, "fio takes at most 100%%. Give bytes, or use loops");
         size_bytes = io_bytes && io_bytes < size_bytes ? io_bytes : size_bytes;
@@ -65,8 +68,8 @@ static void choose_for_job(workload *load, const setting *given)
     loop->has_io_size = io_bytes > 0;
     loop->goal_bytes = io_bytes ? io_bytes : size_bytes;
     loop->wraps = loop->is_timed || (loop->is_mixed && io_bytes > size_bytes);
-    loop->reopens = loop->is_timed || loop->loops > 1 || !given[WORD_DO_VERIFY].name ||
-                    value_switch(given[WORD_DO_VERIFY]);
+    loop->reopens = !words->is_job || loop->is_timed || loop->loops > 1 ||
+                    !given[WORD_DO_VERIFY].name || value_switch(given[WORD_DO_VERIFY]);
     load->most_requests = load->most_bytes = load->pass_bytes = UNLIMITED;
     if (loop->is_timed)
         return;
@@ -81,9 +84,14 @@ static void choose_for_job(workload *load, const setting *given)
 /* fio takes the drive for endless, and leaves it to the end of a pass to stop the job. */
 static void check_fill_device(const workload *load, const setting *given)
 {
-    if (word_is_on(given[WORD_FILL_DEVICE]) && !given[WORD_SIZE].name &&
-        (load->is_random || load->loop.is_timed || load->skip_bytes || given[WORD_OFFSET].name ||
-         given[WORD_OFFSET_INCREMENT].name))
+    setting size = given[WORD_SIZE];
+    bool is_plain_pass = !load->is_random && !load->loop.is_mixed && !load->loop.is_timed &&
+                         !load->trims_first && !load->skip_bytes && load->loop.loops == 1 &&
+                         !size.name && !given[WORD_OFFSET].name &&
+                         !given[WORD_OFFSET_INCREMENT].name && !given[WORD_IO_SIZE].name;
+
+    if (word_is_on(given[WORD_FILL_DEVICE]) && !is_plain_pass &&
+        (!size.name || word_is_percentage(size)))
         refuse_setting(given[WORD_FILL_DEVICE],
                        "replay takes it for a plain pass from the drive's start. Leave it out: a "
                        "job ends with the drive anyway");
@@ -101,6 +109,17 @@ static bool may_run_out(const workload *load, const setting *given)
            load->pace.arrivals_per_second == 0;
 }
 
+/* These words depend on what fio's loop knows, and when. */
+static bool needs_the_loop(const workload *load, const setting *given)
+{
+    const pace *limits = &load->pace;
+
+    return ((limits->think_ns && limits->iodepth > 1 && !limits->thinks_by_issues) ||
+            limits->seldom_reads_clock) &&
+           limits->arrivals_per_second == 0 &&
+           !(load->loop.is_timed && given[WORD_NUMBER_IOS].name);
+}
+
 void length_choose(workload *load, const word_set *words)
 {
     const setting *given = words->given;
@@ -111,14 +130,18 @@ void length_choose(workload *load, const word_set *words)
     if (loop->is_timed && !load->pace.runtime_ns)
         refuse_setting(given[WORD_TIME_BASED], "needs a runtime");
     check_fill_device(load, given);
-    load->follows_fio = words->is_job || given[WORD_READ_IOLOG].name || may_run_out(load, given);
-    (load->follows_fio ? choose_for_job : choose_for_workload)(load, given);
+    load->follows_fio = words->is_job || given[WORD_READ_IOLOG].name || may_run_out(load, given) ||
+                        needs_the_loop(load, given);
+    if (load->follows_fio)
+        choose_for_job(load, words);
+    else
+        choose_for_workload(load, given);
     load->most_laps = loop->is_timed || load->most_requests != UNLIMITED || given[WORD_IO_SIZE].name
                           ? UNLIMITED
                           : loop->loops;
     /* To fio, a randseed turns randrepeat off. */
     load->passes_repeat = (!given[WORD_RANDREPEAT].name || value_switch(given[WORD_RANDREPEAT])) &&
-                          !given[WORD_RANDSEED].name;
+                          !given[WORD_RANDSEED].name && (words->is_job || loop->loops > 1);
 }
 
 uint64_t workload_requests(const workload *load)

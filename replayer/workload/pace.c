@@ -153,6 +153,9 @@ static void choose_times(pace *self, const word_set *words, fio_seed seed)
     self->think_ns = duration_ns(given[WORD_THINKTIME], "us");
     self->think_requests = word_count_or(given[WORD_THINKTIME_BLOCKS], 1);
     self->thinks_by_issues = is_second(given[WORD_THINKTIME_BLOCKS_TYPE], "complete", "issue");
+    self->launch_ns = words->is_job && !given[WORD_LAUNCH_TIME].name
+                          ? FIO_LAUNCH_NS
+                          : duration_ns(given[WORD_LAUNCH_TIME], "s");
     self->ramp_ns = duration_ns(given[WORD_RAMP_TIME], "s");
     self->runtime_ns = duration_ns(given[WORD_RUNTIME], "s");
     if (!self->runtime_ns)

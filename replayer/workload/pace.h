@@ -7,7 +7,8 @@
 #include "request.h"
 #include "sizes.h"
 
-#define DIRECTIONS (FTL_TRIM + 1) /* reads, writes and trims */
+#define FIO_LAUNCH_NS UINT64_C(100000000) /* what fio takes to start a group of jobs */
+#define DIRECTIONS (FTL_TRIM + 1)         /* reads, writes and trims */
 
 typedef struct pace {
     uint64_t iodepth;      /* 0: no limit */
@@ -29,6 +30,7 @@ typedef struct pace {
     uint64_t think_ns, think_requests;
     bool thinks_by_issues;   /* and not by completions */
     bool seldom_reads_clock; /* gtod_reduce: it notices the end of its runtime late */
+    uint64_t launch_ns; /* what starting jobs takes, and how often fio looks for some to start */
     uint64_t delay_ns, ramp_ns;
     uint64_t runtime_ns; /* after the ramp; 0: no limit */
 } pace;

@@ -97,7 +97,7 @@ static void choose_bounds(workload *load, const word_set *words, const surroundi
                         "; or, to write the drive several times over, use io_size");
     if (own->size_bytes > end_bytes - own->offset_bytes) /* by rounding, or by a percentage */
         own->size_bytes = end_bytes - own->offset_bytes;
-    if (words->is_job && word_is_percentage(size) && strcmp(size.value, "100%") != 0)
+    if (words->is_job && size.name && word_is_percentage(size) && strcmp(size.value, "100%") != 0)
         own->size_bytes -= own->size_bytes % load->loop.least_bytes;
     for (request_sizes *sizes = load->sizes; sizes < load->sizes + DIRECTIONS; sizes++) {
         if (sizes->kind == GEOMETRIC_SIZES && sizes->most_bytes > own->size_bytes &&

@@ -36,14 +36,14 @@ static const char harmless[] =
     " significant_figures disk_util disable_lat disable_clat disable_slat disable_bw "
     " disable_bw_measurement job_start_clock_id unified_rw_reporting unit_base userspace_reap "
     " libaio_vectored hipri hipri_percentage fixedbufs registerfiles "
-    " nonvectored force_async cmd_type "
+    " nonvectored cmd_type "
     " nrfiles=1 nr_files=1 num_range=1 file_service_type=roundrobin file_service_type=sequential "
     " file_service_type=random lockfile=none ioscheduler=none rw_sequencer=sequential atomic=0 "
     " nowait=0 file_append=0 create_only=0 pre_read=0 write_barrier=0 verify=0 verify_only=0 "
     " verify_state_load=0 experimental_verify=0 trim_percentage=0 bs_unaligned=0 "
     " bs_is_seq_rand=0 serialize_overlap=0 thinkcycles=0 rate_min=0 rate_iops_min=0 "
     " rate_ignore_thinktime=0 max_latency=0 latency_target=0 flow=0 zonerange=0 zoneskip=0 "
-    " ignore_zone_limits=0 block_error_percentiles=0 readfua=0 writefua=0 ";
+    " ignore_zone_limits=0 block_error_percentiles=0 readfua=0 writefua=0 force_async=0 ";
 
 /* Patterns. These need Linux, or parts of fio that replay lacks. */
 static const char of_a_guest[] =
@@ -54,7 +54,7 @@ static const char of_a_guest[] =
     " rate_iops_min rate_ignore_thinktime max_latency latency_target flow* steadystate* ss ss_* "
     " profile replay_scale replay_align replay_skip merge_blktrace_* zone* ignore_zone_limits "
     " gtod_cpu block_error_percentiles dp_scheme readfua writefua write_mode md_per_io_size pi_* "
-    " apptag* deac sqthread_poll* ";
+    " apptag* deac sqthread_poll* force_async ";
 
 static bool is_among(const char *name, const char *patterns)
 {

@@ -63,6 +63,7 @@
     X(WORD_WEIGHT, "weight", NULL)                                                                 \
     X(WORD_NUMJOBS, "numjobs", NULL)                                                               \
     X(WORD_STONEWALL, "stonewall", "wait_for_previous")                                            \
+    X(WORD_LAUNCH_TIME, "launch_time", NULL)                                                       \
     X(WORD_EXITALL, "exitall", NULL)                                                               \
     X(WORD_EXIT_WHAT, "exit_what", NULL)                                                           \
     X(WORD_NEW_GROUP, "new_group", NULL)                                                           \

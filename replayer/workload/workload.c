@@ -225,7 +225,7 @@ static void refuse_bad_pairs(const workload *load, const word_set *words)
                        "fio 3.39 crashes on this with fsync or fdatasync. Use a --workload");
 }
 
-/* fio starts a job's clones from the last to the second. */
+/* fio numbers a job's clones from the first, and then from the last to the second. */
 static fio_seed fio_seed_of(setting randseed, const surroundings *around)
 {
     uint64_t place = around->clone ? around->clone_count - around->clone : 0;

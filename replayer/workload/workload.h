@@ -27,12 +27,12 @@ typedef struct fio_loop {
 } fio_loop;
 
 typedef struct workload {
-    bool follows_fio; /* job.h makes its requests, and not generator.h */
     fio_loop loop;
-    bool is_random;
     double read_share;
-    ftl_op other_op;  /* of the requests that are not reads */
+    ftl_op other_op; /* of the requests that are not reads */
+    bool is_random;
     bool trims_first; /* each range that it writes */
+    bool follows_fio; /* job.h makes its requests, and not generator.h */
     request_sizes sizes[DIRECTIONS];
     uint64_t smallest_bytes;
 

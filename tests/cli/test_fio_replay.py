@@ -6,7 +6,7 @@ import json
 from collections import Counter
 
 import pytest
-from cli_support import CAPACITY, PAGE, TEXTBOOK, WRITE_NS, refusal, sets, succeed
+from cli_support import CAPACITY, PAGE, READ_NS, TEXTBOOK, WRITE_NS, refusal, sets, succeed
 
 pytestmark = pytest.mark.parser
 
@@ -138,6 +138,19 @@ def test_stonewall_waits_for_all_before_it(play):
     assert list(result["phases"]) == ["job", "then"]
 
 
+@pytest.mark.parametrize(("pause", "is_held_up"), [("", False), ("launch_time=0", True)])
+def test_a_buffer_empties_while_fio_starts_the_next_group(play, pause, is_held_up):
+    words = f"rw=write size=64k [then] stonewall offset=1m size=4k {pause}"
+    result = play(words, *sets("buffer.size=1MiB", "buffer.hold=0%"))[0]
+    assert (result["host"]["read"]["latency_ns"]["max"] > READ_NS) == is_held_up
+
+
+@pytest.mark.parametrize(("delay_ms", "start_ms"), [(50, 200), (250, 300), (1000, 1000)])
+def test_a_delayed_job_starts_when_fio_next_looks(play, delay_ms, start_ms):
+    rows = play(f"rw=write size=4k [late] rw=write size=4k startdelay={delay_ms}ms")[1]
+    assert [row[0] for row in rows] == [0, start_ms * MS]
+
+
 def test_exitall_stops_the_others(play):
     result, _ = play("rw=write size=40k exitall [endless] rw=write offset=1m")
     assert result["virtual_ns"] < 25 * WRITE_NS
@@ -174,6 +187,13 @@ def test_syncs_that_wait_together_share_a_flush(play, words, flushes):
         4000,
         pytest.approx(flushes, abs=1),
     )
+
+
+@pytest.mark.parametrize(("engine", "at_once"), [("psync", 1), ("libaio", 1), ("io_uring", 4)])
+def test_blocking_trims_go_one_at_a_time(play, engine, at_once):
+    words = f"rw=trim ioengine={engine} size=8k numjobs=4 offset_increment=1m"
+    arrivals = Counter(row[0] for row in play(words, "--precondition=fill")[1])
+    assert (arrivals.total(), max(arrivals.values())) == (8, at_once)
 
 
 def test_a_blocking_synchronous_write_is_followed_by_a_flush(play):

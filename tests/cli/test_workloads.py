@@ -65,6 +65,14 @@ def test_fsync_flushes_after_so_many_writes():
     assert workload("rw=write,fsync=4,number_ios=10")["host"]["flush"]["requests"] == 2
 
 
+def test_thinktime_counts_the_completions_that_fio_has_reaped():
+    """It reaps one whenever its queue is full, so it first sleeps after the fifth request."""
+    result = workload("rw=write,size=16k,iodepth=4,thinktime=2ms,thinktime_blocks=2,number_ios=6")
+    assert result["host"]["write"]["requests"] == 6
+    result = workload("rw=write,iodepth=4,thinktime=2ms,thinktime_blocks=2,number_ios=6")
+    assert result["virtual_ns"] == 3 * WRITE_NS + 2_000_000
+
+
 def test_syncs_that_wait_together_share_a_flush():
     """io_uring has four workers for them, which take turns as one and three."""
     spec = "rw=randwrite,fsync=1,iodepth=32,number_ios=4000"

@@ -130,7 +130,7 @@ def _sections(
     keys: Keys, loads: Sequence[Measurement], cuts: Sequence[_Cut], is_timed: bool
 ) -> Iterator[str]:
     state = loads[0].state
-    yield "[global]\nioengine=io_uring\ndirect=1\nnorandommap\nrandrepeat=0"
+    yield "[global]\nioengine=io_uring\ndirect=1\nnorandommap\nrandrepeat=0\nlaunch_time=0"
     in_order = "rw=write\nbs=128k\niodepth=32"
     if state == "filled" and is_timed:
         yield f"[fill]\n{in_order}"
