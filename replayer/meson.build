@@ -23,6 +23,7 @@ executable(
     'play/schedule.c',
     'play/settle.c',
     'play/verify.c',
+    'play/weights.c',
     'play/zbd.c',
     'play/zoned_trace.c',
     'report.c',

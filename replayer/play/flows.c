@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 #include "flows.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "player.h"
+#include "weights.h"
 
 enum { ROOM_FOR_A_NUMBER = 6 };
 
@@ -281,38 +281,6 @@ static void refuse_to_overtake(const flow_set *self, const flow *first)
                            later->name);
 }
 
-/* How many requests it keeps outstanding whatever the drive does, or 0 if time decides that. */
-static uint64_t steady_depth(const flow *of)
-{
-    if (!of->words)
-        return of->reading->queue_depth ? of->reading->queue_depth : trace_lacks_times(of->trace);
-    const pace *timing = &of->clones->pace;
-    bool is_paced = timing->is_limited || timing->arrivals_per_second > 0 || timing->think_ns;
-    return is_paced ? 0 : timing->iodepth * of->clone_count;
-}
-
-/*
- * Weights share out the places inside the drive. A flow gets its share only if it always has more
- * requests than that, so that some of them wait at the door.
- */
-static void require_weight_to_hold(const flow_set *self, const flow *of, uint64_t places)
-{
-    uint64_t depth = steady_depth(of), total_weight = 0;
-    bool outweighs = false;
-
-    for (const flow *each = self->all; each < self->all + self->count; each++) {
-        total_weight += each->group == of->group ? each->weight : 0;
-        outweighs |= each->group == of->group && each->weight < of->weight;
-    }
-    if (!outweighs || !depth || depth * total_weight > places * of->weight)
-        return;
-    uint64_t fitting = depth * total_weight / of->weight / 2;
-    refuse("the weight of %s cannot hold: its share of host.queue_depth, %" PRIu64 ", is %" PRIu64
-           " requests, and it keeps only %" PRIu64 " outstanding, so none of them would wait for "
-           "its turn. Use --set host.queue_depth=%" PRIu64 ", or give it a larger iodepth",
-           of->name, places, places * of->weight / total_weight, depth, fitting ? fitting : 1);
-}
-
 void flows_check(const flow_set *self, const setup *drive)
 {
     bool is_weighted = !strcmp(ftl_config_text(drive->config, "host.arbitration"), "weighted");
@@ -326,10 +294,9 @@ void flows_check(const flow_set *self, const setup *drive)
             check_words(each);
         if (each->words && each->words->is_job)
             refuse_to_overtake(self, each);
-        if (is_weighted)
-            require_weight_to_hold(self, each,
-                                   ftl_config_number(drive->config, "host.queue_depth"));
     }
+    if (is_weighted)
+        weights_check(self, ftl_config_number(drive->config, "host.queue_depth"));
     if (self->count == 1 && !(self->all->words && self->all->words->given[WORD_NAME].name))
         return;
     /* So that a bad name is found before the ageing, and not after it. */

@@ -100,10 +100,10 @@ def test_saturating_flows_share_the_drive_by_their_weights(arbitration, ratio, p
     assert early.count("flow1") / early.count("flow2") == pytest.approx(ratio, rel=0.01)
 
 
-@pytest.mark.parametrize("places", [1024, 48])
-def test_a_weight_that_cannot_hold_is_refused_with_a_depth_at_which_it_does(places):
+@pytest.mark.parametrize(("places", "pace"), [(1024, ""), (48, ""), (1024, ",rate=1g")])
+def test_a_weight_that_cannot_hold_is_refused_with_a_depth_at_which_it_does(places, pace):
     """Three quarters of 48 places are more than 32 requests."""
-    load = "rw=randread,iodepth=32,runtime=100ms,time_based"
+    load = f"rw=randread,iodepth=32,runtime=100ms,time_based{pace}"
     flags = (*flows(f"{load},weight=3", load), *sets("host.arbitration=weighted"))
     said = refusal("replay", *TEXTBOOK, *flags, *sets(f"host.queue_depth={places}"))
     result = replay(*flags, *sets(re.search(r"--set (host.queue_depth=\d+)", said)[1]))
