@@ -317,7 +317,7 @@ static const char *read_range(const char *text, uint64_t *offset_bytes, uint64_t
 bool ftl_place_ranges(ftl_drive *drive, const char *ranges, ftl_progress_fn *progress,
                       void *context, ftl_error *error)
 {
-    struct run run = {drive, progress, context};
+    struct run run = {drive, progress, context, 0};
     uint64_t offset_bytes, size_bytes;
     for (const char *rest = ranges; *rest;) {
         rest = read_range(rest, &offset_bytes, &size_bytes);

@@ -173,7 +173,7 @@ def test_a_wait_for_recovery_is_named(tmp_path):
 def test_the_slowest_are_kept_with_their_work_however_early_they_came(tmp_path):
     """Twelve reads of one page queue 60 us apart. Many lone ones then wrap the log of phases."""
     queue = [(0, "r", 0)] * 12 + [(index * MS, "r", 0) for index in range(1, 70_000)]
-    explained(tmp_path, queue)
+    explained(tmp_path, queue, "--exact-times")
     slowest = json.loads((tmp_path / "details.json").read_text())["slowest"]
     assert [each["latency_ns"] for each in slowest] == [60 * US * n for n in range(12, 2, -1)]
     assert [phase["own"] for phase in slowest[0]["phases"]] == [False] * 22 + [True] * 2
