@@ -38,9 +38,9 @@ static uint64_t least(uint64_t a, uint64_t b)
  */
 static uint64_t needed_depth(const rivals *all, const flow *of, uint64_t places)
 {
-    uint64_t share = (places * of->weight + all->total_weight - 1) / all->total_weight;
+    uint64_t own = (places * of->weight + all->total_weight - 1) / all->total_weight;
 
-    return least(places, 2 * share + of->weight - 1) + least(places, of->weight) + (of->weight > 1);
+    return least(places, 2 * own + of->weight - 1) + least(places, of->weight) + (of->weight > 1);
 }
 
 /* Returns a flow that would not get its share, or NULL. */
