@@ -15,7 +15,7 @@ sudo -u postgres pgbench --initialize --quiet postgres
 sudo -u postgres psql --quiet --command CHECKPOINT
 ftl-stats --reset
 sudo -u postgres pgbench --no-vacuum --protocol=prepared --client="${CLIENTS:-4}" \
-    --transactions="${TRANSACTIONS:-250}" postgres | tee "$OUT/pgbench.txt"
+    --transactions="${TRANSACTIONS:-2000}" postgres | tee "$OUT/pgbench.txt"
 ftl-stats --pause # the shutdown is not part of the load
 service postgresql stop
 

@@ -4,7 +4,7 @@
 # and --package sqlite3. See docs/guides/applications.md.
 set -eu
 rows=20000
-commits=1000
+commits=3000 # enough for GC to go through several cycles
 
 workload() {
     echo 'PRAGMA synchronous = FULL;'

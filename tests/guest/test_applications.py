@@ -43,7 +43,7 @@ def test_sqlite_runs_on_ext4_and_on_xfs(tmp_path):
         _, kib_a_commit, amplification, _ = map(float, rows[file_system])
         assert kib_a_commit >= 4 * 4  # the changed page and the header, in the journal and the file
         assert amplification > 1
-    assert done.result["host"]["flush"]["requests"] >= 2 * 1000  # for the journal, and for the file
+    assert done.result["host"]["flush"]["requests"] >= 2 * 3000  # for the journal, and for the file
 
 
 @pytest.mark.full
@@ -58,6 +58,7 @@ def test_sqlite_runs_on_ext4_and_on_xfs(tmp_path):
 )
 def test_a_database_runs_on_the_drive_and_repeats(tmp_path, script, package, metric, kind, least):
     flags = ("--precondition=steady", f"--package={package}", "--script", EXAMPLES / script)
+    flags += ("--env=TRANSACTIONS=250",)
     first, second = (run(tmp_path / name, *flags) for name in ("first", "second"))
     assert first.result == second.result
     assert first.result["metrics"][metric] > 0
@@ -79,6 +80,7 @@ def test_rocksdb_has_two_phases_and_a_table_behind_its_slowest_read(tmp_path):
 @pytest.mark.full
 def test_pgbench_repeats_on_four_cpus(tmp_path):
     flags = ("--package=postgresql", "--cpus=4", "--script", EXAMPLES / "postgresql/pgbench.sh")
+    flags += ("--env=TRANSACTIONS=250",)
     outputs = set()
     for index in range(3):
         with cpu_hogs() if index == 1 else nullcontext():
@@ -94,7 +96,7 @@ def test_four_file_systems_flush_each_commit():
     done = nvme_ftl("compare", "--precondition=steady", *job, "--vary=filesystem=all", "--json")
     assert done.returncode == 0, done.stderr
     results = [each["result"] for each in json.loads(done.stdout)["runs"]]
-    assert all(result["host"]["flush"]["requests"] >= 1999 for result in results)
+    assert all(result["host"]["flush"]["requests"] >= 13_999 for result in results)
     assert len({result["host"]["write"]["bytes"] for result in results}) == 4
 
 
