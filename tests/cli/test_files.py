@@ -300,3 +300,10 @@ def test_calibrate_keeps_a_file_that_has_its_plots_name(tmp_path):
     (tmp_path / "my-drive.ini").write_text("[nand]\nways = 3\n")
     with pytest.raises(BadInput, match=r"my-drive\.ini would be replaced"):
         calibrate._save(tmp_path / "my-drive.ini", "[nand]\n", {})
+
+
+def test_a_file_that_two_names_of_a_claim_cover_is_replaced(tmp_path):
+    """A second drive's files are claimed by name, and its folder as that of an earlier run."""
+    for text in ("first", "second"):
+        files.write_all(tmp_path, {"nvme1/result.json": text}, "--out", ["nvme[1-9]"])
+    assert (tmp_path / "nvme1/result.json").read_text() == "second"

@@ -66,9 +66,12 @@ class Claim:
         self._writes, self._outdates = writes, outdates
         self._has_begun = False
 
-    def _paths(self, patterns: Iterable[str]) -> Iterator[Path]:
+    def _paths(self, patterns: Iterable[str]) -> list[Path]:
+        """Lists each once, though patterns may overlap."""
         names = {name for each in patterns for name in glob.glob(each, root_dir=self.folder)}
-        return (path for name in sorted(names) for path in _tree(self.folder / name))
+        return [
+            *dict.fromkeys(path for name in sorted(names) for path in _tree(self.folder / name))
+        ]
 
     def _files(self, patterns: Iterable[str]) -> list[str]:
         files = (path for path in self._paths(patterns) if path.is_symlink() or not path.is_dir())
@@ -145,7 +148,7 @@ class Claim:
         for name in ours:
             (self.folder / name).unlink()
             del recorded[name]
-        for path in list(self._paths(patterns)):
+        for path in self._paths(patterns):
             with contextlib.suppress(OSError):  # it is the user's file, or holds one
                 path.rmdir()
         self._has_begun = True
