@@ -87,16 +87,18 @@ bool call_queue_add(call_queue *self, feed *from, bool by_worker, uint64_t now_n
     return is_held;
 }
 
-void call_queue_go_on(call_queue *self)
+bool call_queue_go_on(call_queue *self)
 {
     if (self->awaits_worker) {
         self->awaits_worker = false;
         dispatch_first(self);
-        return;
+        return false;
     }
     self->done.count = 0;
     swap(&self->done, &self->running);
-    dispatch(self); /* before any thread has woken */
+    /* The next flush goes from the interrupt, but the lock passes on once its holder has run. */
+    self->awaits_worker = !self->merges && self->pending.count;
+    dispatch(self);
     for (size_t i = 0; i < self->done.count; i++) {
         feed *of = self->done.all[i];
         if (self->merges && --of->plan.source->syncs_in_flight >= of->workers.busy)
@@ -105,4 +107,5 @@ void call_queue_go_on(call_queue *self)
             of->workers.busy -= self->merges;
         self->release(self->context, of);
     }
+    return self->awaits_worker;
 }

@@ -37,7 +37,8 @@ void call_queue_free(call_queue *);
  */
 bool call_queue_add(call_queue *, feed *, bool by_worker, uint64_t now_ns);
 
-/* Call it for that, and when the request that was sent has completed. */
-void call_queue_go_on(call_queue *);
+/* Call it for that, and when the request that was sent has completed. Returns whether to call
+ * it again, once the feeds that it has released have run. */
+bool call_queue_go_on(call_queue *);
 
 #endif

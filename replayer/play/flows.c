@@ -264,6 +264,11 @@ static void check_words(const flow *of)
     if (load->pace.ramp_ns && of->clones[of->clone_count - 1].pace.delay_ns != load->pace.delay_ns)
         refuse_setting(given[WORD_STARTDELAY], "clones are one flow, so their ramps must end "
                                                "together. Give one time, and not a range");
+    if (of->trace && !of->trace->parser.format->may_lack_times && !of->reading->queue_depth &&
+        load->pace.think_ns && load->pace.iodepth > 1 && !load->pace.thinks_by_issues)
+        refuse_setting(given[WORD_THINKTIME],
+                       "in a log with times, this depends on what fio reaps while it waits. Add "
+                       "thinktime_blocks_type=issue, or use `nvme-ftl run --fio`");
     if (!of->words->is_job && load->other_op == FTL_TRIM && (load->writes_per_flush || load->fua))
         report_warning("--workload: as in fio, fsync and sync do nothing to trims");
 }

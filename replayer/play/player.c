@@ -363,7 +363,10 @@ __attribute__((noinline)) static void run_dry(player *self, feed *of)
 {
     if (of->plan.source == &self->no_requests) {
         self->call_ns = of->completed_ns;
-        call_queue_go_on(of == self->syncs.carrier ? &self->syncs : &self->discards);
+        if (call_queue_go_on(of == self->syncs.carrier ? &self->syncs : &self->discards)) {
+            wake(self, of);
+            self->waiting++;
+        }
         return;
     }
     if (!self->observer || of->plan.has_alarms || (of->outstanding && must_wait(self, of, 0)))

@@ -17,6 +17,7 @@ static uint64_t least(uint64_t a, uint64_t b)
 /* Syncs that Linux drops complete first, and the others last. */
 static void reap(job *self, uint64_t most_left)
 {
+    self->unsubmitted = 0;
     if (self->unreaped <= most_left)
         return;
     self->unreaped_drops -= least(self->unreaped_drops, self->unreaped - most_left);
@@ -49,11 +50,22 @@ static request *reap_if_full(job *self, request *next)
     return next;
 }
 
+/* libaio puts a blocking call off while a batch is unsubmitted, and fio then waits to reap. */
+static request *prepare_to_block(job *self, request *next)
+{
+    if (!self->unsubmitted)
+        return next;
+    return add_wait(self, next, self->unreaped - least(self->unreaped, self->load->pace.reap_batch),
+                    0);
+}
+
 static request *add_sync(job *self, request *next, bool ends_pass)
 {
     const workload *load = self->load;
 
     self->last_op = FTL_FLUSH;
+    if (load->pace.syncs_block)
+        next = prepare_to_block(self, next);
     if (load->sends_flushes)
         next = pace_add_flush(&load->pace, next, self->time_ns, ends_pass);
     if (ends_pass || load->pace.syncs_block)
@@ -170,8 +182,12 @@ static request *issue(job *self, request *next, ftl_op op, uint64_t offset_bytes
     count_request(self, op, size_bytes);
     self->limited_bytes += load->trims_first && op == FTL_TRIM ? 0 : size_bytes;
     self->pass_bytes += blocks || limits->offloads ? 0 : size_bytes;
-    if (blocks && limits->iodepth > 1)
+    if (blocks && limits->iodepth > 1) {
+        next = prepare_to_block(self, next);
         *next++ = (request){.op = MARK_BLOCKING};
+    } else if (!blocks && ++self->unsubmitted >= limits->submit_batch) {
+        self->unsubmitted = 0;
+    }
     request *item = next++;
     *item = (request){self->time_ns, offset_bytes, size_bytes & REQUEST_MAX_SIZE, .op = op & 15U};
     if (load->placement.count && op == FTL_WRITE)
@@ -228,6 +244,8 @@ static request *generate_one(job *self, request *next)
         self->mix_op = op;
         if (times_out) {
             self->is_stopping = !load->pace.seldom_reads_clock;
+            if (!self->is_stopping) /* fio closes its file, and opens it again on the next turn */
+                job_addresses_rewind(&self->addresses);
             return next;
         }
     }

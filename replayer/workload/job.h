@@ -53,6 +53,7 @@ typedef struct job {
 
     /* fio reaps only when its queue is full, so it knows of fewer completions than there are. */
     uint64_t unreaped, unreaped_syncs, unreaped_drops; /* the first includes the others */
+    uint64_t unsubmitted;                              /* of a batch that is not yet full */
     uint64_t thought_at;                               /* requests, at the last thinktime */
     uint64_t paced_bytes[DIRECTIONS], due_us[DIRECTIONS];
     uint64_t time_ns;

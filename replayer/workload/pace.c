@@ -105,7 +105,10 @@ static void choose_reaping(pace *self, const setting *given)
     }
     if (!batch && !largest_batch) /* fio then waits for a completion after every request */
         self->iodepth = 1;
-    batch += !batch;
+    self->submit_batch = amount_or(given[WORD_IODEPTH_BATCH], 1);
+    if (!self->submit_batch)
+        self->submit_batch = self->iodepth;
+    self->reap_batch = batch += !batch;
     uint64_t excess = low && low < self->iodepth ? self->iodepth - low : 1;
     uint64_t reaped = (excess + batch - 1) / batch * batch;
     self->refill_at = reaped < self->iodepth ? self->iodepth - reaped : 0;

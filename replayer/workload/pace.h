@@ -11,12 +11,13 @@
 #define DIRECTIONS (FTL_TRIM + 1)         /* reads, writes and trims */
 
 typedef struct pace {
-    uint64_t iodepth;      /* 0: no limit */
-    uint64_t refill_at;    /* once it is full, it waits until so few are outstanding */
-    bool reaps_in_batches; /* of a fixed size, more than one */
-    bool is_synchronous;   /* each request is a system call that returns when it is done */
-    bool syncs_block;      /* a flush or a trim is one */
-    bool passes_through;   /* requests bypass Linux's block layer */
+    uint64_t iodepth;                  /* 0: no limit */
+    uint64_t refill_at;                /* once it is full, it waits until so few are outstanding */
+    uint64_t submit_batch, reap_batch; /* iodepth_batch, and iodepth_batch_complete_min */
+    bool reaps_in_batches;             /* of a fixed size, more than one */
+    bool is_synchronous; /* each request is a system call that returns when it is done */
+    bool syncs_block;    /* a flush or a trim is one */
+    bool passes_through; /* requests bypass Linux's block layer */
 
     /* A --workload's one rate_iops: arrivals of all kinds, whatever the drive does. */
     double arrivals_per_second;

@@ -305,6 +305,18 @@ def test_a_log_keeps_fios_times(play, tmp_path, version, lines, words, arrivals)
     assert [row[0] for row in play(f"read_iolog=a.iolog {words}")[1]] == arrivals
 
 
+def test_thinktime_by_completions_is_refused_in_a_deep_log_with_times(job, tmp_path):
+    (tmp_path / "a.iolog").write_text("fio version 3 iolog\n1 x write 0 4096\n")
+    flags = job("read_iolog=a.iolog iodepth=4 thinktime=1ms")
+    assert "thinktime_blocks_type=issue" in refusal("replay", *TEXTBOOK, *flags)
+
+
+def test_libaio_waits_for_a_completion_before_it_syncs_in_mid_batch(play):
+    """The drive has no cache to flush, so without a batch all four writes would go at once."""
+    rows = play("rw=write size=16k ioengine=libaio iodepth=8 iodepth_batch=2 fsync=1")[1]
+    assert [row[0] for row in rows] == [step * WRITE_NS for step in range(4)]
+
+
 def test_a_log_is_found_beside_its_job(play, tmp_path):
     (tmp_path / "three.iolog").write_text(
         "fio version 2 iolog\nx add\nx write 0 4096\nx trim 0 512\nx read 8192 4096\n"

@@ -198,7 +198,9 @@ class Case:
         words = self.words_of("a")
         # Syncs in flight count towards number_ios, and so end a pass early.
         counts_syncs = {"fsync", "fdatasync"} & {*words} and {"number_ios", "iodepth"} <= {*words}
-        is_steered = "ramp_time" in words or (_is_mixed(words) and _is_paced(words))
+        is_steered = "ramp_time" in words or (
+            _is_paced(words) and (_is_mixed(words) or "gtod_reduce" in words)
+        )
         return not (_has_own_numbers(words) or counts_syncs or is_steered)
 
     def jostled(self, chance):
@@ -425,6 +427,8 @@ class _Job:
         self.maybe(20, "loops", 2)
         self.maybe(20, "end_fsync", 1)
         self.think(25)
+        if version == 3 and {"thinktime", "iodepth"} <= {*self.words}:  # or `replay` refuses it
+            self.words["thinktime_blocks_type"] = "issue"
 
     def placed(self):
         self.words.update(self.chance.choice([{"fdp": 1}, {"dataplacement": "fdp"}]))

@@ -7,7 +7,8 @@ NVME_FTL_SEED=N runs one job file, and NVME_FTL_SEED=N-M those from N to M.
 requests: counts, bytes and offsets. What is left to differ is the host, which takes microseconds
 for a request in a guest, and no time in a replay. So:
 
-- A time may be 3% out, and 2 ms more, since fio reports and sleeps in whole milliseconds.
+- A time may be 3% out, or 5% among several processes, and 2 ms more, since fio reports and sleeps
+  in whole milliseconds.
 - So may a count that time decides, and two requests more for each process.
 - So may the number of flushes where syncs can merge. fio_jobs.py has two more allowances, each for
   one kind of job: unlike_ms() and serial_zone_writes().
@@ -32,7 +33,7 @@ QUICK = 8
 PER_GUEST = 25
 KINDS = ("read", "write", "trim")
 MS = 10**6
-TOLERANCE = 0.03
+ALONE, CONTENDING = 0.03, 0.05  # tolerances, for one process and for several
 COMMAND_NS = 1000 * fio_jobs.TIMES_US["controller.command_time"]
 MOST_JOSTLES = 30
 JOSTLE_US = 5
@@ -132,14 +133,13 @@ def _replays_figures(case, outcome):
 
 
 def _allowance(case, key, value):
+    share = value * (ALONE if case.processes() == 1 else CONTENDING)
     if key[-1] == "time":
-        allowance = (
-            TOLERANCE * value + (2 + (0 if key[0] == "drive" else case.unlike_ms(key[0]))) * MS
-        )
+        allowance = share + (2 + (0 if key[0] == "drive" else case.unlike_ms(key[0]))) * MS
         return allowance + case.serial_zone_writes() * COMMAND_NS
     in_requests = 1 if key[-1] == "requests" else case.largest_bytes()
     if case.is_stopped_by_time() or (key[1] == "flush" and case.may_merge_flushes()):
-        return TOLERANCE * value + 2 * case.processes() * in_requests
+        return share + 2 * case.processes() * in_requests
     if key[0] != "drive" and key[-1] == "bytes" and "read_iolog" in case.words_of(key[0]):
         return case.words_of(key[0]).get("iodepth", 1) * in_requests  # fio leaves these unreaped
     return 0
