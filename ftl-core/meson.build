@@ -20,6 +20,8 @@ core_dependencies = [
 ]
 core_includes = include_directories('.', 'include')
 
+text_decoder = files('support/text.c') # the replayer compiles it too
+
 # By layer, lowest first.
 libnvme_ftl = shared_library(
   'nvme-ftl',
@@ -30,6 +32,7 @@ libnvme_ftl = shared_library(
   'support/host_memory.c',
   'support/messages.c',
   'support/pool.c',
+  text_decoder,
   'support/values.c',
   'engine/arbiter.c',
   'engine/engine.c',
@@ -75,13 +78,11 @@ libnvme_ftl = shared_library(
   'host/pending.c',
   'host/staging.c',
   'host/trim_log.c',
-  'host/zone_requests.c',
   'host/zone_states.c',
   'config/config.c',
   'config/describe.c',
   'config/plugin.c',
   'config/profile.c',
-  'config/released.c',
   'config/resolve.c',
   'config/scaling.c',
   'stats/activity.c',
@@ -115,6 +116,7 @@ libnvme_ftl = shared_library(
   'image/state.c',
   'image/steady_cache.c',
   'image/stream.c',
+  'image/upgrade.c',
   'conformance/suite.c',
   'conformance/trial.c',
   'conformance/zone_model.c',

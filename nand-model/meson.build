@@ -9,7 +9,6 @@ nand_model = static_library(
   'support/module.c',
   'support/policy.c',
   'support/sparse_table.c',
-  'support/utf8.c',
   'array.c',
   'cell_time.c',
   'cells.c',

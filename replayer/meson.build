@@ -69,10 +69,10 @@ executable(
     'workload/workload.c',
     'workload/zoning.c',
   ),
-  include_directories: include_directories('.'),
+  text_decoder,
+  include_directories: include_directories('.', '../ftl-core'), # the latter for support/text.h
   dependencies: [
     nvme_ftl_dep,
-    nand_model_dep, # for support/utf8.h alone
     dependency('jansson'),
     dependency('libarchive'),
     dependency('libxxhash'),

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/config.h"
 
-#include "config/released.h"
 #include "host/host.h"
 #include "schemes/table.h"
 #include "space/free_blocks.h"
@@ -26,7 +25,7 @@ static void gather_keys(struct ftl_config *config)
     catalog_add(catalog, &config->given, &nand_module, offsetof(struct settings, nand));
     for (size_t index = 0; index < COUNT_OF(roots); index++)
         catalog_add(catalog, &config->given, roots[index], 0);
-    catalog_sort(catalog, released_keys);
+    catalog_group_by_section(catalog);
 }
 
 const struct option *config_assign(struct ftl_config *config, const char *key, const char *text,

@@ -5,7 +5,7 @@
 #include "support/memory.h"
 #include "support/messages.h"
 #include "support/numbers.h"
-#include "support/utf8.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <ini.h>
@@ -42,7 +42,7 @@ static const struct builtin_profile *find_builtin(const char *name)
 /* The length of the space at `text`, if any. Pasted text brings no-break and zero-width ones. */
 static size_t space_length(const char *text)
 {
-    static const char *const spaces[] = {" ", "\t", "\u00a0", "\u202f", "\u200b", "\ufeff", "\x1a"};
+    static const char *const spaces[] = {" ", "\t", "\u00a0", "\u202f", "\u200b", "\x1a"};
     for (size_t index = 0; index < COUNT_OF(spaces); index++) {
         if (strncmp(text, spaces[index], strlen(spaces[index])) == 0)
             return strlen(spaces[index]);
@@ -150,14 +150,14 @@ static size_t read_file(void *file, char *into, size_t room)
 }
 
 /* Returns whether the file is text of at most MAX_FILE_BYTES. */
-static bool read_text(FILE *file, char text[MAX_FILE_BYTES + UTF8_LEAST_ROOM + 1])
+static bool read_text(FILE *file, char text[MAX_FILE_BYTES + TEXT_LEAST_ROOM + 1])
 {
-    struct utf8_reader reader = {.read = read_file, .source = file};
+    struct text_reader reader = {.read = read_file, .source = file};
     size_t size = 0;
     ssize_t more = 1;
-    while (size <= MAX_FILE_BYTES && (more = utf8_read(&reader, text + size, UTF8_LEAST_ROOM)) > 0)
+    while (size <= MAX_FILE_BYTES && (more = text_read(&reader, text + size, TEXT_LEAST_ROOM)) > 0)
         size += (size_t)more;
-    utf8_close(&reader);
+    text_close(&reader);
     text[size] = '\0';
     return more == 0 && strlen(text) == size;
 }
@@ -193,13 +193,16 @@ static bool load_file(struct ftl_config *config, const char *path, ftl_error *er
     if (!file)
         return refuse(error, "cannot open the profile %.500s: %s.", path, strerror(errno));
 
-    char *text = allocate(1, MAX_FILE_BYTES + UTF8_LEAST_ROOM + 1);
+    char *text = allocate(1, MAX_FILE_BYTES + TEXT_LEAST_ROOM + 1);
     bool is_text = read_text(file, text);
     bool is_loaded;
     if (ferror(file))
         is_loaded = refuse(error, "cannot read the profile %.500s: %s.", path, strerror(errno));
     else if (!is_text)
-        is_loaded = refuse(error, "%.500s is not a profile, which is text of up to 1MiB.", path);
+        is_loaded = refuse(error,
+                           "%.500s is not a profile, which is up to 1MiB of UTF-8, or of UTF-16 "
+                           "with a byte-order mark.",
+                           path);
     else
         is_loaded =
             parse(config, text, path, error) || (is_of_a_peer(text) && refuse_peer(path, error));

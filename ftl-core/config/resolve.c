@@ -4,7 +4,6 @@
 #include "faults.h"
 #include "host/host.h"
 #include "schemes/table.h"
-#include "schemes/zoned/layout.h"
 #include "space/space.h"
 #include "support/host_memory.h"
 #include "support/messages.h"
@@ -27,7 +26,7 @@ static bool derive_units(struct settings *s, ftl_error *error)
     if (s->nand.page_bytes % s->lba_bytes)
         return refuse(error, "nand.page_size (%s) must be a multiple of host.lba_size (%s).",
                       SIZE_TEXT(s->nand.page_bytes), SIZE_TEXT(s->lba_bytes));
-    if (settings_are_zoned(s))
+    if (scheme_of(s)->zones)
         s->unit_bytes = s->lba_bytes;
     else if (s->unit_bytes == AUTO || !settings_use(s, &space_module))
         s->unit_bytes = s->nand.page_bytes;
@@ -40,7 +39,7 @@ static bool derive_units(struct settings *s, ftl_error *error)
     if (s->nand.pages % s->nand.one_shot_pages || s->nand.pages == s->nand.one_shot_pages)
         return refuse(error, "nand.pages must be a multiple of nand.one_shot_pages, and larger.");
     if (s->nand.one_shot_pages > 1 && (s->nand.copy_back || s->nand.partial_programs ||
-                                       !(settings_use(s, &space_module) || settings_are_zoned(s))))
+                                       !(settings_use(s, &space_module) || scheme_of(s)->zones)))
         return refuse(error, "nand.one_shot_pages above 1 needs a page-level scheme or zones, "
                              "nand.copy_back=off and nand.partial_programs=0.");
     uint64_t shot_bytes = s->nand.page_bytes * s->nand.one_shot_pages;
@@ -118,10 +117,11 @@ static bool derive(struct settings *settings, ftl_error *error)
 {
     struct policy_table *policies = policies_of(settings);
     const ftl_policy_type *map = policies->chosen[MAP_POLICY];
+    const struct zone_ops *zones = scheme_of(settings)->zones;
     settings->scheme_name = map ? map->name : scheme_of(settings)->name;
     if (!config_scale_blocks(settings, error) || !derive_units(settings, error) ||
         !derive_cells(settings, error) ||
-        !(settings_are_zoned(settings) ? zoned_derive_capacity : derive_capacity)(settings, error))
+        !(zones ? zones->derive_capacity : derive_capacity)(settings, error))
         return false;
     policies->facts[FTL_LOGICAL_UNITS] = settings->logical_units;
     policies->facts[FTL_PAGE_UNITS] = settings->units_per_page;

@@ -6,7 +6,7 @@
 #include "conformance/trial.h"
 #include "conformance/zone_model.h"
 #include "conformance/zone_trial.h"
-#include "schemes/zoned/layout.h"
+#include "schemes/table.h"
 #include "support/memory.h"
 #include "support/messages.h"
 
@@ -81,25 +81,27 @@ static void shrink(struct ftl_config *small, uint64_t *random)
 static void shrink_zones(struct ftl_config *small)
 {
     struct settings *given = &small->given;
-    struct zoned_keys *zoned = keys_of(given, &zoned_module);
+    uint64_t *dies = value_of(small, "zoned.dies");
     struct nand_part *part = &given->nand;
     part->page_bytes = KIB;
     cap(value_of(small, "host.atomic_write_size"), part->page_bytes);
     part->pages = 3 * part->one_shot_pages;
     given->buffer_bytes = 12 * part->page_bytes * part->one_shot_pages;
-    zoned->dies = zoned->dies == AUTO ? nand_die_count(part) : 1;
-    zoned->capacity_bytes = zoned->dies * part->planes * part->pages * part->page_bytes / 2 * 5 / 2;
-    zoned->capacity_bytes -= zoned->capacity_bytes % given->lba_bytes;
-    zoned->size_bytes = UINT64_C(1) << bits_to_count(zoned->capacity_bytes);
-    given->capacity_bytes = TRIAL_ZONES / 2 * zoned->size_bytes;
-    cap(&zoned->max_open, 2);
-    cap(&zoned->max_active, 4);
+    *dies = *dies == AUTO ? nand_die_count(part) : 1;
+    uint64_t capacity_bytes = *dies * part->planes * part->pages * part->page_bytes / 2 * 5 / 2;
+    capacity_bytes -= capacity_bytes % given->lba_bytes;
+    uint64_t size_bytes = UINT64_C(1) << bits_to_count(capacity_bytes);
+    *value_of(small, "zoned.capacity") = capacity_bytes;
+    *value_of(small, "zoned.size") = size_bytes;
+    given->capacity_bytes = TRIAL_ZONES / 2 * size_bytes;
+    cap(value_of(small, "zoned.max_open"), 2);
+    cap(value_of(small, "zoned.max_active"), 4);
 }
 
 /* The least spare is where GC has most to prove. */
 static bool fit(struct ftl_config *small, bool has_least_spare, ftl_error *error)
 {
-    if (settings_are_zoned(&small->given))
+    if (scheme_of(&small->given)->zones)
         return ftl_config_resolve(small, true, error);
     for (uint64_t blocks = LEAST_BLOCKS; blocks <= MOST_BLOCKS; blocks *= 2) {
         struct settings unused;
@@ -162,7 +164,7 @@ ftl_verdict ftl_conform(const ftl_config *config, uint64_t trial, const char *sc
     *small = *config;
     uint64_t random = trial;
     bool has_least_spare = trial % 3 != 1;
-    bool is_zoned = settings_are_zoned(&small->given);
+    bool is_zoned = scheme_of(&small->given)->zones != NULL;
     shrink(small, &random);
     if (is_zoned)
         shrink_zones(small);

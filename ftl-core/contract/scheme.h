@@ -11,6 +11,7 @@
 #include "contract/checkpoint.h"
 #include "contract/context.h"
 #include "contract/host_page.h"
+#include "contract/zone_ops.h"
 #include "nvme-ftl.h"
 
 /*
@@ -52,7 +53,7 @@ struct scheme_type {
     const char *name;
     const struct module *const *modules; /* whose keys it obeys, its own included */
     bool is_unphysical;                  /* a bound, which no real drive could reach */
-    bool is_zoned;                       /* the built-in one, which host/zones.h works with */
+    const struct zone_ops *zones;        /* NULL unless the host sees zones */
 
     /* Derives the scheme's own keys, and refuses what it cannot do. Spare is checked apart. */
     bool (*configure)(struct settings *settings, ftl_error *error);
@@ -77,6 +78,7 @@ struct scheme_type {
     bool (*commit)(struct scheme *scheme, struct host_page *page);
     bool (*lookup)(struct scheme *scheme, logical_address logical, struct access *access,
                    physical_address *found);
+    /* NULL if the scheme cannot: Write Zeroes then writes its units, as any write does. */
     bool (*unmap)(struct scheme *scheme, logical_address logical, struct access *access);
     void (*set_idle)(struct scheme *scheme, bool is_idle);
 
@@ -88,6 +90,15 @@ struct scheme_type {
     struct scheme_status (*status)(const struct scheme *scheme);
     /* Stops the program if an invariant is broken. Called when nothing is in flight. */
     void (*check)(struct scheme *scheme);
+
+    /*
+     * Optional, for a scheme in which a unit's address fixes its place in a page: the units from
+     * this one to that page's end. Writes then enter the buffer strictly in order, and a page is
+     * sealed at its end.
+     */
+    uint32_t (*units_to_page_end)(const struct scheme *scheme, logical_address logical);
+    /* Optional. Someone waits for the units below this sequence number, so hold none back. */
+    void (*hurry)(struct scheme *scheme, uint64_t sequence);
 
     /* Optional. The longest that it could hold up one write. */
     uint64_t (*worst_stall_ns)(const struct settings *settings);

@@ -170,7 +170,7 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
 {
     uint64_t latest_ns = drive->is_running ? engine_now(&drive->engine) : FTL_MAX_TIME_NS;
     if (((request->op > FTL_FORMAT || !knows_flags(drive, request)) &&
-         !drive_knows_zone_request(drive, request)) ||
+         !drive->host.commands.knows(request)) ||
         arrival_ns > latest_ns)
         return FTL_INVALID;
     if (drive->power.is_off)
@@ -191,16 +191,9 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
 
     if (__builtin_expect(request->op == FTL_FORMAT, false))
         power_erase_if_asked(drive, request);
-    ftl_request ranged;
-    if (drive->host.zones)
-        request = drive_range_zoned(drive, request, &ranged);
     ftl_request plain = *request;
-    if (plain.op == FTL_FLUSH || plain.op == FTL_FORMAT) {
-        plain.offset_bytes = 0;
-        plain.size_bytes = plain.op == FTL_FORMAT ? drive->settings->capacity_bytes : 0;
-    }
-    if (plain.op != FTL_READ && plain.op != FTL_WRITE)
-        plain.data = NULL;
+    if (plain.op > FTL_WRITE || plain.flags)
+        drive->host.commands.set_range(&drive->host, &plain);
     ftl_status status = validate(drive->settings, &plain);
     if (status != FTL_OK) {
         counters_add_refusal(&drive->stats, plain.op, flow);

@@ -74,16 +74,6 @@ void drive_note_placed(struct ftl_drive *drive, const struct request *request);
 
 /* zones.c */
 
-/* For a request whose operation or flags no other drive takes. */
-bool drive_knows_zone_request(const struct ftl_drive *drive, const ftl_request *request);
-
-/*
- * Returns the request, or in `room` a copy with the range that it has on a zoned drive. That of a
- * trim, or of one that should name a zone's start and does not, is empty, and so invalid.
- */
-const ftl_request *drive_range_zoned(const struct ftl_drive *drive, const ftl_request *request,
-                                     ftl_request *room);
-
 /* With timing off: what preconditioning and ftl_place() do to zones. */
 void drive_age_zones(struct ftl_drive *drive, bool is_steady, ftl_progress_fn *progress,
                      void *context);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /* What SMART reports. A device asks for some items after every event, so each costs only itself. */
 #include "drive/drive.h"
-#include "host/zones.h"
 #include "media/bad_blocks.h"
 
 static uint64_t used_bytes(const struct ftl_drive *drive)
@@ -77,9 +76,7 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
     case FTL_HEALTH_READ_RETRIES:
         return flash->array.read_retries;
     case FTL_HEALTH_ALLOCATED_BYTES:
-        return (drive->host.zones ? drive->host.zones->written_units
-                                  : drive->host.trim_log.allocated.count) *
-               settings->unit_bytes;
+        return drive->host.commands.allocated_units(&drive->host) * settings->unit_bytes;
     case FTL_HEALTH_PROTECTED_CUTS:
         return health->protected_cuts;
     case FTL_HEALTH_LOSSY_CUTS:

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "drive/power.h"
 
-#include "host/zones.h"
 #include "stats/phase_log.h"
 #include "support/fatal.h"
 #include "support/memory.h"
@@ -99,11 +98,11 @@ void power_skip_recovery(struct ftl_drive *drive)
 static void rebuild(struct ftl_drive *drive, struct recovered recovered)
 {
     drive->engine.is_timed = false;
-    if (!drive->host.zones)
+    if (recovered.l2p)
         trim_log_recover(&drive->host.trim_log, recovered.l2p);
     drive->scheme->type->recover(drive->scheme, &recovered);
-    if (drive->host.zones)
-        zones_recover(drive->host.zones);
+    if (drive->host.commands.on_recovered)
+        drive->host.commands.on_recovered(&drive->host);
     drive->engine.is_timed = true;
     table_destroy(recovered.l2p);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* What each kind of request does to the drive's contents, and the reads that this takes. */
 #include "faults.h"
-#include "host/zones.h"
+#include "host/host.h"
 
 #include <string.h>
 
@@ -55,7 +55,7 @@ static bool find_version(struct request *request, logical_address logical, struc
         return true;
 
     const struct pending_unit *pending = pending_find(&host->pending, logical);
-    if (pending && (!host->zones || zones_hold(host->zones, logical))) {
+    if (pending && (!host->commands.holds || host->commands.holds(host, logical))) {
         *version = (struct version){PENDING, pending->version.record.contents, NOWHERE,
                                     op_recall(pending->filled)};
         return true;
@@ -129,8 +129,8 @@ OFF_THE_HOT_PATH static void commit_what_was_read(struct request *request)
         else if (pending)
             safe_below = max_u64(safe_below, pending->version.record.sequence + 1);
     }
-    if (host->zones && safe_below)
-        zoned_hurry(host->zones->ftl, host->pending.next_sequence);
+    if (host->scheme->type->hurry && safe_below)
+        host->scheme->type->hurry(host->scheme, host->pending.next_sequence);
     request->barrier.task = &request->task;
     buffer_await_older(&host->buffer, &request->barrier, safe_below);
     if (found_trim)
@@ -237,7 +237,7 @@ static bool write_or_trim(struct request *request)
         if (bytes < unit_bytes) {
             if (!write_part_of_unit(request, piece))
                 return false;
-        } else if (request->given.op == FTL_WRITE) {
+        } else if (request_writes_units(request)) {
             add_unit(request, piece, piece.data, NULL);
         } else {
             uint64_t units = (end_of(request) - request->cursor_bytes) / unit_bytes;

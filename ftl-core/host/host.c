@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/host.h"
 
-#include "host/zones.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -70,13 +69,7 @@ OFF_THE_HOT_PATH struct op *host_look_up_further(struct request *request)
 /* Cores take equal times, so requests leave them in the order of admission. */
 HOT_PATH static void on_decoded(struct task *task)
 {
-    order_add(CONTAINER_OF(task, struct request, task), NULL);
-}
-
-HOT_PATH static void on_decoded_with_zones(struct task *task)
-{
-    struct request *request = CONTAINER_OF(task, struct request, task);
-    order_add(request, request->host->zones);
+    order_add(CONTAINER_OF(task, struct request, task));
 }
 
 static void admit(struct request *request)
@@ -94,8 +87,7 @@ void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_n
 {
     struct request *request = pool_take(&host->requests);
     uint64_t owner = engine_new_owner(host->engine, flow);
-    request->task =
-        (struct task){.run = host->on_decoded, .owner = owner, .ledger = &request->ledger};
+    request->task = (struct task){.run = on_decoded, .owner = owner, .ledger = &request->ledger};
     request->host = host;
     request->given = *given;
     request->arrival_ns = arrival_ns;
@@ -125,6 +117,30 @@ void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_n
     admit(request);
 }
 
+static bool knows_no_more(const ftl_request *request)
+{
+    (void)request;
+    return false;
+}
+
+static void set_range(const struct host *host, ftl_request *request)
+{
+    if (request->op == FTL_FLUSH || request->op == FTL_FORMAT) {
+        request->offset_bytes = 0;
+        request->size_bytes = request->op == FTL_FORMAT ? host->settings->capacity_bytes : 0;
+    }
+    if (request->op != FTL_READ && request->op != FTL_WRITE)
+        request->data = NULL;
+}
+
+static uint64_t allocated_units(const struct host *host)
+{
+    return host->trim_log.allocated.count;
+}
+
+const struct command_set nvm_command_set = {knows_no_more, set_range, order_enter,
+                                            .allocated_units = allocated_units};
+
 void host_init(struct host *host, struct scheme *scheme, const struct power_state *power,
                request_done_fn *on_done)
 {
@@ -152,8 +168,8 @@ void host_init(struct host *host, struct scheme *scheme, const struct power_stat
     arbitration_init(&host->outside, host->keys.arbitration, &host->counters->contests);
     order_init(host);
     list_init(&host->writers);
-    host->zones = zones_create(host);
-    host->on_decoded = host->zones ? on_decoded_with_zones : on_decoded;
+    host->commands = nvm_command_set;
+    zones_create(host);
 }
 
 void host_destroy(struct host *host)

@@ -58,14 +58,14 @@ struct request {
     uint64_t cursor_bytes; /* how far it has been applied */
     uint8_t handle;        /* of FDP */
     bool found_data;
-    /* It must not reach flash before older writes: it has copied part of an atomic one, or its zone
-     * has taken the place of theirs. */
+    /* It must not reach flash before older writes, since it has copied part of an atomic one. */
     bool awaits_older;
     bool is_aborted;
     ftl_status status;
     uint64_t failed_offset_bytes;
     struct pending_unit *to_stage, *last_to_stage;
     uint32_t chunk_units; /* at the head of `to_stage`, and across the link already */
+    bool chunk_ends_page; /* by the scheme's units_to_page_end() */
     struct slot_claim claim;
     struct barrier barrier;
 };
@@ -75,21 +75,11 @@ static inline bool request_has_begun(const struct request *request)
     return request->cursor_bytes > request->given.offset_bytes;
 }
 
-/* Puts a unit at the end of those to stage. */
+/* Appends a unit to those that the request has yet to stage. */
 static inline void request_add_unit(struct request *request, struct pending_unit *unit)
 {
     *(request->to_stage ? &request->last_to_stage->next_to_stage : &request->to_stage) = unit;
     request->last_to_stage = unit;
-}
-
-/* Takes the first of them, to be staged now. Its waiter, if any, gains a wait. */
-static inline struct pending_unit *request_take_unit(struct request *request)
-{
-    struct pending_unit *unit = request->to_stage;
-    request->to_stage = unit->next_to_stage;
-    if (unit->waiter)
-        unit->waiter->waits++;
-    return unit;
 }
 
 /* Calls `on_idle` once the drive has had no request for `delay_ns`. */
@@ -106,6 +96,26 @@ enum { TO_HOST, FROM_HOST };
 /* The request has left the drive, and `outstanding` no longer counts it. */
 typedef void request_done_fn(const struct request *request, const ftl_completion *completion);
 
+/*
+ * What differs between NVMe's command sets: the NVM one in host.c, and the Zoned Namespace one in
+ * zone_states.c. Both apply and stage a write by the same code.
+ */
+struct command_set {
+    /* Whether it takes a request whose operation or flags the NVM command set does not know. */
+    bool (*knows)(const ftl_request *request);
+    /* Gives a request, other than a read or write with no flag, the range that it acts on. */
+    void (*set_range)(const struct host *host, ftl_request *request);
+    /* Takes a decoded request, and sooner or later completes it. Most go to order_enter(). */
+    void (*enter)(struct request *request);
+    /* Optional. Whether a unit that is pending has not been discarded since. */
+    bool (*holds)(const struct host *host, logical_address logical);
+    /* Optional. The scheme has recovered. */
+    void (*on_recovered)(struct host *host);
+    uint64_t (*allocated_units)(const struct host *host);
+};
+
+extern const struct command_set nvm_command_set;
+
 struct host {
     const struct settings *settings;
     struct engine *engine;
@@ -119,8 +129,8 @@ struct host {
     struct pending pending;
     struct buffer buffer;
     struct trim_log trim_log;
-    struct zones *zones;                   /* or NULL */
-    void (*on_decoded)(struct task *task); /* one for each kind of drive, so that neither asks */
+    struct command_set commands;
+    struct zones *zones; /* the zoned command set's state, or NULL */
 
     struct pool requests;
     struct arbitration outside;
@@ -143,6 +153,13 @@ struct host {
 void host_init(struct host *host, struct scheme *scheme, const struct power_state *power,
                request_done_fn *on_done);
 void host_destroy(struct host *host);
+
+/* Whether the request puts each unit of its range in the buffer. */
+static inline bool request_writes_units(const struct request *request)
+{
+    return request->given.op == FTL_WRITE ||
+           (request->given.op == FTL_WRITE_ZEROES && !request->host->scheme->type->unmap);
+}
 
 /* The request is known to be valid. */
 void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_ns, uint64_t index,
@@ -167,8 +184,11 @@ void host_abort(struct host *host, const void *context, request_abort_fn *on_abo
 /* order.c */
 
 void order_init(struct host *host);
-/* Applies a request that has been decoded, now or when it can be, and then runs its task. */
-void order_add(struct request *request, struct zones *zones);
+/* Hands a decoded request to the command set, once the drive has power. */
+void order_add(struct request *request);
+
+/* Applies the request, now or when it can be, and then runs its task. */
+void order_enter(struct request *request);
 
 /* apply.c */
 
@@ -180,6 +200,32 @@ bool request_apply(struct request *request);
 
 /* Makes staging the next step of a request, other than a read, that has been applied. */
 void request_plan_staging(struct request *request);
+
+/* That step, as a task's `run`. It ends with request_end_staging(). */
+void request_stage(struct task *task);
+
+/* Whether the request may complete only once its effect would survive a power cut. */
+bool request_must_be_safe(const struct request *request);
+
+/* Queues the request among the writers. Unless it has the turn at once, its task gains a wait. */
+bool request_take_turn(struct request *request);
+
+/* Gives up the turn, if the request has it, and completes it once nothing else is awaited. */
+void request_end_staging(struct request *request);
+
+/* zone_states.c */
+
+/* If the scheme has zones, gives the host their states and their command set. */
+void zones_create(struct host *host);
+void zones_destroy(struct zones *zones);
+ftl_zone zones_report(const struct zones *zones, uint32_t zone);
+
+/*
+ * With timing off: writes zeroes until the zone holds `units`, and returns how many that took. Like
+ * the host's own write, it may be refused. The second empties the zone.
+ */
+uint32_t zones_fill(struct zones *zones, uint32_t zone, uint32_t units);
+void zones_reset(struct zones *zones, uint32_t zone);
 
 /* idle.c */
 

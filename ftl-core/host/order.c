@@ -6,7 +6,7 @@
  * pass it. Only those that depend on a request in the line queue behind it: they share a unit with
  * it and one of the two changes data, or they are a flush and it changes data.
  */
-#include "host/zones.h"
+#include "host/host.h"
 
 static bool changes_data(const struct request *request)
 {
@@ -82,7 +82,7 @@ OFF_THE_HOT_PATH static uint32_t count_blockers(const struct request *request)
 }
 
 /* A change is refused here or never, so that none is refused after a later one was taken. */
-static void enter(struct request *request)
+HOT_PATH void order_enter(struct request *request)
 {
     struct host *host = request->host;
     if (host->flash->cells.is_reserve_spent && changes_data(request))
@@ -105,19 +105,18 @@ static void resume(struct task *task)
          (request = LIST_FIRST(&host->awaiting_power, struct request, link));) {
         list_remove(&request->link);
         ledger_charge(&request->ledger, FTL_CAUSE_MAP, engine_now(host->engine));
-        if (!host->zones || !zones_take(host->zones, request))
-            enter(request);
+        host->commands.enter(request);
     }
 }
 
-void order_add(struct request *request, struct zones *zones)
+void order_add(struct request *request)
 {
     struct host *host = request->host;
     request->task.waits = 1; /* until all of it has been applied */
     if (power_is_out(host->power) || !list_is_empty(&host->awaiting_power))
         list_append(&host->awaiting_power, &request->link);
-    else if (!zones || !zones_take(zones, request))
-        enter(request);
+    else
+        host->commands.enter(request);
 }
 
 void order_init(struct host *host)

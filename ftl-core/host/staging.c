@@ -2,7 +2,7 @@
 /* After a request has been applied: its data crosses the link, and enters the buffer. */
 #include "host/host.h"
 
-static bool must_be_safe(const struct request *request)
+bool request_must_be_safe(const struct request *request)
 {
     const struct host *host = request->host;
     if (request->status != FTL_OK)
@@ -12,22 +12,29 @@ static bool must_be_safe(const struct request *request)
            (request->given.flags & FTL_NEXT_UNIT) || (is_asked && !host->buffer.keys->is_protected);
 }
 
-/* Data crosses the link a logical page at a time, so that programs start before all has come. */
+/* Data crosses the link a page at a time, so that programs start before all has come. */
 static struct op *fetch_chunk(struct request *request)
 {
     const struct settings *settings = request->host->settings;
+    const struct scheme *scheme = request->host->scheme;
     const ftl_request *given = &request->given;
     request->chunk_units = 1;
-    if (given->op != FTL_WRITE)
+    request->chunk_ends_page = false;
+    if (!request_writes_units(request))
         return NULL;
+
     uint64_t unit_bytes = settings->unit_bytes;
     uint32_t first = request->to_stage->version.record.logical.unit;
-    if (request->to_stage != request->last_to_stage) {
-        uint32_t to_page_end = settings->units_per_page - first % settings->units_per_page;
-        uint32_t left = request->last_to_stage->version.record.logical.unit + 1 - first;
+    uint32_t left = request->last_to_stage->version.record.logical.unit + 1 - first;
+    if (scheme->type->units_to_page_end) {
+        uint32_t to_page_end = scheme->type->units_to_page_end(scheme, (logical_address){first});
         request->chunk_units = (uint32_t)min_u64(to_page_end, left);
+        request->chunk_ends_page = to_page_end <= left;
+    } else if (left > 1) {
+        request->chunk_units =
+            (uint32_t)min_u64(settings->units_per_page - first % settings->units_per_page, left);
     }
-    if (!request->host->keys.link_bytes_per_second)
+    if (!request->host->keys.link_bytes_per_second || given->op != FTL_WRITE)
         return NULL;
     uint64_t end = (uint64_t)first + request->chunk_units;
     uint64_t bytes = min_u64(end * unit_bytes, given->offset_bytes + given->size_bytes) -
@@ -53,25 +60,39 @@ static void stage_chunk(struct request *request)
     for (; request->chunk_units > 0; request->chunk_units--) {
         if (request->to_stage->is_bound)
             keep_atom_together(request, chunk_units);
-        struct pending_unit *unit = request_take_unit(request);
+        struct pending_unit *unit = request->to_stage;
+        request->to_stage = unit->next_to_stage;
+        if (unit->waiter)
+            unit->waiter->waits++;
         unit->has_slot = buffer->slots > 0;
-        buffer_stage(buffer, unit);
+        if (request->chunk_ends_page && request->chunk_units == 1)
+            buffer_stage_last(buffer, unit);
+        else
+            buffer_stage(buffer, unit);
     }
     buffer_end_batch(buffer);
 }
 
 /*
  * Writers take turns, from their first chunk until their last is on its way. Otherwise the chunks
- * of a sequential stream would reach the scheme shuffled, and look like random writes.
+ * of a sequential stream would reach the scheme shuffled, and look like random writes. Where the
+ * order is strict, a writer queues as it is applied, and keeps its turn until all is in the buffer.
  */
-static bool take_turn(struct request *request)
+static bool keeps_strict_order(const struct host *host)
+{
+    return host->scheme->type->units_to_page_end != NULL;
+}
+
+bool request_take_turn(struct request *request)
 {
     struct host *host = request->host;
     if (!host->writer)
         host->writer = request;
-    if (host->writer != request)
-        list_append(&host->writers, &request->link);
-    return host->writer == request;
+    if (host->writer == request)
+        return true;
+    list_append(&host->writers, &request->link);
+    request->task.waits++;
+    return false;
 }
 
 /* The next writer waited for whatever held this one up. */
@@ -82,6 +103,9 @@ static void pass_turn(struct request *request)
     struct request *next = host->writer = LIST_FIRST(&host->writers, struct request, link);
     if (!next)
         return;
+    list_remove(&next->link);
+    if (--next->task.waits > 0)
+        return;
     const uint64_t *spent_ns = request->ledger.ns;
     const uint64_t weights[CAUSES] = {
         [FTL_CAUSE_LINK] = spent_ns[FTL_CAUSE_LINK],
@@ -89,8 +113,10 @@ static void pass_turn(struct request *request)
         [FTL_CAUSE_GC] = spent_ns[FTL_CAUSE_GC],
         [FTL_CAUSE_MAP] = spent_ns[FTL_CAUSE_MAP],
     };
-    list_remove(&next->link);
-    ledger_share(&next->ledger, weights, FTL_CAUSE_LINK, engine_now(engine));
+    if (keeps_strict_order(host))
+        ledger_share_as_other(&next->ledger, &request->ledger, engine_now(engine));
+    else
+        ledger_share(&next->ledger, weights, FTL_CAUSE_LINK, engine_now(engine));
     task_schedule(engine, &next->task);
 }
 
@@ -99,9 +125,11 @@ static bool bring_chunk(struct request *request)
 {
     if (!request->host->writer && request->to_stage == request->last_to_stage)
         return !task_wait(&request->task, fetch_chunk(request)); /* one unit needs no turn */
-    if (!take_turn(request))
+    if (!request_take_turn(request))
         return false;
     struct op *transfer = fetch_chunk(request);
+    if (keeps_strict_order(request->host))
+        return !task_wait(&request->task, transfer);
     const struct pending_unit *last = request->to_stage;
     for (uint32_t more = request->chunk_units - 1; more > 0; more--)
         last = last->next_to_stage;
@@ -110,7 +138,15 @@ static bool bring_chunk(struct request *request)
     return !task_wait(&request->task, transfer);
 }
 
-HOT_PATH static void stage(struct task *task)
+void request_end_staging(struct request *request)
+{
+    if (request->host->writer == request)
+        pass_turn(request);
+    if (--request->until_safe.waits == 0)
+        host_complete(request);
+}
+
+HOT_PATH void request_stage(struct task *task)
 {
     struct request *request = CONTAINER_OF(task, struct request, task);
     struct host *host = request->host;
@@ -124,23 +160,24 @@ HOT_PATH static void stage(struct task *task)
         stage_chunk(request);
     }
     buffer_seal_urgent(buffer);
-    if (request->given.op != FTL_WRITE && must_be_safe(request)) {
+    if (!request_writes_units(request) && request_must_be_safe(request)) {
         request->barrier.task = &request->until_safe;
         buffer_await_all(buffer, &request->barrier);
         trim_log_sync(&host->trim_log, &request->until_safe);
     }
-    if (--request->until_safe.waits == 0)
-        host_complete(request);
+    request_end_staging(request);
 }
 
 void request_plan_staging(struct request *request)
 {
-    request->task.run = stage;
+    request->task.run = request_stage;
+    if (keeps_strict_order(request->host) && request->to_stage)
+        request_take_turn(request);
     if (request->awaits_older) {
         request->barrier.task = &request->task;
         buffer_await_older(&request->host->buffer, &request->barrier, request->to_stage->age);
     }
-    if (request->given.op != FTL_WRITE || !must_be_safe(request))
+    if (!request_writes_units(request) || !request_must_be_safe(request))
         return;
     for (struct pending_unit *unit = request->to_stage; unit; unit = unit->next_to_stage)
         unit->waiter = &request->until_safe;

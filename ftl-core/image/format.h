@@ -13,7 +13,7 @@
 #include "image/stream.h"
 
 #define IMAGE_MAGIC "nvme-ftl image\n"
-#define IMAGE_VERSION 2 /* the newest that can be read */
+#define IMAGE_VERSION 3 /* the format that is written, and the newest that can be read */
 #define IMAGE_ALIGNMENT 4096
 #define MAX_KEYS_BYTES 16384
 
@@ -33,7 +33,7 @@ static inline uint64_t image_area_bytes(const struct image_header *header)
     return (header->contents_offset - IMAGE_ALIGNMENT) / 2;
 }
 
-/* In format 2, the state is a row of sections, each behind one of these. */
+/* The state is a row of sections, each behind one of these. */
 struct section_header {
     char tag[8]; /* padded with zeroes */
     uint64_t flags, bytes;
@@ -52,11 +52,10 @@ struct image_state {
 
 /* sections.c */
 
-/* Of the state, in any format. */
+/* The room that the state may need. */
 uint64_t sections_most_bytes(const struct settings *settings);
 
-/* Writes the oldest format that can hold the drive, and returns its number. */
-uint32_t sections_write(struct file_stream *stream, struct image_state *state);
+void sections_write(struct file_stream *stream, struct image_state *state);
 
 /* Into a new drive, whose keys must match. Its messages complete "the image FILE ...". */
 bool sections_read(struct file_stream *stream, const struct image_header *header,
@@ -75,13 +74,20 @@ int header_commit(int fd, struct image_header *header);
 
 /* keys.c */
 
-/* Format 1 has the keys of the first release. Later ones are saved only where they matter. */
-void keys_write_released(struct file_stream *stream, struct image_state *state);
-void keys_write_later(struct file_stream *stream, struct image_state *state);
-bool keys_has_later(const struct ftl_drive *drive);
+void keys_write(struct file_stream *stream, struct image_state *state);
 
-/* For either. Keys that an image lacks keep their fallbacks. */
+/* Keys that an image lacks keep their fallbacks. */
 bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
+
+/* Whether the stored keys agree with the drive's on all that shapes the flash. */
+bool keys_match(struct ftl_config *stored, const struct ftl_config *config, ftl_error *error);
+
+/* Notes the keys that the drive has from its image alone, and that a run could change. */
+void keys_announce(struct ftl_drive *drive);
+
+/* upgrade.c */
+
+bool format_1_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
 
 /*
  * A profile may gain a key that shapes the flash after images were made with it. This turns off
@@ -89,12 +95,6 @@ bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error 
  * one.
  */
 bool keys_follow_image(struct ftl_config *config, const struct ftl_config *stored);
-
-/* Whether the stored keys agree with the drive's on all that shapes the flash. */
-bool keys_match(struct ftl_config *stored, const struct ftl_config *config, ftl_error *error);
-
-/* Notes the keys that the drive has from its image alone, and that a run could change. */
-void keys_announce(struct ftl_drive *drive);
 
 /* policies.c */
 

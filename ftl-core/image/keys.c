@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* The drive's keys in an image, as lines of "section.key=value". */
-#include "config/released.h"
 #include "image/format.h"
 #include "support/fatal.h"
 #include "support/memory.h"
@@ -10,15 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static bool is_released(const struct option *option)
-{
-    for (const char *const *key = released_keys; *key; key++) {
-        if (strcmp(*key, option->key) == 0)
-            return true;
-    }
-    return false;
-}
-
 /* What shapes the flash is stored as resolved, so that a later release's `auto` cannot change it.
  */
 static uint64_t stored_value(const struct ftl_config *config, const struct option *row)
@@ -27,42 +17,13 @@ static uint64_t stored_value(const struct ftl_config *config, const struct optio
     return option_get(row, is_resolved ? &config->resolved : &config->given);
 }
 
-/*
- * A reader takes a missing key's fallback, which must not come to reshape the flash. A key at 0 is
- * off, as it was before it existed.
- */
-static bool matters(const struct ftl_config *config, const struct option *row)
+void keys_write(struct file_stream *stream, struct image_state *state)
 {
-    if (row->owner && !policy_is_chosen(&config->given, row->owner))
-        return false;
-    uint64_t fallback;
-    ftl_error error;
-    ENSURE(option_parse(row, row->fallback, &fallback, &error));
-    return stored_value(config, row) != fallback ||
-           (row->is_fixed && fallback != 0 &&
-            !catalog_why_unused(&config->catalog, row, &config->resolved));
-}
-
-static bool is_saved(const struct ftl_config *config, const struct option *row, bool as_later)
-{
-    return is_released(row) ? !as_later : as_later && matters(config, row);
-}
-
-bool keys_has_later(const struct ftl_drive *drive)
-{
-    FOR_EACH_KEY (row, &drive->config.catalog) {
-        if (is_saved(&drive->config, row, true))
-            return true;
-    }
-    return false;
-}
-
-static void write_keys(struct file_stream *stream, const struct ftl_config *config, bool as_later)
-{
+    const struct ftl_config *config = &state->drive->config;
     char *text = allocate(1, MAX_KEYS_BYTES);
     uint32_t length = 0;
     FOR_EACH_KEY (row, &config->catalog) {
-        if (is_saved(config, row, as_later))
+        if (!row->owner || policy_is_chosen(&config->given, row->owner))
             length +=
                 (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
                                    option_format(row, stored_value(config, row)).text);
@@ -71,16 +32,6 @@ static void write_keys(struct file_stream *stream, const struct ftl_config *conf
     stream_transfer(stream, &length, sizeof length);
     stream_transfer(stream, text, length);
     free(text);
-}
-
-void keys_write_released(struct file_stream *stream, struct image_state *state)
-{
-    write_keys(stream, &state->drive->config, false);
-}
-
-void keys_write_later(struct file_stream *stream, struct image_state *state)
-{
-    write_keys(stream, &state->drive->config, true);
 }
 
 bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error *error)
@@ -100,27 +51,6 @@ bool keys_read(struct file_stream *stream, struct image_state *state, ftl_error 
     if (!is_valid)
         message_prepend(error, "needs a newer release of nvme-ftl: ");
     return is_valid;
-}
-
-bool keys_follow_image(struct ftl_config *config, const struct ftl_config *stored)
-{
-    bool is_changed = false;
-    FOR_EACH_KEY (row, &config->catalog) {
-        if (!row->is_fixed || is_released(row) || row->owner || config_was_set(config, row) ||
-            option_get(row, &stored->given) != 0 || option_get(row, &config->given) == 0)
-            continue;
-        option_put(row, &config->given, 0);
-        is_changed = true;
-    }
-    const struct option *scale = catalog_find(&config->catalog, "ftl.full_capacity");
-    if (config->given.full_capacity_bytes && !stored->given.full_capacity_bytes &&
-        !config_was_set(config, scale)) {
-        config->given.full_capacity_bytes = 0;
-        config->given.nand.pages = stored->given.nand.pages;
-        is_changed = true;
-    }
-    catalog_choose(&config->catalog, &config->given);
-    return is_changed;
 }
 
 static const struct option *first_mismatch(const struct settings *stored,

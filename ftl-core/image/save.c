@@ -52,6 +52,7 @@ static int write_image(struct image *image, struct ftl_drive *drive,
 {
 
     struct image_header header = {
+        .version = IMAGE_VERSION,
         .is_clean = checkpoint != NULL,
         .state_offset = other_area(&image->header),
         .contents_offset = image->header.contents_offset,
@@ -60,7 +61,7 @@ static int write_image(struct image *image, struct ftl_drive *drive,
         stream_open(image->fd, true, header.state_offset, image_area_bytes(&header));
     struct image_state from = {.drive = drive, .checkpoint = checkpoint};
     from.slots = slots;
-    header.version = sections_write(&state, &from);
+    sections_write(&state, &from);
     header.state_checksum = stream_close(&state);
     header.state_bytes = state.offset - header.state_offset;
     header.file_bytes = state.offset;

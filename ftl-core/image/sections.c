@@ -1,10 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The sections of an image's state. A feature with something to keep adds a row to the table.
- *
- * Format 1 is the sections that every drive has, in order and with no headers. It is written for as
- * long as a drive needs no other, so that older releases can open the image.
- */
+/* The sections of an image's state. A feature with something to keep adds a row to the table. */
 #include "image/format.h"
 #include "support/messages.h"
 
@@ -14,10 +9,10 @@ struct section {
     char tag[sizeof(struct section_header){0}.tag];
     uint64_t flags;
     bool holds_keys;                                  /* these come first */
-    bool (*is_needed)(const struct ftl_drive *drive); /* NULL for the sections of format 1 */
+    bool (*is_needed)(const struct ftl_drive *drive); /* NULL if every image has it */
     /* Room is set aside when an image is made, so this may depend on fixed keys only. */
     uint64_t (*most_bytes)(const struct settings *settings);
-    /* Called twice in format 2, first to learn its length. */
+    /* Called twice, first to learn its length. NULL for a section that is only read. */
     void (*write)(struct file_stream *stream, struct image_state *state);
     bool (*read)(struct file_stream *stream, struct image_state *state, ftl_error *error);
 };
@@ -25,9 +20,8 @@ struct section {
 static const struct section sections[] = {
     {"plugins", .holds_keys = true, .is_needed = plugins_are_needed, .write = plugins_write,
      .read = plugins_read},
-    {"keys", .holds_keys = true, .write = keys_write_released, .read = keys_read},
-    {"morekeys", .holds_keys = true, .is_needed = keys_has_later, .write = keys_write_later,
-     .read = keys_read},
+    {"keys", .holds_keys = true, .write = keys_write, .read = keys_read},
+    {"morekeys", .holds_keys = true, .read = keys_read}, /* format 2 had its keys in two parts */
     {"totals", .most_bytes = totals_most_bytes, .write = totals_write, .read = totals_read},
     {"blocks", .most_bytes = blocks_most_bytes, .write = blocks_write, .read = blocks_read},
     {"policies", .is_needed = policies_are_needed, .most_bytes = policies_most_bytes,
@@ -40,7 +34,7 @@ static const struct section sections[] = {
 
 #define END_OF_SECTIONS (sections + COUNT_OF(sections))
 
-/* The keys take about a quarter of their room, which leaves enough for the headers. */
+/* The keys take at most half of their room, which leaves enough for the headers. */
 uint64_t sections_most_bytes(const struct settings *settings)
 {
     uint64_t bytes = MAX_KEYS_BYTES;
@@ -59,19 +53,14 @@ static void write_header(struct file_stream *stream, const struct section *secti
     stream_transfer(stream, &header, sizeof header);
 }
 
-uint32_t sections_write(struct file_stream *stream, struct image_state *state)
+void sections_write(struct file_stream *stream, struct image_state *state)
 {
-    bool is_tagged = false;
-    for (const struct section *section = sections; section < END_OF_SECTIONS; section++)
-        is_tagged |= section->is_needed && section->is_needed(state->drive);
     for (const struct section *section = sections; section < END_OF_SECTIONS; section++) {
-        if (section->is_needed && !section->is_needed(state->drive))
+        if (!section->write || (section->is_needed && !section->is_needed(state->drive)))
             continue;
-        if (is_tagged)
-            write_header(stream, section, state);
+        write_header(stream, section, state);
         section->write(stream, state);
     }
-    return is_tagged ? 2 : 1;
 }
 
 struct reading {
@@ -96,7 +85,7 @@ static bool refuse_order(const struct reading *reading)
 static bool may_come_next(const struct reading *reading, const struct section *section)
 {
     const struct section *passed = reading->next;
-    while (passed < section && passed->is_needed)
+    while (passed < section && (passed->is_needed || !passed->write))
         passed++;
     return passed == section;
 }
@@ -144,13 +133,8 @@ bool sections_read(struct file_stream *stream, const struct image_header *header
                    struct image_state *state, ftl_error *error)
 {
     struct reading reading = {stream, state, error, sections, false};
-    if (header->version == 1) {
-        for (const struct section *section = sections; section < END_OF_SECTIONS; section++) {
-            if (!section->is_needed && !read_section(&reading, section))
-                return false;
-        }
-        return true;
-    }
+    if (header->version == 1)
+        return format_1_read(stream, state, error);
     while (stream->position < header->state_bytes && !has_all_wanted(&reading)) {
         if (!read_tagged(&reading, header->state_bytes))
             return false;

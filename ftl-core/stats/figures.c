@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /* The drive's own figures, and the gathering of all. result.json and the log page are both made
  * from this. */
-#include "config/released.h"
 #include "media/bad_blocks.h"
 #include "stats/counters.h"
 #include "support/memory.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static uint64_t virtual_ns(const struct counters *counters)
 {
@@ -183,32 +181,6 @@ static void put_policies(struct figures *out, const struct stats *stats)
     }
 }
 
-static bool matches(const char *name, const char *released)
-{
-    size_t length = strlen(released);
-    return strncmp(name, released, length + (released[length - 1] != '.')) == 0;
-}
-
-/* Released figures in their order, and then the others as they were put. */
-static void sort(struct figures *figures)
-{
-    struct figure *sorted = allocate(figures->count, sizeof *sorted);
-    bool *is_taken = allocate(figures->count, sizeof *is_taken);
-    for (size_t rank = 0, count = 0; count < figures->count; rank++) {
-        for (size_t index = 0; index < figures->count; index++) {
-            if (is_taken[index] || (released_figures[rank] &&
-                                    !matches(figures->all[index].name, released_figures[rank])))
-                continue;
-            is_taken[index] = true;
-            sorted[count++] = figures->all[index];
-        }
-    }
-    free(is_taken);
-    free(figures->all);
-    figures->all = sorted;
-    figures->capacity = figures->count;
-}
-
 struct figures stats_figures(const struct stats *stats, const struct recovery_log *recovery)
 {
     const struct host *host = stats->host;
@@ -232,6 +204,5 @@ struct figures stats_figures(const struct stats *stats, const struct recovery_lo
             module->report(&out, counters_of(&stats->modules, module), host->settings);
     }
     put_policies(&out, stats);
-    sort(&out);
     return out;
 }

@@ -127,16 +127,9 @@ static void move_up(struct catalog *catalog, size_t from, size_t to)
     catalog->modules[to] = module;
 }
 
-void catalog_sort(struct catalog *catalog, const char *const *names)
+void catalog_group_by_section(struct catalog *catalog)
 {
-    size_t sorted = 0;
-    for (; names[sorted]; sorted++) {
-        const struct option *option = catalog_find(catalog, names[sorted]);
-        if (!option)
-            fatal_bug("no module declares the released key %s", names[sorted]);
-        move_up(catalog, (size_t)(option - catalog->options), sorted);
-    }
-    for (; sorted < catalog->count; sorted++) {
+    for (size_t sorted = 0; sorted < catalog->count; sorted++) {
         const char *key = catalog->options[sorted].key;
         size_t place = sorted;
         while (place > 0 &&

@@ -32,8 +32,8 @@ struct policy_place *catalog_add_policy(struct catalog *catalog, struct settings
                                         const ftl_policy_type *type);
 struct option *catalog_chooser(const struct catalog *catalog, enum policy_kind kind);
 
-/* Puts the named keys first, in that order. Any other goes last in its section. */
-void catalog_sort(struct catalog *catalog, const char *const *names);
+/* Makes the keys of each section adjacent. They keep the order of their declarations. */
+void catalog_group_by_section(struct catalog *catalog);
 
 /* Works out which modules are in use. Call it whenever a choice has changed. */
 void catalog_choose(const struct catalog *catalog, struct settings *settings);

@@ -37,10 +37,10 @@ static size_t read_bytes(void *context, char *into, size_t room)
 /* Appends at most half a buffer of text. Returns false at the end of the file. */
 static bool read_text(line_reader *self)
 {
-    ssize_t length = utf8_read(&self->text, self->filled, LINES_BUFFER_BYTES / 2 - 1);
+    ssize_t length = text_read(&self->text, self->filled, LINES_BUFFER_BYTES / 2 - 1);
 
     if (length < 0)
-        refuse_coming_line(self, "the UTF-16 or UTF-32 text is damaged or cut short");
+        refuse_coming_line(self, "the UTF-16 text is damaged or cut short");
     self->filled += length;
     return length > 0;
 }
@@ -83,7 +83,7 @@ char *lines_refill(line_reader *self)
 
 void lines_close(line_reader *self)
 {
-    utf8_close(&self->text);
+    text_close(&self->text);
     unpack_close(self->bytes);
     free(self);
 }

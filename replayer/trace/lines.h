@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "report.h"
-#include "support/utf8.h"
+#include "support/text.h"
 #include "unpack.h"
 
 enum {
@@ -30,7 +30,7 @@ typedef struct line_reader {
     char terminator;
     position at;
     unpacker *bytes;
-    struct utf8_reader text;
+    struct text_reader text;
     char buffer[LINES_BUFFER_BYTES + LINES_PADDING_BYTES];
 } line_reader;
 

@@ -5,11 +5,11 @@
 
 static const char separators[] = " \t,;|";
 
-/* The length of a byte-order mark, an unusual space or DOS's end-of-file mark; or 0. */
+/* The length of an unusual space or of DOS's end-of-file mark; or 0. */
 static size_t invisible_length(const char *at)
 {
     static const char *const marks[] = {
-        "\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x8b", "\x1a", "\f", "\r",
+        "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x8b", "\x1a", "\f", "\r",
     };
 
     if (*at >= ' ' && *at <= '~')

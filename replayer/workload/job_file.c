@@ -142,14 +142,12 @@ static void add_word(reader *self, char *text, const line_reader *lines)
 // NOLINTNEXTLINE(misc-no-recursion): includes nest, to a limit
 static void read_file(reader *self, const char *path, unsigned nesting)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf", include[] = "include ";
+    static const char include[] = "include ";
     line_reader *lines = lines_open(unpack_open(path, path), path);
 
     for (text_line line; lines_next(lines, &line);) {
         if (line.start + strlen(line.start) != line.end)
             refuse_at(&lines->at, "this is not text, so it is no job file");
-        if (!strncmp(line.start, byte_order_mark, strlen(byte_order_mark)))
-            line.start += strlen(byte_order_mark);
         line.start[strcspn(line.start, ";#")] = '\0';
         char *text = trimmed(line.start);
         if (!*text)

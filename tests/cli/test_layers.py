@@ -91,3 +91,42 @@ def test_the_architecture_page_lists_the_layers_from_the_top():
     page = (CHECKOUT / "docs/internals/architecture.md").read_text()
     listed = re.findall(r"^\| `([\w/-]+)/` \|", page, re.MULTILINE)
     assert listed == LAYERS[::-1]
+
+
+# What a write passes through, from its submission to the cells.
+WRITE_PATH = re.compile(r"nand-model/|ftl-core/(drive/drive\.c|(host|space|media|engine)/.*\.c)")
+ZONE_STATES = "ftl-core/host/zone_states.c"
+
+
+def zones_out_of_place(sources):
+    """Files that include the zoned scheme's headers, or on the write path ask about zones."""
+    return [
+        path
+        for path, text in sources.items()
+        if not path.startswith("ftl-core/schemes/zoned/")
+        and (
+            any("/zoned/" in name for name in includes(text))
+            or (
+                WRITE_PATH.match(path)
+                and path != ZONE_STATES
+                and re.search(r"(\.|->)zones\b|zoned", text.replace("zones_destroy(host->zones)", ""))
+            )
+        )
+    ]
+
+
+def test_zones_stay_behind_the_contract():
+    assert ZONE_STATES in SOURCES
+    assert zones_out_of_place(SOURCES) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "line"),
+    [
+        ("ftl-core/config/resolve.c", '#include "schemes/zoned/layout.h"'),
+        ("ftl-core/host/staging.c", "if (host->zones)"),
+        ("ftl-core/drive/drive.c", "if (scheme->type->zones)"),
+    ],
+)
+def test_a_zone_out_of_place_is_found(path, line):
+    assert zones_out_of_place({path: line}) == [path]

@@ -101,18 +101,11 @@ def test_a_file_of_results_has_every_field_that_it_had(stored, repeated, name):
     )
 
 
-def test_figures_and_columns_keep_their_order(stored, repeated):
-    def names(folder):
-        result = json.loads((folder / "results/trace/result.json").read_text())
-        return [name for name in flatten(result) if not name.startswith("drive.")]
-
+def test_a_comparison_has_every_column_that_it_had(stored, repeated):
     def columns(folder):
-        heading = (folder / "results/comparison/compare.csv").read_text().splitlines()[0]
-        return [name for name in heading.split(",") if not name.startswith("drive.")]
+        return set((folder / "results/comparison/compare.csv").read_text().split("\n")[0].split(","))
 
-    for listed in (names, columns):
-        then = listed(stored)
-        assert [name for name in listed(repeated) if name in then] == then
+    assert columns(stored) <= columns(repeated)
 
 
 def test_a_stored_result_is_a_baseline_that_passes_and_can_fail(stored):

@@ -62,7 +62,7 @@ SAVED_AS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "BOM": lambda text: "\ufeff" + text,
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 without BOM": lambda text: text.encode("utf-16-be"),
+    "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "title and header": lambda text: "Monday's run, 2024\n\nTime,Disk,Offset,Size,Type\n" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \t\n,,,\n"),
     "comments": lambda text: "# 1 2 3 4 5\n" + text.replace("\n", "\n# read 0 512\n"),

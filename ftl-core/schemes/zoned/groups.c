@@ -67,12 +67,16 @@ struct op *zone_program_next(struct zone *zone, physical_address address, uint32
     return flash_program(ftl->flash, address, units, actor, after);
 }
 
-uint32_t zoned_home(const struct zoned *ftl, uint32_t zone)
+/* A zone that is due for a reset is about to leave its dies. */
+enum zone_home zoned_home(const struct scheme *scheme, uint32_t zone)
 {
+    const struct zoned *ftl = (const struct zoned *)scheme;
     const struct zone *own = &ftl->zones[zone];
     for (struct list *link = own->jobs.next; link != &own->jobs; link = link->next) {
         if (CONTAINER_OF(link, struct zone_job, link)->step >= JOB_RESET)
-            return NO_GROUP;
+            return ZONE_HAS_NO_DIES;
     }
-    return own->group;
+    if (own->group == NO_GROUP)
+        return ZONE_HAS_NO_DIES;
+    return stripes_are_worn_out(&ftl->stripes, own->group) ? ZONE_ON_WORN_DIES : ZONE_ON_SOUND_DIES;
 }

@@ -169,13 +169,17 @@ static void expect(struct zoned *ftl, uint32_t zone, struct zone_job job)
         job.waiter->waits++;
 }
 
-void zoned_expect_finish(struct zoned *ftl, uint32_t zone, struct task *waiter)
+void zoned_expect_finish(struct scheme *scheme, uint32_t zone, bool was_full, struct task *waiter)
 {
+    struct zoned *ftl = (struct zoned *)scheme;
+    ftl->counters->finishes += !was_full;
     expect(ftl, zone, (struct zone_job){.step = JOB_FINISH, .waiter = waiter});
 }
 
-void zoned_expect_reset(struct zoned *ftl, uint32_t zone, uint32_t units, struct task *waiter)
+void zoned_expect_reset(struct scheme *scheme, uint32_t zone, uint32_t units, struct task *waiter)
 {
+    struct zoned *ftl = (struct zoned *)scheme;
+    ftl->counters->resets++;
     ftl->zones[zone].resets_due++;
     expect(ftl, zone, (struct zone_job){.step = JOB_RESET, .units = units, .waiter = waiter});
 }

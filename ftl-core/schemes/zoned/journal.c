@@ -209,10 +209,11 @@ static void write_owed_notes(struct task *task)
     }
 }
 
-void zoned_retire(struct zoned *ftl, uint32_t zone, enum zone_flags flag)
+void zoned_retire(struct scheme *scheme, uint32_t zone, ftl_zone_state state)
 {
+    struct zoned *ftl = (struct zoned *)scheme;
     struct zone *own = &ftl->zones[zone];
-    own->flags |= flag;
+    own->flags |= state == FTL_ZONE_OFFLINE ? ZONE_IS_OFFLINE : ZONE_IS_READ_ONLY;
     if (!own->owes_note && ftl->journal.owed_notes++ == 0)
         task_schedule(ftl->flash->engine, &ftl->journal.note_writer);
     own->owes_note = true;

@@ -49,15 +49,10 @@ static inline uint32_t offset_in_zone(const struct zone_layout *layout, uint32_t
     return unit & ((1U << layout->size_shift) - 1);
 }
 
-static inline bool settings_are_zoned(const struct settings *settings)
-{
-    return settings_use(settings, &zoned_module);
-}
-
 /* Derives the zones' keys, and from them the capacity and nand.blocks; or refuses. */
 bool zoned_derive_capacity(struct settings *settings, ftl_error *error);
 
-/* Of settings that have been derived. */
+/* Call after zoned_derive_capacity(). */
 struct zone_layout zone_layout_of(const struct settings *settings);
 
 #endif

@@ -49,8 +49,9 @@ static void lose_patience(struct timer *timer)
     task_schedule(zone->ftl->flash->engine, &zone->task);
 }
 
-void zoned_hurry(struct zoned *ftl, uint64_t sequence)
+void zoned_hurry(struct scheme *scheme, uint64_t sequence)
 {
+    struct zoned *ftl = (struct zoned *)scheme;
     ftl->hurry_below = sequence;
     for (struct zone *zone; (zone = LIST_FIRST(&ftl->gathering, struct zone, gathering_link));) {
         timer_cancel(&ftl->flash->engine->events, &zone->patience);

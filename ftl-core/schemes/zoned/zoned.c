@@ -107,6 +107,14 @@ static uint32_t lane_of(const struct scheme *scheme, logical_address logical)
                : logical.unit >> ((const struct zoned *)scheme)->layout.size_shift;
 }
 
+static uint32_t units_to_page_end(const struct scheme *scheme, logical_address logical)
+{
+    const struct zoned *ftl = (const struct zoned *)scheme;
+    uint32_t per_page = ftl->flash->units_per_page;
+    uint32_t offset = offset_in_zone(&ftl->layout, logical.unit);
+    return (uint32_t)min_u64(per_page - offset % per_page, ftl->layout.capacity_units - offset);
+}
+
 static void set_idle(struct scheme *scheme, bool is_idle)
 {
     stripes_set_idle(&((struct zoned *)scheme)->stripes, is_idle);
@@ -172,10 +180,61 @@ static uint64_t host_bytes(const struct settings *settings)
            settings->nand.blocks * layout.groups * (sizeof(struct stripe) + sizeof(uint64_t));
 }
 
+static struct zone_rules rules(const struct scheme *scheme)
+{
+    const struct zoned *ftl = (const struct zoned *)scheme;
+    const struct zone_layout *layout = &ftl->layout;
+    return (struct zone_rules){
+        layout->zones,
+        layout->size_shift,
+        layout->capacity_units,
+        ftl->keys->max_open,
+        ftl->keys->max_active,
+        ftl->keys->write_ns,
+        ftl->keys->append_ns,
+        ftl->keys->command_ns,
+        layout->groups * divide_up(ftl->flash->settings->nand.blocks, layout->zone_stripes)};
+}
+
+static ftl_zone_state recovered_state(const struct scheme *scheme, uint32_t index, uint32_t *units)
+{
+    const struct zoned *ftl = (const struct zoned *)scheme;
+    const struct zone *zone = &ftl->zones[index];
+    *units = zone->placed_units + zone->tail_units;
+    bool is_full = (zone->flags & ZONE_IS_FINISHED) || *units == ftl->layout.capacity_units;
+    return zone->flags & ZONE_IS_OFFLINE     ? FTL_ZONE_OFFLINE
+           : zone->flags & ZONE_IS_READ_ONLY ? FTL_ZONE_READ_ONLY
+           : is_full                         ? FTL_ZONE_FULL
+           : *units > 0                      ? FTL_ZONE_CLOSED
+                                             : FTL_ZONE_EMPTY;
+}
+
+static uint64_t sound_room(const struct scheme *scheme)
+{
+    const struct zoned *ftl = (const struct zoned *)scheme;
+    uint64_t room = 0;
+    for (uint32_t group = 0; group < ftl->layout.groups; group++)
+        room += stripes_are_worn_out(&ftl->stripes, group) ? 0 : ftl->layout.zones_per_group;
+    return room;
+}
+
+/* A reserve block is taken some time before it replaces another, so both are counted. */
+static uint64_t wear_events(const struct scheme *scheme)
+{
+    const struct zoned *ftl = (const struct zoned *)scheme;
+    return ftl->flash->cells.most_reserve_taken + ftl->flash->cells.bad_blocks +
+           ftl->worn_placements;
+}
+
+static const struct zone_ops zone_ops = {
+    zoned_derive_capacity, rules,      zoned_expect_finish, zoned_expect_reset, zoned_retire,
+    recovered_state,       zoned_home, sound_room,          wear_events,
+};
+
 const struct scheme_type zoned_scheme = {
     .name = "zoned",
     .modules = MODULES(&zoned_module),
-    .is_zoned = true,
+    .zones = &zone_ops,
     .configure = configure,
     .max_logical_units = max_logical_units,
     .host_bytes = host_bytes,
@@ -185,6 +244,8 @@ const struct scheme_type zoned_scheme = {
     .write = write,
     .lookup = lookup,
     .set_idle = set_idle,
+    .units_to_page_end = units_to_page_end,
+    .hurry = zoned_hurry,
     .save = save,
     .recover = zoned_recover,
     .status = status,

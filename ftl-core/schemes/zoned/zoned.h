@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * `zoned`: a map from each zone to its stripes, and nothing finer. The host writes a zone in order,
- * so a unit's page follows from its offset, and there is no GC. host/zones.h has the zones' rules.
+ * so a unit's page follows from its offset, and there is no GC. host/zone_states.c has NVMe's
+ * rules.
  *
  * A zone is a lane of the buffer. Its pages arrive in order, never cross a page of flash, and are
  * served in that order. One counts as safe only when all before it are, so a flush or a FUA write
@@ -105,28 +106,12 @@ static inline uint32_t *zone_map(const struct zone *zone)
     return &zone->ftl->map[(size_t)zone_index(zone) * zone->ftl->layout.zone_stripes];
 }
 
-static inline logical_address zoned_marker(const struct zoned *ftl, uint32_t zone)
-{
-    return (logical_address){ftl->flash->settings->logical_units + zone};
-}
-
-/*
- * Says what the zone's next marker stands for. `waiter`, unless NULL, gains a wait that ends when
- * the padding or the unmapping does, which may be before the marker is safe.
- */
-void zoned_expect_finish(struct zoned *ftl, uint32_t zone, struct task *waiter);
-void zoned_expect_reset(struct zoned *ftl, uint32_t zone, uint32_t units, struct task *waiter);
-
-/* Someone waits for the units below this sequence number, so no page of them may be held back. */
-void zoned_hurry(struct zoned *ftl, uint64_t sequence);
-
-/* Adds ZONE_IS_READ_ONLY or ZONE_IS_OFFLINE for good. Nobody waits for its note. */
-void zoned_retire(struct zoned *ftl, uint32_t zone, enum zone_flags flag);
-
-/* The group that holds the zone and will go on doing so, or NO_GROUP. */
-uint32_t zoned_home(const struct zoned *ftl, uint32_t zone);
-
-/* The rest is for this folder. */
+/* The steps of contract/scheme.h and contract/zone_ops.h that zoned.c does not hold. */
+void zoned_expect_finish(struct scheme *scheme, uint32_t zone, bool was_full, struct task *waiter);
+void zoned_expect_reset(struct scheme *scheme, uint32_t zone, uint32_t units, struct task *waiter);
+void zoned_hurry(struct scheme *scheme, uint64_t sequence);
+void zoned_retire(struct scheme *scheme, uint32_t zone, ftl_zone_state state);
+enum zone_home zoned_home(const struct scheme *scheme, uint32_t zone);
 
 /* For a step that has made the zone's task wait: says why, and returns false. */
 static inline bool zone_stall(struct zone *zone, ftl_cause cause)

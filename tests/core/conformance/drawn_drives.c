@@ -116,7 +116,7 @@ static bool is_legal_and_small(const char *settings)
 static struct text draw_drive(uint64_t seed, uint64_t *random)
 {
     uint64_t schemes = 1;
-    while (scheme_name(schemes) && !scheme_types[schemes]->is_zoned)
+    while (scheme_name(schemes) && !scheme_types[schemes]->zones)
         schemes++;
     struct text text = {
         "nand.ways=1 nand.blocks=40 nand.pages=8 ftl.spare=70% nand.partial_programs=3"};

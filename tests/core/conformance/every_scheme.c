@@ -46,7 +46,7 @@ static void for_each_scheme(void (*try_scheme)(const struct scheme_type *scheme)
     const char *only = getenv("NVME_FTL_SCHEME");
     unsigned tried = 0;
     for (const struct scheme_type *const *scheme = scheme_types; *scheme; scheme++) {
-        if ((*scheme)->is_zoned || (only && strcmp(only, (*scheme)->name) != 0))
+        if ((*scheme)->zones || (only && strcmp(only, (*scheme)->name) != 0))
             continue;
         try_scheme(*scheme);
         tried++;

@@ -227,7 +227,7 @@ static char *result_after_ageing(uint64_t seed, const char *settings)
 TEST(every_scheme_reaches_steady_and_one_seed_gives_one_state)
 {
     for (uint64_t scheme = 0; scheme_name(scheme); scheme++) {
-        if (scheme_types[scheme]->is_zoned)
+        if (scheme_types[scheme]->zones)
             continue; /* it takes no random writes */
         char settings[100];
         snprintf(settings, sizeof settings, "nand.pages=16 nand.partial_programs=3 ftl.scheme=%s",

@@ -88,7 +88,7 @@ static uint64_t file_hash(void)
 TEST(every_scheme_keeps_contents_wear_and_smart_across_runs)
 {
     for (uint64_t index = 0; scheme_name(index); index++) {
-        if (scheme_types[index]->is_zoned)
+        if (scheme_types[index]->zones)
             continue; /* it takes no random writes */
         char settings[200];
         snprintf(settings, sizeof settings, "%s buffer.size=8KiB ftl.scheme=%s", SMALL,
@@ -178,7 +178,7 @@ TEST(a_bad_image_is_refused_and_left_untouched)
         uint64_t offset;
         const char *cause;
     } flips[] = {{0, "not an nvme-ftl image"},
-                 {16, "newer than this release"},
+                 {17, "newer than this release"},
                  {20, "header fails its checksum"},
                  {header.state_offset + header.state_bytes / 2, "tables fail their checksum"},
                  {header.file_bytes - 1, "the contents at byte"}};
@@ -364,21 +364,19 @@ TEST(a_damaged_steady_state_leaves_the_drive_watched_and_observed)
     free(aged_again);
 }
 
-#define LATER_KEY SMALL " nand.bits_per_cell=2 slc.blocks=2 slc.endurance="
+#define ENDURANCE SMALL " nand.bits_per_cell=2 slc.blocks=2 slc.endurance="
 
-/* slc.endurance is a later key than format 1, and 20 is its fallback. */
-TEST(format_2_is_written_only_while_a_drive_needs_it)
+TEST(an_image_carries_the_keys_of_its_last_run)
 {
     static const char *const endurances[] = {"20", "7", "20"};
     unlink(IMAGE);
     for (uint8_t run = 0; run < (uint8_t)COUNT_OF(endurances); run++) {
         char settings[200];
-        snprintf(settings, sizeof settings, "%s%s", LATER_KEY, endurances[run]);
+        snprintf(settings, sizeof settings, "%s%s", ENDURANCE, endurances[run]);
         ftl_drive *drive = open_image(settings, 0);
         CHECK(run == 0 || generation_of(drive) == run);
         write_all(drive, run + 1);
         save_and_free(drive);
-        CHECK_EQUAL(saved_header().version, run == 1 ? 2 : 1);
         ftl_config *stored = ftl_config_load_image(IMAGE, &error);
         CHECK(ftl_config_resolve(stored, false, &error));
         CHECK_EQUAL(ftl_config_number(stored, "slc.endurance"), run == 1 ? 7 : 20);
@@ -413,15 +411,15 @@ TEST(an_unknown_section_is_passed_over_if_optional_and_otherwise_refused_by_name
     };
     for (size_t index = 0; index < COUNT_OF(cases); index++) {
         unlink(IMAGE);
-        ftl_drive *drive = open_image(LATER_KEY "7", 0);
+        ftl_drive *drive = open_image(ENDURANCE "7", 0);
         write_all(drive, 1);
         save_and_free(drive);
         append_section(cases[index].section);
         if (cases[index].cause) {
-            check_refused(LATER_KEY "7", cases[index].cause);
+            check_refused(ENDURANCE "7", cases[index].cause);
             continue;
         }
-        drive = open_image(LATER_KEY "7", 0);
+        drive = open_image(ENDURANCE "7", 0);
         CHECK_EQUAL(generation_of(drive), 1);
         ftl_drive_free(drive);
     }

@@ -105,7 +105,7 @@ TEST(no_scheme_tears_an_atomic_write)
         ATOMIC "ftl.map_unit=1KiB buffer.size=4KiB buffer.protected=on",
     };
     for (const struct scheme_type *const *scheme = scheme_types; *scheme; scheme++) {
-        if ((*scheme)->is_zoned)
+        if ((*scheme)->zones)
             continue; /* it takes no random writes */
         for (size_t index = 0; index < COUNT_OF(drives) && !(*scheme)->is_unphysical; index++)
             CHECK_EQUAL(torn_cuts((*scheme)->name, drives[index], effort(60, 3000)), 0);
