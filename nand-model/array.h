@@ -94,8 +94,9 @@ struct nand_counters {
     uint64_t multi_plane_commands;
     uint64_t suspensions;
     uint64_t read_retries;
-    uint64_t hidden_erases;              /* that began and ended while another chip worked */
-    uint64_t started[NAND_KINDS];        /* of which the next four are shares */
+    uint64_t lost_units;          /* counted by the array's owner, as it fails to move them */
+    uint64_t hidden_erases;       /* that began and ended while another chip worked */
+    uint64_t started[NAND_KINDS]; /* of which the next four are shares */
     uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
     uint64_t interleaved[NAND_KINDS];    /* that started while another die of the chip worked */
     uint64_t both[NAND_KINDS];

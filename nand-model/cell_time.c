@@ -8,10 +8,10 @@ static uint64_t count_retries(const struct command *command)
 {
     struct nand_array *array = command->array;
     uint64_t retries = 0;
-    FOR_EACH_OP (op, &command->ops)
-        retries =
-            max_u64(retries, faults_read_retries(array->cells,
-                                                 op->kind == NAND_READ ? op->address : op->source));
+    FOR_EACH_OP (op, &command->ops) {
+        struct nand_address sensed = op->kind == NAND_READ ? op->address : op->source;
+        retries = max_u64(retries, faults_read(array->cells, sensed).retries);
+    }
     array->counters.read_retries += retries;
     array->read_retries += retries;
     return retries;

@@ -69,16 +69,12 @@ bool faults_fail_erase(const struct nand_cells *cells, uint32_t block)
              erases * WHOLE >= faults->wear_out * nand_endurance(cells->part, block) * life));
 }
 
-bool faults_fail_read(const struct nand_cells *cells, struct nand_address address)
-{
-    return draw_for_page(cells, READ, address) < cells->part->faults.read_failures;
-}
-
-/* The mean is in proportion to wear, and the draw rounds it up or down. */
-uint64_t faults_read_retries(const struct nand_cells *cells, struct nand_address address)
+/* The mean of the retries is in proportion to wear, and the draw rounds it up or down. */
+struct read_outcome faults_read(const struct nand_cells *cells, struct nand_address address)
 {
     const struct nand_part *part = cells->part;
     uint64_t mean = part->faults.read_retries * cells->blocks[address.block].erases * WHOLE /
                     (part->rated_erases * nand_endurance(part, address.block));
-    return (mean + draw_for_page(cells, RETRIES, address)) / WHOLE;
+    return (struct read_outcome){(mean + draw_for_page(cells, RETRIES, address)) / WHOLE,
+                                 draw_for_page(cells, READ, address) < part->faults.read_failures};
 }

@@ -14,7 +14,13 @@ uint64_t faults_factory_bad_per_plane(const struct nand_part *part);
 
 bool faults_fail_program(const struct nand_cells *cells, struct nand_address address);
 bool faults_fail_erase(const struct nand_cells *cells, uint32_t block);
-bool faults_fail_read(const struct nand_cells *cells, struct nand_address address);
-uint64_t faults_read_retries(const struct nand_cells *cells, struct nand_address address);
+
+/* A read is clean, or takes further cell reads; and in the end the code corrects it, or cannot. */
+struct read_outcome {
+    uint64_t retries;
+    bool is_uncorrectable;
+};
+
+struct read_outcome faults_read(const struct nand_cells *cells, struct nand_address address);
 
 #endif

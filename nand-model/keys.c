@@ -154,7 +154,8 @@ static const struct option keys[] = {
      .help = "Further cell reads that a page needs at nand.rated_erases; they grow in proportion "
              "to wear."},
     {KEY("fault.read_failures", struct nand_part, faults.read_failures, SHARE, "0%"),
-     RANGE(0, WHOLE), .help = "Programmed pages that the host cannot read."},
+     RANGE(0, WHOLE),
+     .help = "Programmed pages that nobody can read: not the host, nor GC, nor the map."},
     {0},
 };
 

@@ -37,6 +37,7 @@ static const char *const variations[] = {
     "fault.program_failures=1%",
     "fault.erase_failures=3%",
     "fault.factory_bad_blocks=10%",
+    "fault.read_failures=2%",
 };
 
 static uint64_t *value_of(struct ftl_config *config, const char *key)
@@ -72,9 +73,8 @@ static void shrink(struct ftl_config *small, uint64_t *random)
                            ? AUTO
                            : min_u64(option_get(row, given), MOST_KEPT_BLOCKS));
     }
-    /* These name a place, or fail a read on purpose. */
+    /* These name a place, which the small drive may not have. */
     *value_of(small, "fault.unreadable_lba") = part->faults.failing_block = AUTO;
-    part->faults.read_failures = 0;
 }
 
 /* Zones of a stripe and a quarter, and few enough that their limits are met. */

@@ -15,21 +15,23 @@
 #define MAX_DEPTH 24
 #define PHASE_REQUESTS 150
 #define WRONG UINT32_MAX
+#define UNREADABLE (UINT32_MAX - 1)
 #define US UINT64_C(1000)
 #define MS (1000 * US)
 
 /* Requests that change data are numbered from 1. */
 struct sector {
-    uint32_t holds;       /* the write that it holds, or 0 for zeroes */
+    uint32_t holds;       /* the write that it holds, 0 for zeroes, or UNREADABLE */
     uint32_t last_change; /* the last request that changed it */
     uint32_t last_zeroing;
     uint32_t safe_change; /* the last one known to be safe */
+    bool is_unseen; /* it could not be read after the last cut, so what survived is not known */
 };
 
 struct flight {
     bool is_busy;
     ftl_request request;
-    uint32_t number;
+    uint32_t number, changes_before;
     uint32_t *expected;    /* a read's sectors' `holds` */
     uint32_t *commits;     /* `last_change` of the sectors of a flush, or of a read with FUA */
     struct sector *before; /* of a change */
@@ -108,11 +110,22 @@ static void check_read(struct model *model, const struct flight *flight, uint64_
         return;
     }
     uint32_t change = found ? found : sector->last_zeroing;
-    bool is_since = change > sector->safe_change && change > model->changes_at_cut;
+    bool is_since =
+        change > sector->safe_change && (change > model->changes_at_cut || sector->is_unseen);
     if (found == WRONG || (change != sector->safe_change && !is_since))
         fail(model, "after a cut, sector %" PRIu64 " holds write %u, though change %u was safe",
              number, found, sector->safe_change);
-    *sector = (struct sector){found, change, found ? 0 : change, change};
+    *sector = (struct sector){found, change, found ? 0 : change, change, false};
+}
+
+/* The survey reads a unit at a time. Any other read says nothing beyond its first failure. */
+static void note_unreadable(struct sector *sector, const struct flight *flight, bool is_first)
+{
+    if (!flight->expected)
+        *sector = (struct sector){UNREADABLE, sector->safe_change, sector->last_zeroing,
+                                  sector->safe_change, true};
+    else if (is_first && sector->last_change <= flight->changes_before)
+        sector->holds = UNREADABLE;
 }
 
 /* Once one change is refused, all later ones are. Takes them back, the last first. */
@@ -147,7 +160,10 @@ static void on_completion(void *owner, const ftl_completion *completion)
     bool is_refused = completion->status == FTL_READ_ONLY;
     if (is_refused && !model->is_read_only)
         turn_read_only(model, flight->number);
-    if (explained_ns != latency_ns || (completion->status != FTL_OK && !is_refused))
+    bool is_unreadable =
+        completion->status == FTL_UNREADABLE && model->drive->settings->nand.faults.read_failures;
+    if (explained_ns != latency_ns ||
+        (completion->status != FTL_OK && !is_refused && !is_unreadable))
         fail(model, "a request of kind %d took %" PRIu64 " ns with causes of %" PRIu64, request->op,
              latency_ns, (uint64_t)explained_ns);
 
@@ -156,7 +172,11 @@ static void on_completion(void *owner, const ftl_completion *completion)
     for (uint64_t index = 0;
          !is_refused && !flight->is_void && index < request->size_bytes / SECTOR; index++) {
         struct sector *sector = &model->sectors[request->offset_bytes / SECTOR + index];
-        if (request->op == FTL_READ)
+        uint64_t offset_bytes = request->offset_bytes + index * SECTOR;
+        if (request->op == FTL_READ && is_unreadable &&
+            offset_bytes >= completion->failed_offset_bytes)
+            note_unreadable(sector, flight, offset_bytes == completion->failed_offset_bytes);
+        else if (request->op == FTL_READ)
             check_read(model, flight, index);
         if (flight->commits)
             make_safe(sector, flight->commits[index]);
@@ -222,6 +242,7 @@ static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t coun
     else if (op != FTL_FLUSH)
         flight->before = memcpy(allocate(count, sizeof *flight->before), &model->sectors[first],
                                 count * sizeof *flight->before);
+    flight->changes_before = model->changes;
     flight->number = flight->before ? ++model->changes : 0;
 
     for (uint64_t index = 0; index < count; index++) {
@@ -301,6 +322,14 @@ static void reopen(struct model *model)
     ftl_config_free(config);
 }
 
+/* Sectors for each of the reads that cover the drive, so that one failure hides no other unit. */
+static uint64_t survey_sectors(const struct model *model)
+{
+    const struct settings *settings = model->drive->settings;
+    return settings->nand.faults.read_failures ? settings->unit_bytes / SECTOR
+                                               : model->sector_count;
+}
+
 static void cut_power(struct model *model)
 {
     for (uint64_t events = random_below(&model->random, 12); events > 0 && model->busy; events--)
@@ -322,7 +351,8 @@ static void cut_power(struct model *model)
         if (flight->is_busy)
             land(model, flight);
     }
-    send(model, board(model, FTL_READ, 0, model->sector_count));
+    for (uint64_t first = 0; first < model->sector_count; first += survey_sectors(model))
+        send(model, board(model, FTL_READ, first, survey_sectors(model)));
     while (model->busy)
         advance(model);
     model->changes_at_cut = model->changes;
@@ -330,7 +360,8 @@ static void cut_power(struct model *model)
 
 static void check_at_rest(struct model *model)
 {
-    submit(model, FTL_READ, 0, model->sector_count, false);
+    for (uint64_t first = 0; first < model->sector_count; first += survey_sectors(model))
+        submit(model, FTL_READ, first, survey_sectors(model), false);
     const struct buffer_keys *buffer = model->drive->host.buffer.keys;
     if (!buffer->flushes_when_idle) /* rest would never write it out */
         submit(model, FTL_FLUSH, 0, model->sector_count, false);

@@ -6,6 +6,9 @@
  * A read must return what was submitted last before it. After a cut, a sector must hold what was
  * last made safe, or something submitted since. Every request's causes must sum to its latency.
  * Cuts also strike during recovery, and the drive is restarted from checkpoints and from images.
+ *
+ * With fault.read_failures a read may fail instead. That sector must then go on failing until it is
+ * changed, or until a cut, after which recovery may choose another copy of the right data.
  */
 #ifndef FTL_TRIAL_H
 #define FTL_TRIAL_H

@@ -11,6 +11,8 @@
 #include <string.h>
 
 enum { DEPTH = 12, US = 1000, MS = 1000 * US };
+enum { UNREADABLE = INT32_MIN }; /* in place of a stamp */
+
 struct zone_trial {
     ftl_drive *drive;
     ftl_error *failure;
@@ -20,7 +22,8 @@ struct zone_trial {
     struct zones_model model;
     struct command commands[DEPTH];
     uint32_t busy;
-    uint64_t *statuses; /* how often each was met */
+    uint64_t failed_offset_bytes; /* of the survey's last read, or UINT64_MAX */
+    uint64_t *statuses;           /* how often each was met */
 };
 
 static bool require(struct zone_trial *trial, bool holds, const char *otherwise)
@@ -59,20 +62,28 @@ static void on_done(void *owner, const ftl_completion *completion)
 {
     struct zone_trial *trial = owner;
     struct command *command = completion->context;
-    if (!command)
+    bool is_unreadable =
+        completion->status == FTL_UNREADABLE && trial->drive->settings->nand.faults.read_failures;
+    uint64_t failed_offset_bytes = is_unreadable ? completion->failed_offset_bytes : UINT64_MAX;
+    if (!command) {
+        trial->failed_offset_bytes = failed_offset_bytes;
         return;
+    }
     const ftl_request *request = &command->request;
     uint64_t causes_ns = 0;
     for (int cause = 0; cause <= FTL_CAUSE_LINK; cause++)
         causes_ns += completion->causes_ns[cause];
     require(trial, causes_ns == completion->completion_ns - completion->arrival_ns,
             "a request's causes do not sum to its latency");
-    require(trial, completion->status == command->expected, "a command got the wrong status");
+    require(trial, completion->status == command->expected || (is_unreadable && command->stamps),
+            "a command got the wrong status");
     if (request->op == FTL_WRITE && completion->status == FTL_OK)
         require(trial, completion->offset_bytes == command->offset_bytes,
                 "a write or an append did not go to the write pointer");
     for (size_t sector = 0; command->stamps && sector < request->size_bytes / SECTOR; sector++)
-        require(trial, stamp_at(request->data, sector) == command->stamps[sector],
+        require(trial,
+                request->offset_bytes + sector * SECTOR >= failed_offset_bytes ||
+                    stamp_at(request->data, sector) == command->stamps[sector],
                 "a read returned the wrong data");
     bool is_write = request->op == FTL_WRITE || request->op == FTL_WRITE_ZEROES;
     bool is_durable = !is_write || !trial->is_volatile || (request->flags & FTL_FUA);
@@ -178,24 +189,41 @@ static bool matches(const struct contents_model *contents, ftl_zone found, const
         (found.state == FTL_ZONE_FULL) != contents->is_full)
         return false;
     for (uint32_t sector = 0; sector < size; sector++) {
-        if (stamp_at(data, sector) != (sector < contents->written ? contents->stamps[sector] : 0))
+        int32_t stamp = stamp_at(data, sector);
+        if (sector < contents->written ? stamp != contents->stamps[sector] && stamp != UNREADABLE
+                                       : stamp != 0)
             return false;
     }
     return true;
 }
 
+/* Returns the zone's sectors, for the caller to free(). It goes on after each that fails. */
+static char *read_zone(struct zone_trial *trial, uint32_t index)
+{
+    uint64_t size_bytes = (uint64_t)trial->model.size * SECTOR;
+    char *data = allocate(size_bytes, 1);
+    for (uint64_t done = 0; done < size_bytes; done += SECTOR) {
+        ftl_request read = {FTL_READ,          0,           index * size_bytes + done,
+                            size_bytes - done, data + done, NULL};
+        ftl_submit(trial->drive, &read, engine_now(&trial->drive->engine));
+        drain(trial);
+        if (trial->failed_offset_bytes == UINT64_MAX)
+            break;
+        done = trial->failed_offset_bytes - index * size_bytes;
+        memcpy(data + done, &(int32_t){UNREADABLE}, sizeof(int32_t));
+    }
+    return data;
+}
+
 static void check_survivor(struct zone_trial *trial, uint32_t index)
 {
     struct zone_model *zone = &trial->model.zones[index];
-    uint64_t size_bytes = (uint64_t)trial->model.size * SECTOR;
-    ftl_request read = {FTL_READ, 0, index * size_bytes, size_bytes, allocate(size_bytes, 1), NULL};
-    ftl_submit(trial->drive, &read, engine_now(&trial->drive->engine));
-    drain(trial);
+    char *data = read_zone(trial, index);
     ftl_zone found = report(trial, index);
     struct contents_model *kept = &zone->at_power_on;
     for (uint32_t length = 0;
          length < zone->durable || (length < zone->logged && zone->is_bound[length]) ||
-         !matches(kept, found, read.data, trial->model.size);
+         !matches(kept, found, data, trial->model.size);
          length++) {
         if (!require(trial, length < zone->logged,
                      "after a restart, a zone is no prefix of what was sent, or a shorter one than "
@@ -203,7 +231,7 @@ static void check_survivor(struct zone_trial *trial, uint32_t index)
             break;
         model_replay_change(kept, zone->log[length], trial->model.capacity);
     }
-    free(read.data);
+    free(data);
     zone->now = *kept;
     zone->logged = zone->completed = zone->durable = 0;
     zone->state = kept->is_full ? FTL_ZONE_FULL : kept->written ? FTL_ZONE_CLOSED : FTL_ZONE_EMPTY;

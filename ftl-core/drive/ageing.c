@@ -58,6 +58,7 @@ OFF_THE_HOT_PATH void drive_finish_ageing(struct ftl_drive *drive)
         engine_settle(&drive->engine);
     }
     drive->engine.is_timed = true;
+    drive->flash.has_read_faults = drive->settings->nand.faults.read_failures > 0;
     drive->flash.programmed_pages = drive->ageing.programmed_pages;
     drive->flash.read_bytes = drive->ageing.read_bytes;
     drive->flash.erased_blocks = drive->ageing.erased_blocks;
@@ -168,6 +169,7 @@ static bool age(struct ftl_drive *drive, bool is_steady, ftl_progress_fn *progre
                 ftl_error *error)
 {
     start_ageing(drive);
+    drive->flash.has_read_faults = false; /* a run starts with all of its data */
     table_expect_full(drive->flash.logicals);
     table_expect_full(drive->flash.sequences);
     if (drive->scheme->type->expect_full)

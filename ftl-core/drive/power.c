@@ -99,11 +99,12 @@ static void rebuild(struct ftl_drive *drive, struct recovered recovered)
 {
     drive->engine.is_timed = false;
     if (recovered.l2p)
-        trim_log_recover(&drive->host.trim_log, recovered.l2p);
+        trim_log_recover(&drive->host.trim_log, recovered.l2p, !recovered.checkpoint);
     drive->scheme->type->recover(drive->scheme, &recovered);
     if (drive->host.commands.on_recovered)
         drive->host.commands.on_recovered(&drive->host);
     drive->engine.is_timed = true;
+    trim_log_repair(&drive->host.trim_log, !recovered.checkpoint);
     table_destroy(recovered.l2p);
 }
 

@@ -36,16 +36,12 @@ uint32_t *scan_records(struct ftl_drive *drive, struct recovery_log *log)
     uint32_t *l2p = table_create(drive->settings->logical_units, sizeof *l2p);
     for (uint32_t block = 0; block < nand_block_count(part); block++) {
         uint32_t started = flash->cells.blocks[block].started_pages;
-        /* It takes one more read to see where a block's pages end, if they are in order. */
-        recovery_log_scan(log, block,
-                          part->any_page_order ? (uint32_t)part->pages
-                                               : started + (started < part->pages));
         for (uint32_t page = 0; page < started / nand_shot_pages(part); page++) {
             if (flash_is_readable(flash, flash_page(flash, block, page)))
                 scan_page(drive, flash_page(flash, block, page), l2p);
         }
     }
-    recovery_log_end_phase(log);
+    recovery_log_scan_all(log);
     return l2p;
 }
 

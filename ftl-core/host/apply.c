@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
 /* What each kind of request does to the drive's contents, and the reads that this takes. */
-#include "faults.h"
 #include "host/host.h"
 
 #include <string.h>
@@ -67,7 +66,7 @@ static bool find_version(struct request *request, logical_address logical, struc
     version->after = access.after;
     if (is_mapped(version->address)) {
         version->place = ON_FLASH;
-        version->contents = flash_contents(host->flash, version->address);
+        version->contents = flash_fetch(host->flash, version->address);
     }
     return true;
 }
@@ -97,19 +96,21 @@ static bool share_a_fetch(const struct flash *flash, physical_address a, physica
     return a.unit / flash->units_per_nand_page == b.unit / flash->units_per_nand_page;
 }
 
-static void check_readable(struct request *request, struct piece piece, physical_address address)
+/* A request reports the first sector that it could not read. */
+static void fail_at(struct request *request, uint64_t offset_bytes)
 {
-    const struct flash *flash = request->host->flash;
-    const struct settings *settings = flash->settings;
+    if (request->status != FTL_OK)
+        return;
+    request->status = FTL_UNREADABLE;
+    request->failed_offset_bytes = offset_bytes;
+}
+
+static void check_named_sector(struct request *request, struct piece piece)
+{
     uint64_t lba = request->host->keys.unreadable_lba;
-    uint64_t named_bytes = lba * settings->lba_bytes;
-    bool is_named = lba != AUTO && named_bytes - request->cursor_bytes < piece.bytes;
-    bool is_drawn = settings->nand.faults.read_failures &&
-                    faults_fail_read(&flash->cells, flash_locate(flash, address));
-    if ((is_named || is_drawn) && request->status == FTL_OK) {
-        request->status = FTL_UNREADABLE;
-        request->failed_offset_bytes = is_drawn ? request->cursor_bytes : named_bytes;
-    }
+    uint64_t named_bytes = lba * request->host->settings->lba_bytes;
+    if (lba != AUTO && named_bytes - request->cursor_bytes < piece.bytes)
+        fail_at(request, named_bytes);
 }
 
 /* A read with FUA completes only once what it has read would survive a power cut. */
@@ -149,8 +150,10 @@ static bool read_units(struct request *request)
             break;
         if (host->keys.read_unit_ns && !request_has_begun(request))
             lookups = host_look_up_further(request);
+        if (is_lost(version.contents))
+            fail_at(request, request->cursor_bytes);
         if (version.place == ON_FLASH)
-            check_readable(request, piece, version.address);
+            check_named_sector(request, piece);
         else if (version.place == PENDING)
             host->buffer.counters->read_hits++;
         if (piece.data)
@@ -199,7 +202,7 @@ static void add_unit(struct request *request, struct piece piece, const uint8_t 
     request_add_unit(request, unit);
 }
 
-/* Read, modify, write. */
+/* Read, modify, write. If the read fails so does the request, and the unit stays lost. */
 OFF_THE_HOT_PATH static bool write_part_of_unit(struct request *request, struct piece piece)
 {
     struct host *host = request->host;
@@ -215,7 +218,7 @@ OFF_THE_HOT_PATH static bool write_part_of_unit(struct request *request, struct 
     if (host->atom_units && old.place == PENDING)
         request->awaits_older |= pending_find(&host->pending, piece.logical)->is_bound;
     uint8_t *merged = NULL;
-    if (host->settings->data == DATA_KEEP) {
+    if (host->settings->data == DATA_KEEP && !is_lost(old.contents)) {
         merged = host->scratch;
         contents_copy(&host->flash->contents, old.contents, 0, host->settings->unit_bytes, merged);
         if (piece.data)
@@ -224,6 +227,10 @@ OFF_THE_HOT_PATH static bool write_part_of_unit(struct request *request, struct 
             memset(merged + piece.offset, 0, piece.bytes);
     }
     add_unit(request, piece, merged, filled);
+    if (is_lost(old.contents)) {
+        request->last_to_stage->version.record.contents = LOST;
+        fail_at(request, request->cursor_bytes);
+    }
     return true;
 }
 

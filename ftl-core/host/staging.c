@@ -5,7 +5,7 @@
 bool request_must_be_safe(const struct request *request)
 {
     const struct host *host = request->host;
-    if (request->status != FTL_OK)
+    if (request->status == FTL_READ_ONLY)
         return false;
     bool is_asked = (request->given.flags & FTL_FUA) || request->given.op == FTL_FLUSH;
     return host->buffer.slots == 0 || request->given.op == FTL_FORMAT ||

@@ -56,6 +56,17 @@ static struct trim_region *open_region(struct trim_log *log, uint32_t index)
     return region;
 }
 
+static void mark_changed(struct trim_log *log, uint32_t index)
+{
+    struct trim_region *region = &log->regions[index];
+    if (region->is_changed)
+        return;
+    region->is_changed = true;
+    log->changed_regions++;
+    region->next_changed = log->first_changed;
+    log->first_changed = index;
+}
+
 static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, uint32_t to)
 {
     struct trim_region *region = open_region(log, index);
@@ -67,12 +78,8 @@ static void trim_in_region(struct trim_log *log, uint32_t index, uint32_t from, 
         region->unlogged[from / 64] |= fresh;
         allocated_units_remove(&log->allocated, (index * log->region_units + from) / 64, mask);
         log->unlogged_units += (uint64_t)__builtin_popcountll(fresh);
-        if (fresh && !region->is_changed) {
-            region->is_changed = true;
-            log->changed_regions++;
-            region->next_changed = log->first_changed;
-            log->first_changed = index;
-        }
+        if (fresh)
+            mark_changed(log, index);
         from += bits;
     }
 }
@@ -209,7 +216,32 @@ static void run_round(struct task *task)
         trim_log_sync(log, NULL);
 }
 
-static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p)
+/*
+ * Sets the bit of each unit that the bitmap may have cancelled, and unmaps it. After a shutdown
+ * those are just the unmapped ones. Every copy of the bitmap is given up, so that a second cut in
+ * the repair comes to the same answer.
+ */
+static void replace_unreadable(struct trim_log *log, uint32_t index, struct record bitmap,
+                               uint32_t *l2p, bool was_cut)
+{
+    struct flash *flash = log->buffer->flash;
+    uint32_t first = index * log->region_units;
+    log->regions[index].is_unreadable = true;
+    for (uint32_t unit = first;
+         unit - first < log->region_units && unit < flash->settings->host_units; unit++) {
+        if (was_cut && l2p[unit] && flash->sequences[unit_unpack(l2p[unit])] < bitmap.sequence)
+            l2p[unit] = unit_pack(NO_UNIT);
+        if (!l2p[unit])
+            bit_set(log->regions[index].trimmed, unit - first);
+    }
+    for (physical_address at = {0}; was_cut && at.unit < flash->settings->physical_units;
+         at.unit++) {
+        if (flash_logical(flash, at).unit == bitmap.logical.unit && flash_is_readable(flash, at))
+            flash_amend(flash, at, LOST);
+    }
+}
+
+static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p, bool was_cut)
 {
     struct flash *flash = log->buffer->flash;
     physical_address stored = {unit_unpack(l2p[bitmap_address(log, index).unit])};
@@ -219,6 +251,10 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p)
     struct trim_region *region = open_region(log, index);
     region->is_on_flash = region->was_written = true;
     log->regions_on_flash++;
+    if (is_lost(flash_fetch(flash, stored))) {
+        replace_unreadable(log, index, bitmap, l2p, was_cut);
+        return;
+    }
     contents_copy(&flash->contents, bitmap.contents, 0, log->region_units / 8, region->trimmed);
 
     for (uint32_t bit = 0; bit < log->region_units; bit++) {
@@ -234,7 +270,7 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p)
     }
 }
 
-void trim_log_recover(struct trim_log *log, uint32_t *l2p)
+void trim_log_recover(struct trim_log *log, uint32_t *l2p, bool was_cut)
 {
     for (uint32_t index = 0; index < log->region_count; index++) {
         struct trim_region *region = &log->regions[index];
@@ -242,10 +278,29 @@ void trim_log_recover(struct trim_log *log, uint32_t *l2p)
                                log->buffer->flash->settings->host_units);
         for (uint32_t unit = index * log->region_units; unit < end && !region->was_written; unit++)
             region->was_written = l2p[unit] != 0;
-        recover_region(log, index, l2p);
+        recover_region(log, index, l2p, was_cut);
         for (uint32_t unit = index * log->region_units; unit < end && region->was_written; unit++) {
             if (l2p[unit])
                 allocated_units_add(&log->allocated, unit);
         }
     }
+}
+
+/* The new bitmap waits for all older writes, and so for these. */
+void trim_log_repair(struct trim_log *log, bool was_cut)
+{
+    for (uint32_t index = 0; index < log->region_count; index++) {
+        if (!log->regions[index].is_unreadable)
+            continue;
+        for (uint32_t bit = 0; was_cut && bit < log->region_units; bit++) {
+            logical_address logical = {index * log->region_units + bit};
+            if (!bit_test(log->regions[index].trimmed, bit))
+                continue;
+            trim_log_note_write(log, logical);
+            buffer_stage(log->buffer, pending_add(log->buffer->pending, logical, LOST));
+            log->buffer->flash->array.counters.lost_units++;
+        }
+        mark_changed(log, index);
+    }
+    trim_log_sync(log, NULL);
 }

@@ -9,6 +9,9 @@
  * The log works in rounds: snapshot the changed bitmaps; wait for all older writes, since a bit
  * that one of them cleared would otherwise bring still older data back; write the snapshots; and
  * only then unmap the units, which lets GC erase them.
+ *
+ * No record tells of a trim, so a bitmap that cannot be read after a cut cannot be rebuilt. Every
+ * unit of its region that has not been written since is then lost: it may have been trimmed.
  */
 #ifndef FTL_TRIM_LOG_H
 #define FTL_TRIM_LOG_H
@@ -23,6 +26,7 @@ struct trim_region {
     uint64_t *to_unmap; /* trimmed before it */
     uint32_t next_changed, next_in_round;
     bool was_written, is_changed, is_on_flash;
+    bool is_unreadable; /* its bitmap was, at power-on */
 };
 
 struct trim_log {
@@ -68,6 +72,9 @@ void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units);
 void trim_log_sync(struct trim_log *log, struct task *task);
 
 /* Recovery: reloads the bitmaps, and removes from `l2p` the units that they cancel. */
-void trim_log_recover(struct trim_log *log, uint32_t *l2p);
+void trim_log_recover(struct trim_log *log, uint32_t *l2p, bool was_cut);
+
+/* Once the scheme has recovered: starts to replace unreadable bitmaps, and the units they lost. */
+void trim_log_repair(struct trim_log *log, bool was_cut);
 
 #endif

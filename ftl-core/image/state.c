@@ -129,7 +129,8 @@ void blocks_write(struct file_stream *stream, struct image_state *state)
         for (size_t unit = 0; held->has_contents && unit < flash->units_per_block; unit++) {
             pairs[2 * unit] = handles[unit].slot;
             pairs[2 * unit + 1] = contents_checksum(&flash->contents, handles[unit]);
-            bit_set(state->slots, handles[unit].slot);
+            if (has_bytes(handles[unit]))
+                bit_set(state->slots, handles[unit].slot);
         }
         cells_get_pages(&flash->cells, block, page_states);
         stream_transfer(stream, &header, sizeof header);
@@ -149,9 +150,9 @@ static bool adopt_contents(struct flash *flash, const struct block_header *heade
     for (size_t unit = 0;
          header->has_contents && unit < (size_t)header->started_pages * flash->units_per_nand_page;
          unit++) {
-        if (pairs[2 * unit] && pairs[2 * unit] >= slot_limit)
-            return false;
         handles[unit].slot = pairs[2 * unit];
+        if (has_bytes(handles[unit]) && handles[unit].slot >= slot_limit)
+            return false;
         contents_adopt(&flash->contents, handles[unit], pairs[2 * unit + 1]);
     }
     return true;
@@ -180,6 +181,7 @@ bool blocks_read(struct file_stream *stream, struct image_state *state, ftl_erro
             break;
         cells_set_block(&flash->cells, header.block, header.erases, header.started_pages,
                         page_states);
+        flash->has_contents |= header.has_contents;
         flash->cells.homes[header.block] = header.home;
         flash->blocks[header.block] = (struct flash_block){.opened_at = header.opened_at,
                                                            .has_contents = header.has_contents,

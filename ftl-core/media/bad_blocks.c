@@ -31,6 +31,16 @@ static void move_page(struct rescue *rescue, enum nand_kind kind, struct nand_ad
     task_wait(&rescue->task, flash_start_raw(flash, &like));
 }
 
+/* The replacement takes the block's number, so a unit's copy has the address that it had. */
+static void lose_unreadable_units(struct flash *flash, uint32_t block)
+{
+    for (physical_address at = flash_page(flash, block, 0);
+         flash->has_read_faults && flash_block_of(flash, at) == block; at.unit++) {
+        if (flash_outcome(flash, at).is_uncorrectable)
+            flash_amend(flash, at, LOST);
+    }
+}
+
 static void copy_next(struct task *task)
 {
     struct rescue *rescue = CONTAINER_OF(task, struct rescue, task);
@@ -55,6 +65,7 @@ static void copy_next(struct task *task)
     if (rescue->has_read)
         return;
 
+    lose_unreadable_units(flash, failed.block);
     cells_replace(&flash->cells, failed.block, rescue->reserve);
     if (program->task.ledger)
         ledger_charge(&program->ledger, FTL_CAUSE_GC, engine_now(flash->engine));

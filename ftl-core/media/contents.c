@@ -95,7 +95,7 @@ contents_handle contents_store(struct contents *contents, const void *unit)
 
 const uint8_t *contents_bytes(struct contents *contents, contents_handle handle)
 {
-    if (!handle.slot)
+    if (!has_bytes(handle))
         return NULL;
     return contents->file
                ? contents_file_read(contents->file, handle.slot, contents->checksums[handle.slot])
@@ -105,7 +105,7 @@ const uint8_t *contents_bytes(struct contents *contents, contents_handle handle)
 void contents_copy(struct contents *contents, contents_handle handle, size_t offset, size_t bytes,
                    void *into)
 {
-    if (handle.slot)
+    if (has_bytes(handle))
         memcpy(into, contents_bytes(contents, handle) + offset, bytes);
     else
         memset(into, 0, bytes);
@@ -113,7 +113,7 @@ void contents_copy(struct contents *contents, contents_handle handle, size_t off
 
 void contents_release(struct contents *contents, contents_handle handle)
 {
-    if (!handle.slot || --contents->references[handle.slot] > 0)
+    if (!has_bytes(handle) || --contents->references[handle.slot] > 0)
         return;
     contents->references[handle.slot] = contents->first_free;
     contents->first_free = handle.slot;
@@ -122,7 +122,7 @@ void contents_release(struct contents *contents, contents_handle handle)
 
 uint32_t contents_checksum(struct contents *contents, contents_handle handle)
 {
-    if (!handle.slot)
+    if (!has_bytes(handle))
         return 0;
     return contents->file
                ? contents->checksums[handle.slot]
@@ -131,7 +131,7 @@ uint32_t contents_checksum(struct contents *contents, contents_handle handle)
 
 void contents_adopt(struct contents *contents, contents_handle handle, uint32_t checksum)
 {
-    if (!handle.slot)
+    if (!has_bytes(handle))
         return;
     while (contents->slot_count <= handle.slot)
         add_slot(contents);

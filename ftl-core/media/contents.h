@@ -7,6 +7,7 @@
 #ifndef FTL_CONTENTS_H
 #define FTL_CONTENTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,19 @@ typedef struct {
 } contents_handle;
 
 #define ZEROES ((contents_handle){0})
+/* Stands for bytes that could not be read. It is moved and stored like any other contents. */
+#define LOST ((contents_handle){UINT32_MAX})
+
+static inline bool is_lost(contents_handle handle)
+{
+    return handle.slot == LOST.slot;
+}
+
+/* Whether the handle has a slot: it is neither ZEROES nor LOST. */
+static inline bool has_bytes(contents_handle handle)
+{
+    return handle.slot + 1 > 1;
+}
 
 struct contents {
     size_t unit_bytes;
@@ -35,7 +49,7 @@ void contents_destroy(struct contents *contents);
 /* Stores one unit. The caller holds the only reference. */
 contents_handle contents_store(struct contents *contents, const void *unit);
 
-/* Good until the next call on `contents`. NULL for zeroes. */
+/* Good until the next call on `contents`. NULL for ZEROES and LOST, which both copy as zeroes. */
 const uint8_t *contents_bytes(struct contents *contents, contents_handle handle);
 
 void contents_copy(struct contents *contents, contents_handle handle, size_t offset, size_t bytes,
@@ -43,7 +57,7 @@ void contents_copy(struct contents *contents, contents_handle handle, size_t off
 
 static inline void contents_retain(struct contents *contents, contents_handle handle)
 {
-    if (handle.slot)
+    if (has_bytes(handle))
         contents->references[handle.slot]++;
 }
 

@@ -90,6 +90,8 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
         .unit_transfer_bytes =
             (uint32_t)(settings->unit_bytes + divide_up(part->oob_bytes * nand_shot_pages(part),
                                                         settings->units_per_page)),
+        .has_read_faults = part->faults.read_failures > 0,
+        .hardened = {NO_UNIT},
         .logicals = table_create(units, sizeof *flash->logicals),
         .handles = table_create(units, sizeof *flash->handles),
     };
@@ -251,7 +253,29 @@ void flash_put(struct flash *flash, physical_address address, struct record reco
         return;
     contents_retain(&flash->contents, record.contents);
     flash->handles[address.unit] = record.contents;
-    flash->blocks[flash_block_of(flash, address)].has_contents = true;
+    flash->has_contents = flash->blocks[flash_block_of(flash, address)].has_contents = true;
+}
+
+/* A page whose program has yet to finish is still in the controller's RAM. */
+OFF_THE_HOT_PATH struct read_outcome flash_outcome(const struct flash *flash,
+                                                   physical_address address)
+{
+    struct read_outcome outcome = faults_read(&flash->cells, flash_locate(flash, address));
+    uint32_t logical = flash_logical(flash, address).unit;
+    outcome.is_uncorrectable &= flash->has_read_faults && flash_is_readable(flash, address) &&
+                                logical != NO_UNIT && logical != flash->hardened.unit;
+    return outcome;
+}
+
+void flash_put_copy(struct flash *flash, physical_address from, physical_address to)
+{
+    struct record record = flash_record(flash, from);
+    if (flash->has_read_faults && flash_outcome(flash, from).is_uncorrectable) {
+        flash->array.counters.lost_units +=
+            !is_lost(record.contents) && record.logical.unit < flash->settings->host_units;
+        record.contents = LOST;
+    }
+    flash_put(flash, to, record);
 }
 
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
@@ -300,8 +324,8 @@ struct op *flash_copy_back(struct flash *flash, physical_address from, physical_
                            struct actor actor, struct op *after)
 {
     for (uint32_t slot = 0; slot < flash->units_per_page; slot++)
-        flash_put(flash, (physical_address){to.unit + slot},
-                  flash_record(flash, (physical_address){from.unit + slot}));
+        flash_put_copy(flash, (physical_address){from.unit + slot},
+                       (physical_address){to.unit + slot});
     note_program(flash, to);
     flash->read_bytes += flash->settings->nand.page_bytes;
     if (takes_no_time(flash, actor))

@@ -6,11 +6,15 @@
  * the program finished. Three orderings are enforced here, so that no scheme can forget them:
  * programs of a block reach the die in order; a read waits for the program of its page; and an
  * erase waits for every operation on its block.
+ *
+ * A read has two parts. flash_read() takes its time, and flash_fetch() says what it delivers, which
+ * is LOST if the page is uncorrectable. Records have a stronger code, and can always be read.
  */
 #ifndef FTL_FLASH_H
 #define FTL_FLASH_H
 
 #include "engine/engine.h"
+#include "faults.h"
 #include "media/address.h"
 #include "media/contents.h"
 #include "media/settings.h"
@@ -50,7 +54,9 @@ struct flash {
     uint64_t *sequences; /* NULL if the drive need not recover */
 
     uint32_t blocks_opened;
-    bool has_write_faults;
+    bool has_contents; /* whether any block ever had */
+    bool has_write_faults, has_read_faults;
+    logical_address hardened; /* its contents have the records' code; NO_UNIT if there is none */
     struct pool rescues;
     struct recovery_log *recovery_log; /* during recovery */
 
@@ -68,8 +74,14 @@ void flash_cut_power(struct flash *flash);
 struct op *flash_read(struct flash *flash, physical_address address, uint32_t units,
                       struct actor actor, struct op *after);
 
+/* How a read of the unit ends. This is the one place that decides it, for every reader. */
+struct read_outcome flash_outcome(const struct flash *flash, physical_address address);
+
 /* Fills in one unit of a page that is about to be programmed. */
 void flash_put(struct flash *flash, physical_address address, struct record record);
+
+/* The same, with what a read of `from` delivers. Whatever moves a unit must use this. */
+void flash_put_copy(struct flash *flash, physical_address from, physical_address to);
 
 /* Programs the page that starts at `page`, whose first `units` were put. The rest is padding. */
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
@@ -136,10 +148,11 @@ static inline logical_address flash_logical(const struct flash *flash, physical_
     return (logical_address){unit_unpack(flash->logicals[address.unit])};
 }
 
+/* As they were stored, whether or not a read could get them. */
 static inline contents_handle flash_contents(const struct flash *flash, physical_address address)
 {
     bool has_any =
-        flash->contents.in_use && flash->blocks[flash_block_of(flash, address)].has_contents;
+        flash->has_contents && flash->blocks[flash_block_of(flash, address)].has_contents;
     return has_any ? flash->handles[address.unit] : ZEROES;
 }
 
@@ -147,6 +160,14 @@ static inline struct record flash_record(const struct flash *flash, physical_add
 {
     return (struct record){flash_logical(flash, address), flash_contents(flash, address),
                            flash->sequences ? flash->sequences[address.unit] : 0};
+}
+
+/* The contents that a read of the unit delivers. */
+static inline contents_handle flash_fetch(const struct flash *flash, physical_address address)
+{
+    return flash->has_read_faults && flash_outcome(flash, address).is_uncorrectable
+               ? LOST
+               : flash_contents(flash, address);
 }
 
 #endif

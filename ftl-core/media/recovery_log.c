@@ -59,6 +59,13 @@ static void spend(struct recovery_log *log, uint32_t block, uint64_t count, uint
     log->end_ns = max_u64(log->end_ns, max_u64(*die_ns, *channel_ns));
 }
 
+static void spend_retries(struct recovery_log *log, struct nand_address address)
+{
+    const struct nand_cells *cells = &log->flash->cells;
+    spend(log, address.block, faults_read(cells, address).retries, cells_read_ns(cells, address),
+          0);
+}
+
 void recovery_log_scan(struct recovery_log *log, uint32_t block, uint32_t pages)
 {
     const struct nand_part *part = &log->flash->settings->nand;
@@ -69,6 +76,21 @@ void recovery_log_scan(struct recovery_log *log, uint32_t block, uint32_t pages)
          type.page < part->bits_per_cell && type.page < pages; type.page++)
         spend(log, block, divide_up(pages - type.page, part->bits_per_cell),
               cells_read_ns(&log->flash->cells, type), bytes);
+    for (uint32_t page = 0; part->faults.read_retries && page < pages; page++)
+        spend_retries(log, (struct nand_address){block, page});
+}
+
+/* It takes one more read to see where a block's pages end, if they are in order. */
+void recovery_log_scan_all(struct recovery_log *log)
+{
+    const struct nand_part *part = &log->flash->settings->nand;
+    for (uint32_t block = 0; block < nand_block_count(part); block++) {
+        uint32_t started = log->flash->cells.blocks[block].started_pages;
+        recovery_log_scan(log, block,
+                          part->any_page_order ? (uint32_t)part->pages
+                                               : started + (started < part->pages));
+    }
+    recovery_log_end_phase(log);
 }
 
 void recovery_log_end_phase(struct recovery_log *log)
@@ -95,6 +117,7 @@ OFF_THE_HOT_PATH void recovery_log_add(struct recovery_log *log, enum nand_kind 
     uint64_t page_bytes = part->page_bytes + part->oob_bytes;
     log->operations[kind]++;
     if (kind == NAND_READ) {
+        spend_retries(log, address);
         spend(log, address.block, 1, cells_read_ns(&flash->cells, address), page_bytes);
         return;
     }

@@ -25,6 +25,9 @@ void recovery_log_destroy(struct recovery_log *log);
 /* Reads the records of `pages` pages. */
 void recovery_log_scan(struct recovery_log *log, uint32_t block, uint32_t pages);
 
+/* Reads every record of the drive, as one phase. */
+void recovery_log_scan_all(struct recovery_log *log);
+
 /* What follows starts when all before it has ended. */
 void recovery_log_end_phase(struct recovery_log *log);
 

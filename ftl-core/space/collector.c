@@ -180,14 +180,15 @@ static uint32_t program_units(struct gc_job *job, const physical_address *from, 
         uint32_t units = (uint32_t)min_u64(count, flash->units_per_page);
         physical_address page =
             space_take_copy_page(space, choose_plane(job, *from, stream), stream);
-        if (client->map.put_page)
+        bool is_put = client->map.put_page && !is_lost(flash_fetch(flash, *from));
+        if (is_put)
             client->map.put_page(client->context, *from, page);
         struct move *moves = job->moves + job->move_count;
         for (uint32_t slot = 0; slot < units; slot++, from++) {
-            struct record record = flash_record(flash, *from);
-            moves[slot] = (struct move){record.logical, *from, .to = {page.unit + slot}};
-            if (!client->map.put_page)
-                flash_put(flash, moves[slot].to, record);
+            moves[slot] =
+                (struct move){flash_logical(flash, *from), *from, .to = {page.unit + slot}};
+            if (!is_put)
+                flash_put_copy(flash, *from, moves[slot].to);
         }
         moves->starts_page = true;
         job->move_count += units;

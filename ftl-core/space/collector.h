@@ -31,7 +31,7 @@ struct collector_map {
     /* If set, GC reads all of a victim and asks where each unit is, not trusting its valid bits. */
     bool (*lookup)(void *context, logical_address logical, struct access *access,
                    physical_address *found);
-    /* If set, it puts each moved page itself, and may change its contents. */
+    /* If set, it puts each moved page that can be read, and may change its contents. */
     void (*put_page)(void *context, physical_address from, physical_address to);
     void (*on_victim)(void *context, uint32_t valid_units, uint32_t units);
 

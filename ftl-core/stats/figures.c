@@ -160,6 +160,7 @@ static void put_mishaps(struct figures *out, const struct flash *flash,
     put_count(out, "bad_blocks", flash->cells.bad_blocks);
     put_count(out, "grown_bad_blocks", bad_blocks_grown(flash));
     put_count(out, "read_retries", flash->array.counters.read_retries);
+    put_count(out, "lost_units", flash->array.counters.lost_units);
     put_count(out, "read_only", flash->cells.is_reserve_spent);
 
     figures_enter(out, "recovery.");

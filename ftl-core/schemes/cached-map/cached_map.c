@@ -18,6 +18,7 @@ void cached_map_init(struct cached_map *map, const struct scheme_context *contex
     page_level_init_in(&map->level, context, software.gc_looks_up ? &by_lookup : steps,
                        cached_map_data_layout(settings));
     store_init(&map->store, context, shape.store);
+    map->store.data = &map->level.space;
     if (map_keys_of(settings)->shares_pool)
         shared_pool_init(&map->pool, &map->level.space, &map->store.space);
     map->scanned_lines = divide_up(shape.lines.lines, software.scans_all ? 1 : context->core_count);
@@ -86,6 +87,17 @@ struct line *cached_map_victim(struct cached_map *map, struct line_cache *cache,
     return NULL;
 }
 
+/* If there is no room just now, the page stays as it is, and the next load rebuilds it again. */
+OFF_THE_HOT_PATH static void rewrite_rebuilt(struct cached_map *map, uint32_t page, struct op *scan)
+{
+    struct translation_store *store = &map->store;
+    if (!store_reserve(store, NULL))
+        return;
+    store_decode(store, page, 0, store->shape.page_entries, store->image);
+    store_write(store, page, store->image, (struct actor){NAND_MAP, 0, &map->counters->update_ns},
+                scan);
+}
+
 struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, struct line *line,
                            struct slot slot, uint64_t owner, struct op *after)
 {
@@ -94,6 +106,8 @@ struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, str
     map->counters->loads += map->store.directory[slot.page].address != 0;
     struct op *read = store_read(&map->store, slot.page,
                                  (struct actor){NAND_MAP, owner, &map->counters->load_ns}, after);
+    if (store_is_unreadable(&map->store, slot.page))
+        rewrite_rebuilt(map, slot.page, read);
     line->filled = op_remember(read);
     return read;
 }

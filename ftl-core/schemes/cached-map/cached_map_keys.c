@@ -53,6 +53,7 @@ static void report(struct figures *out, const void *own, const struct settings *
     put_count(out, "merged_misses", counters->merged_misses);
     put_count(out, "stalls", counters->stalls);
     put_count(out, "appends", counters->appends);
+    put_count(out, "rebuilds", counters->rebuilds);
     put_count(out, "gc_runs", counters->gc_runs);
     put_count(out, "gc_moved_pages", counters->gc_moved_units / settings->units_per_page);
     put_ratio(out, "time_share", total_ns, figures_count(out, "flash.work_ns"));

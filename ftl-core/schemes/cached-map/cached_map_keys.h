@@ -13,7 +13,7 @@ struct map_keys {
 };
 
 struct map_counters {
-    uint64_t loads, updates, appends;
+    uint64_t loads, rebuilds, updates, appends;
     uint64_t second_hits, merged_misses, stalls;
     uint64_t gc_runs, gc_moved_units;
     uint64_t load_ns, update_ns, gc_ns;

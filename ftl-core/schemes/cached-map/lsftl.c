@@ -46,7 +46,7 @@ static bool try_log(struct dftl *dftl, uint32_t page, uint32_t count, uint64_t o
     const struct directory_entry *entry = &store->directory[page];
     uint32_t appends_left = dftl->most_appends - entry->log_units;
     uint32_t bytes_left = store->shape.log_bytes - entry->log_bytes;
-    if (!entry->address || appends_left == 0 ||
+    if (!entry->address || appends_left == 0 || store_is_unreadable(store, page) ||
         store_log_unit_bytes(&store->shape, count) > bytes_left)
         return false;
 

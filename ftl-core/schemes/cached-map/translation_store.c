@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "schemes/cached-map/translation_store.h"
 
+#include "media/recovery_log.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -64,10 +65,45 @@ static void decode_at(struct translation_store *store, physical_address page, ui
     }
 }
 
+bool store_is_unreadable(const struct translation_store *store, uint32_t page)
+{
+    return is_mapped(address_of(store, page)) &&
+           is_lost(flash_fetch(store->context.flash, address_of(store, page)));
+}
+
+/* The entries come out as they are now, and so include those that are dirty in the cache. */
+OFF_THE_HOT_PATH static void rebuild(const struct translation_store *store, uint32_t first_logical,
+                                     uint32_t count, uint32_t *entries)
+{
+    const struct flash *flash = store->context.flash;
+    memset(entries, 0, count * sizeof *entries);
+    for (physical_address at = {0}; at.unit < flash->settings->physical_units; at.unit++) {
+        if (space_is_valid(store->data, at) &&
+            flash_logical(flash, at).unit - first_logical < count)
+            entries[flash_logical(flash, at).unit - first_logical] = unit_pack(at.unit);
+    }
+}
+
+OFF_THE_HOT_PATH static struct op *scan_to_rebuild(struct translation_store *store, uint64_t owner,
+                                                   struct op *after)
+{
+    struct map_counters *counters = counters_of(store->context.counter_store, &cached_map_module);
+    struct recovery_log scan;
+    recovery_log_init(&scan, store->context.flash);
+    recovery_log_scan_all(&scan);
+    after =
+        op_serve(store->context.engine, &store->scanner, scan.end_ns, FTL_CAUSE_MAP, owner, after);
+    recovery_log_destroy(&scan);
+    counters->rebuilds++;
+    return after;
+}
+
 void store_decode(struct translation_store *store, uint32_t page, uint32_t first, uint32_t count,
                   uint32_t *entries)
 {
-    if (is_mapped(address_of(store, page)))
+    if (store_is_unreadable(store, page))
+        rebuild(store, page * store->shape.page_entries + first, count, entries);
+    else if (is_mapped(address_of(store, page)))
         decode_at(store, address_of(store, page), first, count, entries);
     else
         memset(entries, 0, count * sizeof *entries);
@@ -78,8 +114,9 @@ struct op *store_read(struct translation_store *store, uint32_t page, struct act
 {
     if (!is_mapped(address_of(store, page)))
         return after;
-    return flash_read(store->context.flash, address_of(store, page), store->page_units, actor,
-                      after);
+    struct op *read =
+        flash_read(store->context.flash, address_of(store, page), store->page_units, actor, after);
+    return store_is_unreadable(store, page) ? scan_to_rebuild(store, actor.owner, read) : read;
 }
 
 static contents_handle store_image_unit(struct translation_store *store, uint32_t slot)
@@ -108,7 +145,8 @@ bool store_reserve(struct translation_store *store, struct task *retry)
 {
     struct op *oldest = op_recall(store->programs[store->next_program]);
     if (oldest) {
-        task_wait(retry, oldest);
+        if (retry)
+            task_wait(retry, oldest);
         return false;
     }
     const struct allocation *stripe = &store->stripe;
@@ -119,7 +157,8 @@ bool store_reserve(struct translation_store *store, struct task *retry)
             return true;
         store->turn = ring_next(store->turn, planes);
     }
-    task_park(&store->awaiting_room, retry);
+    if (retry)
+        task_park(&store->awaiting_room, retry);
     return false;
 }
 

@@ -9,6 +9,7 @@
  * The pool has at least map.blocks, and collecting it changes only the directory, which is in RAM.
  * So it cannot run dry, whatever the data blocks' GC asks of it. The directory changes as soon as a
  * write is emitted: recovery rebuilds the pool from the data's own records, and needs no old page.
+ * A page that cannot be read is rebuilt from those records too, in the time of a scan of them all.
  */
 #ifndef FTL_TRANSLATION_STORE_H
 #define FTL_TRANSLATION_STORE_H
@@ -43,6 +44,8 @@ struct translation_store {
     uint32_t page_units; /* that hold any of a translation page */
     struct directory_entry *directory;
     struct space space;
+    const struct space *data; /* set by the owner: its valid units are what a rebuild finds */
+    struct server scanner;    /* rebuilds one page at a time */
     struct collector collector;
     struct allocation stripe;
     uint32_t turn, next_plane;
@@ -64,13 +67,18 @@ static inline uint32_t store_log_unit_bytes(const struct store_shape *shape, uin
     return LOG_HEADER_BYTES + changes * LOG_PAIR_BYTES + shape->ecc_bytes;
 }
 
-/* Decodes entries from what flash holds. Their use must wait for store_read() of the page. */
+/* Whether the page is on flash, and a read cannot get it. Nothing can be appended to it then. */
+bool store_is_unreadable(const struct translation_store *store, uint32_t page);
+
+/* Decodes entries from what flash holds, or rebuilds them. Their use must wait for store_read() of
+ * the page. */
 void store_decode(struct translation_store *store, uint32_t page, uint32_t first, uint32_t count,
                   uint32_t *entries);
 struct op *store_read(struct translation_store *store, uint32_t page, struct actor actor,
                       struct op *after);
 
-/* Must succeed before each write or append. If not, `retry` has been made to wait. */
+/* Must succeed before each write or append. If not, `retry` has been made to wait, unless it is
+ * NULL. */
 bool store_reserve(struct translation_store *store, struct task *retry);
 
 struct op *store_write(struct translation_store *store, uint32_t page, const uint32_t *entries,

@@ -191,7 +191,7 @@ struct op *instance_copy(struct instance *instance, physical_address from, physi
     }
     if (flash_can_copy_back(flash, from, to))
         return flash_copy_back(flash, from, to, MERGER, NULL);
-    flash_put(flash, to, flash_record(flash, from));
+    flash_put_copy(flash, from, to);
     return flash_program(flash, to, 1, MERGER, flash_read(flash, from, 1, MERGER, NULL));
 }
 
@@ -200,7 +200,7 @@ struct op *instance_end_copies(struct instance *instance, struct op *copies)
     struct flash *flash = instance->flash;
     for (uint32_t index = 0; index < instance->held_count; index++) {
         struct copy copy = instance->held_copies[index];
-        flash_put(flash, copy.to, flash_record(flash, copy.from));
+        flash_put_copy(flash, copy.from, copy.to);
         copies = op_join(copies, flash_program(flash, copy.to, 1, MERGER, instance->held_reads), 0);
     }
     instance->held_count = 0;

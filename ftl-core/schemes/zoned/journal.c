@@ -29,6 +29,7 @@ void journal_init(struct zoned *ftl)
         .scratch = allocate(1, ftl->flash->settings->unit_bytes),
         .note_writer = {.run = write_owed_notes},
     };
+    ftl->flash->hardened.unit = ftl->flash->settings->logical_units; /* the units of notes */
     for (uint32_t index = 0; index < count; index++)
         ftl->journal.stripes[index] = ftl->journal.older_stripes[index] = NO_STRIPE;
 }
@@ -86,7 +87,7 @@ struct op *journal_copy_tail(const struct zone *zone, physical_address to, struc
     for (uint32_t index = 0; index < zone->tail_units; index++) {
         physical_address from = {zone->tail.unit + index};
         uint32_t within = from.unit % flash->units_per_nand_page;
-        flash_put(flash, (physical_address){to.unit + index}, flash_record(flash, from));
+        flash_put_copy(flash, from, (physical_address){to.unit + index});
         if (index > 0 && within > 0)
             continue;
         uint32_t units =

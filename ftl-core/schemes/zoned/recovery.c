@@ -250,7 +250,7 @@ static void copy_page(struct flash *flash, physical_address from, physical_addre
         physical_address unit = {from.unit + slot};
         if (slot % flash->units_per_nand_page == 0)
             flash_read(flash, unit, flash->units_per_nand_page, repairer, NULL);
-        flash_put(flash, (physical_address){to.unit + slot}, flash_record(flash, unit));
+        flash_put_copy(flash, unit, (physical_address){to.unit + slot});
     }
     flash_program(flash, to, flash->units_per_page, repairer, NULL);
 }

@@ -48,6 +48,7 @@ static const struct {
     {"ftl.reserve_blocks", "3 50 500", false},
     {"fault.program_failures", "0.1% 2%", false},
     {"fault.erase_failures", "1% 10%", false},
+    {"fault.read_failures", "1% 10% 100%", false},
     {"fault.wear_out", "5 40", false},
     {"fault.wrong_map_entry", "0", false}, /* any other value corrupts data on purpose */
 };

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What every scheme in the table must pass, a new one included: many power cuts, and failing blocks
- * to the end of its life. NVME_FTL_SCHEME picks one, and NVME_FTL_KEYS adds settings.
- * Zones have a model of their own, in zones.c.
+ * What every scheme in the table must pass, a new one included: many power cuts, unreadable pages,
+ * and failing blocks to the end of its life. NVME_FTL_SCHEME picks one, and NVME_FTL_KEYS adds
+ * settings. Zones have a model of their own, in zones.c.
  */
 #include "conformance/model.h"
 
@@ -57,7 +57,8 @@ static void for_each_scheme(void (*try_scheme)(const struct scheme_type *scheme)
 static void cut_often(const struct scheme_type *scheme)
 {
     for (uint64_t seed = 0; seed < effort(400, 10000) / CUTS_PER_TRIAL; seed++)
-        try_drive(scheme, (struct trial){"", seed, 12, CUTS_PER_TRIAL, false});
+        try_drive(scheme, (struct trial){seed % 4 < 2 ? "" : "fault.read_failures=2%", seed, 12,
+                                         CUTS_PER_TRIAL, false});
 }
 
 TEST(every_scheme_recovers_from_cuts)
@@ -71,7 +72,8 @@ static void wear_out(const struct scheme_type *scheme)
         ("fault.factory_bad_blocks=0% ftl.reserve_blocks=9 fault.program_failures=1% "
          "fault.erase_failures=2%"),
         "fault.factory_bad_blocks=5% ftl.reserve_blocks=9 fault.wear_out=5",
-        "fault.factory_bad_blocks=0% ftl.reserve_blocks=30 fault.program_failures=30%",
+        ("fault.factory_bad_blocks=0% ftl.reserve_blocks=30 fault.program_failures=30% "
+         "fault.read_failures=5%"),
     };
     for (uint64_t seed = 0; seed < effort(6, 60); seed++)
         try_drive(scheme,

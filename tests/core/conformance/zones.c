@@ -32,9 +32,9 @@ static void try_drives(unsigned trials, const char *more)
         char settings[MAX_SETTINGS];
         const char *interface = any_host_interface(&random), *part = any_part(&random);
         const char *limit = PICK(&random, limits);
-        snprintf(settings, sizeof settings, "ftl.scheme=zoned ftl.spare=%s %s %s %s %s %s %s",
+        snprintf(settings, sizeof settings, "ftl.scheme=zoned ftl.spare=%s %s %s %s %s %s %s %s",
                  seed % 3 ? "0%" : "30%", interface, part, shapes[seed % COUNT_OF(shapes)], limit,
-                 PICK(&random, firmware), more);
+                 PICK(&random, firmware), seed % 4 ? "" : "fault.read_failures=2%", more);
         ftl_error failure = {""};
         ftl_config *config = rig_config(settings, &failure);
         if (!config)
