@@ -265,6 +265,11 @@ static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t coun
     send(model, flight);
 }
 
+static uint32_t any_block(struct model *model)
+{
+    return (uint32_t)random_below(&model->random, nand_block_count(&model->drive->settings->nand));
+}
+
 static void change_character(struct model *model)
 {
     const struct settings *settings = model->drive->settings;
@@ -298,6 +303,8 @@ static void submit_something(struct model *model)
         submit(model, FTL_FLUSH, 0, model->sector_count, false);
     else
         submit(model, roll >= 72 ? FTL_READ : FTL_WRITE, first, count, one_in(model, 12));
+    if (one_in(model, 60))
+        model->drive->scheme->type->relocate(model->drive->scheme, any_block(model));
     if (one_in(model, 6))
         ftl_run_until(model->drive,
                       now_of(model) +
@@ -358,6 +365,31 @@ static void cut_power(struct model *model)
     model->changes_at_cut = model->changes;
 }
 
+bool trial_empties_block(ftl_drive *drive, uint32_t block)
+{
+    struct scheme *scheme = drive->scheme;
+    const struct flash *flash = &drive->flash;
+    uint32_t opened_at = flash->blocks[block].opened_at;
+    uint32_t units = flash->cells.blocks[block].started_pages * flash->units_per_nand_page;
+    /* A block of the SLC cache waits for room to fold it into, and its group waits with it. */
+    if (!scheme->type->relocate(scheme, block))
+        return drive->settings->nand.slc_rows > 0;
+    ftl_run_until(drive, FTL_NEVER);
+    if (flash->blocks[block].opened_at != opened_at || nand_is_slc(flash->cells.part, block))
+        return true;
+    for (physical_address at = flash_page(flash, block, 0); units > 0; units--, at.unit++) {
+        struct task retry = {.run = task_do_nothing};
+        physical_address found = NOWHERE;
+        while (flash_logical(flash, at).unit < drive->settings->host_units &&
+               !scheme->type->lookup(scheme, flash_logical(flash, at),
+                                     &(struct access){.retry = &retry}, &found))
+            ftl_run_until(drive, FTL_NEVER);
+        if (found.unit == at.unit)
+            return false;
+    }
+    return true;
+}
+
 static void check_at_rest(struct model *model)
 {
     for (uint64_t first = 0; first < model->sector_count; first += survey_sectors(model))
@@ -366,6 +398,8 @@ static void check_at_rest(struct model *model)
     if (!buffer->flushes_when_idle) /* rest would never write it out */
         submit(model, FTL_FLUSH, 0, model->sector_count, false);
     ftl_run_until(model->drive, FTL_NEVER);
+    if (!trial_empties_block(model->drive, any_block(model)))
+        fail(model, "a block that was to be relocated still holds data");
     model->drive->scheme->type->check(model->drive->scheme);
     if (buffer->is_protected && !buffer->flushes_when_idle) /* nor would a flush */
         return;

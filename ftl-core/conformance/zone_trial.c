@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "conformance/zone_trial.h"
 
+#include "conformance/trial.h"
 #include "conformance/zone_model.h"
 #include "drive/power.h"
 #include "support/fatal.h"
@@ -133,8 +134,15 @@ static ftl_request draw_request(struct zone_trial *trial)
     return request;
 }
 
+static uint32_t any_block(struct zone_trial *trial)
+{
+    return below(trial, nand_block_count(&trial->drive->settings->nand));
+}
+
 static void send_one(struct zone_trial *trial)
 {
+    if (below(trial, 20) == 0)
+        trial->drive->scheme->type->relocate(trial->drive->scheme, any_block(trial));
     while (trial->busy == DEPTH || (trial->busy && below(trial, 3) == 0))
         ftl_run_until_completion(trial->drive);
     struct command *command = trial->commands;
@@ -245,6 +253,8 @@ static void check_survivors(struct zone_trial *trial)
             "a cut left more zones active than may be");
     check_states(trial);
     ftl_run_until(trial->drive, FTL_NEVER);
+    require(trial, trial_empties_block(trial->drive, any_block(trial)),
+            "a block that was to be relocated still holds data");
     trial->drive->scheme->type->check(trial->drive->scheme);
 }
 

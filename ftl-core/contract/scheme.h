@@ -80,6 +80,12 @@ struct scheme_type {
                    physical_address *found);
     /* NULL if the scheme cannot: Write Zeroes then writes its units, as any write does. */
     bool (*unmap)(struct scheme *scheme, logical_address logical, struct access *access);
+    /*
+     * Asks it to move all that is live out of a block, in the background and as soon as it has
+     * room. It only schedules work, so any step may call it. Returns false, and does nothing, if it
+     * is too busy to take the request. The block is erased when any other empty one would be.
+     */
+    bool (*relocate)(struct scheme *scheme, uint32_t block);
     void (*set_idle)(struct scheme *scheme, bool is_idle);
 
     /* Fills in a zeroed checkpoint. Nothing is in flight. */

@@ -80,6 +80,15 @@ static struct op *read_flash(struct request *request, physical_address address, 
                       (struct actor){NAND_HOST, request->task.owner, NULL}, after);
 }
 
+/* Read reclaim. If the scheme is too busy, the block's next read asks again. */
+OFF_THE_HOT_PATH static void reclaim_if_weak(struct host *host, physical_address address)
+{
+    if (is_mapped(address) &&
+        flash_outcome(host->flash, address).retries >= host->keys.reclaim_retries)
+        host->counters->reclaims +=
+            host->scheme->type->relocate(host->scheme, flash_block_of(host->flash, address));
+}
+
 static void emit_fetch(struct request *request, struct fetch *fetch)
 {
     if (fetch->units == 0)
@@ -87,6 +96,8 @@ static void emit_fetch(struct request *request, struct fetch *fetch)
     struct op *read = read_flash(request, fetch->address, fetch->units, fetch->after);
     task_wait(&request->task, host_transfer(request, TO_HOST, fetch->bytes, read));
     fetch->units = 0;
+    if (request->host->keys.reclaim_retries)
+        reclaim_if_weak(request->host, fetch->address);
 }
 
 static bool share_a_fetch(const struct flash *flash, physical_address a, physical_address b)

@@ -19,11 +19,11 @@ struct host_keys {
     uint64_t cores, command_ns, read_unit_ns;
     uint64_t link_bytes_per_second, link_duplex, queue_depth, arbitration;
     uint64_t atomic_bytes;
-    uint64_t unreadable_lba;
+    uint64_t unreadable_lba, reclaim_retries;
 };
 
 struct host_counters {
-    uint64_t unmapped_reads, read_modify_writes, contests;
+    uint64_t unmapped_reads, read_modify_writes, contests, reclaims;
     uint64_t aborted[FTL_OFFLINE_ZONE + 1]; /* by ftl_op */
 };
 

@@ -137,8 +137,8 @@ typedef enum ftl_status {
     FTL_INVALID,
     FTL_POWERED_OFF,
     /* These two come with a completion. */
-    FTL_UNREADABLE,
-    FTL_READ_ONLY, /* the drive has run out of good blocks */
+    FTL_UNREADABLE, /* a read failed; or a write or trim of part of a map unit that is lost */
+    FTL_READ_ONLY,  /* the drive has run out of good blocks */
     /* So do these, which are the Zoned Namespace command set's. The request has changed nothing. */
     FTL_ZONE_BOUNDARY_ERROR, /* a write beyond the zone's capacity */
     FTL_ZONE_IS_FULL,

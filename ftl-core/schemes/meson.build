@@ -39,6 +39,7 @@ scheme_names = [
   'zoned/layout.c',
   'zoned/pages.c',
   'zoned/recovery.c',
+  'zoned/relocation.c',
   'zoned/stripes.c',
 ]
 rows = []

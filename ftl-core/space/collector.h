@@ -46,7 +46,7 @@ struct collector_client {
     bool keeps_plane; /* a unit should stay in its plane, as a static level demands */
     struct {
         uint64_t *runs, *moved_units;
-    } counts[REASON_LEVEL + 1];              /* by reason */
+    } counts[REASON_REQUEST + 1];            /* by reason */
     struct stream_counters *stream_counters; /* if the space follows a stream policy */
 };
 

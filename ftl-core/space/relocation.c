@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a group's collector does next. For each of three reasons, it relocates one superblock.
+ * What a group's collector does next. For each of four reasons, it relocates one superblock.
  *
  *     GC       when the group is short of free blocks: the policy's victim
  *     fold     when the SLC cache is full, or the drive is idle: the cache's oldest block;
  *              with slc.dynamic, when dynamic_cache.c says: the oldest block that it borrowed
  *     level    when a block lags behind the most worn, as levelling.c says: that block
+ *     request  when the scheme was asked to: that block. One of the cache is folded in its turn
  */
 #include "space/space.h"
 
@@ -24,13 +25,45 @@ static bool is_short(const struct space *space, const struct group *group)
 static bool should_fold(const struct space *space, const struct group *group)
 {
     return group->first_to_fold &&
-           (space->is_idle || (free_blocks_count(&group->free_cache) == 0 &&
-                               group->write_pointers[STREAM_CACHE].pages_left == 0)) &&
+           (space->is_idle || unit_unpack(group->requested) < space->cache_superblocks ||
+            (free_blocks_count(&group->free_cache) == 0 &&
+             group->write_pointers[STREAM_CACHE].pages_left == 0)) &&
            free_blocks_count(&group->free) > space->layout.gc.foreground_blocks;
+}
+
+bool space_request_relocation(struct space *space, uint32_t block)
+{
+    uint32_t id = block / space->group_planes;
+    struct group *group = &space->groups[id % space->group_count];
+    if (flash_is_blank(space->flash, block))
+        return true;
+    if (group->requested)
+        return false;
+    group->requested = unit_pack(id);
+    space_wake_collector(space, group);
+    return true;
+}
+
+/* NO_UNIT while it has pages on their way to the map. The last of them wakes the collector. */
+static uint32_t take_requested(struct space *space, struct group *group)
+{
+    uint32_t id = unit_unpack(group->requested);
+    if (id == NO_UNIT || (space->layout.gc.wear_spread && levelling_holds_gc(space)))
+        return NO_UNIT;
+    struct write_pointer *open = space_open_pointer(
+        group, id < space->cache_superblocks ? STREAM_CACHE : space->superblocks[id].stream);
+    if (open && open->superblock == id)
+        space_close_write_pointer(space, group, open);
+    if (!space->superblocks[id].is_candidate)
+        return NO_UNIT;
+    victims_remove(&group->victims, id);
+    return id;
 }
 
 bool space_wants_relocation(const struct space *space, const struct group *group)
 {
+    if (group->requested)
+        return true;
     if (space_is_borrower(space))
         return shared_pool_map_wants_gc(space->pool, group);
     return is_short(space, group) || should_fold(space, group) ||
@@ -64,6 +97,8 @@ OFF_THE_HOT_PATH uint32_t space_start_relocation(struct space *space, struct gro
     group->reason = REASON_NONE;
     if (victim != NO_UNIT) {
         group->reason = REASON_LEVEL;
+    } else if ((victim = take_requested(space, group)) != NO_UNIT) {
+        group->reason = REASON_REQUEST;
     } else if ((victim = take_gc_victim(space, group)) != NO_UNIT) {
         group->reason = REASON_GC;
     } else if (should_fold(space, group)) {

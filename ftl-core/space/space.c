@@ -249,6 +249,8 @@ OFF_THE_HOT_PATH void space_free(struct space *space, uint32_t superblock)
 {
     struct group *group = &space->groups[superblock % space->group_count];
     bool is_dense = superblock >= space->cache_superblocks;
+    if (group->requested == unit_pack(superblock))
+        group->requested = unit_pack(NO_UNIT);
     if (space_is_borrowed(space, superblock))
         dynamic_cache_release(space, group, superblock);
     free_blocks_add(is_dense ? &group->free : &group->free_cache, superblock / space->group_count,

@@ -51,7 +51,7 @@ bool space_configure(struct settings *settings, ftl_error *error);
 #define STREAM_CACHE MAX_STREAMS
 
 /* Why a group's collector is emptying a block. */
-enum relocation_reason { REASON_NONE, REASON_GC, REASON_FOLD, REASON_LEVEL };
+enum relocation_reason { REASON_NONE, REASON_GC, REASON_FOLD, REASON_LEVEL, REASON_REQUEST };
 
 enum room {
     ROOM_NOW,
@@ -73,6 +73,7 @@ struct group {
     bool is_awaited, is_over_limit;
     struct task *sleeping_collector;
     enum relocation_reason reason, last_reason;
+    uint32_t requested; /* packed: the superblock to relocate on request, until it is erased */
 
     struct free_blocks free_cache;
     uint32_t first_to_fold, last_to_fold; /* packed; a queue, linked by `next` */
@@ -257,6 +258,9 @@ void space_close_write_pointer(struct space *space, struct group *group,
                                struct write_pointer *write_pointer);
 
 /* relocation.c */
+
+/* For a scheme's relocate(). A group takes one request at a time. */
+bool space_request_relocation(struct space *space, uint32_t block);
 
 bool space_wants_relocation(const struct space *space, const struct group *group);
 

@@ -13,6 +13,7 @@ suites = [
   'host/requests.c',
   'image/images.c',
   'media/faults.c',
+  'media/unreadable.c',
   'nand/commands.c',
   'nand/event_order.c',
   'nand/modern_cells.c',

@@ -237,6 +237,13 @@ void cached_map_empty_caches(struct scheme *scheme)
     empty_cache(&map->lines);
 }
 
+bool cached_map_relocate(struct scheme *scheme, uint32_t block)
+{
+    struct space *pool = &((struct cached_map *)scheme)->store.space;
+    return space_holds(pool, block / pool->group_planes) ? space_request_relocation(pool, block)
+                                                         : page_level_relocate(scheme, block);
+}
+
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
 {
     page_level_save(scheme, checkpoint);

@@ -104,6 +104,7 @@ bool cached_map_update(struct scheme *scheme, logical_address logical, physical_
                        struct access *access, physical_address *old);
 bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
                        physical_address *found);
+bool cached_map_relocate(struct scheme *scheme, uint32_t block);
 void cached_map_destroy(struct scheme *scheme);
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint);
 void cached_map_recover(struct scheme *scheme, struct recovered *recovered);
@@ -118,7 +119,7 @@ void cached_map_empty_caches(struct scheme *scheme);
         .max_logical_units = cached_map_max_units, .host_bytes = cached_map_host_bytes,            \
         .destroy = cached_map_destroy, .lookup = cached_map_lookup, .save = cached_map_save,       \
         .recover = cached_map_recover, .status = cached_map_status, .check = cached_map_check,     \
-        .empty_caches = cached_map_empty_caches
+        .relocate = cached_map_relocate, .empty_caches = cached_map_empty_caches
 
 /* dftl.c, which lsftl builds on */
 

@@ -309,7 +309,8 @@ void store_init(struct translation_store *store, const struct scheme_context *co
                 .put_page = shape.log_bytes ? put_replayed : NULL},
         .context = store,
         .actor = {NAND_MAP, 0, &counters->gc_ns},
-        .counts = {[REASON_GC] = {&counters->gc_runs, &counters->gc_moved_units}},
+        .counts = {[REASON_GC] = {&counters->gc_runs, &counters->gc_moved_units},
+                   [REASON_REQUEST] = {&counters->gc_runs, &counters->gc_moved_units}},
     };
     collector_init(&store->collector, &store->space, &client);
 }

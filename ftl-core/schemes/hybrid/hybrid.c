@@ -130,6 +130,32 @@ bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access 
     return true;
 }
 
+physical_address hybrid_first_valid(const struct hybrid *hybrid, uint32_t block)
+{
+    for (uint32_t page = 0; page < hybrid->shape.block_pages; page++) {
+        physical_address address = flash_page(hybrid->scheme.context.flash, block, page);
+        if (bit_test(hybrid->valid, address.unit))
+            return address;
+    }
+    return NOWHERE;
+}
+
+bool hybrid_relocate(struct scheme *scheme, uint32_t block)
+{
+    physical_address valid = hybrid_first_valid((struct hybrid *)scheme, block);
+    if (!is_mapped(valid))
+        return true;
+    struct instance *instance =
+        home_of(scheme, flash_logical(scheme->context.flash, valid)).instance;
+    if (instance->requested)
+        return false;
+    instance->requested = unit_pack(block);
+    if (!instance->is_running)
+        task_schedule(scheme->context.engine, &instance->task);
+    instance->is_running = true;
+    return true;
+}
+
 void hybrid_set_idle(struct scheme *scheme, bool is_idle)
 {
     struct hybrid *hybrid = (struct hybrid *)scheme;

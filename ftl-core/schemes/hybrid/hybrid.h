@@ -49,6 +49,7 @@ struct instance {
     uint32_t number;
     uint32_t *planes; /* the drive's number for each of its own */
     uint64_t mapped_pages;
+    uint32_t requested; /* packed: the drive's block that it is emptying on request */
 
     struct task task;
     bool is_running, is_stepping;            /* it has work; it is inside a step of its scheme */
@@ -76,6 +77,8 @@ struct hybrid_steps {
     bool (*write)(struct instance *instance, uint32_t logical, struct host_page *page);
     /* Optional: takes one step that is due without a write, and returns whether there was one. */
     bool (*tidy)(struct instance *instance);
+    /* Takes one step towards moving the page out of the block that it is in. */
+    void (*evict)(struct instance *instance, uint32_t logical);
     physical_address (*locate)(const struct instance *instance, uint32_t logical);
     void (*unmap)(struct instance *instance, uint32_t logical);
     void (*set_idle)(struct instance *instance, bool is_idle); /* if init() sets `idle_ns` */
@@ -141,12 +144,16 @@ uint32_t instance_recovered_at(const struct instance *instance, const uint32_t *
 physical_address instance_recovered(const struct instance *instance, const uint32_t *l2p,
                                     uint32_t logical);
 
+/* The first valid page of one of the drive's blocks, or NOWHERE. */
+physical_address hybrid_first_valid(const struct hybrid *hybrid, uint32_t block);
+
 void hybrid_destroy(struct scheme *scheme);
 uint32_t hybrid_lane_of(const struct scheme *scheme, logical_address logical);
 void hybrid_write(struct scheme *scheme, struct host_page *page);
 bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access *access,
                    physical_address *found);
 bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access *access);
+bool hybrid_relocate(struct scheme *scheme, uint32_t block);
 void hybrid_set_idle(struct scheme *scheme, bool is_idle);
 struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical);
 void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint);
@@ -158,7 +165,8 @@ void hybrid_check(struct scheme *scheme);
     .host_bytes = hybrid_host_bytes, .destroy = hybrid_destroy, .lane_of = hybrid_lane_of,         \
     .write = hybrid_write, .lookup = hybrid_lookup, .unmap = hybrid_unmap,                         \
     .set_idle = hybrid_set_idle, .neighbours = hybrid_neighbours, .save = hybrid_save,             \
-    .recover = hybrid_recover, .status = hybrid_status, .check = hybrid_check
+    .recover = hybrid_recover, .status = hybrid_status, .check = hybrid_check,                     \
+    .relocate = hybrid_relocate
 
 /* instance.c */
 

@@ -52,6 +52,15 @@ static bool write_first(struct instance *instance, struct host_page *page)
     return true;
 }
 
+OFF_THE_HOT_PATH static void empty_requested(struct instance *instance)
+{
+    physical_address valid = hybrid_first_valid(instance->hybrid, unit_unpack(instance->requested));
+    if (is_mapped(valid))
+        instance->hybrid->steps->evict(instance, instance_logical_at(instance, valid));
+    else
+        instance->requested = unit_pack(NO_UNIT);
+}
+
 static void run(struct task *task)
 {
     struct instance *instance = CONTAINER_OF(task, struct instance, task);
@@ -61,6 +70,10 @@ static void run(struct task *task)
     while (task->waits == 0 && instance->is_running) {
         if (steps->tidy && steps->tidy(instance))
             continue;
+        if (instance->requested) {
+            empty_requested(instance);
+            continue;
+        }
         struct host_page *page = LIST_FIRST(&instance->waiting, struct host_page, link);
         instance->is_running = page != NULL;
         if (page && write_first(instance, page)) {

@@ -144,6 +144,7 @@ struct op *move_logical_block(struct log_ftl *ftl, uint32_t logical_block, uint3
                               bool takes_logs);
 
 bool log_ftl_tidy(struct instance *instance);
+void log_ftl_evict(struct instance *instance, uint32_t logical);
 
 /* log_recovery.c */
 
@@ -170,7 +171,8 @@ static inline bool has_shared_log_to_spare(const struct log_ftl *ftl)
 }
 
 #define LOG_FTL_STEPS                                                                              \
-    .tidy = log_ftl_tidy, .locate = log_ftl_locate, .unmap = log_ftl_unmap, .save = log_ftl_save,  \
-    .recover = log_ftl_recover, .check = log_ftl_check
+    .tidy = log_ftl_tidy, .evict = log_ftl_evict, .locate = log_ftl_locate,                        \
+    .unmap = log_ftl_unmap, .save = log_ftl_save, .recover = log_ftl_recover,                      \
+    .check = log_ftl_check
 
 #endif

@@ -94,6 +94,11 @@ static void merge_fully(struct log_ftl *ftl, uint32_t logical_block)
                               move_logical_block(ftl, logical_block, extent, true));
 }
 
+void log_ftl_evict(struct instance *instance, uint32_t logical)
+{
+    merge_fully((struct log_ftl *)instance, logical / instance->shape.block_pages);
+}
+
 void merge_own_log(struct log_ftl *ftl, struct log *log)
 {
     struct instance *instance = &ftl->instance;
@@ -134,7 +139,7 @@ static void merge_victim(struct log_ftl *ftl)
     for (uint32_t page = 0; victim->live_pages > 0; page++) {
         uint32_t logical = log_logical_at(ftl, victim, page);
         if (logical != NO_UNIT) {
-            merge_fully(ftl, logical / ftl->instance.shape.block_pages);
+            log_ftl_evict(&ftl->instance, logical);
             return;
         }
     }

@@ -131,10 +131,11 @@ static uint32_t emptiest_block(const struct superblock_ftl *ftl, const struct bl
     return best;
 }
 
-static void merge(struct superblock_ftl *ftl, struct block_group *group, uint32_t keep)
+/* Copies the victim out and gives it back, if that leaves `keep` blocks free; or else waits. */
+static void empty_block(struct superblock_ftl *ftl, struct block_group *group, uint32_t victim,
+                        uint32_t keep)
 {
     struct instance *instance = &ftl->instance;
-    uint32_t victim = emptiest_block(ftl, group);
     uint32_t live = ftl->members[victim].live_pages;
     enum merge_kind kind = live == 0                   ? MERGE_SWITCH
                            : live <= group->pages_left ? MERGE_PARTIAL
@@ -159,6 +160,21 @@ static void merge(struct superblock_ftl *ftl, struct block_group *group, uint32_
     copies = instance_end_copies(instance, copies);
     drop_block(ftl, group, victim);
     instance_finish_merge(instance, kind, copies);
+}
+
+static void merge(struct superblock_ftl *ftl, struct block_group *group, uint32_t keep)
+{
+    empty_block(ftl, group, emptiest_block(ftl, group), keep);
+}
+
+static void evict(struct instance *instance, uint32_t logical)
+{
+    struct superblock_ftl *ftl = (struct superblock_ftl *)instance;
+    struct block_group *group = group_of(ftl, logical);
+    uint32_t block = unit_unpack(ftl->pages[logical]) / instance->shape.block_pages;
+    if (group->first == unit_pack(block))
+        group->pages_left = 0; /* it cannot take its own copies */
+    empty_block(ftl, group, block, RESERVED_BLOCKS - 1);
 }
 
 static bool write_page(struct instance *instance, uint32_t logical, struct host_page *page)
@@ -324,6 +340,7 @@ static struct scheme *create(const struct scheme_context *context)
         init,
         release,
         write_page,
+        .evict = evict,
         .locate = locate,
         .unmap = unmap,
         .save = save,

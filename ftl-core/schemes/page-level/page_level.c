@@ -97,6 +97,8 @@ void page_level_init_in(struct page_level *level, const struct scheme_context *c
         .counts =
             {
                 [REASON_GC] = {&context->counters->gc_runs, &context->counters->gc_moved_units},
+                [REASON_REQUEST] = {&context->counters->gc_runs,
+                                    &context->counters->gc_moved_units},
                 [REASON_FOLD] = {&counters->folds, &counters->folded_units},
                 [REASON_LEVEL] = {&counters->levelling_runs, &counters->levelled_units},
             },
@@ -134,6 +136,11 @@ HOT_PATH void page_level_write(struct scheme *scheme, struct host_page *page)
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access)
 {
     return remap((struct page_level *)scheme, logical, NOWHERE, access);
+}
+
+bool page_level_relocate(struct scheme *scheme, uint32_t block)
+{
+    return space_request_relocation(&((struct page_level *)scheme)->space, block);
 }
 
 void page_level_set_idle(struct scheme *scheme, bool is_idle)

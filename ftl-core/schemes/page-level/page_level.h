@@ -53,6 +53,7 @@ uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical
 void page_level_write(struct scheme *scheme, struct host_page *page);
 bool page_level_commit(struct scheme *scheme, struct host_page *page);
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
+bool page_level_relocate(struct scheme *scheme, uint32_t block);
 void page_level_set_idle(struct scheme *scheme, bool is_idle);
 uint64_t page_level_reclaim_unit_size(const struct scheme *scheme);
 uint64_t page_level_reclaim_unit_left(const struct scheme *scheme, uint32_t handle);
@@ -76,6 +77,6 @@ void ram_map_check(struct scheme *scheme);
 
 #define RAM_MAP_STEPS                                                                              \
     PAGE_LEVEL_STEPS, .max_logical_units = ram_map_max_units, .save = page_level_save,             \
-                      .check = ram_map_check
+                      .relocate = page_level_relocate, .check = ram_map_check
 
 #endif

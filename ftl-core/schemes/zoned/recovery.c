@@ -13,8 +13,6 @@
 
 #include <stdlib.h>
 
-static const struct actor repairer = {.traffic = NAND_GC};
-
 struct finding {
     enum { NOBODYS, OF_THE_JOURNAL, OF_A_ZONE, HELD } kind;
     uint32_t first_unit; /* a zone's: the logical address of its first page */
@@ -244,17 +242,6 @@ static void assemble(struct survey *survey, struct zone *zone)
     ftl->groups[zone->group].unfilled_zones += !is_full;
 }
 
-static void copy_page(struct flash *flash, physical_address from, physical_address to)
-{
-    for (uint32_t slot = 0; slot < flash->units_per_page; slot++) {
-        physical_address unit = {from.unit + slot};
-        if (slot % flash->units_per_nand_page == 0)
-            flash_read(flash, unit, flash->units_per_nand_page, repairer, NULL);
-        flash_put_copy(flash, unit, (physical_address){to.unit + slot});
-    }
-    flash_program(flash, to, flash->units_per_page, repairer, NULL);
-}
-
 static void end_phase(const struct zoned *ftl)
 {
     if (ftl->flash->recovery_log)
@@ -272,7 +259,7 @@ static void repair(const struct survey *survey, struct zone *zone)
         return;
     uint32_t fresh = stripes_take(stripes, zone->group);
     for (uint32_t page = 0; page < zone->next_page % ftl->layout.stripe_pages; page++)
-        copy_page(ftl->flash, stripe_page(stripes, *last, page), stripe_page(stripes, fresh, page));
+        stripe_copy_page(stripes, *last, fresh, page);
     end_phase(ftl);
     stripe_erase(stripes, *last);
     stripes_give(stripes, *last);

@@ -243,6 +243,7 @@ const struct scheme_type zoned_scheme = {
     .lane_of = lane_of,
     .write = write,
     .lookup = lookup,
+    .relocate = zoned_relocate,
     .set_idle = set_idle,
     .units_to_page_end = units_to_page_end,
     .hurry = zoned_hurry,

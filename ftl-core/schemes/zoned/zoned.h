@@ -76,6 +76,15 @@ struct journal {
     uint32_t owed_notes;
 };
 
+/* A relocation in progress. The journal's needs only the first two fields. */
+struct stripe_move {
+    struct task task;
+    bool is_busy;
+    struct zone *zone;
+    uint32_t *entry; /* in the zone's map */
+    uint32_t fresh, next_page, pages;
+};
+
 struct zoned {
     struct scheme scheme;
     struct flash *flash;
@@ -84,6 +93,7 @@ struct zoned {
     struct zone_layout layout;
     struct stripes stripes;
     struct journal journal;
+    struct stripe_move relocation;
 
     struct zone *zones;
     uint32_t *map; /* zone_stripes entries for each zone */
@@ -109,6 +119,7 @@ static inline uint32_t *zone_map(const struct zone *zone)
 /* The steps of contract/scheme.h and contract/zone_ops.h that zoned.c does not hold. */
 void zoned_expect_finish(struct scheme *scheme, uint32_t zone, bool was_full, struct task *waiter);
 void zoned_expect_reset(struct scheme *scheme, uint32_t zone, uint32_t units, struct task *waiter);
+bool zoned_relocate(struct scheme *scheme, uint32_t block);
 void zoned_hurry(struct scheme *scheme, uint64_t sequence);
 void zoned_retire(struct scheme *scheme, uint32_t zone, ftl_zone_state state);
 enum zone_home zoned_home(const struct scheme *scheme, uint32_t zone);
@@ -194,6 +205,11 @@ static inline uint32_t journal_pages(const struct zoned *ftl)
 {
     return ftl->layout.segment_stripes * ftl->layout.stripe_pages;
 }
+
+/* relocation.c */
+
+/* Copies one page to the same place in another stripe, and returns its program. */
+struct op *stripe_copy_page(struct stripes *stripes, uint32_t from, uint32_t to, uint32_t page);
 
 /* recovery.c. It needs no checkpoint: after a clean shutdown it finds nothing to repair. */
 void zoned_recover(struct scheme *scheme, struct recovered *recovered);
