@@ -267,14 +267,13 @@ OFF_THE_HOT_PATH struct read_outcome flash_outcome(const struct flash *flash,
     return outcome;
 }
 
-void flash_put_copy(struct flash *flash, physical_address from, physical_address to)
+OFF_THE_HOT_PATH void flash_put_lost(struct flash *flash, physical_address from,
+                                     physical_address to)
 {
     struct record record = flash_record(flash, from);
-    if (flash->has_read_faults && flash_outcome(flash, from).is_uncorrectable) {
-        flash->array.counters.lost_units +=
-            !is_lost(record.contents) && record.logical.unit < flash->settings->host_units;
-        record.contents = LOST;
-    }
+    flash->array.counters.lost_units +=
+        !is_lost(record.contents) && record.logical.unit < flash->settings->host_units;
+    record.contents = LOST;
     flash_put(flash, to, record);
 }
 

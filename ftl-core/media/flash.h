@@ -80,8 +80,8 @@ struct read_outcome flash_outcome(const struct flash *flash, physical_address ad
 /* Fills in one unit of a page that is about to be programmed. */
 void flash_put(struct flash *flash, physical_address address, struct record record);
 
-/* The same, with what a read of `from` delivers. Whatever moves a unit must use this. */
-void flash_put_copy(struct flash *flash, physical_address from, physical_address to);
+/* For flash_put_copy(): the same with the record at `from`, and LOST for its contents. */
+void flash_put_lost(struct flash *flash, physical_address from, physical_address to);
 
 /* Programs the page that starts at `page`, whose first `units` were put. The rest is padding. */
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
@@ -168,6 +168,15 @@ static inline contents_handle flash_fetch(const struct flash *flash, physical_ad
     return flash->has_read_faults && flash_outcome(flash, address).is_uncorrectable
                ? LOST
                : flash_contents(flash, address);
+}
+
+/* As flash_put(), with what a read of `from` delivers. Whatever moves a unit must use this. */
+static inline void flash_put_copy(struct flash *flash, physical_address from, physical_address to)
+{
+    if (flash->has_read_faults && flash_outcome(flash, from).is_uncorrectable)
+        flash_put_lost(flash, from, to);
+    else
+        flash_put(flash, to, flash_record(flash, from));
 }
 
 #endif

@@ -65,12 +65,6 @@ static void decode_at(struct translation_store *store, physical_address page, ui
     }
 }
 
-bool store_is_unreadable(const struct translation_store *store, uint32_t page)
-{
-    return is_mapped(address_of(store, page)) &&
-           is_lost(flash_fetch(store->context.flash, address_of(store, page)));
-}
-
 /* The entries come out as they are now, and so include those that are dirty in the cache. */
 OFF_THE_HOT_PATH static void rebuild(const struct translation_store *store, uint32_t first_logical,
                                      uint32_t count, uint32_t *entries)

@@ -67,8 +67,16 @@ static inline uint32_t store_log_unit_bytes(const struct store_shape *shape, uin
     return LOG_HEADER_BYTES + changes * LOG_PAIR_BYTES + shape->ecc_bytes;
 }
 
-/* Whether the page is on flash, and a read cannot get it. Nothing can be appended to it then. */
-bool store_is_unreadable(const struct translation_store *store, uint32_t page);
+/*
+ * Whether the page is on flash, and a read cannot get it. Nothing can be appended to it then. A
+ * drive without read faults has no such page, since store_recover() replaces those of an image.
+ */
+static inline bool store_is_unreadable(const struct translation_store *store, uint32_t page)
+{
+    const struct flash *flash = store->context.flash;
+    physical_address address = {unit_unpack(store->directory[page].address)};
+    return flash->has_read_faults && is_mapped(address) && is_lost(flash_fetch(flash, address));
+}
 
 /* Decodes entries from what flash holds, or rebuilds them. Their use must wait for store_read() of
  * the page. */
