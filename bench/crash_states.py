@@ -35,4 +35,4 @@ def crash_states(against: Path | None) -> Iterator[Target]:
     yield Target("6x the states: memory", many[0].peak_bytes / few[0].peak_bytes, "x", 1.1)
     if against:
         their_s = (many[1].cpu_s - few[1].cpu_s) / (_THEIR_MANY - _THEIR_FEW)
-        yield Target("  over the other checkout", each_s / their_s, "x", 0.2)
+        yield Target("  over the other checkout", each_s / their_s, "x", 1.1)

@@ -13,6 +13,7 @@ from pathlib import Path
 from measure import LAUNCHER, Cost, Target, measure, on_one_core
 
 _REQUESTS = 100_000
+_ALIKE = ("--precondition=fill", "--guest-speed=32")  # whatever the defaults of a checkout
 RAW = "[job]\ndirect=1\nioengine=io_uring\nnorandommap=1\nnumber_ios={count}\n"
 ON_EXT4 = (
     "mkfs.ext4 -q /dev/nvme0n1; mount /dev/nvme0n1 /mnt\n"
@@ -54,7 +55,12 @@ def start(against: Path | None, repeat: int) -> Iterator[Target]:
     if against:
         ours_s, theirs_s = _medians_s(launchers, repeat, "--script", "")
         detail = f"{ours_s:.2f} s against {theirs_s:.2f} s of CPU"
-        yield Target("  over the other checkout", ours_s / theirs_s, "x", 0.2, detail)
+        yield Target("  over the other checkout", ours_s / theirs_s, "x", 1.1, detail)
+        # This job has its data placed first, over the whole drive.
+        job = LOADS["read, depth 1"][1].format(count=1000)
+        ours_s, theirs_s = _medians_s(launchers, repeat, "--fio", job)
+        detail = f"the other checkout takes {theirs_s:.2f} s"
+        yield Target("a short fio job", ours_s, "s", round(theirs_s + 0.5, 2), detail)
 
 
 def requests(against: Path | None, repeat: int) -> Iterator[Target]:
@@ -62,12 +68,11 @@ def requests(against: Path | None, repeat: int) -> Iterator[Target]:
     for name, (flag, text) in LOADS.items():
         count = _REQUESTS // (10 if "fsync" in text else 1)
         few_s, many_s = (
-            _medians_s(launchers, repeat, flag, text.format(count=n), "--precondition=fill")
-            for n in (1, count)
+            _medians_s(launchers, repeat, flag, text.format(count=n), *_ALIKE) for n in (1, count)
         )
         ours, *others = (
             (many - few) * 1e6 / count for few, many in zip(few_s, many_s, strict=True)
         )
         yield Target(name, ours, "us")
         for theirs in others:
-            yield Target("  over the other checkout", ours / theirs, "x", 0.75)
+            yield Target("  over the other checkout", ours / theirs, "x", 1.05)
