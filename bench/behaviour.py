@@ -14,8 +14,8 @@ from typing import Any
 CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
-from nvme_ftl import charts  # noqa: E402
 from nvme_ftl.commands import terminal  # noqa: E402
+from nvme_ftl.results import charts  # noqa: E402
 
 _AGED = "--precondition steady"
 _SUSPENDING = "--set nand.erase_suspend=on --set nand.program_suspend=on"

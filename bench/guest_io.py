@@ -19,10 +19,10 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
-from nvme_ftl import table  # noqa: E402
 from nvme_ftl.commands import terminal  # noqa: E402
-from nvme_ftl.vm import inputs, job  # noqa: E402
-from nvme_ftl.vm.options import GuestOptions  # noqa: E402
+from nvme_ftl.guest import inputs, job  # noqa: E402
+from nvme_ftl.guest.options import GuestOptions  # noqa: E402
+from nvme_ftl.support import table  # noqa: E402
 
 DEPTHS = {
     "depth 1": "iodepth=1",

@@ -18,8 +18,9 @@ from measure import replay
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
-from nvme_ftl import charts, files
 from nvme_ftl.commands import terminal
+from nvme_ftl.results import charts
+from nvme_ftl.support import files
 
 WRITE_BYTES = 4096
 DRIVE_FULLS = 1.5

@@ -16,10 +16,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
 import manuals
 
-from nvme_ftl import load, packages, replayer
+from nvme_ftl.building import guest_build, qemu_build
 from nvme_ftl.commands import terminal
-from nvme_ftl.errors import Failure
-from nvme_ftl.vm import building, guest_build, qemu_build
+from nvme_ftl.drive import replayer
+from nvme_ftl.load import load
+from nvme_ftl.support import packages
+from nvme_ftl.support.errors import Failure
 
 
 def _destination(folder: str) -> Path:
@@ -49,8 +51,8 @@ def _copy_guest(programs: Path) -> None:
     for kind, folder in products.items():
         shutil.copytree(folder, programs / kind)
     copy = programs / "qemu/bin" / qemu.name
-    building.call("strip", copy)
-    building.call("patchelf", "--set-rpath", "$ORIGIN/../../..", copy)
+    products.call("strip", copy)
+    products.call("patchelf", "--set-rpath", "$ORIGIN/../../..", copy)
     for path in programs.rglob("*"):  # whatever the umask of the cache was
         path.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
 

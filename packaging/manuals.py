@@ -5,7 +5,8 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from nvme_ftl import core, main
+from nvme_ftl.building import core
+from nvme_ftl.commands import main
 
 _ENVIRONMENT = {
     "NVME_FTL_CACHE": "The cache, by default ~/.cache/nvme-ftl.",

@@ -9,10 +9,12 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(CHECKOUT / "cli"))
 
-from nvme_ftl import charts, core, packages  # noqa: E402
+from nvme_ftl.building import core  # noqa: E402
 from nvme_ftl.commands import terminal  # noqa: E402
-from nvme_ftl.errors import Failure  # noqa: E402
-from nvme_ftl.sweep import cluster, seeds  # noqa: E402
+from nvme_ftl.results import charts  # noqa: E402
+from nvme_ftl.searches.sweep import cluster, seeds  # noqa: E402
+from nvme_ftl.support import packages  # noqa: E402
+from nvme_ftl.support.errors import Failure  # noqa: E402
 
 PACKAGES = {
     "git": "lists the files to lint",

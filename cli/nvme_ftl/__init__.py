@@ -10,7 +10,7 @@ Each of a result's `cautions` is also a warning, of the class Caution.
 
 from typing import TYPE_CHECKING, Any
 
-from .errors import BadInput, Caution, Failure, RunFailed
+from .support.errors import BadInput, Caution, Failure, RunFailed
 
 if TYPE_CHECKING:
     from .api import Comparison, CrashReport, Result, compare, crash_test, replay, run

@@ -3,7 +3,7 @@
 
 import sys
 
-from .main import main
+from .commands.main import main
 
 
 def command() -> None:

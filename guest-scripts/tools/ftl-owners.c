@@ -4,7 +4,7 @@
  *
  * It pauses the drives' counters first, so that its own reads are not in the result. Each record is
  * "DRIVE KIND START SIZE MADE CHANGED NAME\0". Places are in bytes of the drive, and times are in
- * nanoseconds from its first counted request. Where records overlap, cli/nvme_ftl/vm/owners.py
+ * nanoseconds from its first counted request. Where records overlap, cli/nvme_ftl/guest/owners.py
  * ranks the kinds.
  */
 #include <fcntl.h>

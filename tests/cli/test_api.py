@@ -10,8 +10,8 @@ import pytest
 from cli_support import CHECKOUT, PAGE, WRITE_NS, ascii_trace, succeed
 
 import nvme_ftl
-from nvme_ftl import main
 from nvme_ftl.api import keywords
+from nvme_ftl.commands import main
 
 WRITES = {"rw": "write", "number_ios": 3}
 

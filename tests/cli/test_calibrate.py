@@ -9,11 +9,11 @@ import pytest
 from cli_support import nvme_ftl, refusal, sets, succeed, workload
 from fio_samples import job, report, side
 
-from nvme_ftl import client
-from nvme_ftl.calibrate import evidence, keys, search
-from nvme_ftl.calibrate.measurement import AMPLIFICATION
-from nvme_ftl.calibrate.model import Model
-from nvme_ftl.errors import BadInput
+from nvme_ftl.searches.calibrate import evidence, keys, search
+from nvme_ftl.searches.calibrate.measurement import AMPLIFICATION
+from nvme_ftl.searches.calibrate.model import Model
+from nvme_ftl.support import client
+from nvme_ftl.support.errors import BadInput
 
 # So that a fit has few keys to move, and takes seconds.
 KNOWN = sets(

@@ -61,7 +61,7 @@ def test_the_launcher_works_through_a_link_from_any_folder(tmp_path):
 
 
 def test_a_replay_imports_nothing_slow():
-    code = "import sys, nvme_ftl.main, nvme_ftl.commands.replay; print(*sys.modules)"
+    code = "import sys, nvme_ftl.commands.main, nvme_ftl.commands.replay; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT / "cli", text=True)
     assert not {"tqdm", "dataclasses", "hashlib", "xml", "fractions"} & set(loaded.split())
 

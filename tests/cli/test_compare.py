@@ -12,11 +12,11 @@ import time
 import pytest
 from cli_support import LAUNCHER, TEXTBOOK, ascii_trace, nvme_ftl, refusal, sets, succeed
 
-from nvme_ftl.drive import Drive
-from nvme_ftl.errors import RunFailed
-from nvme_ftl.load import Load
-from nvme_ftl.main import add_command
-from nvme_ftl.sweep import GuestJob, ReplayJob, Run, engine, pool, run_all
+from nvme_ftl.commands.main import add_command
+from nvme_ftl.drive.drive import Drive
+from nvme_ftl.load.load import Load
+from nvme_ftl.searches.sweep import GuestJob, ReplayJob, Run, engine, pool, run_all
+from nvme_ftl.support.errors import RunFailed
 
 ONE_WRITE = ["compare", *TEXTBOOK, "--workload=rw=write,number_ios=1"]
 MEAN = "host.write.latency_ns.mean"

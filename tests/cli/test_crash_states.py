@@ -6,11 +6,11 @@ import random
 
 import pytest
 
-from nvme_ftl.crash import choice, findings, shrinking, state
-from nvme_ftl.crash.history import History, Promises, ZoneShape
-from nvme_ftl.crash.images import Images
-from nvme_ftl.drive import Drive
-from nvme_ftl.errors import BadInput
+from nvme_ftl.drive.drive import Drive
+from nvme_ftl.searches.crash import choice, findings, shrinking, state
+from nvme_ftl.searches.crash.history import History, Promises, ZoneShape
+from nvme_ftl.searches.crash.images import Images
+from nvme_ftl.support.errors import BadInput
 
 SECTOR = 512
 

@@ -7,7 +7,7 @@ import json
 import pytest
 from cli_support import CHECKOUT, TEXTBOOK, ascii_trace, refusal, sets, succeed
 
-from nvme_ftl import units
+from nvme_ftl.support import units
 
 US = 1000
 MS = 1000 * US

@@ -12,8 +12,9 @@ import pytest
 from cli_support import CHECKOUT, TEXTBOOK, nvme_ftl, refusal, succeed
 from released import keep
 
-from nvme_ftl import files, main
-from nvme_ftl.errors import BadInput
+from nvme_ftl.commands import main
+from nvme_ftl.support import files
+from nvme_ftl.support.errors import BadInput
 
 WRITES = (*TEXTBOOK, "--workload=rw=write,number_ios=10")
 # What each command needs besides the flags under test, and a name that it writes under --out.
@@ -256,7 +257,7 @@ def test_a_result_that_the_user_edited_is_theirs(tmp_path):
 
 def test_the_files_of_a_killed_command_are_set_aside(tmp_path):
     program = (
-        "import os, sys; from pathlib import Path; from nvme_ftl import files\n"
+        "import os, sys; from pathlib import Path; from nvme_ftl.support import files\n"
         "files.Claim(Path(sys.argv[1]), ['result.json']).begin()\n"
         "Path(sys.argv[1], 'result.json').write_text('half'); os._exit(0)"
     )

@@ -20,9 +20,9 @@ from trace_samples import (
     blktrace,
 )
 
-from nvme_ftl import replayer
-from nvme_ftl.checks.expectation import Expectation
-from nvme_ftl.errors import BadInput
+from nvme_ftl.drive import replayer
+from nvme_ftl.results.checks.expectation import Expectation
+from nvme_ftl.support.errors import BadInput
 
 pytestmark = pytest.mark.parser
 

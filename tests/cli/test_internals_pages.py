@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from cli_support import CHECKOUT
 
-from nvme_ftl import core
+from nvme_ftl.building import core
 
 DOCS = CHECKOUT / "docs"
 

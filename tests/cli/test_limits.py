@@ -23,10 +23,10 @@ from cli_support import (
     workload,
 )
 
-from nvme_ftl import client, main, output
-from nvme_ftl.commands import terminal
-from nvme_ftl.errors import RunFailed
-from nvme_ftl.sweep import pool
+from nvme_ftl.commands import main, terminal
+from nvme_ftl.searches.sweep import pool
+from nvme_ftl.support import client, output
+from nvme_ftl.support.errors import RunFailed
 
 ONE_WRITE = (*TEXTBOOK, "--workload=rw=write,number_ios=1")
 

@@ -7,9 +7,9 @@ import re
 import pytest
 from cli_support import CHECKOUT, succeed
 
-from nvme_ftl.study import experiments, figures, file, traces
-from nvme_ftl.study.formula import Formulas
-from nvme_ftl.sweep import run_all
+from nvme_ftl.searches.study import experiments, figures, file, traces
+from nvme_ftl.searches.study.formula import Formulas
+from nvme_ftl.searches.sweep import run_all
 
 PAPERS = ("dynamic-allocation", "fmmu", "ftl-mm", "lsftl", "vbp-fast")
 

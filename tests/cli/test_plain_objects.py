@@ -6,11 +6,11 @@ import ast
 import pytest
 from cli_support import CHECKOUT, WRITE_NS
 
-from nvme_ftl import packages
-from nvme_ftl.drive import Drive
-from nvme_ftl.errors import BadInput, RunFailed
-from nvme_ftl.load import Load
-from nvme_ftl.replaying import claim, replay
+from nvme_ftl.drive.drive import Drive
+from nvme_ftl.load.load import Load
+from nvme_ftl.load.replaying import claim, replay
+from nvme_ftl.support import packages
+from nvme_ftl.support.errors import BadInput, RunFailed
 
 PACKAGE = CHECKOUT / "cli/nvme_ftl"
 COMMAND_LINES_OWN = {

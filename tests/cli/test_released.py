@@ -10,9 +10,9 @@ from cli_support import CHECKOUT, sets, succeed
 from released import keep
 from released.kept import since
 
-from nvme_ftl import core
-from nvme_ftl.fields import flatten
-from nvme_ftl.study import file as study_file
+from nvme_ftl.building import core
+from nvme_ftl.results.fields import flatten
+from nvme_ftl.searches.study import file as study_file
 
 
 def printed(*arguments, **options):

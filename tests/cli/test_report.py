@@ -10,7 +10,7 @@ import subprocess
 import pytest
 from cli_support import READ_NS, TEXTBOOK, WRITE_NS, ascii_trace, nvme_ftl, refusal, succeed
 
-from nvme_ftl.report import distributions
+from nvme_ftl.results.report import distributions
 
 UNDER_GC = ["--precondition=fill", "--workload=rw=randrw,iodepth=8,number_ios=60000"]
 HOSTILE = "=<script>document.title='x'<\\script>\"$^$&"

@@ -9,10 +9,10 @@ import statistics
 import pytest
 from cli_support import TEXTBOOK, ascii_trace, refusal, replay_text, sets, succeed
 
-from nvme_ftl import charts
-from nvme_ftl.study import file, generator, plots
-from nvme_ftl.study.grid import Grid
-from nvme_ftl.sweep import pareto
+from nvme_ftl.results import charts
+from nvme_ftl.searches.study import file, generator, plots
+from nvme_ftl.searches.study.grid import Grid
+from nvme_ftl.searches.sweep import pareto
 
 # A lone write takes 10 us on the bus and then its program time: 100, 200 and 400 us.
 STUDY = """

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from nvme_ftl.vm import booting, watch
+from nvme_ftl.guest import booting, watch
 
 FOUND = "echo 'nvme-ftl: the guest has found FTL0001' >&2;"
 

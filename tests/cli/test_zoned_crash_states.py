@@ -3,10 +3,10 @@
 
 import itertools
 
-from nvme_ftl.crash import choice, state, zones
-from nvme_ftl.crash.history import History, Promises, ZoneShape
-from nvme_ftl.crash.images import Images
-from nvme_ftl.drive import Drive
+from nvme_ftl.drive.drive import Drive
+from nvme_ftl.searches.crash import choice, state, zones
+from nvme_ftl.searches.crash.history import History, Promises, ZoneShape
+from nvme_ftl.searches.crash.images import Images
 
 SECTOR = 4096
 ZONE = 4 * SECTOR

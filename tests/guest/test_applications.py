@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from guest.support import CHECKOUT, SMALL, cpu_hogs, nvme_ftl, run, run_script
 
-from nvme_ftl.vm import debian
+from nvme_ftl.building import debian
 
 EXAMPLES = CHECKOUT / "examples"
 

@@ -10,20 +10,21 @@ import tarfile
 import pytest
 from guest.support import CHECKOUT, LAUNCHER, SMALL, nvme_ftl, wait_until, write
 
-from nvme_ftl import core, packages, replayer
-from nvme_ftl.vm import qemu_build
+from nvme_ftl.building import core, qemu_build
+from nvme_ftl.drive import replayer
+from nvme_ftl.support import packages
 
 # Builds a product in two halves. With "die" it is killed between them.
 BUILDER = f"""
 import os, sys, time
 sys.path.insert(0, {str(CHECKOUT / "cli")!r})
-from nvme_ftl.vm import building
+from nvme_ftl.building import products
 def fill(folder):
     print("building", flush=True)
     (folder / "first").touch(exist_ok=False)
     os.kill(os.getpid(), 9) if "die" in sys.argv else time.sleep(1)
     (folder / "second").touch()
-print(*sorted(os.listdir(building.product("kind", "key", "testing", fill))))
+print(*sorted(os.listdir(products.product("kind", "key", "testing", fill))))
 """
 
 

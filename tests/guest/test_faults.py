@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from guest.support import LAUNCHER, SMALL, nvme_ftl, run_script, wait_until, write
 
-from nvme_ftl import files
+from nvme_ftl.support import files
 
 REFUSED = [
     ("--set nand.chanels=4", "nand.channels"),

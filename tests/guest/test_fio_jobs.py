@@ -10,7 +10,7 @@ from guest.support import CASES, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, write
 
 from nvme_ftl.api import flags, keywords
 from nvme_ftl.commands import run as command
-from nvme_ftl.vm import watch
+from nvme_ftl.guest import watch
 
 MIB = 2**20
 

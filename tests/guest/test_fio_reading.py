@@ -6,10 +6,10 @@ import subprocess
 import pytest
 from guest.support import CASES, nvme_ftl, write
 
-from nvme_ftl.errors import BadInput
-from nvme_ftl.vm.fio import plan, reading
-from nvme_ftl.vm.options import GuestOptions
-from nvme_ftl.vm.watch import Served
+from nvme_ftl.guest.fio import plan, reading
+from nvme_ftl.guest.options import GuestOptions
+from nvme_ftl.guest.watch import Served
+from nvme_ftl.support.errors import BadInput
 
 GIB = 2**30
 DRIVE = "filename=/dev/nvme0n1\n"

@@ -12,9 +12,10 @@ import time
 import pytest
 from guest.support import FIO, LAUNCHER, SMALL, nvme_ftl, run_script, sets, wait_until, write
 
-from nvme_ftl import steady_cache
-from nvme_ftl.vm import inputs, job, qemu_build
-from nvme_ftl.vm.options import GuestOptions
+from nvme_ftl.building import qemu_build
+from nvme_ftl.drive import steady_cache
+from nvme_ftl.guest import inputs, job
+from nvme_ftl.guest.options import GuestOptions
 
 BUFFERED = (*SMALL, *sets("buffer.size=256KiB"))
 HEALTH = """

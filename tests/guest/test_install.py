@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from guest.support import CHECKOUT, SMALL, nvme_ftl
 
-from nvme_ftl import core, requirements
-from nvme_ftl.vm import qemu_build
+from nvme_ftl.building import core, qemu_build
+from nvme_ftl.support import requirements
 
 NOBODY = 65534
 

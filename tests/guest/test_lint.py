@@ -9,8 +9,8 @@ import subprocess
 import pytest
 from guest.support import CHECKOUT
 
-from nvme_ftl import cache
-from nvme_ftl.vm import qemu_build
+from nvme_ftl.building import qemu_build
+from nvme_ftl.support import cache
 
 
 def tidy(sources, flags, cwd=None):

@@ -6,8 +6,8 @@ import csv
 import pytest
 from guest.support import CASES, SMALL, nvme_ftl, run_script, write
 
-from nvme_ftl import metrics
-from nvme_ftl.errors import BadInput
+from nvme_ftl.results import metrics
+from nvme_ftl.support.errors import BadInput
 
 SCRIPT = """
     dd if=/dev/zero of=/dev/nvme0n1 bs=4k count=$BLOCKS oflag=direct

@@ -6,7 +6,7 @@ import struct
 import pytest
 from guest.support import TEXTBOOK, TEXTBOOK_PAGES, run_script
 
-from nvme_ftl.fields import flatten
+from nvme_ftl.results.fields import flatten
 
 CAPACITY_BYTES = TEXTBOOK_PAGES * 4096
 IDENTIFY = """

@@ -8,7 +8,7 @@ import sys
 import pytest
 from guest.support import CHECKOUT, write
 
-from nvme_ftl import core
+from nvme_ftl.building import core
 
 USERS_TEST = """
 import pytest

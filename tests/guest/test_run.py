@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 from guest.support import CHECKOUT, LAUNCHER, SMALL, Run, nvme_ftl, run, run_fio, write
 
-from nvme_ftl import cache, core, files
+from nvme_ftl.building import core
+from nvme_ftl.support import cache, files
 
 NOBODY = 65534
 SCRIPT = """#!/bin/bash

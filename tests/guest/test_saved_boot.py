@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from guest.support import FIO, LAUNCHER, SMALL, run, run_script, wait_until, write
 
-from nvme_ftl import cache
+from nvme_ftl.support import cache
 
 MAKING = "booting the guest once"
 SCRIPT = f"""

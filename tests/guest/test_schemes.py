@@ -4,7 +4,7 @@
 import pytest
 from guest.support import FIO, TEXTBOOK, nvme_ftl, run_on_each, sets
 
-from nvme_ftl.fields import flatten
+from nvme_ftl.results.fields import flatten
 
 READ_NS = 50_000 + 10_000
 WRITE_NS = 10_000 + 500_000

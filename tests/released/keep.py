@@ -79,7 +79,7 @@ def flags(parser: argparse.ArgumentParser) -> dict[str, str]:
 
 def commands() -> dict[str, dict[str, str]]:
     """Of whichever nvme_ftl is first on the path."""
-    from nvme_ftl import main
+    from nvme_ftl.commands import main
 
     parsers = {name: argparse.ArgumentParser(add_help=False) for name in main.COMMANDS}
     for name, parser in parsers.items():
@@ -114,7 +114,7 @@ def run_python(release: Path, part: str, folder: Path) -> None:
 
 def _make_files(checkout: Path, release: Path, stored: Path) -> dict[str, Any]:
     """Returns the release's interface."""
-    from nvme_ftl import core
+    from nvme_ftl.building import core
 
     def nvme_ftl(line: str) -> str:
         return subprocess.check_output([checkout / "nvme-ftl", *line.split()], cwd=stored).decode()

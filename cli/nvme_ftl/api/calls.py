@@ -7,8 +7,9 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import TypeVar, Unpack
 
-from .. import cautions, client
-from ..errors import Caution, Failure, RunFailed
+from ..results import cautions
+from ..support import client
+from ..support.errors import Caution, Failure, RunFailed
 from . import flags, keywords
 from .results import Comparison, CrashReport, Result, table, warnings_among
 
@@ -61,7 +62,7 @@ def replay(*traces: keywords.File, **given: Unpack[keywords.Replay]) -> Result:
 def run(**given: Unpack[keywords.Run]) -> Result:
     """Runs a `fio` job file or a `script` in a Linux guest. The first call builds QEMU."""
     from ..commands import run as command
-    from ..vm import results
+    from ..guest import results
 
     with _listening() as notes:
         ran = command.execute(flags.parse(command.add_arguments, given, keywords.Run), None)

@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NoReturn
 
-from ..errors import BadInput
-from ..load import flag
+from ..load.load import flag
+from ..support.errors import BadInput
 from . import keywords
 
 _IN_NANOSECONDS = ("at", "power_cut", "timeline", "window")

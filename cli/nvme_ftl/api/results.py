@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import fields, result, summary
+from ..results import fields, result, summary
 
 _WARNING = "warning: "
 

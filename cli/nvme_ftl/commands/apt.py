@@ -6,9 +6,9 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
-from .. import cache, packages, requirements
-from ..errors import RunFailed
-from ..progress import note
+from ..support import cache, packages, requirements
+from ..support.errors import RunFailed
+from ..support.progress import note
 
 
 def _install(names: list[str]) -> None:

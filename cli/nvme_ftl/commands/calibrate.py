@@ -7,13 +7,14 @@ import shlex
 import textwrap
 from pathlib import Path
 
-from .. import charts, files, progress, table
-from ..calibrate import evidence, jobs, keys, outcome, search, stage
-from ..calibrate.measurement import STATES
-from ..calibrate.model import MOST_AGED_BYTES, Model
-from ..drive import Drive
-from ..errors import BadInput, RunFailed
-from ..sweep import host
+from ..drive.drive import Drive
+from ..results import charts
+from ..searches.calibrate import evidence, jobs, keys, outcome, search, stage
+from ..searches.calibrate.measurement import STATES
+from ..searches.calibrate.model import MOST_AGED_BYTES, Model
+from ..searches.sweep import host
+from ..support import files, progress, table
+from ..support.errors import BadInput, RunFailed
 
 _HOW = """\
 WARNING: these jobs DESTROY ALL DATA on the drive that you run them on.

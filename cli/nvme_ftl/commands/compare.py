@@ -11,15 +11,17 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import cache, cautions, fields, files, output, replayer, values
-from ..drive import Drive
-from ..errors import BadInput
-from ..progress import note, warn
-from ..sweep import GuestJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all, seeds
-from ..sweep.comparison import Comparison
-from ..sweep.jobs import key_of
-from ..vm import options
-from ..vm.fio.plan import FILE_SYSTEMS
+from ..drive import replayer
+from ..drive.drive import Drive
+from ..guest import options
+from ..guest.fio.plan import FILE_SYSTEMS
+from ..results import cautions, fields
+from ..searches.sweep import GuestJob, Job, Outcome, ReplayJob, Run, axes, pareto, run_all, seeds
+from ..searches.sweep.comparison import Comparison
+from ..searches.sweep.jobs import key_of
+from ..support import cache, files, output, values
+from ..support.errors import BadInput
+from ..support.progress import note, warn
 from .flags import of_drive, of_files, of_guest, of_load, of_output, typed
 
 _MOST_SEEDS = 1000

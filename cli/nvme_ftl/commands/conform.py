@@ -5,10 +5,11 @@ import argparse
 import contextlib
 import shlex
 
-from .. import conformance, values
-from ..errors import BadInput, RunFailed
-from ..progress import showing
-from ..sweep import host
+from ..drive import conformance
+from ..searches.sweep import host
+from ..support import values
+from ..support.errors import BadInput, RunFailed
+from ..support.progress import showing
 from .flags import of_drive, typed
 
 _TRIALS = 24

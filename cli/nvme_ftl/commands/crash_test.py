@@ -8,17 +8,18 @@ import signal
 import sys
 from pathlib import Path
 
-from .. import core, files, output, values
-from ..checks import Checks, junit
-from ..crash import state, trial
-from ..crash.findings import Attempt, Findings
-from ..crash.guests import Check, Work
-from ..crash.images import image_name
-from ..drive import Drive
-from ..errors import BadInput, Failure
-from ..progress import note
-from ..sweep import host
-from ..vm import inputs, job, results
+from ..building import core
+from ..drive.drive import Drive
+from ..guest import inputs, job, results
+from ..results.checks import Checks, junit
+from ..searches.crash import state, trial
+from ..searches.crash.findings import Attempt, Findings
+from ..searches.crash.guests import Check, Work
+from ..searches.crash.images import image_name
+from ..searches.sweep import host
+from ..support import files, output, values
+from ..support.errors import BadInput, Failure
+from ..support.progress import note
 from .flags import of_drive, of_files, of_guest, of_output, typed
 
 _VERDICTS = "crash-test.json"

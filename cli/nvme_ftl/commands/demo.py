@@ -7,11 +7,12 @@ import re
 import sys
 from pathlib import Path
 
-from .. import table
-from ..errors import RunFailed
-from ..progress import note
-from ..vm import guest_build, inputs, job, results
-from ..vm.options import FIO_SPEED
+from ..building import guest_build
+from ..guest import inputs, job, results
+from ..guest.options import FIO_SPEED
+from ..support import table
+from ..support.errors import RunFailed
+from ..support.progress import note
 from . import show_guest
 from .flags import of_drive, of_files, of_guest, of_output
 

@@ -6,9 +6,9 @@ import itertools
 import json
 from typing import Any
 
-from .. import progress, table, units
-from ..errors import BadInput
-from ..peers import source
+from ..drive.peers import source
+from ..support import progress, table, units
+from ..support.errors import BadInput
 from .flags import of_drive
 
 

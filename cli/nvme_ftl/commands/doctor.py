@@ -8,9 +8,9 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from .. import cache, core, packages, requirements
-from ..errors import BadInput
-from ..vm import debian, guest_build, qemu_build
+from ..building import core, debian, guest_build, qemu_build
+from ..support import cache, packages, requirements
+from ..support.errors import BadInput
 
 _QEMU_RELEASE = "https://download.qemu.org/qemu-10.0.2.tar.xz"
 

@@ -5,10 +5,11 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from .. import cautions, files, stored, units, values
-from ..errors import BadInput
-from ..explain import owners, perfetto, story
-from ..progress import note, warn
+from ..results import cautions, stored
+from ..results.explain import owners, perfetto, story
+from ..support import files, units, values
+from ..support.errors import BadInput
+from ..support.progress import note, warn
 from .flags import typed
 
 _MOST_KEPT = 10

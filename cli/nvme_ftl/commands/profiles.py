@@ -6,7 +6,8 @@ import json
 import textwrap
 from typing import Any
 
-from .. import replayer, table
+from ..drive import replayer
+from ..support import table
 
 _WIDTH = 100
 

@@ -7,8 +7,8 @@ import signal
 from collections.abc import Callable
 from pathlib import Path
 
-from .. import table
-from ..vm import guest_build, qemu_build
+from ..building import guest_build, qemu_build
+from ..support import table
 
 _PATHS: dict[str, Callable[[bool], Path]] = {
     "qemu": lambda full: qemu_build.ensure(full).program,

@@ -3,10 +3,10 @@
 
 import argparse
 
-from .. import replaying
-from ..checks import Checks
-from ..errors import Failure
-from ..result import Result
+from ..load import replaying
+from ..results.checks import Checks
+from ..results.result import Result
+from ..support.errors import Failure
 from . import show_result
 from .flags import of_checks, of_drive, of_files, of_load, of_output
 

@@ -4,10 +4,11 @@
 import argparse
 from pathlib import Path
 
-from .. import files, stored
-from ..progress import note
-from ..report import of_comparison, of_run
-from ..report.page import Page
+from ..results import stored
+from ..results.report import of_comparison, of_run
+from ..results.report.page import Page
+from ..support import files
+from ..support.progress import note
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,14 +10,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import cache, cautions, charts, files, output, replayer, table, values
-from ..errors import RunFailed
-from ..load import Load
-from ..progress import note, warn
-from ..study import experiments, figures, file, markdown, plots, traces
-from ..study.formula import Formulas, NotRun
-from ..study.grid import Grid
-from ..sweep import ReplayJob, Run, run_all
+from ..drive import replayer
+from ..load.load import Load
+from ..results import cautions, charts
+from ..searches.study import experiments, figures, file, markdown, plots, traces
+from ..searches.study.formula import Formulas, NotRun
+from ..searches.study.grid import Grid
+from ..searches.sweep import ReplayJob, Run, run_all
+from ..support import cache, files, output, table, values
+from ..support.errors import RunFailed
+from ..support.progress import note, warn
 from .flags import of_files, of_output, typed
 
 _FORMAT = 1

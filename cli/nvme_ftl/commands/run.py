@@ -7,12 +7,14 @@ import sys
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
-from .. import drive, files, load, values
-from ..checks import Checks
-from ..errors import BadInput, Failure, RunFailed
-from ..progress import note, warn
-from ..vm import inputs, job, options, results, work
-from ..vm.fio import length, plan, reading
+from ..drive import drive
+from ..guest import inputs, job, options, results, work
+from ..guest.fio import length, plan, reading
+from ..load import load
+from ..results.checks import Checks
+from ..support import files, values
+from ..support.errors import BadInput, Failure, RunFailed
+from ..support.progress import note, warn
 from . import show_guest
 from .flags import of_checks, of_drive, of_files, of_guest, of_output, typed
 

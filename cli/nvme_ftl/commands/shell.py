@@ -5,8 +5,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..progress import note
-from ..vm import inputs, job, results, work
+from ..guest import inputs, job, results, work
+from ..support.progress import note
 from . import show_guest
 from .flags import of_drive, of_files, of_guest
 

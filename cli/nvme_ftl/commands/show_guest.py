@@ -3,11 +3,11 @@
 
 import json
 
-from .. import cautions, summary
-from ..progress import note
-from ..result import Result
-from ..vm import cpu_load, results
-from ..vm.job import Outcome
+from ..guest import cpu_load, results
+from ..guest.job import Outcome
+from ..results import cautions, summary
+from ..results.result import Result
+from ..support.progress import note
 from . import show_result
 
 

@@ -3,8 +3,8 @@
 
 from collections.abc import Sequence
 
-from .. import cautions, summary
-from ..result import Result
+from ..results import cautions, summary
+from ..results.result import Result
 
 
 def show(result: Result, as_json: bool, more_facts: Sequence[list[str]] = ()) -> None:

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from ..errors import RunFailed
+from ..support.errors import RunFailed
 
 _DESCRIPTOR = 1
 

@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Mapping
 
-from .. import client
-from ..progress import note
+from ..support import client
+from ..support.progress import note
 
 _LOG_INTERVAL_S = 10
 _QUIET_START_S = 1

@@ -5,7 +5,7 @@ import argparse
 from collections.abc import Callable
 from typing import TypeVar
 
-from ...errors import BadInput
+from ...support.errors import BadInput
 
 _Value = TypeVar("_Value")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ...checks import Checks
+from ...results.checks import Checks
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

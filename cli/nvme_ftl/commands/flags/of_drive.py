@@ -3,8 +3,8 @@
 
 import argparse
 
-from ... import values
-from ...drive import PRECONDITIONS, SINGLE_FLAGS, Drive
+from ...drive.drive import PRECONDITIONS, SINGLE_FLAGS, Drive
+from ...support import values
 from . import typed
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ... import files
-from ...load import Load, flag
+from ...load.load import Load, flag
+from ...support import files
 
 _INPUTS = (
     "fio", "script", "check", "profile", "image", "plugin", "kernel", "modules_dir", "module",

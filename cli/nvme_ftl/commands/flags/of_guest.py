@@ -7,9 +7,9 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from ... import units, values
-from ...errors import BadInput
-from ...vm.options import FIO_SPEED, MAX_EXACT_CPUS, SCRIPT_SPEED, GuestOptions
+from ...guest.options import FIO_SPEED, MAX_EXACT_CPUS, SCRIPT_SPEED, GuestOptions
+from ...support import units, values
+from ...support.errors import BadInput
 from . import typed
 
 _MAX_SPEED = 1024

@@ -3,8 +3,8 @@
 
 import argparse
 
-from ... import units, values
-from ...load import Load, parse_queue_depth, parse_time_scale
+from ...load.load import Load, parse_queue_depth, parse_time_scale
+from ...support import units, values
 from . import typed
 
 

@@ -4,7 +4,7 @@
 import argparse
 from pathlib import Path
 
-from ... import values
+from ...support import values
 from . import typed
 
 

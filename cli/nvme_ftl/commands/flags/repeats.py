@@ -4,7 +4,7 @@
 import argparse
 from typing import Any
 
-from ...progress import warn
+from ...support.progress import warn
 
 # These name work to do or to check, so leaving one out would give figures of something else.
 _ONLY_ONCE = ("--fio", "--script", "--check", "--baseline")

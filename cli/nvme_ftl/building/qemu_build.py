@@ -1,0 +1,323 @@
+# SPDX-License-Identifier: MIT
+"""Obtains QEMU, patches it, and builds it with the device.
+
+The work tree is keyed by the source and the options; the program by those, the patches and the
+device's files. An edit to either recompiles only the files that it changes. The library is found
+when QEMU starts, and is no input at all.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from ..support import cache, digests, packages
+from ..support.errors import BadInput, RunFailed
+from ..support.progress import note, showing
+from . import core, debian, products
+from .products import call
+
+_PATCHES = core.CHECKOUT / "qemu-patches"
+_DEVICE = core.CHECKOUT / "hw-nvme-ftl"
+_HEADER = core.CHECKOUT / "ftl-core/include/nvme-ftl.h"
+_PROGRAM = "qemu-system-x86_64"
+
+HOST_PACKAGES = {
+    "libglib2.0-dev": "QEMU's base library",
+    "zlib1g-dev": "QEMU needs it",
+    "make": "QEMU's configure script needs it",
+    "python3-venv": "QEMU's configure script needs it",
+    "patch": "patches QEMU",
+    "xz-utils": "unpacks QEMU",
+}
+# Debian 12's Meson is too old for QEMU.
+_BUILD_TOOLS = ("meson", "python3-pycotap")
+_OPTIONS = (
+    "--target-list=x86_64-softmmu",
+    "--without-default-features",
+    "--enable-tcg",
+    "--enable-kvm",
+    "--disable-download",
+    "--disable-install-blobs",
+    "--disable-debug-info",
+    "--disable-qom-cast-debug",
+    "--disable-werror",
+)
+
+
+class _Flavour(NamedTuple):
+    name: str
+    options: tuple[str, ...]
+    host_packages: dict[str, str]
+    firmware_packages: tuple[str, ...]
+
+
+_QUICK = _Flavour(
+    name="qemu",
+    options=("--without-default-devices", "--with-devices-x86_64=minimal"),
+    host_packages={},
+    firmware_packages=("seabios", "qemu-system-data"),
+)
+_FULL = _Flavour(
+    name="qemu-full",
+    options=(
+        *("--enable-slirp", "--enable-vhost-kernel", "--enable-vhost-net"),
+        *("--enable-vnc", "--enable-pixman"),
+        *("--enable-virtfs", "--enable-attr", "--enable-linux-io-uring"),
+    ),
+    host_packages={
+        "libslirp-dev": "user-mode networking",
+        "libpixman-1-dev": "the VNC display",
+        "libattr1-dev": "shared folders",
+        "liburing-dev": "disk images through io_uring",
+    },
+    firmware_packages=(*_QUICK.firmware_packages, "ipxe-qemu"),
+)
+
+
+_versions: dict[Path, str] = {}  # by program, so that each is asked once
+
+
+class Qemu(NamedTuple):
+    program: Path
+    library_dir: Path
+
+    def environment(self) -> dict[str, str]:
+        search = [str(self.library_dir), *filter(None, [os.environ.get("LD_LIBRARY_PATH")])]
+        return {**os.environ, "LD_LIBRARY_PATH": ":".join(search)}
+
+    def version(self) -> str | None:
+        """None if it cannot start, for want of a library."""
+        return _versions.get(self.program) or self._ask_version()
+
+    def _ask_version(self) -> str | None:
+        command = [str(self.program), "--version"]
+        done = subprocess.run(
+            command, env=self.environment(), capture_output=True, text=True, check=False
+        )
+        if done.returncode != core.CANNOT_LOAD:
+            _versions[self.program] = done.stdout.partition("\n")[0].rpartition(" ")[2]
+        return _versions.get(self.program)
+
+
+def named_source() -> Path | None:
+    if not (named := os.environ.get("NVME_FTL_QEMU_SOURCE")):
+        return None
+    if not os.path.exists(named):
+        raise BadInput(f"NVME_FTL_QEMU_SOURCE: there is no {named}")
+    return Path(named).resolve()
+
+
+def _source_key(source: Path | None) -> str:
+    """A named source is too large to hash on every run, so its place and age stand for it."""
+    if source is None:
+        return debian.RELEASE
+    return f"{source} {source.stat().st_size} {source.stat().st_mtime_ns}"
+
+
+def _trees_folder(flavour: _Flavour) -> Path:
+    """QEMU cannot be built under a path with spaces or punctuation, though it can run there."""
+    if re.fullmatch(r"[\w./+-]+", str(cache.root().resolve()), re.ASCII):
+        return cache.folder("work", flavour.name)
+    private = Path(f"/var/tmp/nvme-ftl-{os.geteuid()}")
+    private.mkdir(mode=0o700, exist_ok=True)
+    status = private.lstat()
+    if status.st_uid != os.geteuid() or status.st_mode != stat.S_IFDIR | 0o700:
+        raise RunFailed(f"{private} is not private. Remove it, or set NVME_FTL_CACHE elsewhere.")
+    folder = private / digests.key(str(cache.root())) / flavour.name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def check_source(origin: Path) -> None:
+    """Refuses what the patches are not for."""
+    try:
+        if origin.is_dir():
+            version = (origin / "VERSION").read_text(errors="replace").strip()
+        else:
+            top_level = ("--wildcards", "--no-wildcards-match-slash", "--occurrence", "*/VERSION")
+            version = call("tar", "-xOf", origin, *top_level).strip()
+    except (RunFailed, OSError) as error:
+        raise BadInput(f"{origin} is not QEMU's source, as a folder or a tarball") from error
+    if not version.startswith("10.0."):
+        raise BadInput(f"{origin} is QEMU {version[:40]}, but the patches are for 10.0.x")
+
+
+def _unpack_source(origin: Path, source: Path) -> None:
+    check_source(origin)
+    if origin.is_dir():
+        shutil.copytree(origin, source, symlinks=True, ignore=shutil.ignore_patterns(".git"))
+    else:
+        source.mkdir()
+        try:
+            call("tar", "-xf", origin, "-C", source, "--strip-components=1", "--no-same-owner")
+        except RunFailed as error:
+            raise BadInput(f"{origin} cannot be unpacked: {error}") from error
+
+
+def _prepare_tree(tree: Path, flavour: _Flavour) -> None:
+    source, named = tree / "source", named_source()
+    if named:
+        _unpack_source(named, source)
+        if (source / "pc-bios/qboot.rom").exists():
+            return  # upstream's release, which has its firmware and its build tools
+    note("fetching QEMU's source, build tools and firmware from Debian")
+    with debian.archive() as archive:
+        archive.unpack([*_BUILD_TOOLS, *flavour.firmware_packages], tree / "debian")
+        if not named:
+            _unpack_source(archive.upstream_tarball("qemu", tree), source)
+
+
+def _copy_if_changed(origin: Path, folder: Path) -> None:
+    """Atomic, and leaves an equal copy's age alone, so that Ninja does not compile it again."""
+    folder.mkdir(parents=True, exist_ok=True)
+    copy = folder / origin.name
+    if not copy.exists() or copy.read_bytes() != origin.read_bytes():
+        Path(shutil.copyfile(origin, folder / ".draft")).replace(copy)
+
+
+def apply_patches(patches: list[Path], tree: Path) -> None:
+    """Makes tree/source the original with just these patches, whatever it had before."""
+    source, originals = tree / "source", tree / "originals"
+    originals.mkdir(exist_ok=True)
+    for patch in patches:
+        for name in re.findall(r"^--- a/(\S+)", patch.read_text(), re.MULTILINE):
+            if not (originals / name).exists() and (source / name).exists():
+                _copy_if_changed(source / name, (originals / name).parent)
+    with tempfile.TemporaryDirectory(dir=tree) as patched:
+        shutil.copytree(originals, patched, dirs_exist_ok=True)
+        for patch in patches:
+            flags = ("--strip=1", "--batch", "--forward", "--no-backup-if-mismatch")
+            call("patch", *flags, "--input", patch, cwd=Path(patched))
+        for file in filter(Path.is_file, Path(patched).rglob("*")):
+            _copy_if_changed(file, source / file.parent.relative_to(patched))
+
+
+def _precompile_header(build: Path, env: dict[str, str]) -> None:
+    """Each of a thousand files starts with qemu/osdep.h. GCC takes whichever form suits a file."""
+    call("ninja", "config-poison.h", cwd=build, env=env)  # which it includes
+    forms = build / "qemu/osdep.h.gch"
+    forms.mkdir(parents=True)
+    commands = json.loads((build / "compile_commands.json").read_text())
+    for sample in ("util/cutils.c", "block/io.c"):  # with the flags for threads, and without
+        words = shlex.split(next(c["command"] for c in commands if c["file"].endswith(sample)))
+        header = ("-x", "c-header", "../source/include/qemu/osdep.h")
+        call(*words[: words.index("-MD")], *header, "-o", forms / Path(sample).stem, cwd=build)
+
+
+def update_sources(tree: Path) -> None:
+    """Checkouts share a tree, which has the patches, device and header of the last to build."""
+    apply_patches(sorted(_PATCHES.glob("*.patch")), tree)
+    _copy_if_changed(_PATCHES / "minimal.mak", tree / "source/configs/devices/x86_64-softmmu")
+    _copy_if_changed(_HEADER, tree / "library")
+    for origin in filter(Path.is_file, _DEVICE.iterdir()):
+        _copy_if_changed(origin, tree / "source/hw/nvme-ftl")
+
+
+def _compile(tree: Path, flavour: _Flavour) -> Path:
+    update_sources(tree)
+
+    # The tree links to a copy of the library, and so does not depend on which checkout asked.
+    library, build = tree / "library", tree / "build"
+    for origin in core.build().library_dir.glob("libnvme-ftl.so"):
+        _copy_if_changed(origin, library)
+    (library / "nvme-ftl.pc").write_text(
+        "Name: nvme-ftl\nDescription: the drive model\nVersion: 0\n"
+        f"Cflags: -I{library}\nLibs: -L{library} -lnvme-ftl\n"
+    )
+
+    search = [str(library), *filter(None, [os.environ.get("PKG_CONFIG_PATH")])]
+    env = {
+        **os.environ,
+        "PKG_CONFIG_PATH": ":".join(search),
+        "PYTHONPATH": str(tree / "debian/usr/lib/python3/dist-packages"),
+        "NINJA_STATUS": "[%f/%t] ",
+    }
+    configured = build / "configured.stamp"
+    if not configured.exists():
+        note("configuring QEMU")
+        shutil.rmtree(build, ignore_errors=True)
+        build.mkdir()
+        options = (f"--python={sys.executable}", *_OPTIONS, *flavour.options)
+        call(tree / "source/configure", *options, cwd=build, env=env)
+        _precompile_header(build, env)
+        configured.touch()
+
+    note("compiling QEMU: a few minutes the first time, and it resumes if interrupted")
+    with showing("compiling QEMU", unit="files") as progress:
+
+        def follow(line: str) -> None:
+            if counts := re.match(r"\[(\d+)/(\d+)\]", line):
+                progress.update(int(counts[1]), int(counts[2]))
+
+        call("ninja", _PROGRAM, cwd=build, env=env, on_line=follow)
+    (library / "libnvme-ftl.so").unlink()  # so that QEMU can never load a stale one
+    return build / _PROGRAM
+
+
+def _install(program: Path, tree: Path, prefix: Path) -> None:
+    """QEMU finds its firmware in ../share/qemu."""
+    firmware = prefix / "share/qemu"
+    folders = ["debian/usr/share/qemu", "debian/usr/share/seabios", "debian/usr/lib/ipxe/qemu"]
+    if not (tree / "debian").exists():
+        folders = ["source/pc-bios"]
+    shutil.copytree(tree / folders[0] / "keymaps", firmware / "keymaps")
+    for folder in folders:
+        for blob in (tree / folder).glob("*"):
+            if blob.suffix in (".bin", ".rom") and blob.is_file():
+                shutil.copy(blob, firmware)
+    (prefix / "bin").mkdir()
+    shutil.copy(program, prefix / "bin")
+
+
+def _tree_key(flavour: _Flavour) -> str:
+    return digests.key(_source_key(named_source()), *_OPTIONS, *flavour.options)
+
+
+def _program_key(flavour: _Flavour) -> str:
+    return digests.key(_tree_key(flavour), _PATCHES, _DEVICE, _HEADER)
+
+
+def existing() -> Path | None:
+    """The quick build's folder, if nothing needs building."""
+    return products.existing(_QUICK.name, _program_key(_QUICK))
+
+
+def work_tree(full: bool = False) -> Path:
+    """Where the patched source and the build folder are, or will be."""
+    flavour = _FULL if full else _QUICK
+    return _trees_folder(flavour) / _tree_key(flavour)
+
+
+def ensure(full: bool = False) -> Qemu:
+    """Builds what the cache lacks. `full` has networking, VNC and every device of QEMU's."""
+    flavour = _FULL if full else _QUICK
+    library_dir = core.build().library_dir
+    host_packages = HOST_PACKAGES | flavour.host_packages
+
+    def build(prefix: Path) -> None:
+        packages.ensure(host_packages)
+        tree = work_tree(full)
+        if not tree.exists():
+            products.make_whole(tree, lambda draft: _prepare_tree(draft, flavour))
+        _install(_compile(tree, flavour), tree, prefix)
+        for outdated in set(tree.parent.iterdir()) - {tree}:
+            shutil.rmtree(outdated, ignore_errors=True)
+
+    prefix = products.product(flavour.name, _program_key(flavour), "building QEMU", build)
+    qemu = Qemu(prefix / "bin" / _PROGRAM, library_dir)
+    if not qemu.version():  # the cache came from another machine
+        packages.ensure(core.BUILD_PACKAGES | host_packages)
+    return qemu
+
+
+def identity() -> str:
+    """QEMU's release, and a digest of our patches and our device."""
+    return f"{ensure().version()}+{digests.key(_PATCHES, _DEVICE)[:8]}"

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: MIT
+"""Picks the command, and turns its outcome into an exit status."""
+
+import argparse
+import importlib
+import signal
+import sys
+
+from ..building import core
+from ..support.errors import Failure
+from ..support.progress import note
+from . import standard_output, terminal
+from .flags import repeats
+
+COMMANDS = {
+    "demo": "boot a guest and watch fio fall off the write cliff",
+    "run": "run a fio job or a script in a headless guest",
+    "shell": "open a shell in a guest",
+    "replay": "replay block traces, generated loads or a fio job, with no guest",
+    "compare": "run every combination of some settings, and print one table",
+    "report": "make one page of plots from a run's or a comparison's folder",
+    "explain": "say what a run's slowest requests waited for",
+    "reproduce": "run a paper's experiments, and print its figures beside ours",
+    "crash-test": "run a script under repeated power cuts, with a check after each",
+    "calibrate": "fit a profile to fio's measurements of a real drive",
+    "conform": "check a drive's keys and plug-ins with cuts and faults",
+    "describe": "show a drive's keys, capacity, limits and host memory",
+    "profiles": "list the built-in profiles, or every key",
+    "qemu": "build the patched QEMU, for your own command line",
+    "doctor": "say what this machine lacks, and how to get it",
+}
+
+
+def add_command(name: str, parser: argparse.ArgumentParser) -> None:
+    module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
+    repeats.watch(parser)
+    module.add_arguments(parser)
+    parser.set_defaults(run_command=module.run)
+
+
+def _usage(command: argparse.ArgumentParser) -> str:
+    """Only what must be given, and what has no flag. The help has the rest, in groups."""
+    formatter = argparse.HelpFormatter("%(prog)s [FLAG ...]", width=1000)
+    needed = [each for each in command._actions if each.required or not each.option_strings]
+    formatter.add_usage(None, needed, [], prefix="")
+    return formatter.format_help().strip()
+
+
+def _parser(chosen: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nvme-ftl", description="An NVMe SSD for QEMU with a real FTL inside."
+    )
+    parser.add_argument("--version", action="version", version=f"nvme-ftl {core.version()}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        # An abbreviated flag would stop working once a longer one shared its prefix.
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        if name == chosen:
+            add_command(name, command)
+            command.usage = _usage(command)
+    return parser
+
+
+def _exit_on_signal(number: int, _frame: object) -> None:
+    """Unwinds as Ctrl-C does, so that `finally` blocks stop our children."""
+    raise SystemExit(128 + number)
+
+
+def _run(argv: list[str]) -> int:
+    parser = _parser(argv[0] if argv else None)
+    if not argv:
+        parser.print_help(sys.stderr)
+        return 2
+    args, strays = parser.parse_known_args(argv)
+    if hasattr(args, "trace") and not any(word.startswith("-") and word != "-" for word in strays):
+        args.trace += strays  # argparse takes only the first run of them
+    elif strays:
+        parser.error(f"unrecognized arguments: {' '.join(strays)}")
+    status: int = args.run_command(args)
+    return status
+
+
+def main(argv: list[str]) -> int:
+    terminal.attach()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _exit_on_signal)
+    try:
+        standard_output.claim()
+        try:
+            return _run(argv)
+        finally:
+            sys.stdout.flush()
+    except Failure as failure:
+        note(f"error: {failure}")
+        return failure.exit_status
+    except KeyboardInterrupt:
+        note("interrupted")
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        note(f"error: {error}")
+        return 1

@@ -1,0 +1,237 @@
+# SPDX-License-Identifier: MIT
+"""One job in one guest, from the inputs to the files in the run's folder.
+
+outcome = job.run(inputs.script(path), [Drive("textbook")], GuestOptions(), folder)
+"""
+
+import contextlib
+import functools
+import json
+import os
+import re
+import shlex
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TextIO
+
+from ..building import guest_build
+from ..drive.drive import Drive
+from ..results import cautions
+from ..results.result import as_text
+from ..support import output
+from ..support.errors import BadInput, RunFailed
+from ..support.progress import note
+from . import booting, guest_packages, machine, made_by, owners, results, watch
+from .inputs import Job
+from .options import FIO_SPEED, SCRIPT_SPEED, GuestOptions
+
+_LATE = "the host could not keep up"  # as hw-nvme-ftl/lateness.c says it
+_IMAGE_KEYS = "the image carries keys"  # as ftl-core/image/keys.c says it
+# The others are cautions of the result, or are about a timeout that our guest does not have.
+_CONCERNS_A_GUEST = re.compile("memory")
+_note_once = functools.cache(note)  # a crash test boots many guests
+
+
+class Outcome(NamedTuple):
+    status: int  # the job's, or 0 after a power cut or an early end
+    cut_ns: int | None  # how far into the job the power was cut
+    folder: Path
+    stop: watch.Stop | None  # why the result is partial
+    requests: int  # that reached any drive in the job, counted or not
+    sent: results.Sent | None  # None if the guest did not get to send it
+    cautions: Sequence[str] = ()  # the device's own
+
+    @property
+    def console(self) -> Path:
+        return self.folder / "console.log"
+
+    def result(self, index: int = 0) -> dict[str, Any]:
+        path = results.drive_folder(self.folder, index) / "result.json"
+        result: dict[str, Any] = json.loads(path.read_text())
+        return result
+
+    def add_to_result(self, fields: Mapping[str, Any], index: int = 0) -> None:
+        text = as_text({**self.result(index), **fields})
+        output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
+
+    def add_cautions(self, more: Iterable[str]) -> None:
+        """Those of the job as a whole go with the first drive's result."""
+        self.add_to_result(cautions.added(self.result(), more))
+
+    def require_whole(self) -> "Outcome":
+        """For a caller that has no use for a partial result."""
+        if self.stop and self.stop.is_interrupt:
+            raise KeyboardInterrupt
+        if self.stop:
+            raise RunFailed(f"{self.stop.reason}\n{booting.console_ending(self.console)}".strip())
+        return self
+
+
+@contextlib.contextmanager
+def _debugger(port: int | None, kernel: Path) -> Iterator[list[str]]:
+    """QEMU's arguments. A debugger can do anything, so the socket's folder is ours alone."""
+    if port is None:
+        yield []
+        return
+    with tempfile.TemporaryDirectory(prefix="nvme-ftl-") as folder:
+        place = {"host": "127.0.0.1", "port": port} if port else {"path": f"{folder}/gdb"}
+        address = ":".join(map(str, place.values()))
+        command = shlex.join(["gdb", str(kernel), "-ex", f"target remote {address}"])
+        note(f"the guest waits for a debugger: {command}")
+        socket = machine.option("socket", {"id": "gdb", **place, "server": "on", "wait": "off"})
+        yield ["-chardev", socket, "-gdb", "chardev:gdb", "-S"]
+
+
+def _start(
+    ready: booting.Boot,
+    more_arguments: Sequence[str],
+    job: Job,
+    options: GuestOptions,
+    console: Path,
+    echo: TextIO | None,
+) -> watch.Ending:
+    """QEMU finds damage to a saved boot before it touches a drive, so it can just start again."""
+    for _ in range(2):
+        if ready.saved and (failed := ready.saved.ensure(console)):
+            raise booting.failure(failed, console)
+        if echo and not ready.console:  # what the boot printed belongs on the terminal
+            echo.write(console.read_text(errors="replace"))
+            echo.flush()
+        relay = watch.Relay(ready.console, echo, job.share_done)
+        command = [*ready.command, *more_arguments]
+        ending = watch.run(command, ready.env, relay, options.timeout_s, ready.sent)
+        if not (ready.saved and ready.saved.discard_if_damaged(ending)):
+            break
+    return ending
+
+
+def boot(
+    job: Job,
+    device_arguments: Sequence[str],
+    options: GuestOptions,
+    folder: Path,
+    echo: TextIO | None = None,
+    drive_count: int = 1,
+    may_resume: bool = False,
+    begin: Callable[[], None] | None = None,
+) -> Outcome:
+    """Runs the job beside any devices, `drive_count` of them ours. `echo` gets the console.
+
+    With `may_resume`, which needs all to be ours, it starts from a saved boot if it can. `begin` is
+    called once the inputs have proved sound. Without it, the folder must be the caller's own.
+    """
+    options = options._replace(
+        speed=options.speed or (FIO_SPEED if job.kind == "fio" else SCRIPT_SPEED)
+    )
+    output.prepare_folder(folder)
+    console = folder / "console.log"
+    guest = guest_build.ensure()
+    system = guest_packages.system_with(options.packages, guest)
+    with results.scratch_folder() as scratch:
+        log = None if job.kind == "shell" else console
+        ready = booting.prepare(
+            job, options, guest, system, device_arguments, drive_count, log, scratch, may_resume
+        )
+        if begin:
+            begin()
+        shutil.rmtree(folder / "guest", ignore_errors=True)
+        for index in range(drive_count):
+            output.prepare_folder(results.drive_folder(folder, index))
+        console.write_bytes(b"")
+        with _debugger(options.debugger_port, options.kernel or guest.kernel) as debugging:
+            ending = _start(ready, debugging, job, options, console, echo)
+        sent = results.unpack(ready.sent, folder / "guest")
+
+    has_result = sent or ending.cut_ns is not None or (ending.stop and ending.served)
+    if not has_result or ending.status or ending.lost_a_file:
+        raise booting.failure(ending, console)
+    late = [each.partition("warning: ")[2] for each in ending.complaints if _LATE in each]
+    untold = [_LATE, "terminating on signal", *([] if options.tells_image_keys else [_IMAGE_KEYS])]
+    for complaint in ending.complaints:
+        if not any(words in complaint for words in untold):
+            _note_once(complaint.removeprefix("nvme-ftl: "))
+    if sent and sent.bad_input is not None:
+        raise BadInput(sent.bad_input.strip())
+    stop = ending.stop if not sent or sent.was_stopped else None  # it may have ended just in time
+    status = sent.status if sent and not stop else 0
+    requests = (ending.served or watch.Served()).requests
+    return Outcome(status, ending.cut_ns, folder, stop, requests, sent, late)
+
+
+def _which(drives: Sequence[Drive], index: int) -> str:
+    return f"/dev/nvme{index}n1: " if len(drives) > 1 else ""
+
+
+def describe(drives: Sequence[Drive]) -> list[dict[str, Any]]:
+    """Raises BadInput, naming the drive, for one that cannot work."""
+    if len(drives) > machine.MAX_DRIVES:
+        raise BadInput(f"--next-drive: a guest takes at most {machine.MAX_DRIVES} drives")
+    descriptions = []
+    for index, drive in enumerate(drives):
+        try:
+            descriptions.append(drive.describe_for_guest())
+        except BadInput as error:
+            raise BadInput(f"{_which(drives, index)}{error}") from error
+    return descriptions
+
+
+def _check_drives(drives: Sequence[Drive], is_cut: bool) -> None:
+    """Refuses a drive that cannot work, and warns of one that may surprise."""
+    images = [os.path.realpath(drive.image) for drive in drives if drive.image]
+    for index, (drive, description) in enumerate(zip(drives, describe(drives), strict=True)):
+        which = _which(drives, index)
+        if drive.image and not drive.throw_away:
+            if images.count(os.path.realpath(drive.image)) > 1:
+                raise BadInput(f"{which}drives can share {drive.image} only with --throw-away")
+            if is_cut and description["drive"]["media.data"] == "none":
+                raise BadInput(f"{which}an image needs media.data=keep to recover from a power cut")
+        for warning in filter(_CONCERNS_A_GUEST.search, description["warnings"]):
+            _note_once(f"warning: {which}{warning}")
+
+
+def run(
+    job: Job,
+    drives: Sequence[Drive],
+    options: GuestOptions,
+    folder: Path,
+    echo: TextIO | None = None,
+    first_drive: Mapping[str, object] | None = None,
+    timeline_ns: Sequence[int] | None = None,
+    each_drive: Sequence[Mapping[str, object]] = (),
+    begin: Callable[[], None] | None = None,
+) -> Outcome:
+    """Raises BadInput or RunFailed unless the job got to its end, to a power cut or to a stop.
+
+    `first_drive` holds more properties for that device, such as `record`, and `each_drive` for all.
+    """
+    is_cut = bool(first_drive and first_drive.get("power-cut"))
+    _check_drives(drives, is_cut)
+    arguments: list[str] = []
+    window = dict(zip(("timeline-from-ns", "timeline-to-ns"), timeline_ns or (), strict=False))
+    drafts: dict[Path, Path] = {}  # a failed run must leave no result
+    for index, drive in enumerate(drives):
+        place = results.drive_folder(folder, index)
+        names = results.drive_files(options.real_clock)
+        files = {key: place / f".{name}.draft" for key, name in names.items()}
+        drafts |= {draft: place / names[key] for key, draft in files.items()}
+        more = {"log": options.request_log, **(first_drive or {})} if index == 0 else {}
+        more |= each_drive[index] if each_drive else {}
+        arguments += machine.drive_arguments(drive, {**files, **window, **more})
+    try:
+        lists_owners = options.lists_owners and not is_cut  # which must not fall in the listing
+        seeded = options._replace(seed=drives[0].seed, lists_owners=lists_owners)
+        outcome = boot(job, arguments, seeded, folder, echo, len(drives), True, begin)
+        for draft, path in drafts.items():
+            draft.replace(path)
+        facts = {"made_by": made_by.of_guest(options)} | ({"partial": True} if outcome.stop else {})
+        for index in range(len(drives)):
+            own = outcome.cautions if index == 0 else ()
+            outcome.add_to_result(cautions.added(outcome.result(index) | facts, own), index)
+            if outcome.sent:
+                owners.save(outcome.sent.owners, index, results.drive_folder(folder, index))
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+    return outcome

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: MIT
+"""What the end of a user's script or fio job means: its files, its faults and its cautions."""
+
+from typing import NamedTuple
+
+from ..results import metrics
+from ..support import output
+from ..support.errors import BadInput, Failure, RunFailed
+from . import booting, cpu_load, results
+from .fio import verdict
+from .fio.plan import Plan
+from .job import Outcome
+from .options import SCRIPT_SPEED, GuestOptions
+
+_UNTOUCHED = (
+    "THE SCRIPT NEVER TOUCHED THE DRIVE with a read or a write. Any that it timed went to the "
+    "guest's memory. To measure the drive, use /dev/nvme0n1, or mount a file system on it."
+)
+
+
+class Findings(NamedTuple):
+    notes: list[str]
+    failure: Failure | None
+
+
+def _stopped(outcome: Outcome) -> Failure | None:
+    if not outcome.stop:
+        return None
+    lost = "" if outcome.sent else "; the guest did not answer, so $OUT is lost"
+    ending = "" if outcome.stop.is_interrupt else booting.console_ending(outcome.console)
+    return RunFailed(f"{outcome.stop.reason}. The result so far is kept{lost}.\n{ending}".strip())
+
+
+def of_script(outcome: Outcome, guest: GuestOptions, is_interactive: bool = False) -> Findings:
+    """Also adds the script's metrics and cautions to the result."""
+    notes = []
+    doubts = [booting.memory_ran_out(outcome.console)]
+    doubts += [] if outcome.requests or is_interactive else [_UNTOUCHED]
+    # At a real CPU's speed, work that the CPU bounds is timed as it would be on a real machine.
+    if (guest.speed or SCRIPT_SPEED) < SCRIPT_SPEED and (load := cpu_load.read(outcome.folder)):
+        doubts.append(load.warning())
+    outcome.add_cautions(filter(None, doubts))
+    failure = _stopped(outcome)
+    if outcome.status:
+        failure = RunFailed(f"the script exited with status {outcome.status}")
+    if (path := outcome.folder / "guest" / metrics.FILE_NAME).exists():
+        try:
+            outcome.add_to_result({"metrics": metrics.read(path)})
+        except BadInput as error:
+            notes += [f"warning: {error}"] if failure else []
+            failure = failure or error
+    return Findings(notes, failure)
+
+
+def of_fio(outcome: Outcome, plan: Plan) -> Findings:
+    """Also saves fio's report and the cautions. A job that fio did not start is bad input."""
+    load = cpu_load.read(outcome.folder)
+    outcome.add_cautions([*plan.cautions, *filter(None, [load and load.warning()])])
+    report, remarks = verdict.read(outcome.sent) if outcome.sent else (None, [])
+    if report:
+        output.write_atomically(outcome.folder / results.FIO_REPORT, report)
+    killed = booting.memory_ran_out(outcome.console)
+    failure = _stopped(outcome)
+    with outcome.console.open("a") as console:  # which was not shown them, so that they come once
+        console.write(outcome.sent.fio_errors if outcome.sent else "")
+    if outcome.status or killed:
+        heading = (
+            f"fio exited with status {outcome.status}"
+            if report or killed
+            else "fio refuses the job"
+        )
+        advice = [killed] if killed else verdict.remedies(remarks, plan)
+        said = "\n  ".join([f"{heading}:", *remarks, *advice]).removesuffix(":")
+        return Findings([], RunFailed(said) if report or killed else BadInput(said))
+    if not (failure or outcome.requests or outcome.cut_ns is not None):
+        failure = RunFailed("fio never used the drive. Leave `filename` out, or add direct=1.")
+    return Findings([f"fio: {remark}" for remark in remarks], failure)

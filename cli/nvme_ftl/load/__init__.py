@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Traces and generated loads, and replaying them with no guest."""

@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: MIT
+"""A result's figures by their dotted names, such as host.write.latency_ns.p99."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ..support.errors import BadInput
+from . import metrics
+
+_OF_A_PART = re.compile(r"(flows|phases)\.[^.]+\.(.+)", re.DOTALL)
+_OF_A_HANDLE = re.compile(
+    r"handles\.\d+\.(host_bytes|drained_bytes|media_bytes|write_amplification)"
+)
+_AMPLIFICATION = re.compile(r"(?!precondition\.).*\.write_amplification")  # 0 if there is none
+
+
+def flatten(result: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, value in result.items():
+        if isinstance(value, dict):
+            flat.update(flatten(value, f"{prefix}{name}."))
+        elif not isinstance(value, list):
+            flat[prefix + name] = value
+    return flat
+
+
+class Known(dict[str, Any]):
+    """The fields that a result will have.
+
+    A script's metrics cannot be known before it has run. Nor can the names of the flows and phases
+    of a guest or a recording, whose blank result has none. A sweep may vary its FDP handles.
+    """
+
+    def __init__(self, blank: Mapping[str, Any], has_metrics: bool) -> None:
+        super().__init__(flatten(blank))
+        self._has_metrics = has_metrics
+        self._named = {"flows", "phases"} & set(blank)
+
+    def _is_of_unnamed_part(self, name: str) -> bool:
+        part = _OF_A_PART.fullmatch(name)
+        if not part or self._named:
+            return False
+        whole = f"host.{part[2]}" if part[1] == "flows" else part[2]
+        is_kept = whole.startswith(("host.", "flash.", "gc.")) and super().__contains__(whole)
+        return is_kept or part[2] in ("virtual_ns", "weight")
+
+    def __contains__(self, name: object) -> bool:
+        is_metric = self._has_metrics and str(name).startswith(metrics.PREFIX)
+        is_of_handle = bool(_OF_A_HANDLE.fullmatch(str(name)))
+        return (
+            is_metric
+            or is_of_handle
+            or super().__contains__(name)
+            or self._is_of_unnamed_part(str(name))
+        )
+
+    def __missing__(self, _name: str) -> float:
+        return 0.0
+
+
+def require(name: str, fields: Mapping[str, Any], where: str) -> None:
+    """Refuses a name that is no field, and suggests the nearest."""
+    if name in fields:
+        return
+    import difflib
+
+    near = [field for field in fields if field.startswith(f"{name}.") or field.endswith(f".{name}")]
+    near = near[:8] or difflib.get_close_matches(name, fields, n=1)
+    hint = f"Did you mean {' or '.join(near)}?" if near else "--json shows them all."
+    if name.startswith(metrics.PREFIX) and not near:
+        hint = f"Only a script has metrics, from its $OUT/{metrics.FILE_NAME}."
+    raise BadInput(f"{where}: a result has no field '{name}'. {hint}")
+
+
+def lacking_name(name: str, fields: Mapping[str, Any]) -> str | None:
+    """What to say, if the run turned out to have no such metric, flow, phase or handle."""
+    if name not in fields and _OF_A_HANDLE.fullmatch(name):
+        return f"the drive had fdp.handles={fields.get('drive.fdp.handles', 0)}"
+    if name not in fields and (part := _OF_A_PART.fullmatch(name)):
+        had = {each.split(".")[1]: None for each in fields if each.startswith(f"{part[1]}.")}
+        return f"the run's {part[1]} were {', '.join(had) or 'none'}"
+    if name in fields or not name.startswith(metrics.PREFIX):
+        return None
+    given = [
+        field.removeprefix(metrics.PREFIX) for field in fields if field.startswith(metrics.PREFIX)
+    ]
+    return f"$OUT/{metrics.FILE_NAME} gave {'only ' + ', '.join(given) if given else 'nothing'}"
+
+
+def lacking_requests(name: str, fields: Mapping[str, Any]) -> str | None:
+    """The kind of request, if the figure reads 0 only because there was none to measure."""
+    if _OF_A_HANDLE.fullmatch(name) and name.endswith("write_amplification"):
+        handle = name.removesuffix(".write_amplification")
+        return handle if fields.get(f"{handle}.host_bytes") == 0 else None
+    kind, is_latency, _ = name.partition(".latency_ns.")
+    if name.endswith("flash.write_amplification"):
+        kind = name.replace("flash.write_amplification", "host.write")
+    elif not is_latency:
+        return None
+    return kind if fields.get(f"{kind}.requests") == 0 else None
+
+
+def measured(result: Mapping[str, Any]) -> dict[str, Any]:
+    """Flattened, and without such figures, which would beat any real ones."""
+    flat = flatten(result)
+    return {
+        name: value
+        for name, value in flat.items()
+        if not lacking_requests(name, flat) and (value or not _AMPLIFICATION.fullmatch(name))
+    }

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: MIT
+"""The page of a comparison."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from ...searches.sweep.comparison import HEADINGS
+from ...support import units
+from .. import cautions, charts, fields, stored
+from . import distributions, sweep_lines
+from .page import Page
+
+_MOST_BARS = 70
+_MOST_VALUE_CHARACTERS = 28
+_ROW_INCHES = 0.2
+
+
+def _shortened(value: str) -> str:
+    return value if len(value) <= _MOST_VALUE_CHARACTERS else "…" + value[-_MOST_VALUE_CHARACTERS:]
+
+
+def _labels(runs: list[dict[str, Any]]) -> list[str]:
+    """By the settings that differ between rows. Numbered, if that does not tell them apart."""
+    keys = list(runs[0]["settings"])
+    keys = [key for key in keys if len({run["settings"][key] for run in runs}) > 1] or keys
+    labels = [", ".join(_shortened(run["settings"][key]) for key in keys) for run in runs]
+    if len(set(labels)) == len(labels):
+        return labels
+    return [f"row {number}: {label}" for number, label in enumerate(labels, 1)]
+
+
+def _table(runs: list[dict[str, Any]], columns: list[str]) -> list[list[str]]:
+    ranked = ["Pareto rank"] if "pareto_rank" in runs[0] else []
+    rows = [["", *runs[0]["settings"], *(HEADINGS.get(name, name) for name in columns), *ranked]]
+    for run in runs:
+        cells = []
+        for name in columns:
+            ratio = run["relative"][name]
+            change = "" if ratio is None or run["is_baseline"] else f"\n{units.change(ratio)}"
+            value = run["figures"].get(name, "-")
+            if name in run.get("interval", ()):
+                change = f" ± {units.spell(name, run['interval'][name])}{change}"
+            cells.append(run["status"] if not run["result"] else units.spell(name, value) + change)
+        cells += ["-" if run["pareto_rank"] is None else str(run["pareto_rank"])] if ranked else []
+        marks = ["baseline"] * run["is_baseline"] + ["caution"] * bool(run["cautions"])
+        rows.append([", ".join(marks), *run["settings"].values(), *cells])
+    return rows
+
+
+def _bars(runs: list[dict[str, Any]], name: str) -> Any:
+    figure, (axes,) = charts.panels(1, 1)
+    values = [run["figures"][name] for run in runs]
+    if len(runs) <= _MOST_BARS:
+        figure.set_figheight(0.6 + _ROW_INCHES * max(len(runs), 4))
+        colours = [charts.COLOURS[6 if run["is_baseline"] else 0] for run in runs]
+        errors = [run.get("interval", {}).get(name, 0) for run in runs]
+        bars = axes.barh(
+            range(len(runs)), values, xerr=errors if any(errors) else None, color=colours
+        )
+        axes.bar_label(bars, [units.spell(name, value) for value in values], padding=3, fontsize=8)
+        axes.set_yticks(range(len(runs)), [charts.plain(run["label"]) for run in runs])
+        axes.set(ylim=(len(runs) - 0.4, -0.6), xticks=[])
+        axes.margins(x=0.12)
+        axes.grid(False)
+        axes.spines["bottom"].set_visible(False)
+    else:
+        axes.plot(values, ".", markersize=3, rasterized=True)
+        axes.set(xlabel="row", ylabel=charts.plain(name))
+    return figure
+
+
+def _chart(runs: list[dict[str, Any]], name: str) -> charts.Chart:
+    key = sweep_lines.numeric_key(runs)
+    figure = sweep_lines.chart(runs, key, name) if key else _bars(runs, name)
+    more = ["interval"] if "interval" in runs[0] else []
+    rows = [
+        [*run["settings"].values(), run["figures"][name], *(run[each].get(name) for each in more)]
+        for run in runs
+    ]
+    return charts.Chart(
+        re.sub(r"\W", "-", name), figure, [[*runs[0]["settings"], name, *more], *rows]
+    )
+
+
+def _curves(page: Page, folder: Path, runs: list[dict[str, Any]]) -> None:
+    details = {
+        run["label"]: stored.read(folder / "runs" / Path(run["folder"]).name, "details.json")
+        for run in runs
+        if run["folder"] and run["result"]
+    }
+    if lacking := [label for label, each in details.items() if not each]:
+        page.warning(f"runs/ has no details of {'; '.join(lacking)}, so no percentiles are drawn.")
+    for kind in ("read", "write"):
+        curves = {
+            label: each["latency"][kind]["percentiles"]
+            for label, each in details.items()
+            if each and each["latency"][kind]["percentiles"]
+        }
+        if curves:
+            chart = distributions.percentiles(curves, f"{kind}-percentiles")
+            page.chart(f"Percentiles of {kind} latency", "A line for each row.", chart)
+
+
+def fill(page: Page, folder: Path, comparison: dict[str, Any]) -> None:
+    labels = _labels(comparison["runs"])
+    runs = [
+        run
+        | {
+            "figures": fields.measured(run["result"] or {}),
+            "cautions": cautions.of(run["result"]) if run["result"] else [],
+            "label": labels[index],
+            "is_baseline": index == run.get("baseline", comparison["baseline"]),
+        }
+        for index, run in enumerate(comparison["runs"])
+    ]
+    columns = list(runs[0]["relative"])
+    page.table(_table(runs, columns), 1 + len(runs[0]["settings"]))
+    for run in runs:
+        if run["status"] == "failed":
+            page.warning(f"{run['label']} failed: {run['error']}")
+    for caution in cautions.of_many((run["label"], run["cautions"]) for run in runs):
+        page.warning(caution)
+    for name in columns:
+        if having := [run for run in runs if isinstance(run["figures"].get(name), int | float)]:
+            caption = f"By {', '.join(runs[0]['settings'])}."
+            if seeds := having[0].get("seeds"):
+                caption += f" Means of {len(seeds)} seeds, with 95% intervals."
+            page.chart(name, caption, _chart(having, name))
+    if len(runs) <= len(charts.COLOURS):
+        _curves(page, folder, runs)

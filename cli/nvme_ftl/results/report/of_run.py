@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: MIT
+"""The page of one run."""
+
+from typing import Any
+
+from ...support import units
+from .. import cautions, summary
+from ..explain import story
+from . import distributions, over_time
+from .page import Page
+
+_SLOWEST_SHOWN = 1  # of each kind
+
+
+def _course(page: Page, result: dict[str, Any], details: dict[str, Any]) -> None:
+    series = over_time.series_of(details)
+    step = f"Each point covers {units.duration(details['series']['step_ns'])}."
+    page.chart("IOPS", step, over_time.iops(series))
+    page.chart("Latency", step, over_time.latency(series))
+    curves = {kind: details["latency"][kind]["percentiles"] for kind in series.kinds}
+    page.chart(
+        "Percentiles",
+        "The tail is stretched: each step to the right leaves a tenth as many requests.",
+        distributions.percentiles(curves, "percentiles"),
+    )
+    page.chart(
+        "Causes of the mean and of the tail",
+        "cell and bus are a request's own flash work; host_io is time behind other requests; gc is "
+        "time behind GC, merges or wear levelling; map is translation traffic. With zones, gc is "
+        "padding and erasing, and map the journal.",
+        distributions.causes(details["latency"]),
+    )
+    page.chart(
+        "Write amplification and free space",
+        "Bytes programmed for each byte written, and erased blocks.",
+        over_time.space(series, result["drive"]),
+    )
+
+
+def fill(page: Page, result: dict[str, Any], details: dict[str, Any]) -> None:
+    for warning in cautions.of(result):
+        page.warning(warning)
+    page.preformatted(summary.render(result))
+    if any(each["bands"] for each in details["latency"].values()):
+        _course(page, result, details)
+    page.chart(
+        "Busy time by die",
+        "As a share of the run.",
+        distributions.dies(details["dies"], details["series"]["length_ns"]),
+    )
+    page.chart("Wear", "Over the drive's whole life.", distributions.wear(details["wear"]))
+    if details.get("slowest"):
+        page.heading("The slowest requests")
+        page.preformatted(story.render(details, _SLOWEST_SHOWN))
+    keys = [[key, units.spell(key, value)] for key, value in result["drive"].items()]
+    page.folded_table("The drive's keys", keys)

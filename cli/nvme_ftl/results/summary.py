@@ -1,0 +1,245 @@
+# SPDX-License-Identifier: MIT
+"""A result in a few readable lines."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..support import table, units
+from . import fields, metrics
+
+_LATENCIES = {"mean": "mean", "p50": "p50", "p99": "p99", "p99.9": "p999", "max": "max"}
+_HEADINGS = ("requests", "IOPS", "MB/s", *_LATENCIES)
+_MOST_PARTS = 64
+_ODDITIES = {
+    "zero_length": "more of zero length skipped",
+    "out_of_order": "out of order",
+    "wild_timestamps": "wildly stamped",
+    "widened": "widened to whole blocks",
+    "wrapped": "wrapped",
+}
+_HYBRIDS = ("bast", "fast", "kast", "superblock", "vbp-fast")
+
+
+def _active(kinds: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The kinds of request that the host, or one flow, sent."""
+    return {
+        kind: figures
+        for kind, figures in kinds.items()
+        if isinstance(figures, dict) and "latency_ns" in figures and figures["requests"]
+    }
+
+
+def _cells(figures: dict[str, Any], virtual_ns: int) -> list[str]:
+    rate = figures["bytes"] * 1e3 / virtual_ns if virtual_ns else 0
+    latencies = [units.duration(figures["latency_ns"][name]) for name in _LATENCIES.values()]
+    return [
+        f"{figures['requests']:,}",
+        units.number(figures["iops"]),
+        units.number(rate),
+        *latencies,
+    ]
+
+
+def _requests(result: dict[str, Any]) -> str:
+    rows = [
+        [kind, *_cells(each, result["virtual_ns"])]
+        for kind, each in _active(result["host"]).items()
+    ]
+    return table.render([["", *_HEADINGS], *rows]) if rows else "The drive served no requests."
+
+
+def _parts(
+    noun: str, parts: dict[str, Any], heading: str, last: Callable[[dict[str, Any]], str]
+) -> str:
+    """A row for each kind of request of each flow or phase. Its first row has one more figure."""
+    rows = [[noun, "", *_HEADINGS, heading]]
+    for name, part in list(parts.items())[:_MOST_PARTS]:
+        kinds = _active(part.get("host", part))
+        for index, (kind, figures) in enumerate(kinds.items()):
+            cells = _cells(figures, part["virtual_ns"])
+            rows.append(["" if index else name, kind, *cells, "" if index else last(part)])
+        rows += [] if kinds else [[name, "", "0", *[""] * len(_HEADINGS)]]
+    more = f"\nand {len(parts) - _MOST_PARTS} more; see --json" if len(parts) > _MOST_PARTS else ""
+    return table.render(rows, text_columns=2) + more
+
+
+def _flows(result: dict[str, Any]) -> str:
+    if "fairness" not in result:
+        return _parts("flow", result["flows"], "", lambda _flow: "")
+    return _parts("flow", result["flows"], "slowdown", lambda flow: f"{flow['slowdown']:.2f}")
+
+
+def _phases(result: dict[str, Any]) -> str:
+    def amplification(phase: dict[str, Any]) -> str:
+        value = phase["flash"]["write_amplification"]
+        return f"{value:.3f}" if value else "-"
+
+    return _parts("phase", result["phases"], "write amp.", amplification)
+
+
+def _causes(figures: dict[str, Any]) -> str:
+    total_ns = figures["latency_ns"]["total"]
+    ranked = sorted(figures["causes_ns"].items(), key=lambda cause: -cause[1])
+    return ", ".join(f"{name} {ns / total_ns:.1%}" for name, ns in ranked if ns * 2000 >= total_ns)
+
+
+def _reading(figures: dict[str, Any]) -> str:
+    named = figures["units"]
+    parts = [f"{role}s in {named[role]}" for role in ("time", "offset", "size") if named[role]]
+    parts += [f"op {named['op']}"] if named["op"] else []
+    return f"{figures['format']}: {', '.join(parts)}"
+
+
+def _traces(result: dict[str, Any]) -> list[list[str]]:
+    rows = []
+    for name, part in [("trace", result), *result.get("flows", {}).items()]:
+        if figures := part.get("trace"):
+            rows.append([name, _trace(figures)])
+            rows += [["read as", _reading(figures)]] if "format" in figures else []
+    return rows
+
+
+def _trace(figures: dict[str, int]) -> str:
+    parts = [f"{figures['requests']:,} requests"]
+    if figures["devices"] > 1:
+        parts.append(f"{figures['devices']:,} devices")
+    parts += [f"{figures[name]:,} {words}" for name, words in _ODDITIES.items() if figures[name]]
+    if figures["rounds"] > 1:
+        parts.append(f"{figures['rounds']:,} rounds")
+    if figures["measured_rounds"] != figures["rounds"]:
+        parts.append(f"the last {figures['measured_rounds']:,} measured")
+    return ", ".join(parts)
+
+
+def _design(drive: dict[str, Any], is_hybrid: bool) -> str:
+    scheme = f"scheme {drive['ftl.scheme']}"
+    if drive["ftl.scheme"] == "zoned":
+        size, capacity = drive["zoned.size"], drive["zoned.capacity"]
+        holds = f" that hold {units.size(capacity)}" if capacity < size else ""
+        return f"{drive['capacity_bytes'] // size:,} zones of {units.size(size)}{holds}"
+    if is_hybrid:
+        return scheme if drive["ftl.split"] == "none" else f"{scheme}, split {drive['ftl.split']}"
+    design = f"{scheme}, allocation {drive['ftl.allocation']}, GC {drive['gc.policy']}"
+    if drive.get("fdp.handles"):
+        return (
+            f"{design}, FDP with {drive['fdp.handles']} handles, {drive['fdp.isolation']} isolation"
+        )
+    separation = drive.get("ftl.separation", "host-gc")
+    return design if separation == "host-gc" else f"{design}, streams by {separation}"
+
+
+def _handles(handles: dict[str, Any]) -> str:
+    """Those that were written to, or whose earlier data GC moved."""
+    rows = [["handle", "host", "flash", "write amplification"]]
+    for name, own in handles.items():
+        if own["media_bytes"] or own["host_bytes"]:
+            amplification = (
+                f"{own['write_amplification']:.3f}" if own["write_amplification"] else "-"
+            )
+            sizes = map(units.size, (own["host_bytes"], own["media_bytes"]))
+            rows.append([name, *sizes, amplification])
+    return table.render(rows) if rows[1:] else ""
+
+
+def _background(result: dict[str, Any], is_hybrid: bool) -> list[list[str]]:
+    """The work that the drive did for itself. A part that had none is left out."""
+    gc, merges, mapping = result["gc"], result["merges"], result["map"]
+    slc, wear, faults = result["slc"], result["wear"], result["faults"]
+    rows = []
+
+    def add(is_shown: object, name: str, text: str, figures: dict[str, Any]) -> None:
+        if is_shown:
+            rows.append([name, text.format(**figures)])
+
+    is_zoned = result["drive"]["ftl.scheme"] == "zoned"
+    has_gc = gc["runs"] or not (is_hybrid or is_zoned)
+    add(has_gc, "GC", "{runs:,} runs moved {moved_units:,} units", gc)
+    if is_zoned:
+        zones = result["zones"]
+        padded, journal = units.size(zones["padded_bytes"]), units.size(zones["journal_bytes"])
+        commands = "{resets:,} resets, {finishes:,} finishes".format(**zones)
+        rows.append(["zones", f"{commands}; {padded} of padding, {journal} of journal"])
+    add(
+        is_hybrid,
+        "merges",
+        "{switch:,} switch, {partial:,} partial and {full:,} full copied {copied_pages:,} pages",
+        merges,
+    )
+    add(
+        mapping["misses"],
+        "map",
+        "{hit_ratio:.1%} hits; {loads:,} loads, {updates:,} updates",
+        mapping,
+    )
+    add(slc["folds"], "SLC cache", "{folds:,} folds moved {folded_units:,} units", slc)
+    add(
+        wear["levelling_runs"],
+        "levelling",
+        "{levelling_runs:,} runs moved {levelled_units:,} units",
+        wear,
+    )
+    add(
+        faults["bad_blocks"] or faults["read_retries"],
+        "faults",
+        "{bad_blocks:,} bad blocks, {grown_bad_blocks:,} of them grown; "
+        "{read_retries:,} read retries",
+        faults,
+    )
+    if result["recovery"]["ns"]:
+        rows.append(["recovery", f"{units.duration(result['recovery']['ns'])} after a power cut"])
+    return rows
+
+
+def render(result: dict[str, Any], more_facts: Sequence[list[str]] = ()) -> str:
+    """Each of `more_facts` is a name and a text."""
+    drive, flash, ageing = result["drive"], result["flash"], result["precondition"]
+    facts = [
+        [f"{kind} latency", _causes(figures)]
+        for kind, figures in _active(result["host"]).items()
+        if figures["latency_ns"]["total"]
+    ]
+    work = "{reads:,} reads, {programs:,} programs, {erases:,} erases".format(**flash)
+    if flash["write_amplification"]:
+        work += f"; write amplification {flash['write_amplification']:.3f}"
+    facts.append(["flash", work])
+    is_hybrid = drive["ftl.scheme"] in _HYBRIDS or any(result["merges"].values())
+    facts += _background(result, is_hybrid)
+    if ageing["mode"] != "none":
+        written = ageing["written_bytes"]
+        fulls = written / drive["capacity_bytes"]
+        facts.append(
+            ["aged", f"{ageing['mode']}: {units.size(written)} written, {fulls:.1f} drive-fulls"]
+        )
+    if ageing["placed_bytes"]:
+        facts.append(
+            [
+                "placed",
+                f"{units.size(ageing['placed_bytes'])} that the load reads before it writes",
+            ]
+        )
+    facts += _traces(result)
+    if "fairness" in result:
+        facts.append(
+            ["fairness", f"{result['fairness']:.3f}, the least slowdown over the greatest"]
+        )
+    facts.append(["virtual time", units.duration(result["virtual_ns"])])
+    heading = f"{units.size(drive['capacity_bytes'])} drive: {_design(drive, is_hybrid)}"
+    if result["unphysical"]:
+        heading += " (an upper bound, which no real drive reaches)"
+    if result.get("partial"):
+        heading += " (PARTIAL: the run was cut short)"
+    parts = [heading, _requests(result)]
+    flows, phases = result.get("flows", {}), result.get("phases", {})
+    parts += [_phases(result)] if phases else []
+    parts += [_flows(result)] if flows and list(flows) != list(phases) else []
+    parts += filter(None, [_handles(result.get("handles", {}))])
+    parts.append(table.render([*facts, *more_facts], text_columns=2))
+    if own := fields.flatten(result.get("metrics", {}), metrics.PREFIX):
+        parts.append(table.render([[name, units.spell(name, own[name])] for name in own]))
+    return "\n\n".join(parts)
+
+
+def lateness(figures: dict[str, int]) -> str:
+    """From the lateness.json of a run in real time."""
+    mean, p99, most = (units.duration(figures[f"{n}_ns"]) for n in ("mean", "p99_at_most", "max"))
+    return f"completions were late by {mean} on average, 99% by at most {p99}, and at worst {most}"

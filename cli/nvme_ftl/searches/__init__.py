@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: MIT
+"""Work that takes many runs: sweeps, studies, crash tests and fits."""

@@ -1,0 +1,277 @@
+# SPDX-License-Identifier: MIT
+"""A crash test from start to end. States are made, checked and removed a round at a time."""
+
+import bisect
+import contextlib
+import itertools
+import shutil
+from collections.abc import Iterator, Sequence
+from multiprocessing.pool import ThreadPool
+from pathlib import Path
+from typing import NamedTuple
+
+from ...support.errors import BadInput, RunFailed
+from ...support.progress import note, showing
+from . import choice, shrinking, state, workers, zones
+from .findings import Attempt, Findings, lost_writes, tears_a_page
+from .guests import Check, Work, Wreck, whole_lines
+from .images import Contents, Images
+from .state import Loss, State
+
+KINDS = ("drive", "allowed", "both")
+_PHYSICAL_SHARE = 4  # with both kinds, one state in so many
+_MOST_REPEATS = 100  # in a row, after which the work is taken to leave no other state
+_CLUSTER_ROUND = 64
+
+
+class Plan(NamedTuple):
+    work: Work
+    check: Check
+    folder: Path
+    state_count: int
+    kinds: str = "both"
+    keeps_going: bool = False
+    jobs: int = 1
+    scheduler: str | None = None
+
+
+class _Candidate(NamedTuple):
+    wreck: Wreck
+    state: State | None  # None for a physical cut
+    contents: Contents
+
+    @property
+    def key(self) -> object:
+        """The same contents are another matter once more has been promised."""
+        return (
+            self.wreck.folder if None in self.contents else (self.contents, len(self.wreck.printed))
+        )
+
+
+def _keep(attempt: Attempt, wreck: Wreck, folder: Path, taken: Sequence[Attempt] = ()) -> None:
+    names = (f"cut-{wreck.time_ns}ns" + f"-{n}" * (n > 1) for n in itertools.count(1))
+    kept = next(
+        folder / name for name in names if all(each.folder != folder / name for each in taken)
+    )
+    shutil.rmtree(kept, ignore_errors=True)
+    (wreck.folder / "printed.txt").write_bytes(wreck.printed)
+    attempt.folder = wreck.folder.rename(kept)
+    attempt.fault = str(attempt.fault).replace(str(wreck.folder), str(kept))
+
+
+class _Trial:
+    def __init__(self, plan: Plan, findings: Findings, scratch: Path) -> None:
+        self._plan, self._findings, self._scratch = plan, findings, scratch
+        note("running the work with no cut, to see what it writes")
+        self._descriptions = [drive.describe() for drive in plan.work.drives]
+        self.history, data = plan.work.observe(self._descriptions, plan.folder / "work")
+        if not self.history.has_changes_to_cut():
+            raise RunFailed("the work writes nothing to the drive for a cut to interrupt")
+        self._console = (plan.folder / "work/console.log").read_bytes()
+        self._images = Images(self.history, plan.work.drives, data, scratch)
+        self._ends_ns = self.history.interval_ends_ns()
+        self._names = itertools.count()
+        self._faults: dict[object, str | None] = {}  # by the key of each that was checked
+        self._owners: str | None = None
+        self._width = _CLUSTER_ROUND if plan.scheduler else plan.jobs
+        findings.intervals = len(self._ends_ns)
+
+    def _make(self, chosen: State) -> _Candidate:
+        folder = self._scratch / f"state{next(self._names)}"
+        folder.mkdir()
+        printed = whole_lines(self._console, self.history.printed_bytes(chosen.time_ns))
+        return _Candidate(
+            Wreck(chosen.time_ns, folder, printed), chosen, self._images.make(chosen, folder)
+        )
+
+    def _faults_in(self, candidates: Sequence[_Candidate]) -> list[str | None]:
+        wrecks = [each.wreck for each in candidates]
+        faults = workers.faults_in(wrecks, self._plan.check, self._plan.scheduler)
+        self._faults |= {each.key: fault for each, fault in zip(candidates, faults, strict=True)}
+        return faults
+
+    def require_sound_check(self) -> None:
+        uncut = self._make(State(self.history.end_ns, ()))
+        if fault := self._plan.check._replace(cuts_recovery=False).fault_in(uncut.wreck):
+            kept = self._plan.folder / "uncut"
+            shutil.rmtree(kept, ignore_errors=True)
+            raise RunFailed(
+                "the check fails with no cut, on all that the work wrote, so this is no crash bug: "
+                + fault.replace(str(uncut.wreck.folder), str(uncut.wreck.folder.rename(kept)))
+            )
+        self._faults[uncut.key] = None
+        shutil.rmtree(uncut.wreck.folder)
+
+    def _shrunk(self, failed: _Candidate, fault: str) -> tuple[_Candidate, str, bool]:
+        """A physical cut stays as it is, unless the allowed state that it amounts to fails too."""
+        smallest, smallest_fault = failed, fault
+
+        def fails(losses: Sequence[Loss]) -> bool:
+            nonlocal smallest, smallest_fault
+            tried = self._make(
+                zones.narrowed(self.history, state.state_of(failed.wreck.time_ns, losses))
+            )
+            has_passed = tried.key in self._faults and not self._faults[tried.key]
+            its_fault = None if has_passed else self._faults_in([tried])[0]
+            shutil.rmtree((smallest if its_fault else tried).wreck.folder)
+            if its_fault:
+                smallest, smallest_fault = tried, its_fault
+            progress.update(next(tries))
+            return bool(its_fault)
+
+        tries = itertools.count(1)
+        with showing("shrinking the failure", unit="states") as progress:
+            start = failed.state or self._images.state_in(failed.wreck.folder, failed.wreck.time_ns)
+            is_smallest = (
+                bool(failed.state or fails(start.losses))
+                and shrinking.shrink(start.losses, fails)[1]
+            )
+        return smallest, smallest_fault, is_smallest
+
+    def _note_failure(self, attempt: Attempt, failed: _Candidate, shrinks: bool) -> None:
+        if shrinks:
+            try:
+                failed, attempt.fault, attempt.is_smallest = self._shrunk(
+                    failed, str(attempt.fault)
+                )
+            except KeyboardInterrupt:
+                attempt.fault = str(attempt.fault).partition("\n")[0]  # its files are gone
+                raise
+        _keep(attempt, failed.wreck, self._plan.folder, self._findings.attempts)
+        if failed.state:
+            losses = failed.state.losses
+            attempt.lose = state.spell(self.history, losses)
+            attempt.sent = len(self.history.sent_before(attempt.time_ns))
+            if losses and self._owners is None:
+                self._owners = self._plan.work.owners(self._scratch / "owners")
+            attempt.lost = lost_writes(self.history, losses, self._owners or "")
+            attempt.tears_a_page = tears_a_page(self.history, losses)
+
+    def _record(self, tried: _Candidate, fault: str | None, is_distinct: bool) -> Attempt:
+        lose = state.spell(self.history, tried.state.losses) if tried.state else None
+        self._findings.attempts.append(Attempt(tried.wreck.time_ns, lose, fault, is_distinct))
+        self._findings.intervals_tried.add(bisect.bisect_left(self._ends_ns, tried.wreck.time_ns))
+        return self._findings.attempts[-1]
+
+    def check_round(self, candidates: Sequence[_Candidate], may_shrink: bool = True) -> bool:
+        """Returns whether to go on. Only the first failure is shrunk."""
+        fresh = list(
+            {
+                each.key: each for each in reversed(candidates) if each.key not in self._faults
+            }.values()
+        )
+        self._faults_in(fresh)
+        for each in candidates:
+            is_first = not self._findings.failures
+            attempt = self._record(each, self._faults[each.key], each in fresh)
+            if attempt.fault and attempt.is_distinct:
+                self._note_failure(attempt, each, is_first and may_shrink)
+            else:
+                shutil.rmtree(each.wreck.folder)
+            if attempt.fault and not self._plan.keeps_going:
+                return False
+        return True
+
+    def given_round(self, time_ns: int, lose: str) -> list[_Candidate]:
+        given = state.parse(self.history, time_ns, lose)
+        if (allowed := zones.widened(self.history, given)) != given:
+            raise BadInput(
+                "--lose: a zone keeps a prefix of its changes, and only so many zones stay active. "
+                f"The nearest such state is --lose {state.spell(self.history, allowed.losses)}"
+            )
+        return [self._make(given)]
+
+    def _allowed_rounds(self, count: int) -> Iterator[list[_Candidate]]:
+        states = choice.allowed_states(self.history, self._plan.check.seed)
+        seen: set[int] = set()
+        repeats = 0
+        with ThreadPool(self._plan.jobs) as threads:
+            while count and repeats < _MOST_REPEATS:
+                chosen: dict[object, _Candidate] = {}
+                while (
+                    lacking := min(self._width, count) - len(chosen)
+                ) and repeats < _MOST_REPEATS:
+                    drawn = list(itertools.islice(states, lacking))
+                    new = [each for each in dict.fromkeys(drawn) if hash(each) not in seen]
+                    seen.update(map(hash, new))
+                    repeats += len(drawn) - len(new) if drawn else _MOST_REPEATS
+                    for each in threads.map(self._make, new, 1):
+                        if (
+                            each.key in self._faults
+                            or chosen.setdefault(each.key, each) is not each
+                        ):
+                            shutil.rmtree(each.wreck.folder)
+                            repeats += 1
+                        else:
+                            repeats = 0
+                count -= len(chosen)
+                yield list(chosen.values())
+        self._findings.is_exhausted = count > 0
+
+    def _physical_rounds(self, count: int) -> Iterator[list[_Candidate]]:
+        times_ns = choice.physical_cuts_ns(self.history, count, self._plan.check.seed)
+        batch = self._plan.work.wrecks_that_fit(self._descriptions, self.history, self._scratch)
+        for start in range(0, len(times_ns), batch):
+            wrecks = self._plan.work.wreck(times_ns[start : start + batch], self._scratch / "cuts")
+            for first in range(0, len(wrecks), self._width):
+                yield [
+                    _Candidate(each, None, self._images.contents(each.folder))
+                    for each in wrecks[first : first + self._width]
+                ]
+
+    def rounds(self) -> Iterator[list[_Candidate]]:
+        """Allowed states first, as they find more. Physical cuts make up the rest."""
+        plan = self._plan
+        physical = {
+            "drive": plan.state_count,
+            "allowed": 0,
+            "both": plan.state_count // _PHYSICAL_SHARE,
+        }[plan.kinds]
+        yield from self._allowed_rounds(plan.state_count - physical)
+        if plan.kinds != "allowed":
+            yield from self._physical_rounds(plan.state_count - len(self._findings.attempts))
+
+
+@contextlib.contextmanager
+def _scratch(folder: Path, findings: Findings) -> Iterator[Path]:
+    """Also makes an interruption a finding."""
+    scratch = folder / ".wreckage"
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    try:
+        yield scratch
+    except KeyboardInterrupt:
+        findings.is_interrupted = True
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        for path in list(folder.glob("work/.history*")):
+            path.unlink()
+
+
+def search(plan: Plan) -> Findings:
+    findings = Findings(plan.state_count)
+    with _scratch(plan.folder, findings) as scratch:
+        trial = _Trial(plan, findings, scratch)
+        trial.require_sound_check()
+        with showing("checking after each cut", unit="states") as progress:
+            for candidates in trial.rounds():
+                if not trial.check_round(candidates):
+                    break
+                progress.update(len(findings.attempts), plan.state_count)
+    return findings
+
+
+def repeat(plan: Plan, time_ns: int, lose: str | None) -> Findings:
+    """One physical cut, or with `lose`, one allowed state."""
+    findings = Findings(1)
+    with _scratch(plan.folder, findings) as scratch:
+        if lose is not None:
+            trial = _Trial(plan, findings, scratch)
+            trial.check_round(trial.given_round(time_ns, lose), may_shrink=False)
+            return findings
+        wrecks = plan.work.wreck([time_ns], scratch / "cuts")
+        (fault,) = workers.faults_in(wrecks, plan.check, plan.scheduler)
+        findings.attempts.append(Attempt(time_ns, None, fault))
+        if fault:
+            _keep(findings.attempts[0], wrecks[0], plan.folder)
+    return findings

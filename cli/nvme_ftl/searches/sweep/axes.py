@@ -1,0 +1,182 @@
+# SPDX-License-Identifier: MIT
+"""--vary: the settings that a comparison varies, and the run for each combination."""
+
+import functools
+import itertools
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ...drive import replayer
+from ...drive.drive import PRECONDITIONS, SINGLE_FLAGS
+from ...guest.fio.plan import FILE_SYSTEMS
+from ...load import load
+from ...support import values
+from ...support.errors import BadInput
+from .engine import Run
+from .jobs import GuestJob, Job, ReplayJob
+
+Combination = dict[str, str]
+
+MOST_RUNS = 100_000
+_WORKLOAD_PREFIX = "workload."
+_VARIABLE_PREFIX = "env."
+_LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
+    "trace": str,
+    "device": str,
+    "queue-depth": load.parse_queue_depth,
+    "loop": values.count,
+    "time-scale": load.parse_time_scale,
+}
+_ZONED = ("ftl.scheme", "zoned")  # not among "all", as it refuses the loads that the others take
+OTHER_KEYS = ", ".join(
+    [
+        *SINGLE_FLAGS,
+        *_LOAD_FLAGS,
+        f"{_WORKLOAD_PREFIX}[FLOW.]WORD",
+        f"{_VARIABLE_PREFIX}NAME",
+        "filesystem",
+    ]
+)
+
+
+@functools.cache
+def every_value(key: str) -> list[str]:
+    """What "all" stands for."""
+    if key == "filesystem":
+        return list(FILE_SYSTEMS)
+    for option in json.loads(replayer.call("catalog"))["options"]:
+        if option["key"] == key.lower() and "min" not in option:
+            choices = option.get("choices", ("off", "on"))
+            return [choice for choice in choices if (option["key"], choice) != _ZONED]
+    raise BadInput(f"{key}=all needs a key with a list of choices, such as ftl.allocation")
+
+
+def combinations(specs: Sequence[str]) -> list[Combination]:
+    """The last --vary changes fastest."""
+    axes: dict[str, list[str]] = {}
+    for spec in specs:
+        key, _, listed = (part.strip() for part in spec.partition("="))
+        choices = [value.strip() for value in listed.split(",")]
+        is_variable = key.startswith(_VARIABLE_PREFIX)  # whose values are the user's own
+        if not key or not (any if is_variable else all)(choices):
+            raise BadInput(f"--vary '{spec}': write KEY=A,B, as in gc.policy=greedy,fifo")
+        if key in axes or (not is_variable and key.lower() in map(str.lower, axes)):
+            raise BadInput(f"--vary names {key} twice; list all its values in one")
+        axes[key] = every_value(key) if listed == "all" and not is_variable else choices
+    if (count := math.prod(map(len, axes.values()))) > MOST_RUNS:
+        raise BadInput(f"--vary makes {count:,} combinations, and the limit is {MOST_RUNS:,}")
+    return [dict(zip(axes, row, strict=True)) for row in itertools.product(*axes.values())]
+
+
+def label(combination: Combination) -> str:
+    return " ".join(f"{key}={value}" for key, value in combination.items())
+
+
+def _parsed(parse: Callable[[str], Any], key: str, value: str) -> Any:
+    try:
+        return parse(value)
+    except BadInput as error:
+        raise BadInput(f"--vary {key}: {error}") from error
+
+
+def _vary_workloads(chosen: load.Load, key: str, value: str) -> load.Load:
+    """workload.WORD is for all of them, and workload.FLOW.WORD for one."""
+    flow, _, word = key.removeprefix(_WORKLOAD_PREFIX).rpartition(".")
+    specs = load.several(chosen.workload)
+    names = [
+        [f"flow{number}", *re.findall(r"(?:^|[,\s])-*name=([^,\s]*)", spec)][-1]
+        for number, spec in enumerate(specs, len(chosen.traces()) + 1)
+    ]
+    if not specs or flow not in ("", *names):
+        raise BadInput(f"--vary {key} needs --workload" + (f" name={flow}" if flow else ""))
+    varied = [
+        f"{spec},{word}={value}" if flow in ("", name) else spec
+        for spec, name in zip(specs, names, strict=True)
+    ]
+    return chosen._replace(workload=varied)
+
+
+def _vary_load(run: Run, key: str, value: str) -> Run:
+    if not isinstance(run.job, ReplayJob):
+        raise BadInput(f"--vary {key} applies to a trace or a workload, not to --fio or --script")
+    chosen = run.job.load
+    if key in _LOAD_FLAGS:
+        change = {key.replace("-", "_"): _parsed(_LOAD_FLAGS[key], key, value)}
+        return run._replace(job=run.job._replace(load=chosen._replace(**change)))
+    return run._replace(job=run.job._replace(load=_vary_workloads(chosen, key, value)))
+
+
+def _vary_file_system(job: Job, value: str) -> Job:
+    if not isinstance(job, GuestJob):
+        raise BadInput("--vary filesystem needs --fio, in a guest")
+    if value not in FILE_SYSTEMS or job.script or job.file_system:
+        raise BadInput(
+            f"--vary filesystem takes {', '.join(FILE_SYSTEMS)}, with --fio and no --filesystem"
+        )
+    return job._replace(file_system=value)
+
+
+def _vary_variable(job: Job, key: str, value: str) -> Job:
+    def new_name(given: Iterable[str]) -> str:
+        name, _ = values.variable(f"{key.removeprefix(_VARIABLE_PREFIX)}=", f"--vary {key}")
+        if name in given:
+            raise BadInput(f"--env {name} would have no effect, since --vary sets it in every row")
+        return name
+
+    if isinstance(job, GuestJob):
+        name = new_name(dict(job.options.variables))
+        guest = job.options._replace(variables=(*job.options.variables, (name, value)))
+        return job._replace(options=guest, varied=(*job.varied, name))
+    if isinstance(job, ReplayJob) and job.load.fio:
+        env = load.several(job.load.env)
+        name = new_name(each.partition("=")[0] for each in env)
+        chosen = job.load._replace(env=[*env, f"{name}={value}"])
+        return job._replace(load=chosen, varied=(*job.varied, name))
+    raise BadInput(f"--vary {key} needs --fio or --script")
+
+
+def _vary(run: Run, key: str, value: str) -> Run:
+    drive = run.drive
+    if key == "filesystem":
+        return run._replace(job=_vary_file_system(run.job, value))
+    if key.startswith(_VARIABLE_PREFIX):
+        return run._replace(job=_vary_variable(run.job, key, value))
+    if key in _LOAD_FLAGS or key.startswith(_WORKLOAD_PREFIX):
+        return _vary_load(run, key, value)
+    if key == "precondition" and value not in PRECONDITIONS:
+        raise BadInput(f"--vary precondition: '{value}' is not one of {', '.join(PRECONDITIONS)}")
+    if key in SINGLE_FLAGS:
+        change: dict[str, Any] = {key: _parsed(values.seed, key, value) if key == "seed" else value}
+        return run._replace(drive=drive._replace(explicit=(*drive.explicit, key), **change))
+    if "." not in key:
+        raise BadInput(f"--vary {key}: a key is SECTION.KEY, or one of {OTHER_KEYS}")
+    return run._replace(drive=drive._replace(settings=(*drive.settings, f"{key}={value}")))
+
+
+def apply(base: Run, combination: Combination) -> Run:
+    run = base._replace(label=label(combination))
+    for key, value in combination.items():
+        run = _vary(run, key, value)
+    return run
+
+
+def baselines(rows: Sequence[Combination], wanted: str | None) -> list[int]:
+    """For each row, the one that differs from it only in having these "KEY=VALUE,KEY=VALUE".
+
+    With none wanted, it is the first row.
+    """
+    if wanted is None:
+        return [0] * len(rows)
+    pairs = (pair.partition("=") for pair in wanted.split(","))
+    named = {key.strip(): value.strip() for key, _, value in pairs}
+    index_of = {tuple(row.items()): index for index, row in reversed(list(enumerate(rows)))}
+    try:
+        return [index_of[tuple((row | named).items())] for row in rows]
+    except KeyError:
+        example = label(rows[-1]).replace(" ", ",")
+        raise BadInput(
+            f"--relative-to '{wanted}' matches no row. Name one as in {example}"
+        ) from None
