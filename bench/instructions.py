@@ -9,10 +9,15 @@ from pathlib import Path
 
 _REQUESTS = 64_000
 _PREPARE = """
-from nvme_ftl import core, packages
 from nvme_ftl.commands import terminal
+from nvme_ftl.support import packages
 terminal.attach()
 packages.ensure({"valgrind": "counts instructions"})
+"""
+# Releases keep that module in different folders.
+_FIND_REPLAYER = """
+import sys, nvme_ftl.commands.replay
+core = next(module for name, module in sys.modules.items() if name.endswith(".core"))
 print(core.build().replayer)
 """
 
@@ -20,11 +25,9 @@ print(core.build().replayer)
 def for_a_request(checkout: Path, loads: Sequence[str], flags: Sequence[str] = ()) -> float:
     """On a filled `textbook` drive: the count for twice as many requests, less that for so many."""
     own = Path(__file__).resolve().parents[1]
-    script = (
-        _PREPARE if checkout == own else "from nvme_ftl import core; print(core.build().replayer)"
-    )
+    subprocess.run(["/usr/bin/python3", "-c", _PREPARE], cwd=own / "cli", check=True)
     replayer = subprocess.check_output(
-        ["/usr/bin/python3", "-c", script], cwd=checkout / "cli", text=True
+        ["/usr/bin/python3", "-c", _FIND_REPLAYER], cwd=checkout / "cli", text=True
     ).strip()
 
     def count(requests: int) -> int:

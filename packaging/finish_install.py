@@ -16,7 +16,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "cli"))
 
 import manuals
 
-from nvme_ftl.building import guest_build, qemu_build
+from nvme_ftl.building import guest_build, products, qemu_build
 from nvme_ftl.commands import terminal
 from nvme_ftl.drive import replayer
 from nvme_ftl.load import load
@@ -43,12 +43,12 @@ def _write(path: Path, text: str) -> None:
 def _copy_guest(programs: Path) -> None:
     packages.ensure({"patchelf": "points the installed QEMU to the installed library"})
     qemu = qemu_build.ensure().program
-    products = {
+    folders = {
         "qemu": qemu.parents[1],
         "guest": guest_build.ensure().folder,
         "guest-tools": guest_build.tools(),
     }
-    for kind, folder in products.items():
+    for kind, folder in folders.items():
         shutil.copytree(folder, programs / kind)
     copy = programs / "qemu/bin" / qemu.name
     products.call("strip", copy)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "conform.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "report.h"
@@ -10,7 +9,7 @@
 static void announce(void *context, const char *changes, uint32_t cuts)
 {
     (void)context;
-    report_note("%" PRIu32 " %s", cuts, changes);
+    report_fields(json_pack("{ss si ss}", "kind", "trial", "cuts", (int)cuts, "changes", changes));
 }
 
 char *conform(const options *chosen)

@@ -26,9 +26,15 @@ typedef struct builder {
     char given[CHUNK_BYTES], found[CHUNK_BYTES];
 } builder;
 
+typedef enum step_kind { WRITE, PROBE, DIGEST, SAVE, RESET, FINISH, FINISH_IF_ACTIVE } step_kind;
+
+static const char *const step_names[] = {"write", "probe",  "digest",          "save",
+                                         "reset", "finish", "finish if active"};
+
 typedef struct step {
-    char kind;
-    uint64_t offset_bytes, size_bytes, at;
+    step_kind kind;
+    uint64_t offset_bytes, size_bytes;
+    off_t data_at; /* negative for zeroes */
 } step;
 
 static void note_status(void *owner, const ftl_completion *completion)
@@ -61,18 +67,18 @@ static bool take_step(builder *self, step todo)
 
     for (uint64_t done = 0; holds && done < todo.size_bytes; done += CHUNK_BYTES) {
         size_t size = todo.size_bytes - done < CHUNK_BYTES ? todo.size_bytes - done : CHUNK_BYTES;
-        if (todo.kind == 'q')
-            memset(self->given, 0, size);
-        else if (todo.kind != 'd' &&
-                 pread(self->data, self->given, size, (off_t)(todo.at + done)) != (ssize_t)size)
+        if (todo.data_at >= 0 &&
+            pread(self->data, self->given, size, todo.data_at + (off_t)done) != (ssize_t)size)
             fail("the work's history is cut short. Is the disk full?");
-        if (todo.kind == 'w')
+        if (todo.kind == PROBE && todo.data_at < 0)
+            memset(self->given, 0, size);
+        if (todo.kind == WRITE)
             perform(self, FTL_WRITE, todo.offset_bytes + done, size, self->given);
         else
             perform(self, FTL_READ, todo.offset_bytes + done, size, self->found);
-        if (todo.kind == 'd')
+        if (todo.kind == DIGEST)
             XXH3_128bits_update(self->digest, self->found, size);
-        else if (todo.kind != 'w')
+        else if (todo.kind == PROBE)
             holds = !memcmp(self->given, self->found, size);
     }
     return holds;
@@ -80,14 +86,19 @@ static bool take_step(builder *self, step todo)
 
 static bool read_step(step *next)
 {
-    char line[128], *at = line + 1;
+    json_t *line = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL);
+    json_int_t offset_bytes = 0, size_bytes = 0, data_at = -1;
+    const char *name = "";
 
-    if (!fgets(line, sizeof(line), stdin))
+    if (!line && feof(stdin))
         return false;
-    next->kind = line[0];
-    next->offset_bytes = strtoull(at, &at, 10);
-    next->size_bytes = strtoull(at, &at, 10);
-    next->at = strtoull(at, &at, 10);
+    json_unpack(line, "{ss s?I s?I s?I}", "step", &name, "offset_bytes", &offset_bytes,
+                "size_bytes", &size_bytes, "data_at", &data_at);
+    *next = (step){WRITE, (uint64_t)offset_bytes, (uint64_t)size_bytes, data_at};
+    while (strcmp(name, step_names[next->kind]) != 0)
+        if (next->kind++ == FINISH_IF_ACTIVE)
+            fail("a crash state has no step '%s'", name);
+    json_decref(line);
     return true;
 }
 
@@ -97,8 +108,8 @@ static void change_zone(builder *self, step todo, uint64_t zone_bytes)
     bool is_active = ftl_zone_report(self->drive, todo.offset_bytes / zone_bytes, &zone) &&
                      zone.state > FTL_ZONE_EMPTY && zone.state < FTL_ZONE_FULL;
 
-    if (is_active || (todo.kind != 'F' && zone.state <= FTL_ZONE_FULL))
-        perform(self, todo.kind == 'r' ? FTL_RESET_ZONE : FTL_FINISH_ZONE, todo.offset_bytes, 0,
+    if (is_active || (todo.kind != FINISH_IF_ACTIVE && zone.state <= FTL_ZONE_FULL))
+        perform(self, todo.kind == RESET ? FTL_RESET_ZONE : FTL_FINISH_ZONE, todo.offset_bytes, 0,
                 NULL);
 }
 
@@ -131,15 +142,15 @@ char *crash_state(const options *chosen)
     self->is_readable = true;
     XXH3_128bits_reset(self->digest);
     for (step next; read_step(&next);) {
-        if (next.kind == 'z') {
+        if (next.kind == WRITE && next.data_at < 0) {
             perform(self, setup_is_zoned(&drive) ? FTL_WRITE_ZEROES : FTL_TRIM, next.offset_bytes,
                     next.size_bytes, NULL);
-        } else if (strchr("rfF", next.kind)) {
+        } else if (next.kind >= RESET) {
             change_zone(self, next, ftl_config_number(drive.config, "zoned.size"));
-        } else if (next.kind == 's') {
+        } else if (next.kind == SAVE) {
             if (!ftl_drive_save_as(self->drive, chosen->save_as, &error))
                 fail("%s", error.message);
-        } else if (next.kind == 'p' || next.kind == 'q') {
+        } else if (next.kind == PROBE) {
             json_array_append_new(held, json_boolean(take_step(self, next)));
         } else {
             take_step(self, next);

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Makes a drive's contents, and looks at them, for `crash-test`. Standard input has a line for
- * each step, KIND OFFSET SIZE AT, where AT is an offset in the file of --data:
+ * Makes a drive's contents, and looks at them, for `crash-test`. Each line of standard input is a
+ * JSON object: a `step`, its `offset_bytes` and `size_bytes`, and `data_at`, which is an offset in
+ * the file of --data. A range with no `data_at` stands for zeroes.
  *
- *     w    writes those bytes           z    makes the range read as zeroes
- *     r    resets the zone there        f    finishes it; F, only if it is open or closed
- *     s    saves the drive as --save-as
- *     d    adds the range to the digest
- *     p    says whether it holds those bytes; q, whether it holds zeroes
+ *     write                            gives the range those bytes
+ *     probe                            says whether the range holds them
+ *     digest                           adds the range to the digest
+ *     reset, finish, finish if active  change the zone at that offset
+ *     save                             saves the drive as --save-as
  */
 #ifndef CRASH_STATE_H
 #define CRASH_STATE_H
@@ -15,7 +16,7 @@
 #include "options.h"
 
 /* JSON for the caller to free(): `digest`, which covers the zones' states too, or null if a read
- * failed; and `held`, by p and q. */
+ * failed; and `held`, which has an answer for each probe. */
 char *crash_state(const options *);
 
 #endif

@@ -4,6 +4,7 @@
  * It is private to `nvme-ftl`, which gives it checked flags and presents what it prints.
  */
 #include <errno.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <signal.h>
 #include <stdio.h>
@@ -34,6 +35,18 @@ static char *describe(const options *chosen)
     return description;
 }
 
+/* So that the command line needs no grammar of its own for times. */
+static char *read_time(const options *chosen)
+{
+    uint64_t time_ns;
+    ftl_error error;
+    char *json = NULL;
+
+    if (!ftl_parse_time("", chosen->time, &time_ns, &error))
+        refuse("%s", error.message + strlen(": "));
+    return asprintf(&json, "{\"time_ns\": %" PRIu64 "}", time_ns) < 0 ? NULL : json;
+}
+
 /* It prints a trace, and no JSON. */
 static char *generate(const options *chosen)
 {
@@ -48,11 +61,12 @@ static const struct action {
 } actions[] = {
     {"catalog", catalog},         {"describe", describe}, {"blank", replay_nothing},
     {"check", replay_check},      {"replay", replay},     {"generate", generate},
-    {"crash-state", crash_state}, {"conform", conform},
+    {"crash-state", crash_state}, {"conform", conform},   {"time", read_time},
 };
 
 int main(int count, char **words)
 {
+    setvbuf(stderr, NULL, _IOLBF, 0); /* so that a message is one write */
     prctl(PR_SET_PDEATHSIG, SIGKILL); /* never outlive a command line that was killed */
     signal(SIGXFSZ, SIG_IGN);         /* so that the write fails, and its file is named */
     setlocale(LC_CTYPE, "C.UTF-8");   /* or libarchive cannot read a name that is not ASCII */

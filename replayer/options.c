@@ -57,6 +57,7 @@ static void apply(options *chosen, const char *word)
         {"--fairness", .present = &chosen->fairness},
         {"--data=", .text = &chosen->data},
         {"--save-as=", .text = &chosen->save_as},
+        {"--time=", .text = &chosen->time},
         {"--trace=", .list = &last->files},
         {"--trace-part=", .list = &last->files},
         {"--trace-name=", .text = &last->trace_name},

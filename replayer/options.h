@@ -68,6 +68,7 @@ typedef struct options {
     texts weights;   /* NAME=WEIGHT */
     bool fairness;
     const char *data, *save_as; /* see crash_state.h */
+    const char *time;           /* for the action of that name */
 } options;
 
 /* --trace starts a trace, to which --trace-part and --trace-name then apply. */

@@ -9,14 +9,26 @@
 #include <unistd.h>
 
 enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, PROGRESS_INTERVAL_MS = 100, QUOTED_CHARACTERS = 100 };
+enum { MOST_MESSAGE_BYTES = 16384 }; /* room for three paths of the longest kind */
+
+/* A path in a message may be any bytes, and a JSON library takes only valid UTF-8. */
+__attribute__((format(printf, 2, 0))) static void say(const char *kind, const char *format,
+                                                      va_list arguments)
+{
+    char text[MOST_MESSAGE_BYTES];
+
+    vsnprintf(text, sizeof(text), format, arguments);
+    fprintf(stderr, "{\"kind\": \"%s\", \"text\": \"", kind);
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++)
+        fprintf(stderr, *at < ' ' || strchr("\"\\", *at) ? "\\u%04x" : "%c", *at);
+    fputs("\"}\n", stderr);
+}
 
 #define SAY(kind, format)                                                                          \
     do {                                                                                           \
         va_list arguments;                                                                         \
         va_start(arguments, format);                                                               \
-        fputs(kind "\t", stderr);                                                                  \
-        vfprintf(stderr, format, arguments);                                                       \
-        fputc('\n', stderr);                                                                       \
+        say(kind, format, arguments);                                                              \
         va_end(arguments);                                                                         \
     } while (0)
 
@@ -28,6 +40,11 @@ void report_note(const char *format, ...)
 void report_warning(const char *format, ...)
 {
     SAY("warning", format);
+}
+
+void report_caution(const char *format, ...)
+{
+    SAY("caution", format);
 }
 
 void refuse(const char *format, ...)
@@ -52,7 +69,15 @@ void report_progress(const char *label, const char *unit, uint64_t done, uint64_
     if (now_ms - last_ms < PROGRESS_INTERVAL_MS)
         return;
     last_ms = now_ms;
-    fprintf(stderr, "progress\t%s\t%s\t%" PRIu64 "\t%" PRIu64 "\n", label, unit, done, total);
+    report_fields(json_pack("{ss ss ss sI sI}", "kind", "progress", "label", label, "unit", unit,
+                            "done", (json_int_t)done, "total", (json_int_t)total));
+}
+
+void report_fields(json_t *message)
+{
+    if (message && !json_dumpf(message, stderr, 0))
+        fputc('\n', stderr);
+    json_decref(message);
 }
 
 void *allocated(void *memory)

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What the replayer tells the command line that started it. Standard output carries JSON alone.
- * Each line of standard error is a kind, a tab and a text:
+ * Each line of standard error is a JSON object, whose `kind` says which other fields it has:
  *
- *     note | warning | error    TEXT
- *     progress                  LABEL <tab> UNIT <tab> DONE <tab> TOTAL (0 if unknown)
+ *     note, warning, error    text
+ *     caution                 text, which is a reason to doubt the result's figures
+ *     progress                label, unit, done, and total, which is 0 if it is unknown
  */
 #ifndef REPORT_H
 #define REPORT_H
 
+#include <jansson.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -17,6 +19,10 @@
 
 PRINTF_LIKE(1) void report_note(const char *format, ...);
 PRINTF_LIKE(1) void report_warning(const char *format, ...);
+PRINTF_LIKE(1) void report_caution(const char *format, ...);
+
+/* Sends and frees a message of an action's own kind. */
+void report_fields(json_t *message);
 
 /* Cheap enough to call for every few thousand requests; most calls print nothing. */
 void report_progress(const char *label, const char *unit, uint64_t done, uint64_t total);

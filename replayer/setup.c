@@ -127,7 +127,7 @@ ftl_drive *setup_drive(const setup *chosen, ftl_completion_fn *on_completion, vo
                                  NULL, &error))
         refuse("%s", error.message);
     if (!ftl_config_fits_in_memory(chosen->config, &error))
-        report_note("warning: %s", error.message);
+        report_warning("%s", error.message);
     if (ftl_drive_note(drive))
         report_note("%s", ftl_drive_note(drive));
     return drive;

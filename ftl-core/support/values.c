@@ -38,9 +38,18 @@ static const struct unit rates[] = {
     {"GB/s", THOUSAND * 1000000}, {"MB/s", THOUSAND * 1000}, {"kB/s", THOUSAND}, {"B/s", 1},
     {"GiB/s", 1 << 30},           {"MiB/s", 1 << 20},        {"KiB/s", 1 << 10}, {0},
 };
+/* The units after "ns" are read, and never written. */
 static const struct unit times[] = {
-    {"s", NS_PER_SECOND}, {"ms", 1000000},   {"us", 1000}, {"ns", 1},
-    {"\u00b5s", 1000},    {"\u03bcs", 1000}, {0},
+    {"s", NS_PER_SECOND},
+    {"ms", 1000000},
+    {"us", 1000},
+    {"ns", 1},
+    {"\u00b5s", 1000},
+    {"\u03bcs", 1000},
+    {"min", 60 * NS_PER_SECOND},
+    {"h", 3600 * NS_PER_SECOND},
+    {"d", 86400 * NS_PER_SECOND},
+    {0},
 };
 static const struct unit shares[] = {{"%", WHOLE / 100}, {0}};
 static const struct unit counts[] = {{"", 1}, {0}};

@@ -258,7 +258,7 @@ static void check_words(const flow *of)
     const workload *load = of->clones;
 
     if (load->pace.is_synchronous && word_count_or(given[WORD_IODEPTH], 1) > 1)
-        report_warning(
+        report_caution(
             "%s: its ioengine is synchronous, so its iodepth is 1. libaio and io_uring are not",
             of->name);
     if (load->pace.ramp_ns && of->clones[of->clone_count - 1].pace.delay_ns != load->pace.delay_ns)
@@ -270,7 +270,7 @@ static void check_words(const flow *of)
                        "in a log with times, this depends on what fio reaps while it waits. Add "
                        "thinktime_blocks_type=issue, or use `nvme-ftl run --fio`");
     if (!of->words->is_job && load->other_op == FTL_TRIM && (load->writes_per_flush || load->fua))
-        report_warning("--workload: as in fio, fsync and sync do nothing to trims");
+        report_caution("--workload: as in fio, fsync and sync do nothing to trims");
 }
 
 /* While a stonewall's job waits for its startdelay, fio looks past it, and starts later jobs. */
@@ -293,7 +293,7 @@ void flows_check(const flow_set *self, const setup *drive)
 
     for (const flow *each = self->all; each < self->all + self->count; each++) {
         if (each->weight != 1 && !is_weighted && !drive->given->allow_unused)
-            report_warning("the weight of %s has no effect without --set host.arbitration=weighted",
+            report_caution("the weight of %s has no effect without --set host.arbitration=weighted",
                            each->name);
         if (each->words)
             check_words(each);

@@ -70,7 +70,7 @@ static void fit(const planner *self, flow *of, region allotted)
     uint64_t handles = ftl_config_number(self->drive->config, "fdp.handles");
     uint64_t last_handle = of->trace->parser.state.last_handle;
     if (last_handle && last_handle >= handles && !of->layout.from)
-        report_warning("%s writes to handle %" PRIu64 ", and the drive has fdp.handles=%" PRIu64
+        report_caution("%s writes to handle %" PRIu64 ", and the drive has fdp.handles=%" PRIu64
                        ". Writes to a handle that it lacks go to the first",
                        of->reading->trace_name, last_handle, handles);
     of->layout = layout_plan(of->trace, allotted.offset_bytes, allotted.size_bytes,

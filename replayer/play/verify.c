@@ -86,7 +86,7 @@ static void conclude(verifier *self, const char *release)
     }
     while (ftl_run_until_completion(self->drive) != FTL_NEVER)
         continue;
-    report_warning("another release (%s) made this recording, and only its first %" PRIu64
+    report_caution("another release (%s) made this recording, and only its first %" PRIu64
                    " latencies match. These figures are this release's, for requests at their "
                    "recorded times. If it was made on an image, give that --image",
                    release ? release : "0.2.0 or earlier", self->verified);

@@ -29,7 +29,7 @@ void clock_change_epoch(trace_clock *self, uint64_t stamp_ns, uint64_t line_numb
 void clock_warn(const trace_clock *self, const char *trace_name)
 {
     if (self->wild_count)
-        report_warning(
+        report_caution(
             "%s:%" PRIu64 ": wild timestamp %" PRIu64 ".%09" PRIu64 " s, after %" PRIu64
             ".%09" PRIu64 " s. The request is replayed without that gap (%" PRIu64 " such in all)",
             trace_name, self->first_wild_line, self->first_wild_ns / NS_PER_SECOND,

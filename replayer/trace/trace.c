@@ -312,12 +312,12 @@ static void report_oddities(const trace *self)
 
     clock_warn(&self->clock, name);
     if (self->parser.state.left_out)
-        report_warning(
+        report_caution(
             "%s: %" PRIu64
             " records are left out, being lost by the tracer, or neither reads nor writes",
             name, self->parser.state.left_out);
     if (self->longest_step_back_ns > SMALL_DISORDER_NS)
-        report_warning("%s:%" PRIu64 ": time steps back by %.3f s; requests were sorted by time",
+        report_caution("%s:%" PRIu64 ": time steps back by %.3f s; requests were sorted by time",
                        name, self->longest_step_back_line,
                        (double)self->longest_step_back_ns / NS_PER_SECOND);
 }

@@ -18,7 +18,7 @@ static setting switch_of(const word_set *words)
         return given[WORD_FDP];
     bool is_off = kind.name || given[WORD_FDP].name;
     if (given[WORD_PLIDS].name && words->is_job && !is_off)
-        report_warning("%s: plids has no effect without fdp=1, as in fio", given[WORD_PLIDS].where);
+        report_caution("%s: plids has no effect without fdp=1, as in fio", given[WORD_PLIDS].where);
     return is_off || words->is_job ? (setting){0} : given[WORD_PLIDS];
 }
 

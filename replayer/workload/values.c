@@ -199,8 +199,10 @@ static bool is_fios_time_unit(const char *unit)
 uint64_t value_duration_ns(setting word, const char *plain_unit)
 {
     static const char *const aliases[][2] = {
-        {"usec", "1us"}, {"msec", "1ms"}, {"sec", "1s"},
-        {"m", "60s"},    {"h", "3600s"},  {"d", "86400s"},
+        {"usec", "1us"},
+        {"msec", "1ms"},
+        {"sec", "1s"},
+        {"m", "1min"},
     };
     const char *at = word.value;
     double value = take_whole_as_fio(word, &at, plain_unit);

@@ -1,38 +1,19 @@
 # SPDX-License-Identifier: MIT
 """`import nvme_ftl`, and seeds in a comparison."""
 
-import argparse
 import importlib.util
 import math
+import re
 import statistics
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cli_support import CHECKOUT, PAGE, WRITE_NS, ascii_trace, succeed
 
 import nvme_ftl
-from nvme_ftl.api import keywords
-from nvme_ftl.commands import main
 
 WRITES = {"rw": "write", "number_ios": 3}
-
-
-@pytest.mark.parametrize(
-    ("command", "known"),
-    [
-        ("replay", keywords.Replay),
-        ("run", keywords.Run),
-        ("compare", keywords.Compare),
-        ("crash-test", keywords.CrashTest),
-    ],
-)
-def test_the_keywords_are_the_flags(command, known):
-    parser = argparse.ArgumentParser(add_help=False)
-    main.add_command(command, parser)
-    flags = {
-        (action.option_strings or [action.dest])[0].lstrip("-").replace("-", "_")
-        for action in parser._actions
-    }
-    assert flags - {"json", "gdb"} == known.__optional_keys__
 
 
 def test_a_replay_prints_nothing_and_keeps_what_it_had_to_say(tmp_path, capfd):
@@ -47,6 +28,26 @@ def test_a_replay_prints_nothing_and_keeps_what_it_had_to_say(tmp_path, capfd):
     assert "unwritten data" in result.warnings[0]
     assert "flow3" in str(result)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.filterwarnings("ignore::nvme_ftl.Caution")
+def test_eight_threads_each_get_their_own_cautions_and_notes(tmp_path):
+    together = threading.Barrier(8)
+
+    def call(number):
+        (trace := tmp_path / f"trace{number}").write_text("a title\n" + ascii_trace([(0, "w", 0)]))
+        job = {**WRITES, "name": f"job{number}", "weight": 2, "number_ios": 20_000, "size": "50%"}
+        together.wait()
+        return nvme_ftl.replay(trace, workload=job, profile="textbook")
+
+    with ThreadPoolExecutor(8) as threads:
+        for number, result in enumerate(threads.map(call, range(8))):
+            for said, name in (
+                (result.cautions, "job"),
+                (result.warnings, "job"),
+                (result.notes, "trace"),
+            ):
+                assert re.findall(rf"\b{name}\d\b", " ".join(said)) == [f"{name}{number}"]
 
 
 def test_the_manuals_first_example_runs(capsys):

@@ -46,7 +46,7 @@ SWEEP = report(*map(reads, (1, 2, 8, 64)))
 @pytest.fixture
 def said(monkeypatch):
     lines = []
-    monkeypatch.setattr(client.current, "note", lines.append)
+    monkeypatch.setattr(client.current.get(), "note", lines.append)
     return lines
 
 

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Sweeps."""
 
-import argparse
 import csv
 import json
 import signal
@@ -12,9 +11,10 @@ import time
 import pytest
 from cli_support import LAUNCHER, TEXTBOOK, ascii_trace, nvme_ftl, refusal, sets, succeed
 
-from nvme_ftl.commands.main import add_command
 from nvme_ftl.drive.drive import Drive
+from nvme_ftl.guest.running import Work
 from nvme_ftl.load.load import Load
+from nvme_ftl.searches import worker
 from nvme_ftl.searches.sweep import GuestJob, ReplayJob, Run, engine, pool, run_all
 from nvme_ftl.support.errors import RunFailed
 
@@ -160,12 +160,11 @@ def test_a_sweep_over_images_leaves_them_alone_and_names_a_missing_one(tmp_path)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
 
 
-def test_a_guest_is_given_only_flags_that_run_takes(tmp_path):
+def test_a_guest_is_given_only_the_keys_that_its_drive_uses(tmp_path, monkeypatch):
+    monkeypatch.setattr(worker, "command", lambda _order, _call, _work, own, *_: own)
     drive = Drive("textbook", ["gc.choices=4", "ftl.spare=20%"], "steady", 7, allow_unused=True)
-    parser = argparse.ArgumentParser()
-    add_command("run", parser)
-    args = parser.parse_args(GuestJob(script=LAUNCHER).command(drive, tmp_path)[2:])
-    assert (args.set, args.precondition, args.seed) == (["ftl.spare=20%"], "steady", 7)
+    own = GuestJob(Work(script=LAUNCHER)).command(drive, tmp_path)
+    assert own == Drive("textbook", ["ftl.spare=20%"], "steady", 7)
 
 
 def test_a_run_and_a_comparison_do_not_share_a_folder(tmp_path):

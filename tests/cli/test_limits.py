@@ -32,11 +32,12 @@ ONE_WRITE = (*TEXTBOOK, "--workload=rw=write,number_ios=1")
 
 
 @pytest.fixture
-def said(capsys, monkeypatch):
+def said(capsys):
     """Gives what the command line has put on standard error since the last call."""
-    monkeypatch.setattr(client, "current", client.current)  # which puts it back afterwards
+    silent = client.current.get()
     terminal.attach()
-    return lambda: capsys.readouterr().err
+    yield lambda: capsys.readouterr().err
+    client.current.set(silent)
 
 
 def limited(kind, most):
@@ -108,7 +109,7 @@ def test_the_pool_sleeps_beside_a_child_that_is_not_its_own(tmp_path, monkeypatc
 
 def test_a_time_beyond_the_clock_is_named(tmp_path):
     flags = ("--out", tmp_path, "--timeline=0,99999999999s")
-    assert "146 years" in refusal("replay", *ONE_WRITE, *flags)
+    assert "--timeline: 99999999999s is out of range" in refusal("replay", *ONE_WRITE, *flags)
 
 
 def test_a_second_job_file_is_refused():

@@ -8,9 +8,8 @@ import os
 import pytest
 from guest.support import CASES, SMALL, TEXTBOOK, nvme_ftl, run, run_fio, write
 
-from nvme_ftl.api import flags, keywords
-from nvme_ftl.commands import run as command
-from nvme_ftl.guest import watch
+from nvme_ftl.api import keywords
+from nvme_ftl.guest import running, watch
 
 MIB = 2**20
 
@@ -91,8 +90,8 @@ def test_the_progress_of_a_job_on_files_is_fios_own(tmp_path, monkeypatch):
 
     monkeypatch.setattr(watch.Relay, "_show_progress", note_share)
     job = (CASES / "small-synced-writes.fio").read_text().replace("size=8m", "size=4m")
-    args = flags.parse(command.add_arguments, {"fio": write(tmp_path, "j", job)}, keywords.Run)
-    result = command.execute(args, io.StringIO()).outcome.result()
+    arguments = keywords.arguments(running.run, {"fio": write(tmp_path, "j", job)})
+    result = running.run(**arguments, echo=io.StringIO()).outcome.result()
     assert result["host"]["write"]["bytes"] > 3 * 4 * MIB
     known = [(time_ns, share) for time_ns, share in shown if share and time_ns > 10**9]
     assert known

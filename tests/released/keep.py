@@ -89,10 +89,13 @@ def commands() -> dict[str, dict[str, str]]:
 
 def keywords() -> dict[str, list[str]]:
     """Of each Python call."""
-    from nvme_ftl.api import keywords as known
+    from nvme_ftl.api.keywords import names
+    from nvme_ftl.guest.running import run
+    from nvme_ftl.load.replaying import replay
+    from nvme_ftl.searches.crash.testing import crash_test
+    from nvme_ftl.searches.sweep.comparing import compare
 
-    calls = {"replay": "Replay", "run": "Run", "compare": "Compare", "crash_test": "CrashTest"}
-    return {call: sorted(getattr(known, name).__optional_keys__) for call, name in calls.items()}
+    return {call.__name__: sorted(names(call)) for call in (replay, run, compare, crash_test)}
 
 
 def properties(listing: str) -> dict[str, str]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What `import nvme_ftl` gives. It runs the commands' own code, short of their printing."""
+"""What `import nvme_ftl` gives. It calls the same operations as the commands do."""
 
 from .calls import compare, crash_test, replay, run
 from .results import Comparison, CrashReport, Result

@@ -5,33 +5,38 @@ import contextlib
 import json
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import TypeVar, Unpack
+from typing import Any, TypeVar
 
-from ..results import cautions
+from ..results.checks import Judgement
 from ..support import client
 from ..support.errors import Caution, Failure, RunFailed
-from . import flags, keywords
-from .results import Comparison, CrashReport, Result, table, warnings_among
+from . import keywords
+from .results import Comparison, CrashReport, Result, table
 
 _Returned = TypeVar("_Returned")
 
 
 class _Listener(client.Client):
     def __init__(self) -> None:
+        super().__init__()
         self.notes: list[str] = []
+        self.warnings: list[str] = []
 
     def note(self, message: str) -> None:
         self.notes.append(message)
 
+    def warn(self, message: str) -> None:
+        super().warn(message)
+        self.warnings.append(message)
+
 
 @contextlib.contextmanager
-def _listening() -> Iterator[list[str]]:
-    listener, before = _Listener(), client.current
-    client.current = listener
+def _listening() -> Iterator[_Listener]:
+    token = client.current.set(listener := _Listener())
     try:
-        yield listener.notes
+        yield listener
     finally:
-        client.current = before
+        client.current.reset(token)
 
 
 def _unless(failure: Failure | None, returned: _Returned, doubts: Iterable[str] = ()) -> _Returned:
@@ -43,80 +48,80 @@ def _unless(failure: Failure | None, returned: _Returned, doubts: Iterable[str] 
     return returned
 
 
-def _failed_checks(status: int, notes: list[str]) -> Failure | None:
-    failed = [note for note in notes if note.startswith("FAILED ")]
-    return RunFailed("\n".join(failed)) if status else None
+def _failed_checks(judgement: Judgement) -> Failure | None:
+    return RunFailed("\n".join(judgement.failures)) if judgement.failures else None
 
 
-def replay(*traces: keywords.File, **given: Unpack[keywords.Replay]) -> Result:
+def replay(*traces: keywords.File, **given: Any) -> Result:
     """Runs traces, a `workload` or a `fio` job file on a drive, with no guest."""
-    from ..commands import replay as command
+    from ..load.replaying import replay as operation
 
-    with _listening() as notes:
-        args = flags.parse(command.add_arguments, {"trace": traces} | dict(given), keywords.Replay)
-        result, gates = command.execute(args)
-        failure = _failed_checks(gates.apply(result.tree), notes)
-    return _unless(failure, Result(result.text, notes, args.out), result.cautions)
+    with _listening() as heard:
+        arguments = keywords.arguments(operation, {"trace": traces} | given)
+        measured, judgement = operation(**arguments)
+    notes = heard.notes + judgement.lines()
+    result = Result(measured.text, notes, heard.warnings, arguments["outputs"].out)
+    return _unless(_failed_checks(judgement), result, result.cautions)
 
 
-def run(**given: Unpack[keywords.Run]) -> Result:
+def run(**given: Any) -> Result:
     """Runs a `fio` job file or a `script` in a Linux guest. The first call builds QEMU."""
-    from ..commands import run as command
-    from ..guest import results
+    from ..guest.running import run as operation
 
-    with _listening() as notes:
-        ran = command.execute(flags.parse(command.add_arguments, given, keywords.Run), None)
-        if ran.outcome.stop and ran.outcome.stop.is_interrupt:
-            raise KeyboardInterrupt
-        status = ran.apply_checks()
-        failure = ran.fault or _failed_checks(status, notes)
-    folders = [results.drive_folder(ran.outcome.folder, index) for index in range(ran.drive_count)]
-    first, *others = (Result((each / "result.json").read_text(), notes, each) for each in folders)
+    with _listening() as heard:
+        outcome, judgement, fault = operation(**keywords.arguments(operation, given))
+    if outcome.stop and outcome.stop.is_interrupt:
+        raise KeyboardInterrupt
+    first, *others = results = [
+        Result(
+            (each / "result.json").read_text(),
+            heard.notes + judgement.lines(),
+            heard.warnings,
+            each,
+        )
+        for each in outcome.drive_folders
+    ]
     first.next_drives = others
-    return _unless(failure, first, [said for each in (first, *others) for said in each.cautions])
+    doubts = [caution for each in results for caution in each.cautions]
+    return _unless(fault or _failed_checks(judgement), first, doubts)
 
 
-def compare(*traces: keywords.File, **given: Unpack[keywords.Compare]) -> Comparison:
+def compare(*traces: keywords.File, **given: Any) -> Comparison:
     """Runs every combination of `vary`, such as {"gc.policy": ["greedy", "fifo"]}, on all cores."""
-    from ..commands import compare as command
+    from ..searches.sweep.comparing import compare as operation
 
-    with _listening() as notes:
-        args = flags.parse(command.add_arguments, {"trace": traces} | dict(given), keywords.Compare)
-        comparison, outcomes = command.execute(args)
-        command.conclude(args, outcomes)
+    with _listening() as heard:
+        comparison = operation(**keywords.arguments(operation, {"trace": traces} | given))
+        comparison.require_columns()
     heading, *rows = comparison.as_rows()
+    outcomes = comparison.outcomes
     results = [
-        Result(json.dumps(each.result), each.notes, each.folder) if each.result else None
+        Result(json.dumps(each.result), each.notes, (), each.folder) if each.result else None
         for each in outcomes
     ]
-    doubts = cautions.of_many((each.run.label, each.cautions) for each in outcomes)
-    said = [*warnings_among(notes), *(w for each in results if each for w in each.warnings)]
-    failed = [f"{each.run.label}: {each.failure}" for each in outcomes if each.failure]
-    return _unless(
-        RunFailed("\n".join(failed)) if failed else None,
-        Comparison(
-            table(dict(zip(map(str, heading), row, strict=True)) for row in rows),
-            results,
-            comparison.as_table(),
-            notes,
-            list(dict.fromkeys(said)),
-            doubts,
-        ),
-        doubts,
+    returned = Comparison(
+        table(dict(zip(map(str, heading), row, strict=True)) for row in rows),
+        results,
+        comparison.as_table(),
+        heard.notes + comparison.remarks(),
+        list(dict.fromkeys([*heard.warnings, *(c for each in outcomes for c in each.cautions)])),
+        comparison.cautions,
     )
+    failed = [f"{each.run.label}: {each.failure}" for each in outcomes if each.failure]
+    return _unless(RunFailed("\n".join(failed)) if failed else None, returned, comparison.cautions)
 
 
-def crash_test(**given: Unpack[keywords.CrashTest]) -> CrashReport:
+def crash_test(**given: Any) -> CrashReport:
     """Runs a `script` under repeated power cuts, and a `check` after each."""
-    from ..commands import crash_test as command
+    from ..searches.crash.testing import crash_test as operation
 
-    with _listening() as notes:
-        found = command.execute(flags.parse(command.add_arguments, given, keywords.CrashTest))
+    with _listening() as heard:
+        found = operation(**keywords.arguments(operation, given))
     if found.is_interrupted:
         raise KeyboardInterrupt(found.summary())
     failures = [f"{each.story()}\nTo repeat it: {' '.join(each.flags)}" for each in found.failures]
     cuts = table(each.as_json() for each in found.attempts)
     returned = CrashReport(
-        found.planned, found.distinct, cuts, failures, notes, warnings_among(notes)
+        found.planned, found.distinct, cuts, failures, heard.notes, heard.warnings
     )
     return _unless(RunFailed("\n".join(failures)) if failures else None, returned)

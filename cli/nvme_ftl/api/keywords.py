@@ -1,119 +1,76 @@
 # SPDX-License-Identifier: MIT
-"""The calls' keywords, with their types. Each is a flag, with `_` for `-`.
+"""Makes a call's keywords into an operation's arguments. Each is a flag, with `_` for `-`.
 
 A flag that may be repeated takes a list, and one of the form NAME=VALUE takes a dict too. A time
 or a size may always be text, as on the command line. None is the same as leaving a keyword out.
 """
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..drive.drive import Drive
+from ..support import option
+from ..support.errors import BadInput
+from ..support.option import Option
 
 File = str | os.PathLike[str]
-Texts = str | Sequence[str]
-Assignments = Texts | Mapping[str, object]
-Window = str | Sequence[str | int]  # "FROM,TO", or the two; a number is nanoseconds
-Workload = str | Mapping[str, object]
 
 
-class Drive(TypedDict, total=False):
-    profile: File
-    set: Assignments
-    plugin: File | Sequence[File]
-    precondition: str
-    image: File
-    throw_away: bool
-    seed: int
+def _is_list(value: object) -> bool:
+    return hasattr(value, "__iter__") and not isinstance(value, str | bytes | Mapping)
 
 
-class _Load(TypedDict, total=False):
-    workload: Workload | Sequence[Workload]
-    weight: Assignments
-    fairness: bool
-    overlay: bool
-    queue_depth: int
-    format: str
-    columns: str
-    time_unit: str
-    time_scale: float
-    device: str | int | Sequence[str | int]
-    window: Window
-    wrap: bool
-    no_place: bool
-    loop: int
-    until_settled: bool
-    exact_times: bool
+def _text(value: Any, of: Option) -> str:
+    if isinstance(value, bool):
+        return ("off", "on")[value] if of.keyword in ("set", "vary") else str(int(value))
+    if _is_list(value):
+        return ",".join(_text(each, of) for each in value)
+    if isinstance(value, int | float):
+        return f"{value}{of.unit}"
+    return os.fsdecode(value) if isinstance(value, os.PathLike | bytes) else str(value)
 
 
-class _Job(TypedDict, total=False):
-    env: Assignments
-    out: File
+def _texts(value: Any, of: Option) -> list[str]:
+    if value is True and (not of.metavar or of.bare is not None):
+        return [of.bare or ""]
+    if isinstance(value, Mapping):
+        parts = [f"{key}={_text(each, of)}" for key, each in value.items()]
+    elif _is_list(value):
+        parts = [part for each in value for part in _texts(each, of)]
+    else:
+        parts = [_text(value, of)]
+    are_joined = of.has_parts and (isinstance(value, Mapping) or not of.gather)
+    if len(parts) > 1 and not (are_joined or of.gather):
+        raise BadInput(f"{of.keyword} takes one value, and not a list")
+    return [",".join(parts)] if are_joined else parts
 
 
-class _Guest(_Job, total=False):
-    copy: File | Sequence[File]
-    share: File | Sequence[File]
-    package: Texts
-    module: File | Sequence[File]
-    kernel: File
-    modules_dir: File
-    append: Texts
-    guest_speed: int
-    memory: str
-    cpus: int
-    timeout: str | float
+def _given(keywords: Mapping[str, Any], known: Mapping[str, Option]) -> option.Given:
+    if unknown := keywords.keys() - known.keys():
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    chosen = {name: v for name, v in keywords.items() if v is not None and v is not False}
+    for name, value in chosen.items():
+        if not known[name].metavar and value is not True:
+            raise BadInput(f"{name} takes True or False")
+    return {name: _texts(value, known[name]) for name, value in chosen.items()}
 
 
-class _OneResult(TypedDict, total=False):
-    fio: File
-    log_requests: File
-    timeline: Window
-    expect: Texts
-    baseline: File
-    tolerance: Assignments
-    junit: File
+def names(operation: Callable[..., Any]) -> list[str]:
+    has_drives = any(each.is_list for each in option.parameters(operation))
+    return [*option.by_keyword(operation), *["next_drive"] * has_drives]
 
 
-class Replay(Drive, _Load, _Job, _OneResult, total=False):
-    trace: File | Sequence[File]
-
-
-class Run(Drive, _Guest, _OneResult, total=False):
-    script: File
-    filesystem: str
-    no_place: bool
-    record: bool | File
-    power_cut: str | int
-    clock: str
-    kvm: bool
-    next_drive: Drive | Sequence[Drive]
-
-
-class Compare(Drive, _Load, _Guest, total=False):
-    trace: File | Sequence[File]
-    vary: Texts | Mapping[str, str | Sequence[object]]
-    seeds: int
-    relative_to: str | Mapping[str, object]
-    column: Texts
-    pareto: Texts
-    jobs: int
-    scheduler: str
-    fio: File
-    script: File
-    filesystem: str
-    no_guest: bool
-
-
-class CrashTest(Drive, _Guest, total=False):
-    script: File
-    check: File
-    cuts: int
-    at: str | int
-    lose: str
-    states: str
-    cut_recovery: bool
-    keep_going: bool
-    jobs: int
-    scheduler: str
-    junit: File
-    next_drive: Drive | Sequence[Drive]
+def arguments(operation: Callable[..., Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """An unknown keyword raises TypeError."""
+    own = dict(keywords)
+    further = (own.pop("next_drive", None) if "next_drive" in names(operation) else None) or ()
+    of_a_drive = {each.keyword: each for each in option.declared(Drive).values()}
+    return option.arguments(
+        operation,
+        _given(own, option.by_keyword(operation)),
+        [
+            _given(each, of_a_drive)
+            for each in ([further] if isinstance(further, Mapping) else further)
+        ],
+    )

@@ -9,7 +9,7 @@ def test_reads(ssd):
 import itertools
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
 import pytest
 
@@ -34,16 +34,16 @@ class Ssd:
             work = folder.with_suffix(f".{name}")
         return {"out": folder, **self._defaults, name: work, **given}
 
-    def fio(self, job: keywords.File, **given: Unpack[keywords.Run]) -> Result:
+    def fio(self, job: keywords.File, **given: Any) -> Result:
         """Runs a job in a guest."""
         return calls.run(**self._keywords("fio", job, given, "\n" in str(job)))
 
-    def script(self, script: keywords.File, /, **given: Unpack[keywords.Run]) -> Result:
+    def script(self, script: keywords.File, /, **given: Any) -> Result:
         """Runs a script in a guest. A line of several words is text, unless it names a file."""
         is_text = isinstance(script, str) and len(script.split()) > 1 and not os.path.exists(script)
         return calls.run(**self._keywords("script", script, given, is_text or "\n" in str(script)))
 
-    def replay(self, job: keywords.File, **given: Unpack[keywords.Replay]) -> Result:
+    def replay(self, job: keywords.File, **given: Any) -> Result:
         """Runs a job with no guest."""
         return calls.replay(**self._keywords("fio", job, given, "\n" in str(job)))
 

@@ -10,8 +10,6 @@ from typing import Any
 
 from ..results import fields, result, summary
 
-_WARNING = "warning: "
-
 
 def table(rows: Iterable[Mapping[str, Any]]) -> Any:
     listed = list(map(dict, rows))
@@ -22,19 +20,15 @@ def table(rows: Iterable[Mapping[str, Any]]) -> Any:
     )
 
 
-def warnings_among(notes: Iterable[str]) -> list[str]:
-    return list(
-        dict.fromkeys(note.removeprefix(_WARNING) for note in notes if note.startswith(_WARNING))
-    )
-
-
 class Result(result.Result):
     """A run's figures by field, as in result["host.write.iops"]. str() gives the summary."""
 
-    def __init__(self, text: str, notes: Iterable[str] = (), folder: Path | None = None) -> None:
+    def __init__(
+        self, text: str, notes: Iterable[str], warnings: Iterable[str], folder: Path | None
+    ) -> None:
         super().__init__(text)
         self.notes = list(notes)  # all that the command would have said
-        self.warnings = list(dict.fromkeys([*warnings_among(self.notes), *self.cautions]))
+        self.warnings = list(dict.fromkeys([*warnings, *self.cautions]))
         self.folder = folder  # of the run's files, if it has any
         self.next_drives: list[Result] = []
 

@@ -7,7 +7,6 @@ NVME_FTL_BUILD names a Meson build folder to use as it is instead, such as a san
 import functools
 import os
 import subprocess
-import sys
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,9 +61,11 @@ def version() -> str:
     return (CHECKOUT / "VERSION").read_text().strip()
 
 
-def launcher() -> list[str]:
-    """The start of a command that runs this copy of nvme-ftl."""
-    return [sys.executable, "-P", "-m", "nvme_ftl"] if IS_FROM_PIP else [str(CHECKOUT / "nvme-ftl")]
+def command_name() -> str:
+    """How the user would start this copy of nvme-ftl."""
+    if installed_programs() or IS_FROM_PIP:
+        return "nvme-ftl"
+    return "./nvme-ftl" if Path.cwd() == CHECKOUT else str(CHECKOUT / "nvme-ftl")
 
 
 def installed_programs() -> Path | None:

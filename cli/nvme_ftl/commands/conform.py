@@ -4,34 +4,36 @@
 import argparse
 import contextlib
 import shlex
+from typing import Annotated, NamedTuple
 
 from ..drive import conformance
+from ..drive.drive import Drive
 from ..searches.sweep import host
-from ..support import values
+from ..support import option, values
 from ..support.errors import BadInput, RunFailed
+from ..support.option import Option
 from ..support.progress import showing
-from .flags import of_drive, typed
-
-_TRIALS = 24
+from . import flags
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    of_drive.add_arguments(parser)
-    parser.add_argument(
-        "--trials",
-        type=typed(values.whole_number(1, 10**6)),
-        default=_TRIALS,
-        metavar="N",
-        help=f"tiny drives to try, numbered from --seed (default: {_TRIALS})",
-    )
+class _Trials(NamedTuple):
+    """The trials."""
+
+    trials: Annotated[
+        int,
+        Option(
+            "N",
+            "tiny drives to try, numbered from --seed (default: 24)",
+            values.whole_number(1, 10**6),
+        ),
+    ] = 24
 
 
-def run(args: argparse.Namespace) -> int:
-    drive = of_drive.from_args(args)
+def _conform(drive: Drive, wanted: _Trials) -> None:
     if drive.is_chosen("precondition") or drive.image:
         raise BadInput("conform makes and ages its own drives. Give an image's keys with --profile")
     drive.describe()
-    numbers = range(drive.seed, min(drive.seed + args.trials, 2**64))
+    numbers = range(drive.seed, min(drive.seed + wanted.trials, 2**64))
     cuts = 0
     with (
         showing("conforming", "trials") as progress,
@@ -43,9 +45,17 @@ def run(args: argparse.Namespace) -> int:
                 raise RunFailed(
                     f"trial {trial.number} failed: {trial.failure}\n"
                     f"Its drive had: {trial.changes}\n"
-                    f"To repeat it: nvme-ftl conform {shlex.join(again.flags())} --trials=1"
+                    f"To repeat it: nvme-ftl conform {shlex.join(option.flags(again))} --trials=1"
                 )
             cuts += trial.cuts
             progress.update(done, len(numbers))
     print(f"Passed {len(numbers):,} trial{'s' * (len(numbers) > 1)}, with {cuts:,} power cuts.")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add(parser, _conform)
+
+
+def run(args: argparse.Namespace) -> int:
+    _conform(**flags.arguments(args, _conform))
     return 0

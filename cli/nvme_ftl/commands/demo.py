@@ -8,13 +8,14 @@ import sys
 from pathlib import Path
 
 from ..building import guest_build
+from ..drive.drive import Drive
 from ..guest import inputs, job, results
-from ..guest.options import FIO_SPEED
-from ..support import table
+from ..guest.options import FIO_SPEED, GuestOptions
+from ..results.outputs import OnlyAFolder
+from ..support import files, table
 from ..support.errors import RunFailed
 from ..support.progress import note
-from . import show_guest
-from .flags import of_drive, of_files, of_guest, of_output
+from . import flags, show_guest
 
 _ROWS = 16
 _BAR_WIDTH = 48
@@ -28,12 +29,6 @@ _NVME_VIEWS = {
         "media units written|data erase counts|percent free blocks",
     ),
 }
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    of_drive.add_arguments(parser)
-    of_guest.add_arguments(parser)
-    of_output.add_arguments(parser)
 
 
 def _slices(logs: list[str]) -> list[tuple[float, float]]:
@@ -76,19 +71,26 @@ def _nvme_view(command: str, guest_folder: Path) -> str:
     return "\n  ".join([f"guest# {command} /dev/nvme0", *shown])
 
 
-def run(args: argparse.Namespace) -> int:
-    folder = args.out or results.unnamed_folder()
+def _demo(drive: Drive, guest: GuestOptions, outputs: OnlyAFolder) -> job.Outcome:
     work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
-    guest = of_guest.from_args(args)
     guest = guest._replace(speed=guest.speed or FIO_SPEED)
-    claim = results.claim(folder, 1, guest.real_clock)
-    with of_files.owning(args, claim):
-        drives = [of_drive.from_args(args)]
-        outcome = job.run(work, drives, guest, folder, sys.stderr, begin=claim.begin)
+    claim = results.claim(outputs.out or results.unnamed_folder(), 1, guest.real_clock)
+    with files.owning(claim, drive, guest):
+        outcome = job.run(work, [drive], guest, claim.folder, sys.stderr, begin=claim.begin)
     if outcome.require_whole().status:
         raise RunFailed(f"the demo's script exited with status {outcome.status}")
+    return outcome
 
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add(parser, _demo)
+    flags.add_json(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    outcome = _demo(**flags.arguments(args, _demo))
+    folder = outcome.folder
     if not args.json:
         capacity_bytes = outcome.result()["drive"]["capacity_bytes"]
         logs = [(folder / f"guest/{phase}/{_LOG}").read_text() for phase in _PHASES]
@@ -96,6 +98,6 @@ def run(args: argparse.Namespace) -> int:
         print(_chart(logs, capacity_bytes), end="\n\n")
         for command in _NVME_VIEWS:
             print(_nvme_view(command, folder / "guest"), end="\n\n")
-    show_guest.show(outcome, 1, args.json)
+    show_guest.show(outcome, args.json)
     note(f"the run's files are in {folder}")
     return 0

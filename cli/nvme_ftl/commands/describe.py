@@ -6,10 +6,11 @@ import itertools
 import json
 from typing import Any
 
+from ..drive.drive import Drive
 from ..drive.peers import source
 from ..support import progress, table, units
 from ..support.errors import BadInput
-from .flags import of_drive
+from . import flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE|LINE",
         help="in place of a profile: MQSim's ssdconfig.xml, or FEMU's device line or its script",
     )
-    of_drive.add_arguments(parser)
+    flags.add(parser, _describe)
     parser.add_argument("--json", action="store_true", help="print the description as JSON")
 
 
@@ -55,17 +56,18 @@ def _as_profile(description: dict[str, Any]) -> str:
     return "\n\n".join(parts)
 
 
-def _describe(args: argparse.Namespace) -> dict[str, Any]:
-    drive = of_drive.from_args(args)
-    if args.peer is None and not source.is_foreign(drive.profile):
+def _describe(drive: Drive, peer: str | None) -> dict[str, Any]:
+    if peer is None and not source.is_foreign(drive.profile):
         return drive.describe()
-    if args.image or (args.peer is not None and args.profile):
+    if drive.image or (peer is not None and drive.is_chosen("profile")):
         raise BadInput("another simulator's drive takes the place of --profile and --image")
-    translation = source.translate(drive.profile if args.peer is None else args.peer)
+    translation = source.translate(drive.profile if peer is None else peer)
     settings = (*translation.settings(), *drive.settings)
     try:
         # A --set may turn off what one of the peer's keys applies to.
-        ours = drive._replace(profile="textbook", settings=settings, allow_unused=bool(args.set))
+        ours = drive._replace(
+            profile="textbook", settings=settings, allow_unused=bool(drive.settings)
+        )
         description = ours.describe()
     except BadInput as refusal:
         raise BadInput(f"{translation.peer}'s drive, in our keys: {refusal}") from refusal
@@ -76,7 +78,7 @@ def _describe(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def run(args: argparse.Namespace) -> int:
-    description = _describe(args)
+    description = _describe(**flags.arguments(args, _describe), peer=args.peer)
     print(json.dumps(description, indent=2) if args.json else _as_profile(description))
     for warning in description["warnings"]:
         progress.warn(warning)

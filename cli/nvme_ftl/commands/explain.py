@@ -3,28 +3,33 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from ..results import cautions, stored
 from ..results.explain import owners, perfetto, story
 from ..support import files, units, values
 from ..support.errors import BadInput
+from ..support.option import Option
 from ..support.progress import note, warn
-from .flags import typed
+from . import flags
 
 _MOST_KEPT = 10
 _MARGIN_NS = 10**6
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run or a replay")
-    parser.add_argument(
-        "--count",
-        type=typed(values.whole_number(1, _MOST_KEPT)),
-        default=3,
-        metavar="N",
-        help=f"requests of each kind, up to {_MOST_KEPT} (default: 3)",
-    )
+class _Request(NamedTuple):
+    """What to explain."""
+
+    folder: Annotated[Path, Option("DIR", "the --out of a run or a replay", Path, is_operand=True)]
+    requests: Annotated[
+        int,
+        Option(
+            "N",
+            f"requests of each kind, up to {_MOST_KEPT} (default: 3)",
+            values.whole_number(1, _MOST_KEPT),
+            "count",
+        ),
+    ] = 3
 
 
 def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
@@ -45,8 +50,8 @@ def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
         note(f"for all dies around the slowest, run it again with --timeline {from_us}us,{to_us}us")
 
 
-def run(args: argparse.Namespace) -> int:
-    folder: Path = args.folder
+def _explain(request: _Request) -> None:
+    folder = request.folder
     if (folder / "compare.json").exists() and not (folder / "result.json").exists():
         raise BadInput(
             f"{folder} holds a comparison. Name one of its runs, under {folder / 'runs'}; "
@@ -57,7 +62,15 @@ def run(args: argparse.Namespace) -> int:
         if details["slowest"] is None:
             raise BadInput(f"the run in {folder} did not keep its slowest requests")
         owners.add_to(details, folder)
-        print(story.render(details, args.count), flush=True)
+        print(story.render(details, request.requests), flush=True)
         _export_timeline(folder, details)
         cautions.warn(result)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add(parser, _explain)
+
+
+def run(args: argparse.Namespace) -> int:
+    _explain(**flags.arguments(args, _explain))
     return 0

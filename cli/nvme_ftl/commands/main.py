@@ -9,8 +9,7 @@ import sys
 from ..building import core
 from ..support.errors import Failure
 from ..support.progress import note
-from . import standard_output, terminal
-from .flags import repeats
+from . import flags, standard_output, terminal
 
 COMMANDS = {
     "demo": "boot a guest and watch fio fall off the write cliff",
@@ -33,7 +32,7 @@ COMMANDS = {
 
 def add_command(name: str, parser: argparse.ArgumentParser) -> None:
     module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
-    repeats.watch(parser)
+    flags.warn_of_repeats(parser)
     module.add_arguments(parser)
     parser.set_defaults(run_command=module.run)
 
@@ -73,7 +72,7 @@ def _run(argv: list[str]) -> int:
         return 2
     args, strays = parser.parse_known_args(argv)
     if hasattr(args, "trace") and not any(word.startswith("-") and word != "-" for word in strays):
-        args.trace += strays  # argparse takes only the first run of them
+        args.trace = [*(args.trace or ()), *strays]  # argparse takes only the first run of them
     elif strays:
         parser.error(f"unrecognized arguments: {' '.join(strays)}")
     status: int = args.run_command(args)

@@ -2,189 +2,21 @@
 """`reproduce`: a paper's experiments, and its figures beside ours."""
 
 import argparse
-import contextlib
-import glob
-import json
-import tempfile
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
 
-from ..drive import replayer
-from ..load.load import Load
-from ..results import cautions, charts
-from ..searches.study import experiments, figures, file, markdown, plots, traces
-from ..searches.study.formula import Formulas, NotRun
-from ..searches.study.grid import Grid
-from ..searches.sweep import ReplayJob, Run, run_all
-from ..support import cache, files, output, table, values
-from ..support.errors import RunFailed
+from ..searches.study.reproducing import reproduce
 from ..support.progress import note, warn
-from .flags import of_files, of_output, typed
-
-_FORMAT = 1
+from . import flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("paper", metavar="PAPER", help=f"{', '.join(file.built_in())}, or a study file")
-    add("--traces", type=Path, metavar="DIR", help="the paper's traces (default: generate loads)")
-    add(
-        "--other-trace",
-        action="append",
-        default=[],
-        metavar="FILE[:UNIT]",
-        help="also run a real trace that is not the paper's; UNIT is that of its times",
-    )
-    add("--experiment", action="append", default=[], metavar="NAME", help="run only these")
-    add("--full", action="store_true", help="the paper's own sizes, which can take hours")
-    add("--jobs", type=typed(values.count), metavar="N", help="runs at once (default: one a core)")
-    of_output.add_arguments(parser)
-
-
-def _evaluate(
-    study: file.Study, results: Mapping[str, Grid], doubts: Mapping[str, list[str]]
-) -> tuple[list[figures.Row], dict[file.Plot, Grid]]:
-    """All the figures and plots whose experiments were run."""
-    formulas = Formulas(results, study.formulas, set(study.experiments) - set(results))
-    on_others = [name for name in results if experiments.takes_others(study.experiments[name])]
-    rows: list[figures.Row] = []
-    grids = {}
-    for figure in study.figures:
-        with contextlib.suppress(NotRun):
-            rows += figures.rows(figure, formulas, on_others, doubts)
-    for plot in study.plots:
-        with contextlib.suppress(NotRun):
-            grids[plot] = plots.data(plot, formulas)
-    return rows, grids
-
-
-def _rehearse(study: file.Study, planned: Mapping[str, Grid]) -> bool:
-    """Finds a faulty formula before the runs, and not after them. Says whether there are plots."""
-    blank = json.loads(replayer.call("blank", ["--trace=-"]))
-
-    def blank_of(run: Run) -> Any:
-        """A job file has flows and phases of its own."""
-        if not isinstance(run.job, ReplayJob) or not run.job.load.fio:
-            return blank
-        drive = run.drive._replace(allow_unused=True)
-        arguments = drive.replayer_arguments() + run.job.load.replayer_arguments()
-        return replayer.ask("blank", arguments)
-
-    results = {name: runs.apply(blank_of) for name, runs in planned.items()}
-    return bool(_evaluate(study, results, {})[1])
-
-
-def _execute(
-    planned: Mapping[str, Grid], folder: Path, cores: int | None
-) -> tuple[dict[str, Grid], dict[str, list[str]]]:
-    """The results and the cautions, by experiment."""
-    runs = [run for grid in planned.values() for run in grid.cells.values()]
-    try:
-        outcomes = run_all(runs, folder, cores)
-    except KeyboardInterrupt:
-        note("finished runs are kept; the same command resumes the study")
-        raise
-    if failed := [outcome for outcome in outcomes if outcome.failure]:
-        kind = type(failed[0].failure or RunFailed())
-        raise kind(f"{len(failed)} runs failed, first {failed[0].run.label}: {failed[0].failure}")
-    in_order = iter(outcomes)
-    grids = {name: grid.apply(lambda _: next(in_order)) for name, grid in planned.items()}
-    doubts = {
-        name: [
-            each if each.startswith(f"{name} ") else f"{name}: {each}"
-            for each in cautions.of_many((o.run.label, o.cautions) for o in grid.cells.values())
-        ]
-        for name, grid in grids.items()
-    }
-    return {name: grid.apply(lambda each: each.result) for name, grid in grids.items()}, doubts
-
-
-def _caveats(
-    study: file.Study, sources: Mapping[str, str], others: Mapping[str, Load]
-) -> list[str]:
-    real = [f"{name} is {source}" for name, source in sources.items() if source != "generated"]
-    generated = [name for name, source in sources.items() if source == "generated"]
-    caveats = [f"Scaled: {' '.join(study.scaled.split())}"] if study.scaled else []
-    if real:
-        caveats.append(f"Your traces, wrapped onto the drive: {', '.join(real)}.")
-    if generated:
-        caveats.append(
-            f"Generated from published statistics, not the paper's traces: {', '.join(generated)}."
-        )
-    if others:
-        caveats.append(
-            "Real traces that are not the paper's, wrapped onto the drive and left out of the "
-            f"count: {', '.join(others)}."
-        )
-    return caveats
-
-
-def _summary(
-    study: file.Study, caveats: list[str], rows: list[figures.Row], doubts: list[str]
-) -> str:
-    lines = [study.title, *caveats, "", figures.render(rows)]
-    if (count := figures.count(rows)).numeric:
-        lines += ["", count.sentence()]
-    lines += [f"- {'; '.join(names)}: {why}" for why, names in figures.reasons(rows).items()]
-    return "\n".join(lines + [f"! {caution}" for caution in doubts])
-
-
-def _claim(folder: Path, study: file.Study) -> files.Claim:
-    of_plots = [glob.escape(name) for plot in study.plots for name in charts.file_names(plot.name)]
-    return files.Claim(folder, ["figures.json", "figures.csv", "figures.md", *of_plots])
-
-
-def _reproduce(args: argparse.Namespace, study: file.Study, claim: files.Claim) -> None:
-    real = traces.find(args.traces, study.traces) if args.traces else {}
-    others = traces.others(args.other_trace, study)
-    chosen = experiments.choose(study, args.experiment, bool(others))
-    with tempfile.TemporaryDirectory(dir=cache.folder()) as scratch:
-        loads = traces.Traces(study.traces, real, Path(scratch))
-        planned = experiments.plan(study, chosen, loads, others)
-        if _rehearse(study, planned):
-            charts.prepare()
-        results, by_experiment = _execute(planned, claim.folder / "runs", args.jobs)
-    rows, grids = _evaluate(study, results, by_experiment)
-    doubts = [each for own in by_experiment.values() for each in own]
-
-    sources = loads.sources()
-    whole = {
-        "format": _FORMAT,
-        "study": study.title,
-        "scaled": study.scaled,
-        "traces": sources,
-        "other_traces": {label: Path(str(load.trace)).name for label, load in others.items()},
-        "count": figures.count(rows)._asdict(),
-        "figures": [row._asdict() for row in rows],
-        "cautions": doubts,
-    }
-    text = json.dumps(whole, indent=2)
-    caveats = _caveats(study, sources, others)
-    made: dict[str, str | bytes] = {
-        "figures.json": text + "\n",
-        "figures.csv": table.as_csv([figures.Row._fields, *rows]),
-        "figures.md": markdown.render(study.title, caveats, rows, doubts),
-    }
-    marks = {
-        "generated loads": "generated" in sources.values(),
-        "scaled": study.scaled,
-        "see the study's cautions": doubts,
-    }
-    for plot, grid in grids.items():
-        made |= charts.files_of(plots.chart(plot, grid, ", ".join(filter(marks.get, marks))))
-    claim.begin()
-    for name, contents in made.items():
-        output.write_atomically(claim.folder / name, contents)
-    print(text if args.json else _summary(study, caveats, rows, doubts), flush=True)
-    for caution in doubts if args.json else ():
-        warn(caution)
+    flags.add(parser, reproduce)
+    flags.add_json(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    study = file.read(args.paper, args.full)
-    claim = _claim(args.out or cache.folder("studies", study.name), study)
-    with of_files.owning(args, claim):
-        _reproduce(args, study, claim)
-    note(f"the figures and plots are in {claim.folder}")
+    done = reproduce(**flags.arguments(args, reproduce))
+    print(done.json_text if args.json else done.summary, flush=True)
+    for caution in done.cautions if args.json else ():
+        warn(caution)
+    note(f"the figures and plots are in {done.folder}")
     return 0

@@ -3,7 +3,7 @@
 
 import json
 
-from ..guest import cpu_load, results
+from ..guest import cpu_load
 from ..guest.job import Outcome
 from ..results import cautions, summary
 from ..results.result import Result
@@ -11,13 +11,12 @@ from ..support.progress import note
 from . import show_result
 
 
-def show(outcome: Outcome, drive_count: int, as_json: bool) -> None:
+def show(outcome: Outcome, as_json: bool) -> None:
     """Prints each drive's summary, or the first one's JSON."""
-    for index in range(drive_count):
-        place = results.drive_folder(outcome.folder, index)
+    for index, place in enumerate(outcome.drive_folders):
         text = (place / "result.json").read_text()
         load = cpu_load.read(place)
-        if drive_count > 1 and not as_json:
+        if outcome.drive_count > 1 and not as_json:
             print(("\n" if index else "") + f"/dev/nvme{index}n1: ", end="")
         if index and as_json:
             cautions.warn(json.loads(text))

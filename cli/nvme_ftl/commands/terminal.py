@@ -85,4 +85,4 @@ class _Terminal(client.Client):
 
 
 def attach() -> None:
-    client.current = _Terminal()
+    client.current.set(_Terminal())

@@ -6,6 +6,7 @@ from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+from ..support import client
 from ..support.errors import RunFailed
 from . import replayer
 from .drive import Drive
@@ -19,24 +20,23 @@ class Trial(NamedTuple):
 
 
 def _run(arguments: list[str], number: int) -> Trial:
-    notes: list[str] = []
+    said: replayer.Messages = []
     failure = None
     with tempfile.TemporaryDirectory(prefix="nvme-ftl-") as scratch:
         own = [f"--seed={number}", f"--save-as={scratch}/trial.img"]
         try:
-            replayer.call("conform", arguments + own, notes.append)
+            replayer.ask("conform", arguments + own, kept=said)
         except RunFailed as error:
-            if not notes:
+            if not said:
                 raise
             failure = str(error).replace("nvme-ftl: ", "")
-    cuts, _, changes = notes[0].partition(" ")
-    return Trial(number, int(cuts), changes, failure)
+    return Trial(number, said[0]["cuts"], said[0]["changes"], failure)
 
 
 def trials(drive: Drive, numbers: range, cores: int) -> Generator[Trial, None, None]:
     """In order. Each is a process, since a broken plug-in may end it."""
     arguments = drive.replayer_arguments()
-    threads = ThreadPoolExecutor(cores)
+    threads = ThreadPoolExecutor(cores, initializer=client.inheriting())
     try:
         yield from threads.map(lambda number: _run(arguments, number), numbers)
     finally:

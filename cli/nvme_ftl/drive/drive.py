@@ -4,27 +4,72 @@
 import json
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
+from ..support import option, values
 from ..support.errors import BadInput
+from ..support.option import Option, itself
 from . import replayer
 
-SINGLE_FLAGS = ("profile", "precondition", "seed", "image")
 PRECONDITIONS = ("none", "fill", "steady", "load")
 
 
-class Drive(NamedTuple):
-    profile: str = "default"
-    settings: Sequence[str] = ()  # each "section.key=value", in order
-    precondition: str = "none"
-    seed: int = 1
-    allow_unused: bool = False  # for sweeps, where another run may use the key
-    explicit: Sequence[str] = ()  # flags given outright, which override a recording's drive
-    image: str | None = None
-    throw_away: bool = False  # the image is a base, and is left as it is
-    plugins: Sequence[str] = ()  # C files or shared libraries
+def _age_of(image: str) -> str:
+    """An image is too large to read for a cache key."""
+    from ..support import digests  # slow to import
 
-    def check(self) -> None:
+    return digests.ages([image])
+
+
+class Drive(NamedTuple):
+    """The drive."""
+
+    profile: Annotated[
+        str,
+        Option("NAME|FILE", "a built-in profile or an INI file (default: default)", reads=itself),
+    ] = "default"
+    settings: Annotated[
+        Sequence[str],
+        Option(
+            "SECTION.KEY=VALUE",
+            "change one key; `profiles --keys` lists them",
+            keyword="set",
+            gather=tuple,
+        ),
+    ] = ()
+    precondition: Annotated[
+        str,
+        Option(
+            "MODE",
+            "age the drive first, outside the figures; load needs a replay (default: none)",
+            choices=PRECONDITIONS,
+        ),
+    ] = "none"
+    seed: Annotated[int, Option("N", "of every random choice (default: 1)", values.seed)] = 1
+    image: Annotated[
+        str | None,
+        Option(
+            "FILE",
+            "keep the drive in this file, which is made if it is missing",
+            reads=itself,
+            digest=_age_of,
+        ),
+    ] = None
+    throw_away: Annotated[bool, Option("", "start from --image, and leave it as it is")] = False
+    plugins: Annotated[
+        Sequence[str],
+        Option(
+            "FILE.c|FILE.so",
+            "load policies of your own, for --set to choose",
+            keyword="plugin",
+            gather=tuple,
+            reads=itself,
+        ),
+    ] = ()
+    allow_unused: bool = False  # for sweeps, where another run may use the key
+    explicit: Sequence[str] = ()  # the fields that were given, which override a recording's drive
+
+    def validate(self) -> None:
         """Refuses an image that could not be made. describe() has the rest checked."""
         if self.image is not None:
             _check_image(self.image)
@@ -52,18 +97,10 @@ class Drive(NamedTuple):
 
         return str(steady_cache.folder())
 
-    def flags(self) -> list[str]:
-        """As a user would give them."""
-        return [
-            *(f"--{name}={getattr(self, name)}" for name in SINGLE_FLAGS if self.is_chosen(name)),
-            *(f"--plugin={plugin}" for plugin in self.plugins),
-            *(f"--set={setting}" for setting in self.settings),
-            *(["--throw-away"] if self.throw_away else []),
-        ]
-
     def replayer_arguments(self) -> list[str]:
+        """The replayer's flags for a drive are the user's."""
         return [
-            *self.with_plugins_built().flags(),
+            *option.flags(self.with_plugins_built()),
             *(["--allow-unused"] if self.allow_unused else []),
             *([f"--steady-cache={folder}"] if (folder := self.steady_cache()) else []),
         ]

@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: MIT
 """Runs the C replayer, and relays what it says (see replayer/report.h)."""
 
+import contextlib
 import json
 import os
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 from ..building import core
 from ..support import progress
 from ..support.errors import BadInput, RunFailed
+
+Messages = list[dict[str, Any]]  # each has a `kind`
 
 _BAD_INPUT = 2
 
@@ -20,34 +23,46 @@ def command(action: str, arguments: Sequence[str] = ()) -> list[str]:
     return [str(core.build().replayer), action, *arguments]
 
 
-def relay(
-    lines: Iterable[str], tell: Callable[[str], None] | None, cautions: list[str] | None = None
-) -> list[str]:
-    """Passes on notes and progress. Returns the other lines, which explain a failure.
+def _message(line: str) -> dict[str, Any]:
+    """A line that is no message is the last word of a sanitizer, an assertion or a plug-in."""
+    with contextlib.suppress(ValueError):
+        if isinstance(message := json.loads(line), dict) and "kind" in message:
+            return message
+    return {"kind": "error", "text": line.rstrip("\n")}
 
-    Its warnings are about the figures, so they go into `cautions` if that is given.
+
+def relay(lines: Iterable[str], kept: Messages | None = None, is_quiet: bool = False) -> list[str]:
+    """Passes notes, warnings and progress on to the client. Returns the texts of the errors.
+
+    `kept` gets the messages that are not passed on: cautions, and with `is_quiet` all the others.
     """
-    complaints = []
+    errors = []
     shown, bar = "", progress.display("")
     try:
-        for line in lines:
-            kind, _, text = line.rstrip("\n").partition("\t")
-            if kind == "progress" and tell is None:
-                label, unit, done, total = text.split("\t")
-                if label != shown:
+        for message in map(_message, lines):
+            if message["kind"] == "error":
+                errors.append(message["text"])
+            elif message["kind"] == "progress":
+                if message["label"] != shown and not is_quiet:
                     bar.close()
-                    shown, bar = label, progress.display(label, unit)
-                bar.update(int(done), int(total))
-            elif kind == "warning" and cautions is not None:
-                cautions.append(text)
-            elif kind in ("note", "warning"):
+                    shown, bar = (
+                        message["label"],
+                        progress.display(message["label"], message["unit"]),
+                    )
+                if not is_quiet:
+                    bar.update(message["done"], message["total"])
+            elif is_quiet or (message["kind"] == "caution" and kept is not None):
+                (kept if kept is not None else []).append(message)
+            else:
                 bar.close()
-                (tell or progress.note)(text if kind == "note" else f"warning: {text}")
-            elif kind != "progress":
-                complaints.append(text if kind == "error" else line.rstrip("\n"))
+                (progress.note if message["kind"] == "note" else progress.warn)(message["text"])
     finally:
         bar.close()
-    return complaints
+    return errors
+
+
+def cautions_among(messages: Messages) -> list[str]:
+    return [message["text"] for message in messages if message["kind"] == "caution"]
 
 
 def failure(status: int, complaints: Sequence[str]) -> BadInput | RunFailed:
@@ -61,10 +76,10 @@ def failure(status: int, complaints: Sequence[str]) -> BadInput | RunFailed:
 def _run(
     action: str,
     arguments: Sequence[str],
-    tell: Callable[[str], None] | None,
-    stdin: IO[bytes] | None,
-    stdout: IO[bytes] | int,
-    cautions: list[str] | None = None,
+    kept: Messages | None = None,
+    is_quiet: bool = False,
+    stdin: IO[bytes] | None = None,
+    stdout: IO[bytes] | int = subprocess.PIPE,
 ) -> str:
     with subprocess.Popen(
         command(action, arguments),
@@ -79,13 +94,13 @@ def _run(
         reader = threading.Thread(target=printed.extend, args=[process.stdout or ()])
         reader.start()
         try:
-            complaints = relay(process.stderr or (), tell, cautions)
+            complaints = relay(process.stderr or (), kept, is_quiet)
             process.wait()
         finally:
             process.kill()
             reader.join()
     if process.returncode == core.CANNOT_LOAD and core.restore_libraries():
-        return _run(action, arguments, tell, stdin, stdout, cautions)
+        return _run(action, arguments, kept, is_quiet, stdin, stdout)
     plugins = [os.path.basename(each) for each in arguments if each.startswith("--plugin=")]
     if process.returncode < 0 and plugins:
         complaints.append(f"A plug-in may be the cause: it had {', '.join(plugins)}.")
@@ -94,21 +109,21 @@ def _run(
     return "".join(printed)
 
 
-def call(
+def call(action: str, arguments: Sequence[str] = (), kept: Messages | None = None) -> str:
+    """Returns the replayer's JSON. `kept` gets its cautions."""
+    return _run(action, arguments, kept)
+
+
+def ask(
     action: str,
     arguments: Sequence[str] = (),
-    tell: Callable[[str], None] | None = None,
-    cautions: list[str] | None = None,
-) -> str:
-    """Returns the replayer's JSON. With `tell`, notes go there and no progress is shown."""
-    return _run(action, arguments, tell, None, subprocess.PIPE, cautions)
-
-
-def ask(action: str, arguments: Sequence[str] = (), stdin: IO[bytes] | None = None) -> Any:
+    stdin: IO[bytes] | None = None,
+    kept: Messages | None = None,
+) -> Any:
     """Its JSON, parsed, for a question whose notes and progress are nothing to the user."""
-    return json.loads(_run(action, arguments, lambda _note: None, stdin, subprocess.PIPE))
+    return json.loads(_run(action, arguments, kept, True, stdin))
 
 
 def write(action: str, arguments: Sequence[str], file: IO[bytes]) -> None:
     """For output that may be too long to hold."""
-    _run(action, arguments, None, None, file)
+    _run(action, arguments, stdout=file)

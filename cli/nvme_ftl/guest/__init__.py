@@ -1,5 +1,2 @@
 # SPDX-License-Identifier: MIT
-"""Everything that needs a guest: building QEMU and the guest, and running jobs in them.
-
-`job.run()` is the way in.
-"""
+"""Runs jobs in guests. `running.run()` is the operation, and `job.run()` the step beneath it."""

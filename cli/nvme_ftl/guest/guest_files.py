@@ -61,7 +61,7 @@ def _add_job(tree: Tree, job: Job, options: GuestOptions, drive_count: int) -> N
         tree.add("/job/start", host_file(SCRIPTS / f"start-{job.kind}"))
     tree.add("/job/input", Node(stat.S_IFREG | 0o755, job.input))
     tree.add("/job/drives", Node(DATA, b"%d" % drive_count))
-    variables = "".join(f"{name}={value}\0" for name, value in options.variables)
+    variables = "".join(f"{each}\0" for each in options.env)
     tree.add("/job/variables", Node(DATA, variables.encode(errors="surrogateescape")))
     if options.lists_owners:
         tree.add("/job/lists-owners", Node(DATA))

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """--package: the guest's system with more of Debian, which dpkg installs once, in a guest."""
 
-import functools
 import io
 import itertools
 import re
@@ -17,7 +16,7 @@ from ..building.tree import PROGRAM, Node, host_file
 from ..support import digests
 from ..support.client import Display
 from ..support.errors import BadInput, RunFailed
-from ..support.progress import note, showing, warn
+from ..support.progress import note, once, showing, warn
 from . import booting, watch
 from .inputs import Job
 from .options import GuestOptions
@@ -122,9 +121,6 @@ def _install(names: Sequence[str], guest: Guest, folder: Path) -> None:
         Layer(folder).write(tree, copy_contents=True)
 
 
-_warn_once = functools.cache(warn)
-
-
 def system_with(names: Sequence[str], guest: Guest) -> Layer:
     if not names:
         return guest.system
@@ -137,7 +133,8 @@ def system_with(names: Sequence[str], guest: Guest) -> Layer:
         lambda draft: _install(names, guest, draft.absolute()),
     )
     if failed := (folder / "unconfigured.txt").read_text().split():
-        _warn_once(
-            f"--package: dpkg could not configure {', '.join(failed)}; see {folder}/console.log"
+        once(
+            warn,
+            f"--package: dpkg could not configure {', '.join(failed)}; see {folder}/console.log",
         )
     return Layer(folder)

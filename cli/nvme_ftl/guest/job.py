@@ -5,7 +5,6 @@ outcome = job.run(inputs.script(path), [Drive("textbook")], GuestOptions(), fold
 """
 
 import contextlib
-import functools
 import json
 import os
 import re
@@ -22,7 +21,7 @@ from ..results import cautions
 from ..results.result import as_text
 from ..support import output
 from ..support.errors import BadInput, RunFailed
-from ..support.progress import note
+from ..support.progress import note, once, warn
 from . import booting, guest_packages, machine, made_by, owners, results, watch
 from .inputs import Job
 from .options import FIO_SPEED, SCRIPT_SPEED, GuestOptions
@@ -31,7 +30,6 @@ _LATE = "the host could not keep up"  # as hw-nvme-ftl/lateness.c says it
 _IMAGE_KEYS = "the image carries keys"  # as ftl-core/image/keys.c says it
 # The others are cautions of the result, or are about a timeout that our guest does not have.
 _CONCERNS_A_GUEST = re.compile("memory")
-_note_once = functools.cache(note)  # a crash test boots many guests
 
 
 class Outcome(NamedTuple):
@@ -42,6 +40,11 @@ class Outcome(NamedTuple):
     requests: int  # that reached any drive in the job, counted or not
     sent: results.Sent | None  # None if the guest did not get to send it
     cautions: Sequence[str] = ()  # the device's own
+    drive_count: int = 1
+
+    @property
+    def drive_folders(self) -> list[Path]:
+        return [results.drive_folder(self.folder, index) for index in range(self.drive_count)]
 
     @property
     def console(self) -> Path:
@@ -151,13 +154,13 @@ def boot(
     untold = [_LATE, "terminating on signal", *([] if options.tells_image_keys else [_IMAGE_KEYS])]
     for complaint in ending.complaints:
         if not any(words in complaint for words in untold):
-            _note_once(complaint.removeprefix("nvme-ftl: "))
+            once(note, complaint.removeprefix("nvme-ftl: "))
     if sent and sent.bad_input is not None:
         raise BadInput(sent.bad_input.strip())
     stop = ending.stop if not sent or sent.was_stopped else None  # it may have ended just in time
     status = sent.status if sent and not stop else 0
     requests = (ending.served or watch.Served()).requests
-    return Outcome(status, ending.cut_ns, folder, stop, requests, sent, late)
+    return Outcome(status, ending.cut_ns, folder, stop, requests, sent, late, drive_count)
 
 
 def _which(drives: Sequence[Drive], index: int) -> str:
@@ -188,7 +191,7 @@ def _check_drives(drives: Sequence[Drive], is_cut: bool) -> None:
             if is_cut and description["drive"]["media.data"] == "none":
                 raise BadInput(f"{which}an image needs media.data=keep to recover from a power cut")
         for warning in filter(_CONCERNS_A_GUEST.search, description["warnings"]):
-            _note_once(f"warning: {which}{warning}")
+            once(warn, f"{which}{warning}")
 
 
 def run(

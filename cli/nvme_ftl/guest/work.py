@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 """What the end of a user's script or fio job means: its files, its faults and its cautions."""
 
-from typing import NamedTuple
-
 from ..results import metrics
 from ..support import output
 from ..support.errors import BadInput, Failure, RunFailed
+from ..support.progress import note, warn
 from . import booting, cpu_load, results
 from .fio import verdict
 from .fio.plan import Plan
@@ -18,11 +17,6 @@ _UNTOUCHED = (
 )
 
 
-class Findings(NamedTuple):
-    notes: list[str]
-    failure: Failure | None
-
-
 def _stopped(outcome: Outcome) -> Failure | None:
     if not outcome.stop:
         return None
@@ -31,9 +25,10 @@ def _stopped(outcome: Outcome) -> Failure | None:
     return RunFailed(f"{outcome.stop.reason}. The result so far is kept{lost}.\n{ending}".strip())
 
 
-def of_script(outcome: Outcome, guest: GuestOptions, is_interactive: bool = False) -> Findings:
+def of_script(
+    outcome: Outcome, guest: GuestOptions, is_interactive: bool = False
+) -> Failure | None:
     """Also adds the script's metrics and cautions to the result."""
-    notes = []
     doubts = [booting.memory_ran_out(outcome.console)]
     doubts += [] if outcome.requests or is_interactive else [_UNTOUCHED]
     # At a real CPU's speed, work that the CPU bounds is timed as it would be on a real machine.
@@ -47,12 +42,13 @@ def of_script(outcome: Outcome, guest: GuestOptions, is_interactive: bool = Fals
         try:
             outcome.add_to_result({"metrics": metrics.read(path)})
         except BadInput as error:
-            notes += [f"warning: {error}"] if failure else []
+            if failure:
+                warn(str(error))
             failure = failure or error
-    return Findings(notes, failure)
+    return failure
 
 
-def of_fio(outcome: Outcome, plan: Plan) -> Findings:
+def of_fio(outcome: Outcome, plan: Plan) -> Failure | None:
     """Also saves fio's report and the cautions. A job that fio did not start is bad input."""
     load = cpu_load.read(outcome.folder)
     outcome.add_cautions([*plan.cautions, *filter(None, [load and load.warning()])])
@@ -71,7 +67,9 @@ def of_fio(outcome: Outcome, plan: Plan) -> Findings:
         )
         advice = [killed] if killed else verdict.remedies(remarks, plan)
         said = "\n  ".join([f"{heading}:", *remarks, *advice]).removesuffix(":")
-        return Findings([], RunFailed(said) if report or killed else BadInput(said))
+        return RunFailed(said) if report or killed else BadInput(said)
     if not (failure or outcome.requests or outcome.cut_ns is not None):
         failure = RunFailed("fio never used the drive. Leave `filename` out, or add direct=1.")
-    return Findings([f"fio: {remark}" for remark in remarks], failure)
+    for remark in remarks:
+        note(f"fio: {remark}")
+    return failure

@@ -1,31 +1,29 @@
 # SPDX-License-Identifier: MIT
 """What a replay feeds the drive: traces, generated workloads and a fio job file, as flows."""
 
+import contextlib
 import glob
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from ..building import core
-from ..support import units, values
+from ..drive import times
+from ..support import option, units, values
 from ..support.errors import BadInput
+from ..support.option import Option, itself
 
-_MOST_QUEUE_DEPTH = 2**20
 _MOST_TIME_SCALE = 1e12
 _CPU_FILE = re.compile(r"(.*\.blktrace\.)(\d+)((?:\.[a-z]\w*)?)", re.DOTALL)
-_OF_TRACES = (
-    "format", "columns", "time_unit", "time_scale", "device", "window", "wrap", "loop",
-    "until_settled", "exact_times",
-)  # fmt: skip
 _JOBS = core.CHECKOUT / "guest-scripts/jobs"
 
-Several = str | Sequence[str] | None
+Several = str | Sequence[str]
 
 
 def several(given: Several) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
+    return [given] if isinstance(given, str) else list(given)
 
 
 def _files_of(path: str) -> list[str]:
@@ -56,32 +54,122 @@ def ready_made_jobs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(_JOBS.glob("*.fio"))}
 
 
+def _time_scale(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 < float(text) <= _MOST_TIME_SCALE:
+            return float(text)
+    raise BadInput(f"'{text}' is not a factor above 0, such as 0.5")
+
+
+def _each_once(assignments: list[str]) -> list[str]:
+    return [f"{name}={value}" for name, value in values.variables(assignments).items()]
+
+
+# A guest takes these three too.
+Fio = Annotated[
+    str | None,
+    Option(
+        "JOB",
+        f"a fio job file, or one of: {', '.join(ready_made_jobs())}",
+        is_once=True,
+        reads=itself,
+    ),
+]
+Env = Annotated[
+    Sequence[str],
+    Option(
+        "NAME[=VALUE]",
+        "set a variable for the job or script; without a value, pass yours on",
+        values.variable,
+        gather=_each_once,
+    ),
+]
+NoPlace = Annotated[
+    bool,
+    Option(
+        "", "let reads of what the load never wrote find an empty drive, and allow checks on them"
+    ),
+]
+
+
 class Load(NamedTuple):
-    """The fields are named after the flags. Those of traces apply to each."""
+    """A replay's load. The flags from --format on apply to each trace."""
 
-    trace: Several = None
-    workload: Several = None
-    fio: str | None = None
-    env: Several = None  # each NAME=VALUE
-    weight: Several = None  # each FLOW=WEIGHT
-    fairness: bool = False
-    queue_depth: int | None = None
-    format: str | None = None
-    columns: str | None = None
-    time_unit: str | None = None
-    time_scale: float | None = None
-    device: Several = None
-    window: Sequence[int] | None = None  # from and to, in nanoseconds
-    overlay: bool = False
-    wrap: bool = False
-    no_place: bool = False
-    loop: int | None = None
-    until_settled: bool = False
-    trace_name: Several = None  # for messages, where each `trace` is a copy
-    exact_times: bool = False
-
-    def given(self) -> list[str]:
-        return [name for name in self._fields if getattr(self, name) not in (None, False, [], ())]
+    trace: Annotated[
+        Several,
+        Option(
+            "TRACE",
+            "a block trace or a recording; - for a pipe",
+            gather=tuple,
+            is_operand=True,
+            reads=lambda path: ["/dev/stdin"] if path == "-" else _files_of(path),
+        ),
+    ] = ()
+    workload: Annotated[
+        Several,
+        Option(
+            "SPEC",
+            "a generated load, such as rw=randwrite,bs=4k,iodepth=32,number_ios=100000",
+            gather=tuple,
+            has_parts=True,
+        ),
+    ] = ()
+    fio: Fio = None
+    env: Env = ()
+    weight: Annotated[
+        Several, Option("FLOW=N", "its share under host.arbitration=weighted", gather=tuple)
+    ] = ()
+    fairness: Annotated[bool, Option("", "run each flow alone too, and give its slowdown")] = False
+    overlay: Annotated[bool, Option("", "let all flows and devices share one address space")] = (
+        False
+    )
+    no_place: NoPlace = False
+    queue_depth: Annotated[
+        int | None,
+        Option(
+            "N",
+            "keep N requests outstanding, and ignore arrival times",
+            values.whole_number(1, 2**20),
+        ),
+    ] = None
+    format: Annotated[
+        str | None,
+        Option(
+            "NAME",
+            "spc, msr, ascii, fiu, alibaba, tencent, systor, cloudphysics, blkparse, blktrace, "
+            "ftrace, iolog2, iolog3 or record (default: detected)",
+        ),
+    ] = None
+    columns: Annotated[
+        str | None, Option("SPEC", "any other, as in time:us,device,op,-,offset:bytes,size:sectors")
+    ] = None
+    time_unit: Annotated[
+        str | None,
+        Option("UNIT", "of the times (default: the format's)", choices=[*units.TIME_UNITS_NS]),
+    ] = None
+    time_scale: Annotated[
+        float | None, Option("FACTOR", "multiply times: 0.5 is twice as fast", _time_scale)
+    ] = None
+    exact_times: Annotated[
+        bool,
+        Option("", "requests with the same coarse stamp arrive at once, and not over its tick"),
+    ] = False
+    device: Annotated[
+        Several, Option("NAME,...", "replay only these (default: all, side by side)", gather=tuple)
+    ] = ()
+    window: Annotated[
+        Sequence[int] | None,
+        times.window("replay only this stretch, counted from the first request, such as 1h,90min"),
+    ] = None
+    wrap: Annotated[bool, Option("", "fold addresses beyond the drive back onto it")] = False
+    loop: Annotated[
+        int | None,
+        Option("N", "replay N times over; with --until-settled, at most N", values.count),
+    ] = None
+    until_settled: Annotated[
+        bool, Option("", "repeat until GC rate and response time vary by under 1% in five rounds")
+    ] = False
+    trace_name: Several = ()  # for messages, where each `trace` is a copy
 
     def traces(self) -> list[list[str]]:
         """The files of each."""
@@ -93,20 +181,22 @@ class Load(NamedTuple):
 
     def check(self) -> None:
         """Refuses flags that contradict each other, or that would have no effect."""
-        given = self.given()
+        given = option.keywords(self)
         if not {"trace", "workload", "fio"} & set(given):
             raise BadInput("give a trace, --workload or --fio, such as --workload rw=randwrite")
-        for name in (*several(self.trace), *several(self.workload), *several(self.fio)):
+        for name in (*several(self.trace), *several(self.workload), self.fio or ""):
             if name.lower().endswith(".xml"):
-                from .peers import mqsim_workload
+                from ..drive.peers import mqsim_workload
 
                 mqsim_workload.refuse_if_one(name)
-        stray = [name for name in given if name in _OF_TRACES]
+        stray = [name for name in given if name in self._fields[self._fields.index("format") :]]
         if self.overlay and len(several(self.workload)) + ("fio" in given) < 2:
             stray.append("overlay")
         if stray and "trace" not in given:
             what = "--workload" if "workload" in given else "--fio"
-            raise BadInput(f"{flag(stray[0])} applies to a trace, not to {what}")
+            raise BadInput(
+                f"{option.declared(self)[stray[0]].flag} applies to a trace, not to {what}"
+            )
         if self.queue_depth and not {"trace", "workload"} & set(given):
             raise BadInput("--queue-depth does not apply to --fio: a job has its own iodepth")
         if self.queue_depth and self.time_scale is not None:
@@ -130,34 +220,12 @@ class Load(NamedTuple):
         return arguments
 
     def replayer_arguments(self) -> list[str]:
+        """The user's flags, but for those that the replayer takes in a plainer form."""
         arguments = self._trace_arguments()
-        for name in self.given():
-            value = getattr(self, name)
-            if name == "time_unit":
-                arguments.append(f"--time-unit-ns={units.TIME_UNITS_NS[value]}")
-            elif name == "window":
-                arguments += map("--window-{}-ns={}".format, ("from", "to"), value)
-            elif name == "fio":
-                arguments.append(f"--fio={job_path(value)}")
-            elif value is True:
-                arguments.append(flag(name))
-            elif name not in ("trace", "trace_name"):
-                each = value if isinstance(value, list | tuple) else [value]
-                arguments += [f"{flag(name)}={one}" for one in each]
-        return arguments
-
-
-def flag(field: str) -> str:
-    return "--" + field.replace("_", "-")
-
-
-parse_queue_depth = values.whole_number(1, _MOST_QUEUE_DEPTH)
-
-
-def parse_time_scale(text: str) -> float:
-    try:
-        if 0 < float(text) <= _MOST_TIME_SCALE:
-            return float(text)
-    except ValueError:
-        pass
-    raise BadInput(f"'{text}' is not a factor above 0, such as 0.5")
+        if self.time_unit:
+            arguments.append(f"--time-unit-ns={units.TIME_UNITS_NS[self.time_unit]}")
+        arguments += map("--window-{}-ns={}".format, ("from", "to"), self.window or ())
+        job = None if self.fio is None else str(job_path(self.fio))
+        return arguments + option.flags(
+            self._replace(trace=(), time_unit=None, window=None, fio=job)
+        )

@@ -1,31 +1,29 @@
 # SPDX-License-Identifier: MIT
-"""Runs a load on a drive, with no guest.
-
-result = replay(Drive("textbook"), Load(workload="rw=randwrite,number_ios=1000"))
-"""
+"""The operation `replay`: a load on a drive, with no guest, and with its files and checks."""
 
 import json
-from collections.abc import Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 from ..drive import replayer
 from ..drive.drive import Drive
 from ..results import cautions, result
+from ..results.checks import Checks, Gates, Judgement
+from ..results.outputs import Outputs
 from ..results.result import Result
 from ..support import files, output
 from ..support.errors import BadInput
 from .load import Load
 
 
-def claim(folder: Path) -> files.Claim:
-    output.refuse_mixing(folder, "a comparison", "a guest's run")
-    return files.Claim(folder, ["result.json", "details.json"], output.VIEWS)
+class Replayed(NamedTuple):
+    result: Result
+    judgement: Judgement
 
 
-def _replay(arguments: list[str]) -> str:
-    warnings: list[str] = []
-    tree = json.loads(replayer.call("replay", arguments, cautions=warnings))
-    return result.as_text(cautions.added(tree, warnings))
+def _result_text(arguments: list[str]) -> str:
+    said: replayer.Messages = []
+    tree = json.loads(replayer.call("replay", arguments, said))
+    return result.as_text(cautions.added(tree, replayer.cautions_among(said)))
 
 
 def _replay_into(out: files.Claim, arguments: list[str]) -> str:
@@ -33,7 +31,7 @@ def _replay_into(out: files.Claim, arguments: list[str]) -> str:
     draft = out.folder / ".details.json.draft"
     is_refused = False
     try:
-        result_text = _replay([*arguments, f"--details={draft}"])
+        result_text = _result_text([*arguments, f"--details={draft}"])
         details_text = draft.read_text()
     except BadInput:
         is_refused = True
@@ -47,29 +45,24 @@ def _replay_into(out: files.Claim, arguments: list[str]) -> str:
     return result_text
 
 
-def replay(
-    drive: Drive,
-    load: Load,
-    out: files.Claim | None = None,
-    timeline_ns: Sequence[int] | None = None,
-    log_requests: Path | None = None,
-) -> Result:
-    """`out` gets result.json and details.json, with all NAND work between the timeline's ends.
-
-    Raises BadInput or RunFailed.
-    """
-    drive.check()
+def replay(load: Load, drive: Drive, outputs: Outputs, gates: Gates) -> Replayed:
+    """Raises BadInput or RunFailed if there is no result."""
     load.check()
-    arguments = drive.replayer_arguments() + load.replayer_arguments()
-    if log_requests:
-        arguments.append(f"--log-requests={log_requests}")
-    if timeline_ns:
-        if not out:
-            raise BadInput("--timeline needs --out, the folder that `explain` then reads")
-        arguments += map("--timeline-{}-ns={}".format, ("from", "to"), timeline_ns)
-    return Result(_replay_into(out, arguments) if out else _replay(arguments))
+    if outputs.timeline and not outputs.out:
+        raise BadInput("--timeline needs --out, the folder that `explain` then reads")
+    claim = None
+    if outputs.out:
+        output.refuse_mixing(outputs.out, "a comparison", "a guest's run")
+        claim = files.Claim(outputs.out, ["result.json", "details.json"], output.VIEWS)
 
+    def flags() -> list[str]:
+        return drive.replayer_arguments() + load.replayer_arguments()
 
-def blank(drive: Drive, load: Load) -> Result:
-    """The result of no requests, with every field that this load's would have."""
-    return Result(replayer.call("blank", drive.replayer_arguments() + load.replayer_arguments()))
+    with files.owning(claim, load, drive, outputs, gates):
+        checks = Checks(gates, lambda: replayer.ask("blank", flags()), False, load.no_place)
+        with checks.reporting_failure():
+            arguments = flags()
+            arguments += [f"--log-requests={outputs.log_requests}"] * bool(outputs.log_requests)
+            arguments += map("--timeline-{}-ns={}".format, ("from", "to"), outputs.timeline or ())
+            measured = Result(_replay_into(claim, arguments) if claim else _result_text(arguments))
+    return Replayed(measured, checks.apply([measured.tree]))

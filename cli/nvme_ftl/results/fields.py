@@ -14,6 +14,21 @@ _OF_A_HANDLE = re.compile(
 )
 _AMPLIFICATION = re.compile(r"(?!precondition\.).*\.write_amplification")  # 0 if there is none
 
+# A comparison's usual columns: a field, its heading, and one that must be above 0 in some row.
+USUAL_COLUMNS = [
+    *(
+        (f"host.{kind}.{figure}", f"{kind} {heading}", f"host.{kind}.requests")
+        for kind in ("read", "write")
+        for figure, heading in (
+            ("iops", "IOPS"),
+            ("latency_ns.mean", "mean"),
+            ("latency_ns.p99", "p99"),
+        )
+    ),
+    ("flash.write_amplification", "write amp.", "host.write.requests"),
+]
+HEADINGS = {name: heading for name, heading, _ in USUAL_COLUMNS}
+
 
 def flatten(result: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat = {}

@@ -1,7 +1,12 @@
 # SPDX-License-Identifier: MIT
-"""What the rest of the package may ask of whoever runs it. Only that one prints or installs."""
+"""What the rest of the package may ask of whoever runs it. Only that one prints or installs.
 
-from collections.abc import Mapping
+Each thread has its own client, so calls from several threads keep their notes apart.
+"""
+
+import contextvars
+import functools
+from collections.abc import Callable, Mapping
 
 
 class Display:
@@ -20,8 +25,15 @@ class Display:
 class Client:
     """This one, the default, is silent and installs nothing."""
 
+    def __init__(self) -> None:
+        self.said_once: set[str] = set()
+
     def note(self, message: str) -> None:
         """Something that a person should know."""
+
+    def warn(self, message: str) -> None:
+        """Something that may not be as that person meant."""
+        self.note(f"warning: {message}")
 
     def display(self, label: str, unit: str) -> Display:
         return Display()
@@ -31,4 +43,9 @@ class Client:
         return False
 
 
-current = Client()
+current = contextvars.ContextVar("client", default=Client())  # noqa: B039
+
+
+def inheriting() -> Callable[[], object]:
+    """The `initializer` of a pool of threads that work for this thread's client."""
+    return functools.partial(current.set, current.get())

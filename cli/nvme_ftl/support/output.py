@@ -4,6 +4,7 @@
 import contextlib
 import errno
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def write_atomically(path: Path, contents: str | bytes) -> None:
             path.write_bytes(data)
             return
         target = path.resolve()
-        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        draft = target.with_name(f".{target.name}.{os.getpid()}.{threading.get_ident()}")
         try:
             draft.write_bytes(data)
             draft.replace(target)

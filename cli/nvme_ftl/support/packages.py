@@ -30,7 +30,7 @@ def ensure(reasons: Mapping[str, str]) -> None:
     """Has the client install whichever of {package: why it is needed} is missing, or fails."""
     if not (names := missing(reasons)):
         return
-    if not client.current.install({name: reasons[name] for name in names}):
+    if not client.current.get().install({name: reasons[name] for name in names}):
         needs = "".join(f"\n  {name}: {reasons[name]}" for name in names)
         raise RunFailed(f"this step needs, by Debian's names:{needs}\n{requirements.remedy(names)}")
 

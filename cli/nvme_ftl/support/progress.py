@@ -2,21 +2,28 @@
 """Notes and progress, which go to the client."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from . import client
 
 
 def note(message: str) -> None:
-    client.current.note(message)
+    client.current.get().note(message)
 
 
 def warn(message: str) -> None:
-    note(f"warning: {message}")
+    client.current.get().warn(message)
+
+
+def once(say: Callable[[str], None], message: str) -> None:
+    """For what would come from each of a search's many guests."""
+    if message not in (said := client.current.get().said_once):
+        said.add(message)
+        say(message)
 
 
 def display(label: str, unit: str = "") -> client.Display:
-    return client.current.display(label, unit)
+    return client.current.get().display(label, unit)
 
 
 @contextlib.contextmanager

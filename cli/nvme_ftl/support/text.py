@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Users' files as text."""
 
-import codecs
+import json
 from pathlib import Path
 
 from . import units
 from .errors import BadInput
-
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def read_at_most(path: Path, most_bytes: int) -> bytes:
@@ -20,10 +18,5 @@ def read_at_most(path: Path, most_bytes: int) -> bytes:
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """UTF-8, or the UTF-16 that Windows tools save. Raises UnicodeDecodeError if it is damaged.
-
-    `errors` applies to UTF-8 alone.
-    """
-    if data.startswith(_UTF16_MARKS):
-        return data.decode("utf-16")
-    return data.decode("utf-8-sig", errors)
+    """UTF-8, or the UTF-16 that Windows tools save. Raises UnicodeDecodeError if it is damaged."""
+    return data.decode(json.detect_encoding(data), errors)

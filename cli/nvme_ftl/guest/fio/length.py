@@ -30,7 +30,7 @@ def advice(name_or_path: str, source: JobFile, drive: Drive) -> str | None:
         source, drive.describe()["drive"]["capacity_bytes"]
     ):
         return None
-    load = Load(fio=name_or_path, env=[f"{name}={value}" for name, value in source.guest.variables])
+    load = Load(fio=name_or_path, env=source.guest.env)
     try:
         replayer.ask("check", drive.replayer_arguments() + load.replayer_arguments())
     except BadInput:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from ...building.tree import DATA, Node, host_file
+from ...support import text
 from ...support.errors import BadInput
 from .. import copies, inputs
 from .reading import JobFile, Option
@@ -17,7 +18,6 @@ _READ = "/job/read"
 _LOGS = re.compile(r"write_\w+_log|write_iolog|merge_blktrace_file")
 _PATTERN_FILE = re.compile(r"'([^']+)'")
 _ENTRY = re.compile(rb"[ \t](read|write|trim)[ \t]+(\d+)[ \t]+(\d+)")
-_IOLOG_MARKS = tuple("fio version".encode(form) for form in ("utf-8", "utf-16-le", "utf-16-be"))
 
 
 def split_names(value: str) -> list[str]:
@@ -34,8 +34,8 @@ def _find(name: str, option: str, job_file: JobFile) -> Path:
     place = PurePosixPath(copies.HOME, name)
     brought = [
         Path(origin, place.relative_to(destination))
-        for text in (*job_file.guest.copies, *job_file.guest.shares)
-        for origin, destination in [copies.split("--copy", text)]
+        for given in (*job_file.guest.copies, *job_file.guest.shares)
+        for origin, destination in [copies.split("--copy", given)]
         if place.is_relative_to(destination)
     ]
     for path in (*brought, Path(name), job_file.path.parent / name):
@@ -48,8 +48,7 @@ def _find(name: str, option: str, job_file: JobFile) -> Path:
 
 def _is_text_iolog(path: Path) -> bool:
     with path.open("rb") as file:
-        start = file.read(32)
-    return any(mark in start for mark in _IOLOG_MARKS)
+        return text.decode(file.read(32), "replace").startswith("fio version")
 
 
 def _read_log(path: Path, option: str) -> bytes:

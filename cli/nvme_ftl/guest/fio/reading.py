@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from ...building import guest_build
 from ...load.load import job_path
+from ...support import values
 from ...support.errors import BadInput
 from .. import inputs, machine
 from ..options import GuestOptions
@@ -140,7 +141,7 @@ def _ask_fio(
 
 
 def _read(path: Path, options: GuestOptions) -> JobFile:
-    env = os.environ | dict(options.variables)
+    env = os.environ | values.variables(options.env)
     pages = (options.memory_mib or machine.DEFAULT_MEMORY_MIB) * _PAGES_A_MIB
     env |= {"NVME_FTL_CPUS": str(options.cpus), "NVME_FTL_PAGES": str(pages)}
     with tempfile.TemporaryDirectory() as scratch:
@@ -180,9 +181,9 @@ def _cpus_needed(job_file: JobFile) -> int:
     return 1 + any(number(options, "sqthread_poll") for _, options in job_file.jobs())
 
 
-def read(name_or_path: str, options: GuestOptions, may_add_cpus: bool = False) -> JobFile:
+def read(name_or_path: str, options: GuestOptions) -> JobFile:
     """Variables come from --env, and otherwise from our environment."""
     job_file = _read(job_path(name_or_path), options)
-    if may_add_cpus and (count := _cpus_needed(job_file)) > options.cpus:
+    if "cpus" not in options.explicit and (count := _cpus_needed(job_file)) > options.cpus:
         return job_file._replace(guest=options._replace(cpus=count))
     return job_file

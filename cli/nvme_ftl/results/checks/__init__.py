@@ -1,31 +1,77 @@
 # SPDX-License-Identifier: MIT
 """Gates for CI: --expect, --baseline and --junit.
 
-gates = Checks(drive.blank_result, ["flash.erases == 0"])  # before the run: refuses bad input
-...
-status = gates.apply(result)
+checks = Checks(gates, drive.blank_result)  # before the run, so that it refuses bad input
+with checks.reporting_failure():
+    ...
+judgement = checks.apply([result])
 """
 
+import contextlib
 import fnmatch
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from ...support import output
-from ...support.errors import BadInput
-from ...support.progress import note
+from ...support.errors import BadInput, Failure
+from ...support.option import Option, itself
 from .. import cautions, fields, trust
 from .verdict import Verdict
+
+Junit = Annotated[
+    Path | None, Option("FILE", "write the verdicts as JUnit XML", Path, mark=b'name="nvme-ftl"')
+]
+
+
+def _baseline_file(text: str) -> Path:
+    return Path(text, "result.json") if Path(text).is_dir() else Path(text)
+
+
+class Gates(NamedTuple):
+    """Checks, of which any that fails makes the exit status 1."""
+
+    expect: Annotated[
+        Sequence[str],
+        Option("'FIELD OP VALUE'", "such as 'host.write.latency_ns.p99 < 5ms'", gather=tuple),
+    ] = ()
+    baseline: Annotated[
+        Path | None,
+        Option(
+            "FILE",
+            "a stored result.json that this must match",
+            _baseline_file,
+            is_once=True,
+            reads=itself,
+        ),
+    ] = None
+    tolerance: Annotated[
+        Sequence[str],
+        Option(
+            "[FIELD=]PERCENT",
+            "how far figures may be from it, such as 5% or 'wear.*=20%' (default: 0%)",
+            gather=tuple,
+        ),
+    ] = ()
+    junit: Junit = None
+
+
+class Judgement(NamedTuple):
+    remarks: list[str]  # on how the baseline's run differed
+    failures: list[str]  # a line for each, and none if all checks passed
+    verdicts: list[Verdict]
+
+    def lines(self) -> list[str]:
+        passed = sum(verdict.passed for verdict in self.verdicts)
+        total = [f"{passed} of {len(self.verdicts)} checks passed"] if self.verdicts else []
+        return [*self.remarks, *self.failures, *total]
 
 
 class Checks:
     def __init__(
         self,
-        blank: Callable[[], dict[str, Any]],
-        expectations: Sequence[str] = (),
-        baseline: Path | None = None,
-        tolerances: Sequence[str] = (),
-        junit: Path | None = None,
+        gates: Gates,
+        blank: Callable[[], dict[str, Any]] = dict,
         has_metrics: bool = False,
         allows_empty_reads: bool = False,
     ) -> None:
@@ -33,26 +79,35 @@ class Checks:
 
         With `has_metrics`, the run may add fields of its own.
         """
-        self._junit = junit
+        self._junit = gates.junit
         self._judges: list[Callable[[dict[str, Any]], list[Verdict]]] = []
         self._named: list[str] = []  # the fields, or their patterns, that the user spelt out
-        if tolerances and not baseline:
+        self._baseline = None
+        if gates.tolerance and not gates.baseline:
             raise BadInput("--tolerance needs --baseline")
-        if expectations or baseline:
-            from .baseline import Baseline
+        if gates.expect or gates.baseline:
+            from .baseline import Baseline  # these two are slow to import
             from .expectation import Expectation
 
             known = fields.Known(blank(), has_metrics)
-            expected = [Expectation(text, known, allows_empty_reads) for text in expectations]
+            expected = [Expectation(text, known, allows_empty_reads) for text in gates.expect]
             self._judges += [each.judge for each in expected]
             self._named += [each.field for each in expected]
-            if baseline:
-                stored = Baseline(baseline, tolerances, known)
-                self._judges.append(stored.judge)
-                self._named += stored.patterns
-        if self._junit:
-            # Stands until the run ends, so that CI never finds an earlier run's report.
-            self.run_failed("the run did not finish")
+            if gates.baseline:
+                self._baseline = Baseline(gates.baseline, gates.tolerance, known)
+                self._judges.append(self._baseline.judge)
+                self._named += self._baseline.patterns
+        # This stands until the run ends, so that CI never finds an earlier run's report.
+        self.report([Verdict("run", "run", False, "the run did not finish")])
+
+    @contextlib.contextmanager
+    def reporting_failure(self) -> Iterator[None]:
+        """Around a run, which may leave no result."""
+        try:
+            yield
+        except Failure as failure:
+            self.report([Verdict("run", "run", False, str(failure))])
+            raise
 
     def _expects_errors(self, flat: dict[str, Any]) -> bool:
         """Whether a check names a count of errors, and the run had some there."""
@@ -69,35 +124,23 @@ class Checks:
         failed = next(filter(None, map(trust.failed_requests, flats)), None)
         return failed and f"{failed}. If that is meant, check their `errors` too"
 
-    def apply(
-        self,
-        result: dict[str, Any],
-        run_failure: str | None = None,
-        other_drives: Sequence[dict[str, Any]] = (),
-    ) -> int:
-        """Reports each check, and returns the exit status."""
-        flats = [*map(fields.flatten, (result, *other_drives))]
+    def apply(self, by_drive: Sequence[dict[str, Any]], fault: Failure | None = None) -> Judgement:
+        """The checks concern the first drive's result. `fault` is how the run itself failed."""
+        flats = [*map(fields.flatten, by_drive)]
         verdicts = [verdict for judge in self._judges for verdict in judge(flats[0])]
-        failed = [verdict for verdict in verdicts if not verdict.passed]
-        for verdict in failed:
-            note(f"FAILED {verdict.name}: {verdict.detail}")
+        failures = [f"FAILED {each.name}: {each.detail}" for each in verdicts if not each.passed]
         if verdicts and (spoiler := self._spoiler(flats)):
-            note(f"FAILED every check: {spoiler}")
-            verdicts = failed = [
+            failures.append(f"FAILED every check: {spoiler}")
+            verdicts = [
                 each._replace(passed=False, detail=f"{spoiler}; {each.detail}") for each in verdicts
             ]
-        if verdicts:
-            note(f"{len(verdicts) - len(failed)} of {len(verdicts)} checks passed")
-        doubts = [each for drive in (result, *other_drives) for each in cautions.of(drive)]
-        ran = Verdict("run", "run", run_failure is None, run_failure or "")
-        self._write([ran, *verdicts], doubts)
-        return 1 if failed or run_failure else 0
+        doubts = [caution for result in by_drive for caution in cautions.of(result)]
+        self.report([Verdict("run", "run", not fault, str(fault or "")), *verdicts], doubts)
+        return Judgement(
+            self._baseline.remarks(flats[0]) if self._baseline else [], failures, verdicts
+        )
 
-    def run_failed(self, reason: str) -> None:
-        """Reports a run that left no result."""
-        self._write([Verdict("run", "run", False, reason)])
-
-    def _write(self, verdicts: list[Verdict], doubts: Sequence[str] = ()) -> None:
+    def report(self, verdicts: Sequence[Verdict], doubts: Sequence[str] = ()) -> None:
         if self._junit:
             from . import junit
 

@@ -11,7 +11,6 @@ from typing import Any
 
 from ...support import text, units
 from ...support.errors import BadInput
-from ...support.progress import note
 from .. import fields
 from .verdict import Verdict
 
@@ -23,8 +22,6 @@ _TOLERANCE = re.compile(r"\s*(?:([^=\s]+)\s*=\s*)?(?:(\d{1,9}(?:\.\d{1,9})?)\s*%
 
 
 def _load(path: Path) -> dict[str, Any]:
-    if path.is_dir():
-        path /= "result.json"
     try:
         stored = json.loads(text.read_at_most(path, _MOST_BYTES), parse_constant=int)  # no NaN
     except OSError as error:
@@ -80,21 +77,20 @@ class Baseline:
         matching = [share for pattern, share in self._rules if fnmatchcase(name, pattern)]
         return matching[-1] if matching else Fraction(0)
 
-    def _note_makers(self, result: dict[str, Any]) -> None:
-        """Another release or guest is the likeliest cause of figures that moved."""
-        changes = [
+    def remarks(self, result: dict[str, Any]) -> list[str]:
+        """How the two runs were set up differently. The likeliest cause of a change comes first."""
+        makers = "; ".join(
             f"{name} is {now} here, and {self._stored.get(name, 'not recorded')} in the baseline"
             for name, now in result.items()
             if name.startswith("made_by.") and self._stored.get(name) != now
+        )
+        return [f"another version or guest made the baseline: {makers}"] * bool(makers) + [
+            f"{name} is {result[name]} here, and {before} in the baseline"
+            for name, before in self._stored.items()
+            if name.startswith(_INPUTS) and result.get(name, before) != before
         ]
-        if changes:
-            note(f"another version or guest made the baseline: {'; '.join(changes)}")
 
     def judge(self, result: dict[str, Any]) -> list[Verdict]:
-        self._note_makers(result)
-        for name, before in self._stored.items():
-            if name.startswith(_INPUTS) and result.get(name, before) != before:
-                note(f"{name} is {result[name]} here, and {before} in the baseline")
         verdicts = []
         for name in self._figures:
             tolerance = self._tolerance(name)

@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ...searches.sweep.comparison import HEADINGS
 from ...support import units
 from .. import cautions, charts, fields, stored
+from ..fields import HEADINGS
 from . import distributions, sweep_lines
 from .page import Page
 

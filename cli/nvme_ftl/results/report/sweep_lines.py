@@ -4,9 +4,9 @@
 import itertools
 from typing import Any
 
-from ...searches.sweep.comparison import HEADINGS
 from ...support import units
 from .. import charts
+from ..fields import HEADINGS
 
 # Together with the colours, these tell lines apart in greyscale too.
 _MARKERS = "os^DvPX*<>hp"

@@ -7,7 +7,6 @@ GC the same share of the flash.
 """
 
 import functools
-import json
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -216,8 +215,7 @@ class Model:
         if (arguments, job) not in self._done:
             with tempfile.NamedTemporaryFile("w", suffix=".fio") as file:
                 os.write(file.fileno(), job.encode())
-                text = replayer.call("replay", [*arguments, f"--fio={file.name}"], lambda _: None)
-            phases = json.loads(text)["phases"]
+                phases = replayer.ask("replay", [*arguments, f"--fio={file.name}"])["phases"]
             self._done[arguments, job] = {
                 load.source: _figures(load, cut, phases.get(f"lead{n}"), phases[f"sample{n}"])
                 for n, (load, cut) in enumerate(zip(loads, cuts, strict=True))

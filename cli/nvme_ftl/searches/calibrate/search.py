@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from multiprocessing.pool import ThreadPool
 from typing import NamedTuple
 
-from ...support import units
+from ...support import client, units
 from ...support.client import Display
 from ...support.errors import BadInput
 from ...support.progress import showing
@@ -96,7 +96,7 @@ def fit(evidence: Evidence, given: Keys, model: Model, jobs: int) -> Fit:
     keys: Keys = guess.start(evidence, given)
     plans = _plans(loads, [key for key in (*AMOUNTS, *CHOICES) if key in keys and key not in given])
     rough = Model(evidence.measurements, is_rough=True)
-    with ThreadPool(jobs) as threads, showing("fitting") as display:
+    with ThreadPool(jobs, client.inheriting()) as threads, showing("fitting") as display:
         progress = _Progress(display, sum(plan.rounds + 1 for plan in plans))
         make_stage = functools.partial(Stage, rough, threads=threads, on_try=progress.note_try)
         for plan in plans:

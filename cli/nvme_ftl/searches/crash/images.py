@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The drives in a state, as images, and what an image holds. See replayer/crash_state.h."""
 
+import json
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -13,8 +14,6 @@ from .state import Loss, State, atoms, kept, sparing_commits, state_of
 
 _MOST_PROBES = 64  # of one change; a longer one is lost or kept in larger pieces
 
-_ZONE_STEPS = {"reset": "r", "finish": "f", "finish if active": "F"}
-
 Contents = tuple[str | None, ...]  # a digest for each drive; None if part of it is unreadable
 
 
@@ -22,18 +21,26 @@ def image_name(drive: int) -> str:
     return f"nvme{drive}.img" if drive else "drive.img"
 
 
-def _step(kinds: str, change: Change, start_bytes: int, end_bytes: int) -> str:
-    """`kinds` is the step for data, and that for zeroes."""
+def _line(step: str, **fields: int) -> str:
+    return json.dumps({"step": step, **fields}) + "\n"
+
+
+def _step(name: str, change: Change, start_bytes: int, end_bytes: int) -> str:
     if change.zone_step:
-        return f"{_ZONE_STEPS[change.zone_step]} {start_bytes} 0 0\n"
-    at = (change.data_at or 0) + start_bytes - change.offset_bytes
-    return f"{kinds[change.data_at is None]} {start_bytes} {end_bytes - start_bytes} {at}\n"
+        return _line(change.zone_step, offset_bytes=start_bytes)
+    fields = {"offset_bytes": start_bytes, "size_bytes": end_bytes - start_bytes}
+    if change.data_at is not None:
+        fields["data_at"] = change.data_at + start_bytes - change.offset_bytes
+    return _line(name, **fields)
 
 
 def _digest_steps(changes: Iterable[Change]) -> Iterator[str]:
     """All that they cover, and so all in which two states can differ."""
     joined = state_of(0, (Loss(0, change.offset_bytes, change.end_bytes) for change in changes))
-    return (f"d {start} {end - start} 0\n" for _, start, end in joined.losses)
+    return (
+        _line("digest", offset_bytes=start, size_bytes=end - start)
+        for _, start, end in joined.losses
+    )
 
 
 class Images:
@@ -72,19 +79,19 @@ class Images:
         """So that it is aged once, and not for each state."""
         if drive.precondition == "none":
             return drive
-        self._ask(index, drive, "s\n", base := scratch / f"base{index}.img")
+        self._ask(index, drive, _line("save"), base := scratch / f"base{index}.img")
         return Drive(seed=drive.seed, image=str(base), throw_away=True, plugins=drive.plugins)
 
     def make(self, state: State, folder: Path) -> Contents:
         """Into that folder, each by its image_name()."""
         steps: list[list[str]] = [[] for _ in self._bases]
         for change, start_bytes, end_bytes in kept(self._history, state):
-            steps[change.drive].append(_step("wz", change, start_bytes, end_bytes))
+            steps[change.drive].append(_step("write", change, start_bytes, end_bytes))
         return tuple(
             self._ask(
                 index,
                 base,
-                "".join([*steps[index], "s\n", self._digests[index]]),
+                "".join([*steps[index], _line("save"), self._digests[index]]),
                 folder / image_name(index),
             )["digest"]
             for index, base in enumerate(self._bases)
@@ -112,7 +119,7 @@ class Images:
             ]
         losses = []
         for index, probed in enumerate(pieces):
-            steps = "".join(_step("pq", change, *loss[1:]) for change, loss in probed)
+            steps = "".join(_step("probe", change, *loss[1:]) for change, loss in probed)
             answers = zip(probed, self._look(index, folder, steps)["held"], strict=True)
             losses += [loss for (_, loss), is_held in answers if not is_held]
         return sparing_commits(self._history, state_of(time_ns, losses))

@@ -10,6 +10,7 @@ from multiprocessing.pool import ThreadPool
 from pathlib import Path
 from typing import NamedTuple
 
+from ...support import client
 from ...support.errors import BadInput, RunFailed
 from ...support.progress import note, showing
 from . import choice, shrinking, state, workers, zones
@@ -185,7 +186,7 @@ class _Trial:
         states = choice.allowed_states(self.history, self._plan.check.seed)
         seen: set[int] = set()
         repeats = 0
-        with ThreadPool(self._plan.jobs) as threads:
+        with ThreadPool(self._plan.jobs, client.inheriting()) as threads:
             while count and repeats < _MOST_REPEATS:
                 chosen: dict[object, _Candidate] = {}
                 while (

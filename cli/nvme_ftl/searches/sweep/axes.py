@@ -6,14 +6,12 @@ import itertools
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ...drive import replayer
-from ...drive.drive import PRECONDITIONS, SINGLE_FLAGS
 from ...guest.fio.plan import FILE_SYSTEMS
 from ...load import load
-from ...support import values
+from ...support import option, values
 from ...support.errors import BadInput
 from .engine import Run
 from .jobs import GuestJob, Job, ReplayJob
@@ -23,18 +21,14 @@ Combination = dict[str, str]
 MOST_RUNS = 100_000
 _WORKLOAD_PREFIX = "workload."
 _VARIABLE_PREFIX = "env."
-_LOAD_FLAGS: dict[str, Callable[[str], Any]] = {
-    "trace": str,
-    "device": str,
-    "queue-depth": load.parse_queue_depth,
-    "loop": values.count,
-    "time-scale": load.parse_time_scale,
-}
+# The options that may be varied, by their flags' names.
+_OF_DRIVE = ("profile", "precondition", "seed", "image")
+_OF_LOAD = ("trace", "device", "queue-depth", "loop", "time-scale")
 _ZONED = ("ftl.scheme", "zoned")  # not among "all", as it refuses the loads that the others take
 OTHER_KEYS = ", ".join(
     [
-        *SINGLE_FLAGS,
-        *_LOAD_FLAGS,
+        *_OF_DRIVE,
+        *_OF_LOAD,
         f"{_WORKLOAD_PREFIX}[FLOW.]WORD",
         f"{_VARIABLE_PREFIX}NAME",
         "filesystem",
@@ -47,10 +41,10 @@ def every_value(key: str) -> list[str]:
     """What "all" stands for."""
     if key == "filesystem":
         return list(FILE_SYSTEMS)
-    for option in json.loads(replayer.call("catalog"))["options"]:
-        if option["key"] == key.lower() and "min" not in option:
-            choices = option.get("choices", ("off", "on"))
-            return [choice for choice in choices if (option["key"], choice) != _ZONED]
+    for known in json.loads(replayer.call("catalog"))["options"]:
+        if known["key"] == key.lower() and "min" not in known:
+            choices = known.get("choices", ("off", "on"))
+            return [choice for choice in choices if (known["key"], choice) != _ZONED]
     raise BadInput(f"{key}=all needs a key with a list of choices, such as ftl.allocation")
 
 
@@ -75,11 +69,22 @@ def label(combination: Combination) -> str:
     return " ".join(f"{key}={value}" for key, value in combination.items())
 
 
-def _parsed(parse: Callable[[str], Any], key: str, value: str) -> Any:
+def files_in(spec: str) -> list[str]:
+    key, _, listed = spec.partition("=")
+    is_of_files = key.strip() in ("trace", "image", "profile")
+    return [value.strip() for value in listed.split(",") if is_of_files]
+
+
+def _with(group: option.Group, key: str, text: str) -> option.Group:
+    """The group, as if that flag had been given with that value alone."""
+    field = key.replace("-", "_")
     try:
-        return parse(value)
+        changes = {field: option.declared(group)[field].value_of(text)}
     except BadInput as error:
-        raise BadInput(f"--vary {key}: {error}") from error
+        raise BadInput(f"--vary {str(error).removeprefix('--')}") from error
+    if hasattr(group, "explicit"):
+        changes["explicit"] = (*group.explicit, field)
+    return group._replace(**changes)
 
 
 def _vary_workloads(chosen: load.Load, key: str, value: str) -> load.Load:
@@ -103,37 +108,35 @@ def _vary_load(run: Run, key: str, value: str) -> Run:
     if not isinstance(run.job, ReplayJob):
         raise BadInput(f"--vary {key} applies to a trace or a workload, not to --fio or --script")
     chosen = run.job.load
-    if key in _LOAD_FLAGS:
-        change = {key.replace("-", "_"): _parsed(_LOAD_FLAGS[key], key, value)}
-        return run._replace(job=run.job._replace(load=chosen._replace(**change)))
+    if key in _OF_LOAD:
+        return run._replace(job=run.job._replace(load=_with(chosen, key, value)))
     return run._replace(job=run.job._replace(load=_vary_workloads(chosen, key, value)))
 
 
 def _vary_file_system(job: Job, value: str) -> Job:
     if not isinstance(job, GuestJob):
         raise BadInput("--vary filesystem needs --fio, in a guest")
-    if value not in FILE_SYSTEMS or job.script or job.file_system:
-        raise BadInput(
-            f"--vary filesystem takes {', '.join(FILE_SYSTEMS)}, with --fio and no --filesystem"
-        )
-    return job._replace(file_system=value)
+    if job.work.script or job.work.filesystem:
+        raise BadInput("--vary filesystem goes with --fio, and with no --filesystem")
+    return job._replace(work=_with(job.work, "filesystem", value))
 
 
 def _vary_variable(job: Job, key: str, value: str) -> Job:
-    def new_name(given: Iterable[str]) -> str:
-        name, _ = values.variable(f"{key.removeprefix(_VARIABLE_PREFIX)}=", f"--vary {key}")
-        if name in given:
+    name = key.removeprefix(_VARIABLE_PREFIX)
+
+    def extended(env: Sequence[str]) -> list[str]:
+        if name in values.variables(env):
             raise BadInput(f"--env {name} would have no effect, since --vary sets it in every row")
-        return name
+        try:
+            return [*env, values.variable(f"{name}={value}")]
+        except BadInput as error:
+            raise BadInput(f"--vary {key}: {error}") from error
 
     if isinstance(job, GuestJob):
-        name = new_name(dict(job.options.variables))
-        guest = job.options._replace(variables=(*job.options.variables, (name, value)))
+        guest = job.options._replace(env=extended(job.options.env))
         return job._replace(options=guest, varied=(*job.varied, name))
     if isinstance(job, ReplayJob) and job.load.fio:
-        env = load.several(job.load.env)
-        name = new_name(each.partition("=")[0] for each in env)
-        chosen = job.load._replace(env=[*env, f"{name}={value}"])
+        chosen = job.load._replace(env=extended(job.load.env))
         return job._replace(load=chosen, varied=(*job.varied, name))
     raise BadInput(f"--vary {key} needs --fio or --script")
 
@@ -144,13 +147,10 @@ def _vary(run: Run, key: str, value: str) -> Run:
         return run._replace(job=_vary_file_system(run.job, value))
     if key.startswith(_VARIABLE_PREFIX):
         return run._replace(job=_vary_variable(run.job, key, value))
-    if key in _LOAD_FLAGS or key.startswith(_WORKLOAD_PREFIX):
+    if key in _OF_LOAD or key.startswith(_WORKLOAD_PREFIX):
         return _vary_load(run, key, value)
-    if key == "precondition" and value not in PRECONDITIONS:
-        raise BadInput(f"--vary precondition: '{value}' is not one of {', '.join(PRECONDITIONS)}")
-    if key in SINGLE_FLAGS:
-        change: dict[str, Any] = {key: _parsed(values.seed, key, value) if key == "seed" else value}
-        return run._replace(drive=drive._replace(explicit=(*drive.explicit, key), **change))
+    if key in _OF_DRIVE:
+        return run._replace(drive=_with(drive, key, value))
     if "." not in key:
         raise BadInput(f"--vary {key}: a key is SECTION.KEY, or one of {OTHER_KEYS}")
     return run._replace(drive=drive._replace(settings=(*drive.settings, f"{key}={value}")))

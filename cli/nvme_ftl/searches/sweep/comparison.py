@@ -6,26 +6,12 @@ from collections.abc import Sequence
 
 from ...results import cautions, fields, metrics, trust
 from ...support import table, units
+from ...support.errors import BadInput
 from . import pareto
 from .axes import Combination
 from .engine import Outcome
 
 _FORMAT = 1
-
-# The default columns: a field, its heading, and the field that must be above 0 in some row.
-_COLUMNS = [
-    *(
-        (f"host.{kind}.{figure}", f"{kind} {heading}", f"host.{kind}.requests")
-        for kind in ("read", "write")
-        for figure, heading in (
-            ("iops", "IOPS"),
-            ("latency_ns.mean", "mean"),
-            ("latency_ns.p99", "p99"),
-        )
-    ),
-    ("flash.write_amplification", "write amp.", "host.write.requests"),
-]
-HEADINGS = {name: heading for name, heading, _ in _COLUMNS}
 
 
 class Comparison:
@@ -38,15 +24,17 @@ class Comparison:
         goals: Sequence[pareto.Goal] = (),
     ) -> None:
         self._rows = rows
-        self._outcomes = outcomes
+        self.outcomes = outcomes
         self._baselines = baselines
+        self._asked = [*columns, *(goal.field for goal in goals)]
+        self.cautions = cautions.of_many((each.run.label, each.cautions) for each in outcomes)
         self._seed_count = max(len(outcome.seeds) for outcome in outcomes)
         self._figures = [fields.measured(outcome.result or {}) for outcome in outcomes]
         self._columns = (
             {name: name for name in columns}
             or {
                 name: heading
-                for name, heading, needed in _COLUMNS
+                for name, heading, needed in fields.USUAL_COLUMNS
                 if any(figures.get(needed) for figures in self._figures)
             }
             or {"virtual_ns": "virtual time"}
@@ -68,14 +56,35 @@ class Comparison:
         ]
         self._ranks = pareto.rank_results(ranked, goals) if goals else None
 
+    def remarks(self) -> list[str]:
+        """What the runs had to say: each thing once, however many runs it is true of."""
+        labels: dict[str, list[str]] = {}
+        for outcome in self.outcomes:
+            said = [f"failed: {outcome.failure}"] if outcome.failure else outcome.notes
+            for remark in dict.fromkeys(said):
+                labels.setdefault(remark, []).append(outcome.run.label)
+        return [
+            remark
+            if len(others) + 1 == len(self.outcomes)
+            else f"{first}{f' and {len(others)} more' if others else ''}: {remark}"
+            for remark, (first, *others) in labels.items()
+        ]
+
+    def require_columns(self) -> None:
+        """A metric, a flow or a phase can be known to be missing only after the runs."""
+        given = {name: None for each in self.outcomes for name in fields.flatten(each.result or {})}
+        for name in () if any(each.failure for each in self.outcomes) else self._asked:
+            if lack := fields.lacking_name(name, given):
+                raise BadInput(f"no run has {name}: {lack}")
+
     def _status(self, index: int) -> str:
         return (
-            "failed" if self._outcomes[index].failure else "errors" if self._errors[index] else "ok"
+            "failed" if self.outcomes[index].failure else "errors" if self._errors[index] else "ok"
         )
 
     def _marks(self, index: int) -> str:
         is_baseline = self._baselines[index] == index
-        return "*" * is_baseline + "!" * bool(self._outcomes[index].cautions)
+        return "*" * is_baseline + "!" * bool(self.outcomes[index].cautions)
 
     def _rank(self, index: int) -> dict[str, int | None]:
         return {"pareto_rank": self._ranks[index]} if self._ranks else {}
@@ -89,10 +98,10 @@ class Comparison:
     def _cell(self, index: int, name: str) -> str:
         figures = self._figures[index]
         if name not in figures:
-            return "failed" if self._outcomes[index].failure else "-" + " " * 8
+            return "failed" if self.outcomes[index].failure else "-" + " " * 8
         ratio = self._ratio(index, name)
         change = "" if ratio is None or index == self._baselines[index] else units.change(ratio)
-        half = self._outcomes[index].intervals.get(name)
+        half = self.outcomes[index].intervals.get(name)
         spread = "" if half is None else f" ± {units.spell(name, half)}"
         return f"{units.spell(name, figures[name])}{spread} {change:>7}"
 
@@ -109,15 +118,14 @@ class Comparison:
             key = "* the baseline of the rows that differ from it only in the keys of --relative-to"
         if self._seed_count:
             key += f"; each figure is the mean of {self._seed_count} seeds ± its 95% interval"
-        doubts = cautions.of_many((each.run.label, each.cautions) for each in self._outcomes)
-        key += "".join(f"\n! {caution}" for caution in doubts)
+        key += "".join(f"\n! {caution}" for caution in self.cautions)
         return table.render(lines, text_columns=1 + len(keys)) + f"\n\n{key}"
 
     def as_rows(self) -> list[Sequence[object]]:
         """A heading and the rows: the varied keys, the outcome, the table's columns as ratios and
         their intervals, and then every field."""
         keys = list(self._rows[0])
-        results = [outcome.result or {} for outcome in self._outcomes]
+        results = [outcome.result or {} for outcome in self.outcomes]
         every = list({name: None for result in results for name in fields.flatten(result)})
         every = [name for name in every if name not in keys]
         relative = [f"relative.{name}" for name in self._columns]
@@ -134,7 +142,7 @@ class Comparison:
                 *every,
             ]
         ]
-        for index, (outcome, figures) in enumerate(zip(self._outcomes, self._figures, strict=True)):
+        for index, (outcome, figures) in enumerate(zip(self.outcomes, self._figures, strict=True)):
             cells: list[object] = [*self._rows[index].values()]
             cells += [self._status(index), self._errors[index] or "", " | ".join(outcome.cautions)]
             cells += self._rank(index).values()
@@ -161,7 +169,7 @@ class Comparison:
                 ),
                 "result": outcome.result,
             }
-            for index, outcome in enumerate(self._outcomes)
+            for index, outcome in enumerate(self.outcomes)
         ]
         whole = {"format": _FORMAT, "baseline": self._baselines[0], "runs": runs}
         return json.dumps(whole, indent=2) + "\n"

@@ -8,9 +8,8 @@ resumes, or grows by a few rows, by looking for result.json, and never reuses a 
 import contextlib
 import json
 import os
-import re
 import shutil
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,11 +20,11 @@ from ...drive import replayer
 from ...drive.drive import Drive
 from ...results import cautions
 from ...results.result import as_text
-from ...support import cache, digests, files, output
+from ...support import cache, client, digests, files, option, output
 from ...support.errors import BadInput, Failure, RunFailed
 from ...support.progress import note, showing
 from . import cluster, host, pool
-from .jobs import Job, key_of
+from .jobs import ORDER, Job, key_of
 
 _MOST_COMPLAINTS = 50  # a script may have printed much before it failed
 _Runner = Callable[[Sequence[pool.Task]], Generator[tuple[int, int], None, None]]
@@ -85,13 +84,9 @@ def _choices(drive: Drive) -> set[str]:
 def _plan(outcome: Outcome) -> _Plan:
     drive, job, _ = outcome.run
     description = job.describe(drive)
-    model = _model()
-    if drive.image:  # too large to hash
-        status = os.stat(drive.image)
-        model.append(f"{status.st_size} {status.st_mtime_ns}")
     return _Plan(
         outcome,
-        _short_hash([description["drive"], drive.replayer_arguments(), job.identity(drive), model]),
+        _short_hash([description["drive"], option.cache_key(drive), job.identity(drive), _model()]),
         job.memory_bytes(description),
         _choices(drive) - set(map(key_of, description["unused"])),
     )
@@ -109,7 +104,7 @@ def _plan_all(outcomes: Sequence[Outcome], cores: int) -> list[_Plan]:
     plans = []
     with (
         showing("checking", "runs") as progress,
-        ThreadPoolExecutor(cores) as threads,
+        ThreadPoolExecutor(cores, initializer=client.inheriting()) as threads,
     ):
         try:
             for done, plan in enumerate(threads.map(_try_plan, outcomes)):
@@ -142,35 +137,26 @@ def _load(outcome: Outcome, folder: Path) -> bool:
     return outcome.result is not None
 
 
-def _as_from_replayer(log: Iterable[str]) -> Iterator[str]:
-    """`run` speaks to a person. Of its remarks, only these hold for a stored result."""
-    for line in log:
-        if lasting := re.match(r"nvme-ftl: ((warning:|the job|the result) .*)", line):
-            yield f"note\t{lasting[1]}"
-        elif not line.startswith(("nvme-ftl: running the guest", "nvme-ftl: preconditioning")):
-            yield line
-
-
 def _collect(task: pool.Task, status: int) -> Failure | None:
     """Stores what a finished task printed. notes.txt comes last, and marks the run as whole."""
-    notes: list[str] = []
-    warnings: list[str] = []
+    said: replayer.Messages = []
     with task.log.open(errors="replace") as log:
-        complaints = replayer.relay(_as_from_replayer(log), notes.append, warnings)[
-            -_MOST_COMPLAINTS:
-        ]
-    failure = None
+        complaints = replayer.relay(log, said, is_quiet=True)[-_MOST_COMPLAINTS:]
+    folder, failure = task.output.parent, None
     if status:
-        said = [complaint.removeprefix("nvme-ftl: error: ") for complaint in complaints]
-        silence = f"the run failed in silence. Is {task.log.parent} on a full disk?"
-        failure = replayer.failure(status, said or [silence] * (status > 0))
+        silence = f"the run failed in silence. Is {folder} on a full disk?"
+        failure = replayer.failure(status, complaints or [silence] * (status > 0))
     else:
-        result = cautions.added(json.loads(task.output.read_bytes()), warnings)
-        notes = [each for each in notes if each.removeprefix("warning: ") not in result["cautions"]]
-        output.write_atomically(task.output.with_name("result.json"), as_text(result))
-        output.write_atomically(task.log.with_name("notes.txt"), "".join(f"{n}\n" for n in notes))
-    task.log.unlink()
-    task.output.unlink()
+        result = cautions.added(json.loads(task.output.read_bytes()), replayer.cautions_among(said))
+        notes = [
+            f"{'warning: ' * (each['kind'] == 'warning')}{each['text']}\n"
+            for each in said
+            if each["text"] not in result["cautions"]
+        ]
+        output.write_atomically(folder / "result.json", as_text(result))
+        output.write_atomically(folder / "notes.txt", "".join(notes))
+    for scratch in (task.log, task.output, folder / ORDER):
+        scratch.unlink(missing_ok=True)
     return failure
 
 

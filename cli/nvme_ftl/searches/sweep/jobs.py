@@ -6,21 +6,25 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from ...building import core, guest_build, kernel_modules
+from ...building import kernel_modules
 from ...building.tree import Extent
 from ...drive import replayer
 from ...drive.drive import Drive
-from ...guest import copies, guest_packages, inputs
+from ...guest import booting, copies, inputs, made_by, running
 from ...guest.fio import plan, reading
 from ...guest.machine import DEFAULT_MEMORY_MIB
 from ...guest.options import GuestOptions
+from ...guest.running import Work
 from ...load.load import Load
-from ...support import digests
+from ...results.checks import Gates
+from ...results.outputs import Outputs
+from ...support import digests, option, values
 from ...support.errors import BadInput
+from .. import worker
 from . import host
 
+ORDER = ".order"  # a file that a job's command may need in its folder, until it has ended
 _REPLAYER_BYTES = 32 * 2**20
-_GUEST_SOURCES = ("guest-scripts", "hw-nvme-ftl", "qemu-patches")
 
 
 class Job(Protocol):
@@ -66,9 +70,8 @@ class ReplayJob(NamedTuple):
     def identity(self, drive: Drive) -> object:
         job_file = self._job_file(drive)
         _require_named(self.varied, job_file["variables"], self.load.fio)
-        read = [*self.load.traces(), job_file["logs"]]
-        contents = [digests.key(*map(Path, files)) for files in read]
-        return self.load._replace(trace=contents), job_file["lines"], self.details
+        logs = digests.key(*map(Path, job_file["logs"]))
+        return option.cache_key(self.load), job_file["lines"], logs, self.details
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
         # A replay writes zeroes, which take no room.
@@ -82,54 +85,51 @@ class ReplayJob(NamedTuple):
         return replayer.command("replay", ours + self._arguments(drive) + kept)
 
 
-class GuestJob(NamedTuple):
-    """A fio job or a script, for `run`."""
+def _run_guest(work: Work, drive: Drive, guest: GuestOptions, folder: Path) -> dict[str, Any]:
+    """In a worker."""
+    outcome, _, fault = running.run(work, [drive], guest, Outputs(folder), Gates())
+    if fault:
+        ending = booting.console_ending(outcome.console) if outcome.status and work.script else ""
+        raise type(fault)(f"{fault}\n{ending}".strip())
+    return outcome.result()
 
-    fio: str | None = None
-    script: Path | None = None
+
+class GuestJob(NamedTuple):
+    work: Work
     options: GuestOptions = GuestOptions()
-    file_system: str | None = None
-    no_place: bool = False
     varied: Sequence[str] = ()  # those of the variables that differ from run to run
 
-    def _work(self, drive: Drive) -> tuple[inputs.Job, GuestOptions]:
+    def _planned(self, drive: Drive) -> tuple[inputs.Job, GuestOptions]:
         """The options gain the job's variables, since a cluster's worker lacks our environment."""
-        if self.script:
-            return inputs.script(self.script), self.options
-        source = reading.read(str(self.fio), self.options, may_add_cpus=self.options.cpus == 1)
+        if self.work.script:
+            return inputs.script(self.work.script), self.options
+        source = reading.read(str(self.work.fio), self.options)
         runs_commands = any(name.startswith("exec_") for _, job in source.jobs() for name in job)
         if not runs_commands:
             _require_named(self.varied, source.variables, source.path)
-        ours = {name: os.environ[name] for name in source.variables if name in os.environ}
-        options = self.options._replace(variables=[*(ours | dict(self.options.variables)).items()])
-        planned = plan.make(source, [drive.describe()["drive"]], self.file_system)
-        return planned.job, options
+        ours = set(source.variables) - set(values.variables(self.options.env))
+        options = self.options._replace(
+            env=[*map(values.variable, sorted(ours)), *self.options.env]
+        )
+        return plan.make(source, [drive.describe()["drive"]], self.work.filesystem).job, options
 
     def describe(self, drive: Drive) -> dict[str, Any]:
         return drive.describe_for_guest()
 
     def identity(self, drive: Drive) -> object:
-        work, options = self._work(drive)
+        job, options = self._planned(drive)
         large: list[str | Path] = [
             copy.origin for copy in copies.plan(options.copies, options.shares)
         ]
         large += kernel_modules.listing(options.modules_dir).values() if options.modules_dir else []
-        small = [options.kernel, *(Path(name) for name in options.modules if ".ko" in name)]
-        nodes = [node.contents for _, node in work.files]
+        nodes = [node.contents for _, node in job.files]
         contents = [Path(each.path) if isinstance(each, Extent) else each.hex() for each in nodes]
-        ours = [core.CHECKOUT / part for part in _GUEST_SOURCES]
-        ours += sorted((Path(core.__file__).parent / "vm").rglob("*.py"))
-        system = guest_packages.system_with(options.packages, guest_build.ensure())
-        ours.append(system.folder / "index.json")  # which moves with Debian's updates
-        return digests.key(
-            *options.flags(),
-            str(self.no_place),
-            work.input.hex(),
-            *contents,
-            digests.ages(large),
-            *filter(None, small),
-            *ours,
-        )
+        code = sorted(Path(running.__file__).parent.rglob("*.py"))
+        return [
+            *map(option.cache_key, (self.work, options)),
+            made_by.of_guest(options),
+            digests.key(job.input.hex(), *contents, digests.ages(large), *code),
+        ]
 
     def memory_bytes(self, description: dict[str, Any]) -> int:
         memory = description["memory"]
@@ -141,21 +141,13 @@ class GuestJob(NamedTuple):
         )
 
     def command(self, drive: Drive, folder: Path) -> list[str]:
-        # `run` refuses a key or a plug-in that its drive ignores, though another row may need it.
+        # A guest refuses a key or a plug-in that its drive ignores, though another row may need it.
         unused = drive.describe()["unused"]
         used = [setting for setting in drive.settings if key_of(setting) not in map(key_of, unused)]
         plugins = [path for path in drive.plugins if os.path.basename(path) not in unused]
-        work = {"fio": self.fio, "script": self.script, "filesystem": self.file_system}
-        return [
-            *core.launcher(),
-            "run",
-            *drive._replace(settings=used, plugins=plugins).flags(),
-            *(f"--{name}={value}" for name, value in work.items() if value),
-            *self._work(drive)[1].flags(),
-            *["--no-place"] * self.no_place,
-            f"--out={folder}",
-            "--json",
-        ]
+        own = drive._replace(settings=used, plugins=plugins, allow_unused=False)
+        arguments = (self.work, own, self._planned(drive)[1], folder)
+        return worker.command(folder / ORDER, _run_guest, *arguments)
 
 
 def key_of(setting: str) -> str:

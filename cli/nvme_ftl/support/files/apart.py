@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 """The one check of a command's outputs against its inputs, and against each other."""
 
+import contextlib
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import output
+from .. import option, output
 from ..errors import BadInput
 from .claim import Claim
 
@@ -66,3 +67,16 @@ def require_apart(
     for named in outputs:
         if not named.path.exists():
             output.prepare_folder(named.path.parent, named.flag)
+
+
+@contextlib.contextmanager
+def owning(claim: Claim | None, *groups: option.Group) -> Iterator[None]:
+    """Around all of an operation that writes files, given all its groups of options."""
+    inputs = [each for group in groups for each in option.inputs(group)]
+    named = [Named(o.flag, path, o.mark) for group in groups for o, path in option.outputs(group)]
+    # An image is made if it is missing. Other missing inputs are names, such as a profile's.
+    require_apart(
+        [(of, path) for of, path in inputs if of == "--image" or path.exists()], named, claim
+    )
+    with claim or contextlib.nullcontext():
+        yield

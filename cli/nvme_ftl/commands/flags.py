@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: MIT
+"""Makes an operation's options into flags, and the parsed flags into its arguments."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from ..support import option
+from ..support.option import Option
+from ..support.progress import warn
+
+
+class _Store(argparse._StoreAction):
+    """The last value wins, so that a script can override its own defaults, but never in silence."""
+
+    is_once = False
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: Any = None
+    ) -> None:
+        earlier = getattr(args, self.dest)
+        if flag and earlier not in (None, value):
+            if self.is_once:
+                parser.error(f"{flag} is given twice, as '{earlier}' and '{value}'. Give it once")
+            warn(f"{flag} is given twice; only the last one counts")
+        super().__call__(parser, args, value, flag)
+
+
+class _StoreOnce(_Store):
+    is_once = True
+
+
+class _Append(argparse._AppendAction):
+    def __call__(
+        self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: Any = None
+    ) -> None:
+        key = value.partition("=")[0].strip()
+        for earlier in (getattr(args, self.dest) or ()) if flag == "--set" else ():
+            if earlier != value and earlier.partition("=")[0].strip() == key:
+                warn(f"{flag} {earlier} is overridden by {flag} {value}")
+        super().__call__(parser, args, value, flag)
+
+
+class _NextDrive(argparse.Action):
+    """Sets the drive's flags so far aside, so that those that follow start afresh."""
+
+    def __call__(self, _parser: object, args: argparse.Namespace, *_: object) -> None:
+        args.earlier_drives = [*args.earlier_drives, _given(args, self.const)]
+        for each in self.const:
+            setattr(args, each.keyword, None)
+
+
+def warn_of_repeats(parser: argparse.ArgumentParser) -> None:
+    """For the flags that a command adds by itself. Call it before they are added."""
+    for name, action in ((None, _Store), ("append", _Append)):
+        parser.register("action", name, action)
+
+
+def _settings(each: Option) -> dict[str, Any]:
+    """For add_argument(). Every value stays text, and one that was not given is None."""
+    settings: dict[str, Any] = {"help": each.help.replace("%", "%%"), "default": None}
+    if not each.metavar:
+        return settings | {"action": "store_const", "const": "on"}
+    settings |= {"choices": each.choices} if each.choices else {"metavar": each.metavar}
+    if each.is_operand:
+        return settings | {"nargs": "*" if each.gather else None}
+    settings |= {} if each.bare is None else {"nargs": "?", "const": each.bare}
+    action = _Append if each.gather else _StoreOnce if each.is_once else _Store
+    return settings | {"action": action, "required": each.is_required}
+
+
+def add(parser: argparse.ArgumentParser, operation: Callable[..., Any]) -> None:
+    """Each group's heading is the first line of its docstring."""
+    added: set[str] = set()
+    for parameter in option.parameters(operation):
+        group = parser.add_argument_group(parameter.group.__doc__.splitlines()[0].rstrip("."))
+        for each in (each for each in parameter.options if each.keyword not in added):
+            added.add(each.keyword)
+            group.add_argument(each.keyword if each.is_operand else each.flag, **_settings(each))
+        if parameter.is_list:
+            group.add_argument(
+                "--next-drive",
+                action=_NextDrive,
+                nargs=0,
+                const=parameter.options,
+                dest="earlier_drives",
+                default=[],
+                help="the drive flags after this describe another drive: /dev/nvme1n1, and so on",
+            )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the result alone, as JSON")
+
+
+def _given(args: argparse.Namespace, options: list[Option]) -> dict[str, list[str]]:
+    values = {each.keyword: getattr(args, each.keyword) for each in options}
+    return {
+        keyword: value if isinstance(value, list) else [] if value is None else [value]
+        for keyword, value in values.items()
+    }
+
+
+def arguments(args: argparse.Namespace, operation: Callable[..., Any]) -> dict[str, Any]:
+    given = _given(args, [*option.by_keyword(operation).values()])
+    drives: list[dict[str, list[str]]] = [*vars(args).get("earlier_drives", []), given]
+    return option.arguments(operation, given | drives[0], drives[1:])
