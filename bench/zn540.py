@@ -40,7 +40,7 @@ class Drive:
         return self._replay(f"--workload={job},{clones},{times}")["host"]["write"]
 
     def read(self, kib: int, depth: int, written_mib_s: int = 0) -> Any:
-        """Of a full zone, while a writer of 128 KiB rewrites another."""
+        """Measures reads of a full zone, while a writer of 128 KiB rewrites another."""
         times = "zonemode=zbd,size=1z,time_based,ramp_time=50ms,runtime=500ms"
         loads = [f"--workload=rw=randread,bs={kib}k,iodepth={depth},{times}"]
         if written_mib_s:
@@ -49,7 +49,7 @@ class Drive:
         return self._replay(*small, *loads)["host"]["read"]
 
     def zone_ms(self, sectors: int, *commands: str) -> float:
-        """Of the last command, on a zone that holds so much."""
+        """Returns the last command's time, on a zone that holds that many sectors."""
         lines = [
             f"0,write,{at},{min(128 * KIB, sectors * SECTOR_BYTES - at)}"
             for at in range(0, sectors * SECTOR_BYTES, 128 * KIB)

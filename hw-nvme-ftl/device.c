@@ -27,7 +27,7 @@ static void on_timer(void *opaque)
     guard->engaged_in_io = true;
     device->in_timer = true;
     do {
-        nvme_ftl_rehearse_due_cuts(device);
+        nvme_ftl_fork_due_cuts(device);
         if (nvme_ftl_now_ns() >= nvme_ftl_cut_due_ns(device)) {
             nvme_ftl_cut_power(device);
         }
@@ -65,7 +65,7 @@ static void on_reset(NvmeCtrl *controller)
     NvmeFtl *device = nvme_ftl_of(controller);
     NvmeFtlRequest *request;
 
-    nvme_ftl_rehearse_due_cuts(device);
+    nvme_ftl_fork_due_cuts(device);
     QLIST_FOREACH (request, &device->requests, link) {
         nvme_ftl_request_cancel(request, NVME_CMD_ABORT_SQ_DEL);
     }
@@ -183,7 +183,7 @@ static const Property properties[] = {
     DEFINE_PROP_STRING("power-cut", NvmeFtl, options.power_cut),
     DEFINE_PROP_BOOL("power-cut-from-reset", NvmeFtl, options.cut_from_reset, false),
     DEFINE_PROP_STRING("x-history", NvmeFtl, options.history),
-    DEFINE_PROP_STRING("x-rehearsal", NvmeFtl, options.rehearsal),
+    DEFINE_PROP_STRING("x-forked-cuts", NvmeFtl, options.forked_cuts),
     DEFINE_PROP_BOOL("x-progress", NvmeFtl, options.progress, false),
 };
 

@@ -134,7 +134,7 @@ struct NvmeFtl {
         char *image;
         char *steady_cache;
         char *power_cut;
-        char *rehearsal;
+        char *forked_cuts;
         char *history;
         uint64_t seed;
         uint64_t timeline_from_ns, timeline_to_ns;
@@ -309,10 +309,10 @@ void nvme_ftl_history_complete(const NvmeFtlRequest *request);
 void nvme_ftl_history_mark(NvmeFtl *device, const char *mark);
 void nvme_ftl_close_history(NvmeFtl *device);
 
-/* rehearsal.c. Rehearse before a drive moves on, and the last cuts before any is saved. */
-bool nvme_ftl_load_rehearsal(NvmeFtl *device, Error **errp);
-void nvme_ftl_rehearse_due_cuts(NvmeFtl *device);
-void nvme_ftl_rehearse_last_cuts(NvmeFtl *device);
+/* forked-cuts.c. Fork the due cuts before a drive moves on, and the last before any is saved. */
+bool nvme_ftl_load_forked_cuts(NvmeFtl *device, Error **errp);
+void nvme_ftl_fork_due_cuts(NvmeFtl *device);
+void nvme_ftl_fork_last_cuts(NvmeFtl *device);
 
 /* health.c */
 void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status, uint64_t lba);

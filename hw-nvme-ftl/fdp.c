@@ -15,7 +15,7 @@ enum {
 static const uint8_t supported_events[] = {FDP_EVT_RU_NOT_FULLY_WRITTEN, FDP_EVT_INVALID_PID,
                                            FDP_EVT_MEDIA_REALLOC, FDP_EVT_RUH_IMPLICIT_RU_CHANGE};
 
-/* Its bit in `enabled_events`, or 0 if the drive never has such an event. */
+/* Returns the event's bit in `enabled_events`, or 0 if the drive never has such an event. */
 static uint8_t bit_of(uint8_t type)
 {
     const uint8_t *found = memchr(supported_events, type, sizeof(supported_events));

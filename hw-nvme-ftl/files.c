@@ -68,7 +68,7 @@ void nvme_ftl_save_files(NvmeFtl *device)
     bool lost_power = loses_power(device);
     ftl_error error;
 
-    nvme_ftl_rehearse_last_cuts(device);
+    nvme_ftl_fork_last_cuts(device);
     device->is_cut_off = true;
     nvme_ftl_resume_counters(device);
     nvme_ftl_report_progress(device);

@@ -51,7 +51,7 @@ typedef struct FtlCountersEntry {
 enum {
     FTL_PORT_BASE = 0x5f0,
     FTL_PORT_SPEED_UP = 0,    /* any write, of any width, applies the `speed` property */
-    FTL_PORT_CRAWL = 1,       /* a byte: 1 makes the CPU very slow, and 0 gives it its speed back */
+    FTL_PORT_SLOW_CPU = 1,    /* a byte: 1 makes the CPU very slow, and 0 gives it its speed back */
     FTL_PORT_SAVE_BOOT = 2,   /* a byte: if it reads 1, a write saves the machine */
     FTL_PORT_ADDRESS_LOW = 4, /* of a buffer, in the writer's virtual memory */
     FTL_PORT_ADDRESS_HIGH = 8, /* its upper half */

@@ -23,7 +23,7 @@
 #define TYPE_NVME_FTL_PORT "nvme-ftl-port"
 OBJECT_DECLARE_SIMPLE_TYPE(NvmeFtlPort, NVME_FTL_PORT)
 
-enum { MAX_SPEED = 1024, CRAWL_SHIFT = 5 /* 32 ns an instruction */ };
+enum { MAX_SPEED = 1024, SLOW_SHIFT = 5 /* 32 ns an instruction */ };
 
 struct NvmeFtlPort {
     ISADevice parent;
@@ -50,10 +50,10 @@ static uint32_t send_buffer(NvmeFtlPort *port, uint32_t size_bytes)
     return MAX(written, 0);
 }
 
-static void set_speed(const NvmeFtlPort *port, bool crawls)
+static void set_speed(const NvmeFtlPort *port, bool is_slow)
 {
     if (icount_enabled() == ICOUNT_PRECISE) {
-        icount_set_speed(port->has_sped_up && !crawls ? port->speed : 1, crawls ? CRAWL_SHIFT : 0);
+        icount_set_speed(port->has_sped_up && !is_slow ? port->speed : 1, is_slow ? SLOW_SHIFT : 0);
     }
 }
 
@@ -66,7 +66,7 @@ static void port_write(void *opaque, hwaddr offset, uint64_t value, unsigned siz
         port->has_sped_up = true;
         set_speed(port, false);
         break;
-    case FTL_PORT_CRAWL:
+    case FTL_PORT_SLOW_CPU:
         set_speed(port, value != 0);
         break;
     case FTL_PORT_ADDRESS_LOW:

@@ -78,7 +78,7 @@ void nvme_ftl_shut_down(NvmeCtrl *controller)
 {
     NvmeFtl *device = nvme_ftl_of(controller);
 
-    nvme_ftl_rehearse_due_cuts(device);
+    nvme_ftl_fork_due_cuts(device);
     device->shutdown_ns = nvme_ftl_now_ns();
     nvme_ftl_history_mark(device, "shutdown");
 }

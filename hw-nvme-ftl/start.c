@@ -88,7 +88,7 @@ static bool load_config(NvmeFtl *device, ftl_error *error)
 static ftl_drive *open_drive(NvmeFtl *device, ftl_error *error)
 {
     unsigned flags = (device->options.throw_away ? FTL_IMAGE_THROW_AWAY : 0) |
-                     (device->options.rehearsal ? FTL_IMAGE_IN_MEMORY : 0);
+                     (device->options.forked_cuts ? FTL_IMAGE_IN_MEMORY : 0);
 
     if (!device->options.image) {
         return ftl_drive_create(device->config, device->options.seed, nvme_ftl_request_completed,
@@ -132,7 +132,7 @@ bool nvme_ftl_start(NvmeFtl *device, Error **errp)
     }
     if (!check_inherited_properties(&device->controller, errp) ||
         !nvme_ftl_parse_cut(&device->cut, device->options.power_cut, errp) ||
-        !nvme_ftl_load_rehearsal(device, errp) || !nvme_ftl_open_history(device, errp) ||
+        !nvme_ftl_load_forked_cuts(device, errp) || !nvme_ftl_open_history(device, errp) ||
         !nvme_ftl_open_files(device, errp)) {
         return false;
     }

@@ -35,7 +35,7 @@ static char *describe(const options *chosen)
     return description;
 }
 
-/* So that the command line needs no grammar of its own for times. */
+/* Reads a time for the command line, which then needs no grammar of its own. */
 static char *read_time(const options *chosen)
 {
     uint64_t time_ns;
@@ -47,7 +47,7 @@ static char *read_time(const options *chosen)
     return asprintf(&json, "{\"time_ns\": %" PRIu64 "}", time_ns) < 0 ? NULL : json;
 }
 
-/* It prints a trace, and no JSON. */
+/* This action prints a trace, and no JSON. */
 static char *generate(const options *chosen)
 {
     for (size_t i = 0; i < chosen->workloads.count; i++)

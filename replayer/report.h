@@ -27,7 +27,7 @@ void report_fields(json_t *message);
 /* Cheap enough to call for every few thousand requests; most calls print nothing. */
 void report_progress(const char *label, const char *unit, uint64_t done, uint64_t total);
 
-/* These end the process: with status 2 for the user's fault, and 1 for a run that failed. */
+/* Both end the process: with status 2 for the user's fault, and 1 for a run that failed. */
 PRINTF_LIKE(1) _Noreturn void refuse(const char *format, ...);
 PRINTF_LIKE(1) _Noreturn void fail(const char *format, ...);
 

@@ -5,7 +5,7 @@
 
 #include <nvme-ftl.h>
 
-/* What travels among requests. They continue ftl_op, up to FTL_FORMAT. */
+/* Control markers, which travel among requests. They are numbered after FTL_FORMAT. */
 enum {
     ZONE_COMMAND = FTL_FORMAT + 1, /* any that only a zoned drive takes: see zoned_size() */
     FIRST_MARK,

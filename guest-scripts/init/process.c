@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What a shell would have given: small files, other programs, and an end. */
+/* Small files, other programs and the guest's end, for an init that has no shell. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

@@ -54,7 +54,7 @@ static void mount_kernel_file_systems(void)
     mount_at("/sys/kernel/tracing", "tracefs", "tracefs", NULL);
 }
 
-/* What udev would have made. Opening one of the nodes loads its module. */
+/* Makes the device nodes, since there is no udev. Opening one of the nodes loads its module. */
 static void make_device_files(void)
 {
     static const char *const links[][2] = {{"/proc/self/fd", "/dev/fd"},

@@ -39,8 +39,8 @@ int main(int argc, char **argv)
         uint8_t value;
     } commands[] = {
         {"speed-up", FTL_PORT_SPEED_UP, 1},
-        {"crawl", FTL_PORT_CRAWL, 1},
-        {"stop-crawling", FTL_PORT_CRAWL, 0},
+        {"slow-down", FTL_PORT_SLOW_CPU, 1},
+        {"restore-speed", FTL_PORT_SLOW_CPU, 0},
         {"send", FTL_PORT_SEND, 0},
     };
 
@@ -58,6 +58,6 @@ int main(int argc, char **argv)
         outb(commands[i].value, FTL_PORT_BASE + commands[i].port);
         return 0;
     }
-    fputs("usage: ftl-port speed-up|crawl|stop-crawling|send\n", stderr);
+    fputs("usage: ftl-port speed-up|slow-down|restore-speed|send\n", stderr);
     return 2;
 }

@@ -51,7 +51,7 @@ typedef struct feed {
     struct feed *next_woken;
 } feed;
 
-/* It reads `room` requests at a time. */
+/* The feed reads `room` requests at a time. */
 void feed_start(feed *, const feed_plan *, size_t room);
 void feed_free(feed *);
 

@@ -51,7 +51,7 @@ static uint32_t weight_of(setting given)
     return (uint32_t)weight;
 }
 
-/* As fio replays it: at its own offsets, whatever its files, and at its times if it has any. */
+/* fio replays a log at its own offsets, whatever its files, and at its times if it has any. */
 static const trace_options *log_of(flow_set *self, const setting *given)
 {
     trace_options *log = keep(self, calloc(1, sizeof(*log)));
@@ -304,7 +304,7 @@ void flows_check(const flow_set *self, const setup *drive)
         weights_check(self, ftl_config_number(drive->config, "host.queue_depth"));
     if (self->count == 1 && !(self->all->words && self->all->words->given[WORD_NAME].name))
         return;
-    /* So that a bad name is found before the ageing, and not after it. */
+    /* Naming the flows on a blank drive finds a bad name before the ageing, and not after it. */
     ftl_drive *blank = ftl_drive_create(drive->config, drive->seed, NULL, NULL, &error);
     if (!blank)
         refuse("%s", error.message);

@@ -316,7 +316,7 @@ static void release_call(void *context, feed *of)
 __attribute__((noinline)) static step queue_call(player *self, call_queue *queue, feed *of,
                                                  uint64_t arrival_ns)
 {
-    /* Its arrival is later only if nothing waits, or it would have given way. */
+    /* The request arrives later only if nothing waits, or else it would have given way. */
     ftl_run_until(self->drive, self->now_ns = later(self->now_ns, arrival_ns));
     if (queue->running.count && !queue->carrier->outstanding) { /* the interrupt comes first */
         wake(self, of);

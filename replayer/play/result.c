@@ -25,7 +25,7 @@ char *result_text(json_t *result)
     return text;
 }
 
-/* Of a trace that is not open, every field is there and empty. */
+/* For a trace that is not open, every field is there and empty. */
 static json_t *trace_to_json(const trace *of, json_t *by_round)
 {
     static const struct {
@@ -70,7 +70,7 @@ typedef struct traffic {
     double iops, mean_latency_ns;
 } traffic;
 
-/* Of all kinds of request together. */
+/* Sums the figures of all kinds of request. */
 static traffic traffic_of(json_t *figures)
 {
     double requests = 0, iops = 0, latency_ns = 0;

@@ -32,7 +32,7 @@ typedef struct rounds {
 /* Submits one more round, and counts it in the trace's figures. */
 void rounds_play(rounds *);
 
-/* Of the requests that have completed since the drive's figures were last reset. */
+/* The figures cover the requests completed since the drive's figures were last reset. */
 totals rounds_totals(const rounds *);
 
 /* Starts the drive's figures afresh. The rows go on. */

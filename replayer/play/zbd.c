@@ -256,7 +256,7 @@ static bool find_data(zbd_job *self, request *item)
     if (item->size_bytes > left_bytes)
         item->size_bytes = (left_bytes - left_bytes % least_bytes) & REQUEST_MAX_SIZE;
     item->offset_bytes = index * size_bytes + within;
-    /* It stays in its zone, even at the end, so that leaving one is noticed above. */
+    /* The cursor stays in its zone, even at the end, so that leaving one is noticed above. */
     self->read_bytes = item->offset_bytes + item->size_bytes -
                        (left_bytes == item->size_bytes && written_bytes == size_bytes);
     return true;

@@ -41,7 +41,7 @@ static inline device *devices_find(device_table *self, const trace_event *event)
 /* Refuses a --device that names none of them. */
 void devices_require_wanted(const device_table *, const char *trace_name);
 
-/* Their labels, for a message. */
+/* Lists the devices' labels, for a message. */
 phrase devices_list(const device_table *);
 
 #endif

@@ -8,7 +8,7 @@
 #include "request.h"
 #include "scan.h"
 
-/* What one line says. It starts zeroed. */
+/* One line of a trace, parsed. It starts zeroed. */
 typedef struct trace_event {
     uint64_t time_ns; /* from any origin */
     uint64_t offset_bytes;
@@ -63,7 +63,7 @@ typedef struct trace_format {
 
 extern const trace_format trace_formats[];
 extern const size_t trace_format_count;
-/* That of --columns, or of a header. */
+/* The format whose columns come from --columns, or from a header. */
 extern const trace_format format_of_columns;
 
 bool parse_spc(scanner *, format_state *, trace_event *);

@@ -34,7 +34,7 @@ typedef struct line_reader {
     char buffer[LINES_BUFFER_BYTES + LINES_PADDING_BYTES];
 } line_reader;
 
-/* It closes `bytes` too. */
+/* Closes `bytes` too. */
 line_reader *lines_open(unpacker *bytes, const char *name);
 void lines_close(line_reader *);
 

@@ -29,7 +29,7 @@ phrase quoted_line(text_line);
 scanner parser_try_separators(text_line, const trace_format *, format_state *, trace_event *,
                               bool *found);
 
-/* What the last digit of the current line's time is worth. */
+/* Returns what the last digit of the current line's time is worth. */
 uint64_t parser_time_resolution_ns(const trace_parser *);
 
 /* Refuses the current line, for the field at which `fields` failed. */

@@ -200,7 +200,7 @@ static inline void measure_range(trace *self, const trace_event *event, device *
         on->end_bytes = event->offset_bytes + event->size_bytes;
 }
 
-/* It names a zone's start, which must lie within the drive. */
+/* A zone command names a zone's start, which must lie within the drive. */
 COLD static void measure_zone_command(trace *self, const trace_event *event, device *on)
 {
     trace_event start = {.offset_bytes = event->offset_bytes, .op = FTL_TRIM};
@@ -353,7 +353,7 @@ static void spread_coarse_times(trace *self)
                 chosen->trace_name, ticks.text);
 }
 
-/* Its keys may name a plug-in's policy. */
+/* A recording's keys may name a plug-in's policy. */
 static uint64_t recorded_capacity_bytes(const trace *self, const texts *plugins)
 {
     drive_options given = {.plugins = *plugins, .allow_unused = true};

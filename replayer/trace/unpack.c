@@ -114,7 +114,7 @@ static void finish(unpacker *self)
         set_problem(self, archive_error_string(self->archive));
     while (!self->problem.text[0] && read_block(self->archive, self, &ignored) > 0)
         continue;
-    /* Its filters take a later stream whose start is damaged for the end of the file. */
+    /* libarchive takes a later stream whose start is damaged for the end of the file. */
     if (archive_format(self->archive) == ARCHIVE_FORMAT_RAW &&
         (uint64_t)archive_filter_bytes(self->archive, -1) < self->data_end)
         set_problem(self, "what follows its last whole stream is not compressed alike");

@@ -192,7 +192,7 @@ static size_t generate(request_source *source, request *batch, size_t room)
         self->load->pace.is_limited || self->is_ramping ? batch : batch + room - LEAST_ROOM;
 
     if (source->is_stopped) {
-        /* What it had made ahead was dropped, its end too. */
+        /* The requests that the source had made ahead were dropped, and its end mark too. */
         source->is_stopped = false;
         self->time_ns = source->now_ns;
         next = end(self, next);

@@ -15,7 +15,7 @@
 /* The log of a read_iolog. */
 typedef struct job_log {
     request_source *source; /* or NULL */
-    /* Its times are those at which requests are due, from the job's start, less this. Otherwise
+    /* A log's times are those at which requests are due, from the job's start, less this. Otherwise
      * each is a pause after the request before, however late that went. */
     bool has_deadlines;
     int64_t shift_ns;
@@ -35,7 +35,7 @@ typedef struct job {
 
     uint64_t loops_left, most_requests;
     uint64_t limited_bytes; /* that count towards io_size */
-    /* These start again when the ramp ends: */
+    /* The following counts start again when the ramp ends. */
     uint64_t requests, bytes, issues[DIRECTIONS];
     uint64_t epoch_ns;
     bool is_ramping;

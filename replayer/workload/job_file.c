@@ -83,7 +83,7 @@ static char *expand(reader *self, const char *text, const line_reader *lines)
     return keep(self, fclose(out) ? NULL : expanded);
 }
 
-/* As it is named, or else beside the file that names it. */
+/* Looks for a file at its path, and then beside the file that names it. */
 static const char *locate(reader *self, const char *name, const char *named_in)
 {
     const char *slash = strrchr(named_in, '/');

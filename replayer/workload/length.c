@@ -109,7 +109,7 @@ static bool may_run_out(const workload *load, const setting *given)
            load->pace.arrivals_per_second == 0;
 }
 
-/* These words depend on what fio's loop knows, and when. */
+/* The words read here depend on what fio's loop knows, and when. */
 static bool needs_the_loop(const workload *load, const setting *given)
 {
     const pace *limits = &load->pace;

@@ -25,7 +25,7 @@ static inline request_source *maker_start(maker *self, const workload *load, job
     return &self->generated.source;
 }
 
-/* It may also be all zeroes. */
+/* The maker may also be all zeroes. */
 static inline void maker_free(maker *self)
 {
     if (self->is_job)

@@ -8,7 +8,7 @@
 
 enum { PAGE_BYTES = 4096, MOST_GEOMETRIC_BYTES = 32 << 20 };
 
-/* As in fio, each overrides those after it. */
+/* As in fio, each of these words overrides those after it. */
 static const int size_words[] = {WORD_BS_MEAN, WORD_BSSPLIT, WORD_BSRANGE, WORD_BS};
 
 uint64_t whole_sectors(setting word, uint64_t bytes, uint64_t lba_bytes)

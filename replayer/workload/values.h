@@ -24,7 +24,7 @@ PRINTF_LIKE(2) _Noreturn void refuse_setting(setting, const char *format, ...);
 /* A whole number, which may end in k, m, g, t or p for a power of 1024. */
 uint64_t value_amount(setting);
 
-/* As value_amount(), or a percentage of `whole`. */
+/* Reads an amount as value_amount() does, or a percentage of `whole`. */
 uint64_t value_amount_of(setting, uint64_t whole);
 
 /* The same, but it may have a fraction. */
@@ -37,7 +37,8 @@ uint64_t value_duration_ns(setting, const char *plain_unit);
  * empty. */
 setting value_part(setting, const char *separators, size_t index, char room[VALUE_PART_BYTES]);
 
-/* Of "READ,WRITE,TRIM". As in fio, the last holds for the kinds after it, unless a comma follows.
+/* Splits "READ,WRITE,TRIM". As in fio, the last holds for the kinds after it, unless a comma
+ * follows.
  */
 setting value_for(setting, ftl_op, char room[VALUE_PART_BYTES]);
 

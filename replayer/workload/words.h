@@ -111,7 +111,7 @@ bool word_is_on(setting);
 
 bool word_is_percentage(setting);
 
-/* Its amount, which must be above 0. */
+/* Returns the word's amount, which must be above 0. */
 uint64_t word_count_or(setting, uint64_t otherwise);
 
 /* For a word that would do nothing. fio lets that pass, so a job file may have it. */

@@ -59,7 +59,7 @@ typedef struct workload {
     fio_seed fio_seed;
 } workload;
 
-/* What the words leave open. */
+/* The facts about the drive and the other jobs that a load's words leave open. */
 typedef struct surroundings {
     uint64_t capacity_bytes, lba_bytes;
     uint64_t needed_bytes; /* by the job that reaches furthest, so that advice fits them all */
@@ -80,7 +80,7 @@ workload workload_parse(const word_set *, const surroundings *);
 /* About how many requests it makes, or 0 if only time ends it. */
 uint64_t workload_requests(const workload *);
 
-/* Its region, and the bytes after it that a job's last read may run into. */
+/* Returns the load's region, with the bytes after it that a job's last read may run into. */
 region workload_reach(const workload *);
 
 static inline bool workload_makes(const workload *load, ftl_op op)

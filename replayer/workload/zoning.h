@@ -23,7 +23,7 @@ typedef struct zoning {
  */
 zoning zoning_parse(const word_set *, zone_shape of_drive, ftl_op change, uint64_t lba_bytes);
 
-/* As value_amount_of(), but it may count zones, as in 4z. */
+/* Reads an amount as value_amount_of() does, or a number of zones, as in 4z. */
 uint64_t zoning_amount(const zoning *, setting, uint64_t whole);
 
 #endif

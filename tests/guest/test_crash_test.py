@@ -317,7 +317,7 @@ def test_a_database_passes_only_with_its_safe_setting(tmp_path, name, package, u
 
 
 @full
-def test_a_crash_test_leaves_the_same_wreckage_as_a_real_cut(tmp_path):
+def test_a_crash_test_leaves_the_same_images_as_a_real_cut(tmp_path):
     crash_test(tmp_path, "ext4-work.sh", "false", *BUFFERED, "--at=100ms", status=1)
     kept, real = tmp_path / "out/cut-100000000ns", tmp_path / "real.img"
     flags = ("--script", EXAMPLES / "ext4-work.sh", "--image", real, "--power-cut=100ms")
@@ -358,9 +358,9 @@ def test_an_interrupted_test_reports_what_it_tried(tmp_path):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         wait_until(
-            lambda: any(int(path.name[5:]) > 3 for path in tmp_path.glob("out/.wreckage/state*"))
+            lambda: any(int(path.name[5:]) > 3 for path in tmp_path.glob("out/.post-cut/state*"))
         )
         process.send_signal(signal.SIGINT)
         assert "0 failed" in process.communicate(timeout=120)[0]
     assert (process.returncode, findings(tmp_path)["interrupted"]) == (130, True)
-    assert findings(tmp_path)["cuts"] and not (tmp_path / "out/.wreckage").exists()
+    assert findings(tmp_path)["cuts"] and not (tmp_path / "out/.post-cut").exists()

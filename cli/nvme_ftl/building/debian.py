@@ -81,12 +81,12 @@ class Archive:
         self._apt("apt-get", "update", "--error-on=any")
 
     def first_dependency(self, package: str) -> str:
-        """What a metapackage stands for."""
+        """Returns the package that a metapackage stands for."""
         listing = self._apt("apt-cache", "depends", package)
         return str(re.findall(r"^ *Depends: (\S+)", listing, re.MULTILINE)[0])
 
     def download(self, names: Iterable[str], folder: Path) -> dict[str, Path]:
-        """These packages alone, by name, into an empty folder."""
+        """Downloads the packages, without their dependencies, into an empty folder."""
         self._apt("apt-get", "download", *names, cwd=folder)
         return {file.name.partition("_")[0]: file for file in sorted(folder.iterdir())}
 

@@ -25,7 +25,7 @@ class Kernel(NamedTuple):
 
 
 def release_of(image: Path) -> str:
-    """As `uname -r` will give it. Raises BadInput for what is no kernel."""
+    """Returns what `uname -r` will print. Raises BadInput if the file is not a kernel."""
     try:
         with image.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
             found = None

@@ -56,7 +56,7 @@ class Modules(NamedTuple):
         return None if done.returncode else [self.folder / name for name in dict.fromkeys(inside)]
 
     def for_layers(self) -> list[Path] | None:
-        """What the boot loads in order to mount layers, or None if this kernel cannot."""
+        """Returns the modules that mounting a layer needs, or None if this kernel has none."""
         path = self.layer.folder / "for-layers.txt"
         return [self.folder / name for name in path.read_text().split()] if path.exists() else None
 

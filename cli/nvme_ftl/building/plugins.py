@@ -37,7 +37,7 @@ def _compile(source: Path, *more: str | Path) -> subprocess.CompletedProcess[str
 
 
 def library(name: str) -> str:
-    """Of a C file, which is compiled, or of a shared library, which is copied."""
+    """Returns a cached library: compiled from a C file, or copied from a shared library."""
     given = Path(name)
     if given.suffix not in (".c", ".so"):
         raise BadInput(f"--plugin: {name} must be a C file (.c) or a shared library (.so)")

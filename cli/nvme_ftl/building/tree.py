@@ -116,7 +116,7 @@ class Tree:
         self.nodes[place] = node
 
     def add_host_folder(self, path: str, folder: Path) -> None:
-        """Of the project's own files."""
+        """Adds a folder of the project's own files."""
         for file in filter(Path.is_file, sorted(folder.rglob("*"))):
             self.add(posixpath.join(path, file.relative_to(folder)), host_file(file))
 

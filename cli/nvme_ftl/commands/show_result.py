@@ -10,7 +10,7 @@ from ..support.progress import note
 
 
 def show(result: Result, as_json: bool, more_facts: Sequence[list[str]] = ()) -> None:
-    """As it is, or its summary. Warnings go to standard error either way."""
+    """Prints the result as JSON, or its summary. Cautions go to standard error either way."""
     text = result.text.rstrip("\n") if as_json else summary.render(result.tree, more_facts)
     print(text, flush=True)
     cautions.warn(result.tree)

@@ -16,7 +16,7 @@ class _File(io.FileIO):
         try:
             return super().write(data)
         except OSError as error:
-            # Or Python would try the same bytes again as it exits, and complain again.
+            # Without this, Python would try the same bytes again as it exits, and complain again.
             os.dup2(os.open(os.devnull, os.O_WRONLY), _DESCRIPTOR)
             if isinstance(error, BrokenPipeError):
                 raise

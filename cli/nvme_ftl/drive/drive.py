@@ -83,7 +83,7 @@ class Drive(NamedTuple):
         return self._replace(throw_away=self.image is not None)
 
     def with_plugins_built(self) -> "Drive":
-        """So that they can be loaded, and a later edit changes nothing."""
+        """Replaces each plug-in by a cached library, which a later edit cannot change."""
         if not self.plugins:
             return self
         from ..building import plugins
@@ -106,7 +106,7 @@ class Drive(NamedTuple):
         ]
 
     def describe(self) -> dict[str, Any]:
-        """What ftl_config_describe() gives. Raises BadInput for a drive that cannot work."""
+        """Returns ftl_config_describe()'s JSON. Raises BadInput for a drive that cannot work."""
         description: dict[str, Any] = json.loads(
             replayer.call("describe", self.replayer_arguments())
         )

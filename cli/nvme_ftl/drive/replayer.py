@@ -66,7 +66,7 @@ def cautions_among(messages: Messages) -> list[str]:
 
 
 def failure(status: int, complaints: Sequence[str]) -> BadInput | RunFailed:
-    """What a replayer's exit status and last words mean."""
+    """Makes an exception from a replayer's exit status and its error messages."""
     text = "\n".join(complaints)
     if status < 0:
         return RunFailed(f"the replayer died ({signal.strsignal(-status)})\n{text}".strip())
@@ -120,7 +120,7 @@ def ask(
     stdin: IO[bytes] | None = None,
     kept: Messages | None = None,
 ) -> Any:
-    """Its JSON, parsed, for a question whose notes and progress are nothing to the user."""
+    """Returns the replayer's JSON, parsed, and shows the user none of its notes or progress."""
     return json.loads(_run(action, arguments, kept, True, stdin))
 
 

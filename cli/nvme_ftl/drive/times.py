@@ -26,18 +26,18 @@ def _window_ns(text: str) -> list[int]:
 
 
 def window(help_text: str) -> Option:
-    """Its value is the two times, in nanoseconds."""
+    """Declares an option FROM,TO, whose value is the two times in nanoseconds."""
     spell = "{0[0]}ns,{0[1]}ns".format
     return Option("FROM,TO", help_text, _window_ns, spell=spell, has_parts=True, unit="ns")
 
 
 def wall_seconds(text: str) -> float:
-    """As timeout(1) takes them too: a bare number is seconds, and `m` is minutes."""
+    """Also reads the forms of timeout(1): a bare number is seconds, and `m` is minutes."""
     return span_ns(text + ("s" if text[-1:].isdigit() else "in" * text.endswith("m"))) / 1e9
 
 
 def power_cut(text: str) -> str:
-    """As the device's `power-cut` property wants it."""
+    """Checks the value of --power-cut, and spells it for the device's property."""
     kind, is_a_command, number = text.partition(":")
     if not is_a_command:
         return f"{span_ns(text)}ns"

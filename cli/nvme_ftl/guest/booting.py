@@ -65,7 +65,7 @@ def console_ending(console: Path) -> str:
 
 
 def memory_ran_out(console: Path) -> str | None:
-    """What to say, if the kernel had to kill a process."""
+    """Returns a caution if the kernel had to kill a process."""
     with console.open(errors="replace") as lines:
         if any("ut of memory" in line and "Kill" in line for line in lines):
             return "the guest's memory ran out, and its kernel killed a process. Raise --memory."

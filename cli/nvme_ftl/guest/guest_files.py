@@ -33,7 +33,7 @@ class GuestFiles(NamedTuple):
 
 
 def _add_modules(tree: Tree, modules: Mapping[str, bytes | None], needs_driver: bool) -> None:
-    """As init loads them: the drives' driver, and once they are there the rest."""
+    """Lists the modules in init's order: the drives' driver, and then the rest."""
     names = list(modules)
     driver = names[: names.index("nvme") + 1] if "nvme" in names else []
     if needs_driver and not driver:
@@ -46,7 +46,7 @@ def _add_modules(tree: Tree, modules: Mapping[str, bytes | None], needs_driver: 
 def _early_modules(
     job: Job, options: GuestOptions, wanted: Mapping[str, bytes | None]
 ) -> list[str]:
-    """Those that a saved boot is to hold. ext4 takes a second to load, and XFS four."""
+    """Returns the modules for a saved boot to hold. ext4 takes a second to load, and XFS four."""
     early = [] if "nvme" in wanted else ["nvme"]
     if options.modules_dir or any(wanted.values()):
         return early  # the user's own modules may stand in for a file system, or a part of one

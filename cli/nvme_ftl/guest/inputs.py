@@ -23,7 +23,7 @@ class Job(NamedTuple):
 
 
 def read_text(path: Path, flag: str, most_bytes: int = _MOST_BYTES) -> bytes:
-    """As the guest's tools expect it, whatever editor saved it."""
+    """Returns the file as the guest's tools expect it, whatever editor saved it."""
     try:
         data = text.decode(text.read_at_most(path, most_bytes), _AS_IT_IS).encode(errors=_AS_IT_IS)
     except OSError as error:

@@ -60,7 +60,7 @@ class Outcome(NamedTuple):
         output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
 
     def add_cautions(self, more: Iterable[str]) -> None:
-        """Those of the job as a whole go with the first drive's result."""
+        """Cautions about the job as a whole go into the first drive's result."""
         self.add_to_result(cautions.added(self.result(), more))
 
     def require_whole(self) -> "Outcome":

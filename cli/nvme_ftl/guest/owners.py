@@ -30,7 +30,7 @@ def _records(listing: str, drive: int) -> Iterator[_Record]:
 
 
 def _owners(ranked: Sequence[_Record], start_bytes: int, end_bytes: int) -> list[dict[str, Any]]:
-    """Of those bytes, the largest first."""
+    """Returns the owners of that range of bytes, the one with the largest part first."""
     touching = [r for r in ranked if r.start_bytes < end_bytes and r.end_bytes > start_bytes]
     file_system = next((record.name for record in touching if record.kind == "volume"), None)
     gaps = [(start_bytes, end_bytes)]

@@ -56,7 +56,7 @@ def drive_folder(folder: Path, index: int) -> Path:
 
 
 def drive_files(is_real_time: bool) -> dict[str, str]:
-    """What each drive leaves, by the device's property."""
+    """Returns the files that each drive leaves, by the device's property that names them."""
     timing = {"lateness": "lateness.json"} if is_real_time else {"x-cpu-load": cpu_load.FILE_NAME}
     return {"result": "result.json", "details": "details.json", **timing}
 
@@ -77,7 +77,7 @@ def claim(
 
 
 def discard_figures(folder: Path, drive_count: int, is_real_time: bool) -> None:
-    """Of the run that has just made them."""
+    """Removes the figures that this run has just written."""
     for name in _figures(drive_count, is_real_time):
         (folder / name).unlink(missing_ok=True)
 

@@ -23,7 +23,7 @@ from ..support.progress import display
 _POLL_S = 0.02
 _GRACE_S = 3  # for QEMU to save its files, at the least
 _ASK_EVERY_S = 5
-_PATIENCE_S = 15  # with a guest that was asked to end, and sends nothing
+_SILENCE_TIMEOUT_S = 15  # for a guest that was asked to end, and sends nothing
 _KVM_START_S = 30  # a boot that takes KVM a second or two
 # The lines of hw-nvme-ftl/progress.c, and of power.c.
 _AGEING = re.compile(r"nvme-ftl: preconditioning: (\d+) of (\d+) bytes")
@@ -180,7 +180,7 @@ class _Stopper:
                 os.write(self._process.stdin.fileno(), b"\n")
         if self._sent and (size_bytes := self._sent.stat().st_size) > self._sent_bytes:
             self._sent_bytes, self._heard_s = size_bytes, now_s
-        return now_s - self._heard_s > _PATIENCE_S
+        return now_s - self._heard_s > _SILENCE_TIMEOUT_S
 
 
 @contextlib.contextmanager

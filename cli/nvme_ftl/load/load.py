@@ -38,7 +38,7 @@ def _files_of(path: str) -> list[str]:
 
 
 def job_path(name_or_path: str) -> Path:
-    """Of a fio job file, or of a ready-made job."""
+    """Returns the path of a fio job file, or of the ready-made job with that name."""
     path = Path(name_or_path)
     if path.exists() and not path.is_dir():
         return path

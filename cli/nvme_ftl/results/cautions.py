@@ -83,7 +83,7 @@ def _kind(sentence: str) -> str:
 
 
 def one_of_each_kind(sentences: Iterable[str]) -> list[str]:
-    """Those that differ only in their numbers are of a kind."""
+    """Keeps one of each set of sentences that differ only in their numbers."""
     first: dict[str, str] = {}
     for sentence in sentences:
         first.setdefault(_kind(sentence), sentence)

@@ -117,7 +117,7 @@ def file_names(name: str) -> list[str]:
 
 
 def files_of(chart: Chart) -> dict[str, bytes]:
-    """Its SVG, CSV, PNG and PDF, by name."""
+    """Returns the chart's SVG, CSV, PNG and PDF, by file name."""
     picture, document = io.BytesIO(), io.BytesIO()
     drawing = svg(chart.figure)
     chart.figure.savefig(picture, format="png", dpi=130)

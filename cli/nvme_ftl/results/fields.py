@@ -89,7 +89,7 @@ def require(name: str, fields: Mapping[str, Any], where: str) -> None:
 
 
 def lacking_name(name: str, fields: Mapping[str, Any]) -> str | None:
-    """What to say, if the run turned out to have no such metric, flow, phase or handle."""
+    """Returns a message if the run turned out to have no such metric, flow, phase or handle."""
     if name not in fields and _OF_A_HANDLE.fullmatch(name):
         return f"the drive had fdp.handles={fields.get('drive.fdp.handles', 0)}"
     if name not in fields and (part := _OF_A_PART.fullmatch(name)):

@@ -129,7 +129,7 @@ def _design(drive: dict[str, Any], is_hybrid: bool) -> str:
 
 
 def _handles(handles: dict[str, Any]) -> str:
-    """Those that were written to, or whose earlier data GC moved."""
+    """Describes the handles that were written to, or whose earlier data GC moved."""
     rows = [["handle", "host", "flash", "write amplification"]]
     for name, own in handles.items():
         if own["media_bytes"] or own["host_bytes"]:

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What the rest of the package may ask of whoever runs it. Only that one prints or installs.
+"""The client is whoever runs the package: the command line or the API. It alone may print.
 
 Each thread has its own client, so calls from several threads keep their notes apart.
 """
@@ -23,7 +23,7 @@ class Display:
 
 
 class Client:
-    """This one, the default, is silent and installs nothing."""
+    """The default client, which is silent and installs nothing."""
 
     def __init__(self) -> None:
         self.said_once: set[str] = set()

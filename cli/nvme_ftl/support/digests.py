@@ -41,7 +41,7 @@ def ages(files: Iterable[Path | str]) -> str:
 
 
 def key(*inputs: Path | str) -> str:
-    """Of texts, and of the contents of files and folders."""
+    """Returns a digest of texts, and of the contents of files and folders."""
     digest = hashlib.sha256()
     for item in inputs:
         if isinstance(item, str):

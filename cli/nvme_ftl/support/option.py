@@ -134,12 +134,12 @@ def _chosen(group: Group) -> Iterator[tuple[Option, Any]]:
 
 
 def keywords(group: Group) -> list[str]:
-    """Of those that were chosen."""
+    """Returns the keywords of the options that were chosen."""
     return list(dict.fromkeys(option.keyword for option, _ in _chosen(group)))
 
 
 def flags(group: Group) -> list[str]:
-    """As a user would give them."""
+    """Spells the chosen options as a user would give them."""
     return [
         f"{option.flag}={option.spell(value)}" if option.metavar else option.flag
         for option, value in _chosen(group)

@@ -13,7 +13,7 @@ from .errors import RunFailed
 
 
 def missing(names: Iterable[str]) -> list[str]:
-    """Those not installed."""
+    """Returns those of the packages that are not installed."""
     wanted = list(names)
     if not wanted or not shutil.which("dpkg-query"):
         return list(filter(requirements.is_absent, wanted))

@@ -28,7 +28,7 @@ def parse(text: str, scales: "Mapping[str, int | Fraction]") -> "Fraction | None
 
 
 def amounts(labels: Sequence[str]) -> list[float] | None:
-    """What the labels come to, if all are numbers, times, sizes or percentages."""
+    """Returns the labels' values, if all are numbers, times, sizes or percentages."""
     fio_sizes = {"k": 2**10, "m": 2**20, "g": 2**30}
     for scales in (*WRITTEN.values(), {"%": 1}, fio_sizes):
         found = [parse(label, {"": 1, **scales}) for label in labels]
@@ -45,7 +45,7 @@ def number(value: float) -> str:
 
 
 def change(ratio: float) -> str:
-    """As a percentage, or from ten times on as a factor."""
+    """Spells a ratio as a change in percent, or from ten times on as a factor."""
     return f"x{number(ratio)}" if ratio >= 10 else f"{ratio - 1:+.1%}"
 
 

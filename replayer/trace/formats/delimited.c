@@ -77,7 +77,7 @@ static bool scan_scsi_opcode(scanner *line, trace_event *event)
     event->op = code - group == READ ? FTL_READ : FTL_WRITE;
     if (code == COMPARE_AND_WRITE)
         return true;
-    /* Their forms of 6, 10, 16 and 12 bytes. */
+    /* SCSI's READ and WRITE each have forms of 6, 10, 16 and 12 bytes. */
     return (code - group == READ || code - group == WRITE ||
             (group && code - group == WRITE_AND_VERIFY)) &&
            (group == 0 || group == 0x20 || group == 0x80 || group == 0xa0);

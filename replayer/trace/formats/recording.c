@@ -111,7 +111,7 @@ static bool decode_flags(word found, trace_event *event)
     return false;
 }
 
-/* Its flag, and then perhaps its flow and its handle. */
+/* Reads a request's flag, and then its flow and its handle if it has them. */
 static void scan_request_end(scanner *line, format_state *state, trace_event *event)
 {
     const char *expected = event->op == FTL_FLUSH ? "-, fua or next_unit" : "- or fua";

@@ -63,7 +63,7 @@ class Machine(NamedTuple):
 
 
 def _expanded(script: str) -> tuple[str, dict[str, str]]:
-    """Its lines with its variables put in, and those that it sets under a condition.
+    """Returns the script with its variables expanded, and the variables set under a condition.
 
     Nothing is run, so every assignment counts.
     """

@@ -36,7 +36,7 @@ _INSTEAD = {
     "Preferred_suspend": "a read always suspends",
     "Preemptible_GC_Enabled": "GC runs beside the host, and holds it up at gc.foreground_blocks",
 }
-# These matter, and are not carried over, even where the file leaves them out.
+# Parameters that matter and are not carried over, even where the file leaves them out.
 _UNCARRIED_DEFAULTS = {"Enabled_Preconditioning": "true", "Data_Cache_DRAM_Data_Rate": "800"}
 
 

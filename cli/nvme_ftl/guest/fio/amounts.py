@@ -44,13 +44,13 @@ def regions(options: Mapping[str, Option], capacity_bytes: int, devices: int) ->
 
 
 def file_bytes(options: Mapping[str, Option]) -> int:
-    """Of the files of one clone."""
+    """Returns the total size of one clone's files."""
     each_bytes = number(options, "filesize")
     return each_bytes * (number(options, "nrfiles") or 1) or size_bytes(options, "size", 0)
 
 
 class Length(NamedTuple):
-    """It ends at whichever comes first. 0 is no limit."""
+    """A job's limits. It ends at whichever comes first, and 0 means no limit."""
 
     time_ns: int
     size_bytes: int

@@ -30,7 +30,7 @@ def join_names(names: list[str]) -> str:
 
 
 def _find(name: str, option: str, job_file: JobFile) -> Path:
-    """What --copy or --share puts there, or else where fio would look, or beside the job."""
+    """Finds a file among --copy and --share, then where fio would look, then beside the job."""
     place = PurePosixPath(copies.HOME, name)
     brought = [
         Path(origin, place.relative_to(destination))
@@ -52,7 +52,7 @@ def _is_text_iolog(path: Path) -> bool:
 
 
 def _read_log(path: Path, option: str) -> bytes:
-    """It is a regular file, so it has an end, however long it is."""
+    """A log is a regular file, so it is read whole, with no limit on its length."""
     return inputs.read_text(path, option, path.stat().st_size)
 
 

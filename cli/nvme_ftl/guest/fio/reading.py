@@ -111,7 +111,7 @@ def _section(name: str, log: str) -> Section:
 def _ask_fio(
     path: Path, env: Mapping[str, str], scratch: Path
 ) -> tuple[str, str | None, list[Path]]:
-    """Its log, its complaints if it fails, and the files that it read.
+    """Returns fio's log, its complaints if it fails, and the files that it read.
 
     Those that it cannot read as they were saved get a copy.
     """

@@ -44,7 +44,7 @@ class Use:
 
     @property
     def pattern(self) -> str:
-        """Its `rw`, without a modifier."""
+        """The job's `rw`, without a modifier."""
         return text(self.options, "rw").partition(":")[0] or "read"
 
     @property
@@ -173,7 +173,7 @@ class Targets:
         )
 
     def bare_drives(self, use: Use) -> list[int]:
-        """Those that the job uses with no file system."""
+        """Returns the drives that the job uses with no file system."""
         if use.is_nameless and not self.mount_point:
             return [0]
         return [self.drive_of[path] for path in use.storage if path in self.drive_of]

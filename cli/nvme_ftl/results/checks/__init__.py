@@ -116,7 +116,7 @@ class Checks:
         return any(fnmatch.filter(counts, pattern) for pattern in patterns)
 
     def _spoiler(self, flats: Sequence[dict[str, Any]]) -> str | None:
-        """What makes every figure of the run a wrong one to gate on."""
+        """Returns the reason, if there is one, why no figure of the run may pass a check."""
         if flats[0].get("partial"):
             return "the result is partial"
         if self._expects_errors(flats[0]):

@@ -14,7 +14,7 @@ from ...support.errors import BadInput
 from .. import fields
 from .verdict import Verdict
 
-# These say how a run was set up, not how it went.
+# Fields that say how a run was set up, and not how it went.
 _INPUTS = ("format", "seed", "drive.", "unphysical", "precondition.from_image")
 _MOST_BYTES = 256 * 2**20
 _SAMPLED = "trend."  # too noisy to gate on

@@ -38,7 +38,7 @@ def whose(owner: dict[str, Any]) -> str:
     return _WHOSE[owner["kind"]].format(name=name, file_system=owner["file_system"])
 
 
-def _doubt(owner: dict[str, Any], arrival_ns: int) -> str | None:
+def _why_uncertain(owner: dict[str, Any], arrival_ns: int) -> str | None:
     noun = owner["kind"] if owner["kind"] in ("file", "folder") else "file system"
     if owner["made_ns"] > arrival_ns:
         return f"That {noun} was made after the request, so they have changed hands since."
@@ -51,8 +51,8 @@ def _sentences(owners: list[dict[str, Any]], arrival_ns: int) -> Iterator[str]:
     for owner in owners[:_MOST_NAMED]:
         which = "Its" if len(owners) == 1 else f"{units.size(owner['size_bytes'])} of its"
         yield f"{which} blocks are in {whose(owner)}."
-        if doubt := _doubt(owner, arrival_ns):
-            yield f"  {doubt}"
+        if reason := _why_uncertain(owner, arrival_ns):
+            yield f"  {reason}"
     if len(owners) > _MOST_NAMED:
         yield f"The rest have {len(owners) - _MOST_NAMED} more owners."
 

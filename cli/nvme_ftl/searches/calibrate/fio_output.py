@@ -143,7 +143,7 @@ def _flow(clones: Sequence[_Job], options: Options) -> Flow:
 
 
 def _capacity(job: _Job, options: Options) -> Iterator[tuple[float, float]]:
-    """Of a job that went once through a stated share of a device."""
+    """Bounds the device's capacity, from a job that went once through a stated share of it."""
     size = options.get("size", "" if "offset" in options else "100%")
     is_whole = not (job.get("error") or any(name in options for name in (*_SHORTENING, "numjobs")))
     if is_whole and size.endswith("%") and options.get("rw") in ("read", "write"):
@@ -196,7 +196,7 @@ def _options(clones: Sequence[_Job], of_all: Mapping[str, Any]) -> Options:
 
 
 def _measurement(file: str, jobs: Sequence[_Job], of_all: Mapping[str, Any]) -> Measurement:
-    """Of the jobs that ran together."""
+    """Makes one measurement from the jobs that ran together."""
     alike = itertools.groupby(jobs, lambda job: (job["jobname"], job.get("job options")))
     each_clones = [list(clones) for _, clones in alike]
     flows = tuple(_flow(clones, _options(clones, of_all)) for clones in each_clones)

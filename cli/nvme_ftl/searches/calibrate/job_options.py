@@ -87,7 +87,7 @@ def candidates(of_all: Mapping[str, Any], own: Mapping[str, Any]) -> list[dict[s
 
 
 def _amounts(value: str, way: str) -> list[int]:
-    """Those that an option such as 4k,8k or 4k/90:64k/10 names for one direction, if plain."""
+    """Returns the plain sizes that a value such as 4k,8k or 4k/90:64k/10 gives one direction."""
     fields = value.lower().split(",")
     field = fields[min(way == "write", len(fields) - 1)]
     found = [_AMOUNT.fullmatch(part.partition("/")[0].strip()) for part in re.split("[:-]", field)]

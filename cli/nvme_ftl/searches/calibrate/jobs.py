@@ -70,7 +70,7 @@ def _random(state: str, rw: str, size: str, depth: int, share: int, more: str = 
 
 
 def _of_a_filled_drive() -> Iterator[_Job]:
-    """These write so little that GC does not start."""
+    """Yields jobs that write so little that GC does not start."""
     yield _rest("fill")
     for depth in (1, 4, 16, 64, 256):
         yield _random("filled", "randread", "4k", depth, 2 if depth < 64 else 10)

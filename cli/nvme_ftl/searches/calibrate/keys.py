@@ -96,7 +96,7 @@ ASSUMED: Keys = {
 
 
 def spell(key: str, value: Any) -> str:
-    """As a profile has it. An amount has three significant digits, and spare has four."""
+    """Spells a value for a profile. An amount has three significant digits, and spare has four."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
@@ -145,7 +145,7 @@ def dies(keys: Keys) -> int:
 
 
 def row_bytes(keys: Keys) -> int:
-    """Of one page in every plane."""
+    """Returns the size of one page in every plane."""
     return int(dies(keys) * keys["nand.planes"] * keys["nand.page_size"])
 
 

@@ -54,7 +54,7 @@ class Measurement(NamedTuple):
     is_check: bool = False  # left out of the fit
     is_state_assumed: bool = False
     least_write_ns: float | None = None
-    # Of percentiles: how fast the logarithm of latency rises as that of the slower share falls.
+    # By percentile: how fast the logarithm of latency rises as that of the slower share falls.
     steepness: Figures = MappingProxyType({})
 
     @property

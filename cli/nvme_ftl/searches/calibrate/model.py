@@ -223,7 +223,7 @@ class Model:
         return self._done[arguments, job]
 
     def figures(self, keys: Keys, loads: Sequence[Measurement]) -> list[dict[Figure, float]]:
-        """Those that each load has. Raises BadInput for a drive that cannot work."""
+        """Returns each load's figures. Raises BadInput for a drive that cannot work."""
         found: dict[str, dict[Figure, float]] = {}
         for state in STATES:
             if its_loads := [each for each in loads if each.state == state]:

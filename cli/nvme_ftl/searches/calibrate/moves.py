@@ -114,7 +114,7 @@ def _grid(keys: Keys, free: Sequence[str], *names: str) -> Iterator[dict[str, An
 
 
 def arrays(keys: Keys, free: Sequence[str], top_rate: float) -> Iterator[dict[str, Any]]:
-    """What reads can tell apart: each page size and layout of about as many dies, or more."""
+    """Yields what reads can tell apart: each page size and layout of at least as many dies."""
     for other in _grid(keys, free, "nand.page_size", "nand.channels", "nand.ways"):
         if dies(keys) / 2 < dies(other) <= 4 * dies(keys) and other["nand.ways"] not in (3, 6):
             if "nand.bus_rate" in free:
@@ -123,7 +123,7 @@ def arrays(keys: Keys, free: Sequence[str], top_rate: float) -> Iterator[dict[st
 
 
 def _loading_ns(keys: Keys) -> float:
-    """Of a page for each plane of a die."""
+    """Returns the bus's time to carry a page for each plane of a die."""
     return transfer_ns(keys["nand.planes"] * keys["nand.page_size"], keys["nand.bus_rate"])
 
 
@@ -179,12 +179,12 @@ def firmwares(keys: Keys, free: Sequence[str], reads: Sequence[Measurement]) -> 
 
 
 def dies_at_work(keys: Keys, free: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """What reads among writes can tell apart: how long a program is, and whether they wait."""
+    """Yields what reads among writes can tell apart: a program's length, and whether they wait."""
     return _grid(keys, free, "nand.planes", "nand.program_suspend")
 
 
 def blocks(keys: Keys, free: Sequence[str]) -> Iterator[dict[str, Any]]:
-    """What GC's stalls can tell apart. Sizes are a factor of 2 apart, and leave GC room."""
+    """Yields the block sizes that GC's stalls can tell apart: powers of 2 that leave GC room."""
     for other in _grid(keys, free, "nand.pages"):
         count = plane_pages(other) / other["nand.pages"]
         is_power_of_two = other["nand.pages"].bit_count() == 1

@@ -77,7 +77,7 @@ class Outcome(NamedTuple):
         )
 
     def undetermined(self) -> list[str]:
-        """Of the keys that some measurements could determine."""
+        """Returns the keys that these measurements left open, and that others could determine."""
         settled = (self.fit.fitted - self.fit.undetermined) | set(self.given)
         settled |= {"ftl.capacity"} if self.is_capacity_measured else set()
         return [

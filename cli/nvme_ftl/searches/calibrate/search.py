@@ -120,7 +120,7 @@ def fit(evidence: Evidence, given: Keys, model: Model, jobs: int) -> Fit:
             steady = [each for each in loads if each.state == "steady"]
             free = [key for key in stage.free if key in OF_GC and key != "nand.pages"]
             exact = Stage(model, steady, free, threads, progress.note_try)
-            keys = exact.refine(exact.doubt(keys), 4).keys
+            keys = exact.refine(exact.revert_unsupported_choices(keys), 4).keys
             keys = moves.in_whole_blocks(keys, "nand.pages" not in given)
         elif "nand.pages" not in given and len(plans) == 1:
             keys = moves.with_usual_blocks(keys)

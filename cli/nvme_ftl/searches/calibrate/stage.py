@@ -101,13 +101,13 @@ class Stage:
         )
 
     def point(self, keys: Keys, errors: _Errors | None = None) -> _Point:
-        """Its cost is SciPy's soft_l1, so a figure beyond the model does not bend the rest."""
+        """The cost is SciPy's soft_l1, so a figure beyond the model does not bend the rest."""
         return _Point(
             float(sum(self._numpy.sqrt(1 + (errors or self._errors)(keys) ** 2) - 1)), keys
         )
 
     def slopes(self, keys: Keys, in_threads: bool = True) -> _Slopes:
-        """Of the errors, by the logarithm of each amount."""
+        """Returns the errors' derivatives by the logarithm of each amount."""
         names = self._amounts(keys)
         steps = [_STEP if keys[n] * math.exp(_STEP) < AMOUNTS[n].most else -_STEP for n in names]
         moved = [{**keys, n: keys[n] * math.exp(s)} for n, s in zip(names, steps, strict=True)]
@@ -156,7 +156,7 @@ class Stage:
         return self._solve(keys, self.slopes, tries)
 
     def nearest(self, candidates: Iterable[Keys], most: int) -> list[Keys]:
-        """As they are, with no amount solved."""
+        """Returns the candidates that fit best as they are, with no amount solved."""
         return [p.keys for p in sorted(self._threads.map(self.point, list(candidates), 1))[:most]]
 
     def best_of(self, candidates: Iterable[Keys], most: int) -> _Point:
@@ -207,7 +207,7 @@ class Stage:
         better = self.refine(min(tried).keys, 3)
         return better if better.cost < best.cost - _margin(best.cost) else best
 
-    def doubt(self, keys: Keys) -> Keys:
+    def revert_unsupported_choices(self, keys: Keys) -> Keys:
         """Puts each choice back to the usual one, unless that fits clearly worse."""
         best = self.point(keys)
         for key in self.free:

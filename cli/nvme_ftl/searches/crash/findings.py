@@ -80,7 +80,7 @@ class Attempt:
 
     @property
     def flags(self) -> list[str]:
-        """That repeat it."""
+        """The flags that repeat this attempt."""
         return [f"--at={self.time_ns}ns", *([f"--lose={self.lose}"] if self.lose else [])]
 
     def as_json(self) -> dict[str, Any]:
@@ -126,7 +126,7 @@ class Attempt:
         return lines
 
     def story(self) -> str:
-        """Of a failure."""
+        """Describes a failed attempt."""
         kept = [f"The drive as the cut left it: {self.folder / 'drive.img'}"] if self.folder else []
         if self.shell_command:
             kept.append(f"To look at it, and leave it as it is:\n  {self.shell_command}")

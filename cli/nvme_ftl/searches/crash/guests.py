@@ -17,18 +17,18 @@ from ...support.errors import BadInput, RunFailed
 from .history import History, Promises, ZoneShape
 from .images import image_name
 
-_MOST_WRECKAGE_BYTES = 8 * 2**30  # on the host's disk at once
+_MOST_IMAGES_BYTES = 8 * 2**30  # on the host's disk at once
 _HOUR_S = 3600
 _CHECKS_PROCESSES = range(20_000, 30_000)  # beyond those of all but the longest work
 
 Descriptions = Sequence[Mapping[str, Any]]  # of each drive, from Drive.describe()
 
 
-class Wreck(NamedTuple):
+class PostCut(NamedTuple):
     """The drives after a cut."""
 
     time_ns: int
-    folder: Path  # of their images. It is the wreck's own.
+    folder: Path  # holds their images, and nothing of another cut
     printed: bytes  # the whole lines before the cut
 
 
@@ -85,7 +85,7 @@ class Work(NamedTuple):
         sent = self._run(folder, lists_owners=True).sent
         return sent.owners if sent else ""
 
-    def wrecks_that_fit(self, descriptions: Descriptions, history: History, folder: Path) -> int:
+    def cuts_that_fit(self, descriptions: Descriptions, history: History, folder: Path) -> int:
         """On the disk, at once."""
         total_bytes = 0
         for index, drive in enumerate(self.drives):
@@ -98,27 +98,27 @@ class Work(NamedTuple):
                 memory["contents_bytes"], sum(written) + base_bytes
             )
         return max(
-            int(min(shutil.disk_usage(folder).free // 2, _MOST_WRECKAGE_BYTES) // total_bytes), 1
+            int(min(shutil.disk_usage(folder).free // 2, _MOST_IMAGES_BYTES) // total_bytes), 1
         )
 
-    def wreck(self, times_ns: Sequence[int], folder: Path) -> list[Wreck]:
-        """Physical cuts, all from one run. See hw-nvme-ftl/rehearsal.c."""
+    def cut_at(self, times_ns: Sequence[int], folder: Path) -> list[PostCut]:
+        """Physical cuts, all from one run. See hw-nvme-ftl/forked-cuts.c."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         (folder / "times").write_text("\n".join(map(str, times_ns)))
-        self._run(folder, [{"x-rehearsal": folder}] * len(self.drives))
+        self._run(folder, [{"x-forked-cuts": folder}] * len(self.drives))
         console = (folder / "console.log").read_bytes()
-        wrecks = {}
+        post_cuts = {}
         for image in list(folder.glob("*.img")):
             time_ns, printed_bytes, drive = map(int, image.stem.split("-"))
-            wrecks[time_ns] = Wreck(
+            post_cuts[time_ns] = PostCut(
                 time_ns, folder / str(time_ns), whole_lines(console, printed_bytes)
             )
-            wrecks[time_ns].folder.mkdir(exist_ok=True)
-            image.rename(wrecks[time_ns].folder / image_name(drive))
-        if missed := set(times_ns) - set(wrecks):
+            post_cuts[time_ns].folder.mkdir(exist_ok=True)
+            image.rename(post_cuts[time_ns].folder / image_name(drive))
+        if missed := set(times_ns) - set(post_cuts):
             raise BadInput(f"--at: the work ends before {min(missed)}ns")
-        return [wrecks[time_ns] for time_ns in times_ns]
+        return [post_cuts[time_ns] for time_ns in times_ns]
 
 
 class Check(NamedTuple):
@@ -128,12 +128,12 @@ class Check(NamedTuple):
     seed: int  # the work's
     cuts_recovery: bool = False
 
-    def _run(self, wreck: Wreck, boot: int, cut: str | None = None) -> job.Outcome:
+    def _run(self, post_cut: PostCut, boot: int, cut: str | None = None) -> job.Outcome:
         """Each boot after the work's is later, and has other random numbers and process numbers."""
         draw = random.Random(f"{self.seed} {boot}")
-        later_s = (wreck.time_ns // 10**9 // _HOUR_S + 1 + boot) * _HOUR_S
+        later_s = (post_cut.time_ns // 10**9 // _HOUR_S + 1 + boot) * _HOUR_S
         files = {
-            "/job/printed": wreck.printed,
+            "/job/printed": post_cut.printed,
             "/job/wakes": f"{later_s} {draw.choice(_CHECKS_PROCESSES)}".encode(),
         }
         script = self.script._replace(
@@ -143,7 +143,7 @@ class Check(NamedTuple):
         drives = [
             Drive(
                 seed=seed,
-                image=str(wreck.folder / image_name(index)),
+                image=str(post_cut.folder / image_name(index)),
                 throw_away=not cut,
                 plugins=plugins,
             )
@@ -151,13 +151,13 @@ class Check(NamedTuple):
         ]
         options = self.options._replace(lists_owners=False, tells_image_keys=False)
         return job.run(
-            script, drives, options, wreck.folder, None, {"power-cut": cut}
+            script, drives, options, post_cut.folder, None, {"power-cut": cut}
         ).require_whole()
 
-    def _judge(self, wreck: Wreck, boot: int) -> tuple[str | None, int]:
-        """What went wrong, and its writes to the first drive."""
+    def _judge(self, post_cut: PostCut, boot: int) -> tuple[str | None, int]:
+        """Runs the check. Returns what went wrong, and the check's writes to the first drive."""
         try:
-            outcome = self._run(wreck, boot)
+            outcome = self._run(post_cut, boot)
         except RunFailed as failure:
             return str(failure), 0
         if outcome.status or outcome.cut_ns is not None:
@@ -165,12 +165,12 @@ class Check(NamedTuple):
             return f"the check {how}\n{booting.console_ending(outcome.console)}".rstrip(), 0
         return None, outcome.result()["host"]["write"]["requests"]
 
-    def fault_in(self, wreck: Wreck) -> str | None:
-        """None if it passes. Its files go into the wreck's folder."""
-        fault, writes = self._judge(wreck, 1)
+    def fault_in(self, post_cut: PostCut) -> str | None:
+        """None if it passes. Its files go into the folder of those images."""
+        fault, writes = self._judge(post_cut, 1)
         if not (self.cuts_recovery and writes):
             return fault
-        cut = f"write:{random.Random(f'{self.seed} {wreck.time_ns}').randint(1, writes)}"
-        self._run(wreck, 1, cut)
-        fault, _ = self._judge(wreck, 2)
+        cut = f"write:{random.Random(f'{self.seed} {post_cut.time_ns}').randint(1, writes)}"
+        self._run(post_cut, 1, cut)
+        fault, _ = self._judge(post_cut, 2)
         return fault and f"after a second cut, at {cut} of the check, {fault}"

@@ -24,7 +24,7 @@ class ZoneShape(NamedTuple):
 
 
 class Promises(NamedTuple):
-    """Of one drive."""
+    """What one drive promises about a power cut."""
 
     has_volatile_cache: bool
     sector_bytes: int
@@ -123,7 +123,7 @@ def _zone_changes(kind: str, whole: Change, shape: ZoneShape, opened: set[int]) 
 
 
 def _without_refused(events: list[list[str]]) -> list[list[str]]:
-    """And with each append as the write that it became. A refused write still has its data."""
+    """Also makes each append the write that it became. A refused write still has its data."""
     ends = {event[3]: event for event in events if event[2] in ("done", "failed", "refused")}
     for event in events:
         end = ends.get(event[3]) if len(event) > 5 else None
@@ -242,7 +242,7 @@ class History:
                         change.commit(command.read, time_ns)
 
     def printed_bytes(self, time_ns: int) -> int:
-        """Of the console, at the first event from that time on."""
+        """Returns the console's length at the first event from that time on."""
         index = min(bisect.bisect_left(self._times_ns, time_ns), len(self._times_ns) - 1)
         return self._printed[self._times_ns[index]]
 
@@ -250,7 +250,7 @@ class History:
         return self.changes[: bisect.bisect_left(self.changes, time_ns, key=lambda c: c.time_ns)]
 
     def at_risk(self, time_ns: int) -> list[Change]:
-        """Those that a cut at that time may lose, in whole or in part."""
+        """Returns the changes that a cut at that time may lose, in whole or in part."""
         return [change for change in self.sent_before(time_ns) if change.durable_ns >= time_ns]
 
     def interval_ends_ns(self) -> list[int]:

@@ -76,14 +76,14 @@ class Images:
             return replayer.ask("crash-state", arguments, file)
 
     def _aged(self, index: int, drive: Drive, scratch: Path) -> Drive:
-        """So that it is aged once, and not for each state."""
+        """Ages the drive into an image, once for all states."""
         if drive.precondition == "none":
             return drive
         self._ask(index, drive, _line("save"), base := scratch / f"base{index}.img")
         return Drive(seed=drive.seed, image=str(base), throw_away=True, plugins=drive.plugins)
 
     def make(self, state: State, folder: Path) -> Contents:
-        """Into that folder, each by its image_name()."""
+        """Writes each drive's image into that folder, under its image_name()."""
         steps: list[list[str]] = [[] for _ in self._bases]
         for change, start_bytes, end_bytes in kept(self._history, state):
             steps[change.drive].append(_step("write", change, start_bytes, end_bytes))
@@ -107,7 +107,7 @@ class Images:
         )
 
     def state_in(self, folder: Path, time_ns: int) -> State:
-        """Of a physical cut's images: all that was at risk then, and that they do not hold."""
+        """Finds a physical cut's losses: the changes at risk then that its images do not hold."""
         pieces: list[list[tuple[Change, Loss]]] = [[] for _ in self._bases]
         for change in self._history.at_risk(time_ns):
             if change.zone_step:

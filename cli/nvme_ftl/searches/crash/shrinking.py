@@ -12,7 +12,7 @@ MOST_TRIES = 100
 def shrink(
     losses: Sequence[Loss], fails: Callable[[Sequence[Loss]], bool]
 ) -> tuple[list[Loss], bool]:
-    """Those that are left, and whether none of them can go. If not, MOST_TRIES ran out."""
+    """Returns the lost writes, and whether that set is minimal. If not, MOST_TRIES ran out."""
     left, parts = list(losses), 2
     tried: set[tuple[Loss, ...]] = set()
     if left and fails([]):

@@ -60,7 +60,7 @@ def sparing_commits(history: History, state: State) -> State:
 
 
 def kept(history: History, state: State) -> Iterator[tuple[Change, int, int]]:
-    """What reaches the drives, in order: each a change, and a range of it."""
+    """Yields what reaches the drives, in order: a change, and the range of it that is kept."""
     by_number = {
         n: list(each) for n, each in itertools.groupby(state.losses, lambda loss: loss.number)
     }
@@ -75,7 +75,7 @@ def kept(history: History, state: State) -> Iterator[tuple[Change, int, int]]:
 
 
 def spell(history: History, losses: Sequence[Loss]) -> str:
-    """As --lose takes them: 5,7-9,12@4096+512."""
+    """Spells the losses as --lose takes them: 5,7-9,12@4096+512."""
     items: list[str] = []
     run_start = run_end = -1
     for loss in losses:

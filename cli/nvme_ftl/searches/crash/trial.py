@@ -15,7 +15,7 @@ from ...support.errors import BadInput, RunFailed
 from ...support.progress import note, showing
 from . import choice, shrinking, state, workers, zones
 from .findings import Attempt, Findings, lost_writes, tears_a_page
-from .guests import Check, Work, Wreck, whole_lines
+from .guests import Check, PostCut, Work, whole_lines
 from .images import Contents, Images
 from .state import Loss, State
 
@@ -37,7 +37,7 @@ class Plan(NamedTuple):
 
 
 class _Candidate(NamedTuple):
-    wreck: Wreck
+    post_cut: PostCut
     state: State | None  # None for a physical cut
     contents: Contents
 
@@ -45,19 +45,21 @@ class _Candidate(NamedTuple):
     def key(self) -> object:
         """The same contents are another matter once more has been promised."""
         return (
-            self.wreck.folder if None in self.contents else (self.contents, len(self.wreck.printed))
+            self.post_cut.folder
+            if None in self.contents
+            else (self.contents, len(self.post_cut.printed))
         )
 
 
-def _keep(attempt: Attempt, wreck: Wreck, folder: Path, taken: Sequence[Attempt] = ()) -> None:
-    names = (f"cut-{wreck.time_ns}ns" + f"-{n}" * (n > 1) for n in itertools.count(1))
+def _keep(attempt: Attempt, post_cut: PostCut, folder: Path, taken: Sequence[Attempt] = ()) -> None:
+    names = (f"cut-{post_cut.time_ns}ns" + f"-{n}" * (n > 1) for n in itertools.count(1))
     kept = next(
         folder / name for name in names if all(each.folder != folder / name for each in taken)
     )
     shutil.rmtree(kept, ignore_errors=True)
-    (wreck.folder / "printed.txt").write_bytes(wreck.printed)
-    attempt.folder = wreck.folder.rename(kept)
-    attempt.fault = str(attempt.fault).replace(str(wreck.folder), str(kept))
+    (post_cut.folder / "printed.txt").write_bytes(post_cut.printed)
+    attempt.folder = post_cut.folder.rename(kept)
+    attempt.fault = str(attempt.fault).replace(str(post_cut.folder), str(kept))
 
 
 class _Trial:
@@ -82,26 +84,26 @@ class _Trial:
         folder.mkdir()
         printed = whole_lines(self._console, self.history.printed_bytes(chosen.time_ns))
         return _Candidate(
-            Wreck(chosen.time_ns, folder, printed), chosen, self._images.make(chosen, folder)
+            PostCut(chosen.time_ns, folder, printed), chosen, self._images.make(chosen, folder)
         )
 
     def _faults_in(self, candidates: Sequence[_Candidate]) -> list[str | None]:
-        wrecks = [each.wreck for each in candidates]
-        faults = workers.faults_in(wrecks, self._plan.check, self._plan.scheduler)
+        post_cuts = [each.post_cut for each in candidates]
+        faults = workers.faults_in(post_cuts, self._plan.check, self._plan.scheduler)
         self._faults |= {each.key: fault for each, fault in zip(candidates, faults, strict=True)}
         return faults
 
     def require_sound_check(self) -> None:
         uncut = self._make(State(self.history.end_ns, ()))
-        if fault := self._plan.check._replace(cuts_recovery=False).fault_in(uncut.wreck):
+        if fault := self._plan.check._replace(cuts_recovery=False).fault_in(uncut.post_cut):
             kept = self._plan.folder / "uncut"
             shutil.rmtree(kept, ignore_errors=True)
             raise RunFailed(
                 "the check fails with no cut, on all that the work wrote, so this is no crash bug: "
-                + fault.replace(str(uncut.wreck.folder), str(uncut.wreck.folder.rename(kept)))
+                + fault.replace(str(uncut.post_cut.folder), str(uncut.post_cut.folder.rename(kept)))
             )
         self._faults[uncut.key] = None
-        shutil.rmtree(uncut.wreck.folder)
+        shutil.rmtree(uncut.post_cut.folder)
 
     def _shrunk(self, failed: _Candidate, fault: str) -> tuple[_Candidate, str, bool]:
         """A physical cut stays as it is, unless the allowed state that it amounts to fails too."""
@@ -110,11 +112,11 @@ class _Trial:
         def fails(losses: Sequence[Loss]) -> bool:
             nonlocal smallest, smallest_fault
             tried = self._make(
-                zones.narrowed(self.history, state.state_of(failed.wreck.time_ns, losses))
+                zones.narrowed(self.history, state.state_of(failed.post_cut.time_ns, losses))
             )
             has_passed = tried.key in self._faults and not self._faults[tried.key]
             its_fault = None if has_passed else self._faults_in([tried])[0]
-            shutil.rmtree((smallest if its_fault else tried).wreck.folder)
+            shutil.rmtree((smallest if its_fault else tried).post_cut.folder)
             if its_fault:
                 smallest, smallest_fault = tried, its_fault
             progress.update(next(tries))
@@ -122,7 +124,9 @@ class _Trial:
 
         tries = itertools.count(1)
         with showing("shrinking the failure", unit="states") as progress:
-            start = failed.state or self._images.state_in(failed.wreck.folder, failed.wreck.time_ns)
+            start = failed.state or self._images.state_in(
+                failed.post_cut.folder, failed.post_cut.time_ns
+            )
             is_smallest = (
                 bool(failed.state or fails(start.losses))
                 and shrinking.shrink(start.losses, fails)[1]
@@ -138,7 +142,7 @@ class _Trial:
             except KeyboardInterrupt:
                 attempt.fault = str(attempt.fault).partition("\n")[0]  # its files are gone
                 raise
-        _keep(attempt, failed.wreck, self._plan.folder, self._findings.attempts)
+        _keep(attempt, failed.post_cut, self._plan.folder, self._findings.attempts)
         if failed.state:
             losses = failed.state.losses
             attempt.lose = state.spell(self.history, losses)
@@ -150,8 +154,10 @@ class _Trial:
 
     def _record(self, tried: _Candidate, fault: str | None, is_distinct: bool) -> Attempt:
         lose = state.spell(self.history, tried.state.losses) if tried.state else None
-        self._findings.attempts.append(Attempt(tried.wreck.time_ns, lose, fault, is_distinct))
-        self._findings.intervals_tried.add(bisect.bisect_left(self._ends_ns, tried.wreck.time_ns))
+        self._findings.attempts.append(Attempt(tried.post_cut.time_ns, lose, fault, is_distinct))
+        self._findings.intervals_tried.add(
+            bisect.bisect_left(self._ends_ns, tried.post_cut.time_ns)
+        )
         return self._findings.attempts[-1]
 
     def check_round(self, candidates: Sequence[_Candidate], may_shrink: bool = True) -> bool:
@@ -168,7 +174,7 @@ class _Trial:
             if attempt.fault and attempt.is_distinct:
                 self._note_failure(attempt, each, is_first and may_shrink)
             else:
-                shutil.rmtree(each.wreck.folder)
+                shutil.rmtree(each.post_cut.folder)
             if attempt.fault and not self._plan.keeps_going:
                 return False
         return True
@@ -201,7 +207,7 @@ class _Trial:
                             each.key in self._faults
                             or chosen.setdefault(each.key, each) is not each
                         ):
-                            shutil.rmtree(each.wreck.folder)
+                            shutil.rmtree(each.post_cut.folder)
                             repeats += 1
                         else:
                             repeats = 0
@@ -211,13 +217,15 @@ class _Trial:
 
     def _physical_rounds(self, count: int) -> Iterator[list[_Candidate]]:
         times_ns = choice.physical_cuts_ns(self.history, count, self._plan.check.seed)
-        batch = self._plan.work.wrecks_that_fit(self._descriptions, self.history, self._scratch)
+        batch = self._plan.work.cuts_that_fit(self._descriptions, self.history, self._scratch)
         for start in range(0, len(times_ns), batch):
-            wrecks = self._plan.work.wreck(times_ns[start : start + batch], self._scratch / "cuts")
-            for first in range(0, len(wrecks), self._width):
+            post_cuts = self._plan.work.cut_at(
+                times_ns[start : start + batch], self._scratch / "cuts"
+            )
+            for first in range(0, len(post_cuts), self._width):
                 yield [
                     _Candidate(each, None, self._images.contents(each.folder))
-                    for each in wrecks[first : first + self._width]
+                    for each in post_cuts[first : first + self._width]
                 ]
 
     def rounds(self) -> Iterator[list[_Candidate]]:
@@ -236,7 +244,7 @@ class _Trial:
 @contextlib.contextmanager
 def _scratch(folder: Path, findings: Findings) -> Iterator[Path]:
     """Also makes an interruption a finding."""
-    scratch = folder / ".wreckage"
+    scratch = folder / ".post-cut"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     try:
@@ -270,9 +278,9 @@ def repeat(plan: Plan, time_ns: int, lose: str | None) -> Findings:
             trial = _Trial(plan, findings, scratch)
             trial.check_round(trial.given_round(time_ns, lose), may_shrink=False)
             return findings
-        wrecks = plan.work.wreck([time_ns], scratch / "cuts")
-        (fault,) = workers.faults_in(wrecks, plan.check, plan.scheduler)
+        post_cuts = plan.work.cut_at([time_ns], scratch / "cuts")
+        (fault,) = workers.faults_in(post_cuts, plan.check, plan.scheduler)
         findings.attempts.append(Attempt(time_ns, None, fault))
         if fault:
-            _keep(findings.attempts[0], wrecks[0], plan.folder)
+            _keep(findings.attempts[0], post_cuts[0], plan.folder)
     return findings

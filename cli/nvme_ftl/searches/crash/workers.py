@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Checks several wrecks at once: in threads here, or on a Dask cluster."""
+"""Checks the drives of several cuts at once: in threads here, or on a Dask cluster."""
 
 import json
 from collections.abc import Sequence
@@ -11,19 +11,19 @@ from ...support import client
 from ...support.errors import RunFailed
 from .. import worker
 from ..sweep import cluster, pool
-from .guests import Check, Wreck
+from .guests import Check, PostCut
 
 
-def _on_cluster(check: Check, wrecks: Sequence[Wreck], address: str) -> list[str | None]:
-    orders = [wreck.folder.with_suffix(".order") for wreck in wrecks]
+def _on_cluster(check: Check, post_cuts: Sequence[PostCut], address: str) -> list[str | None]:
+    orders = [post_cut.folder.with_suffix(".order") for post_cut in post_cuts]
     tasks = [
         pool.Task(
-            worker.command(order, Check.fault_in, check, wreck),
+            worker.command(order, Check.fault_in, check, post_cut),
             0,
             Path(f"{order}.output"),
             Path(f"{order}.log"),
         )
-        for order, wreck in zip(orders, wrecks, strict=True)
+        for order, post_cut in zip(orders, post_cuts, strict=True)
     ]
     for index, status in cluster.run(tasks, address):
         if status:
@@ -38,9 +38,11 @@ def _on_cluster(check: Check, wrecks: Sequence[Wreck], address: str) -> list[str
     return answers
 
 
-def faults_in(wrecks: Sequence[Wreck], check: Check, scheduler: str | None) -> list[str | None]:
+def faults_in(
+    post_cuts: Sequence[PostCut], check: Check, scheduler: str | None
+) -> list[str | None]:
     """In order, once all have ended, so that no guest is left running."""
     if scheduler is not None:
-        return _on_cluster(check, wrecks, scheduler)
-    with ThreadPool(max(len(wrecks), 1), client.inheriting()) as threads:
-        return threads.map(check.fault_in, wrecks, 1)
+        return _on_cluster(check, post_cuts, scheduler)
+    with ThreadPool(max(len(post_cuts), 1), client.inheriting()) as threads:
+        return threads.map(check.fault_in, post_cuts, 1)

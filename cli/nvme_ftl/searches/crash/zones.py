@@ -14,7 +14,7 @@ _Zone = tuple[int, int]  # the drive, and the zone's number
 
 
 def _by_zone(history: History, time_ns: int) -> list[list[Change]]:
-    """What is at risk in each."""
+    """Returns the changes at risk, in one list for each zone."""
     zones: dict[_Zone, list[Change]] = defaultdict(list)
     for change in history.at_risk(time_ns):
         if change.zone is not None:

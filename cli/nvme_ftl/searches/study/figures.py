@@ -94,7 +94,7 @@ def rows(
 
 
 class Count(NamedTuple):
-    """Of the figures for which the paper has a number."""
+    """A tally of the figures for which the paper has a number."""
 
     numeric: int
     close: int

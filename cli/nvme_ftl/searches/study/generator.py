@@ -45,6 +45,6 @@ def workload(shape: Shape, seed: int) -> str:
 
 
 def write(shape: Shape, seed: int, path: Path) -> None:
-    """As an `ascii` trace."""
+    """Writes the generated requests as an `ascii` trace."""
     with path.open("wb") as file:
         replayer.write("generate", [f"--workload={workload(shape, seed)}"], file)

@@ -76,7 +76,7 @@ def _evaluate(
     return rows, grids
 
 
-def _rehearse(study: file.Study, planned: Mapping[str, Grid]) -> bool:
+def _try_formulas(study: file.Study, planned: Mapping[str, Grid]) -> bool:
     """Finds a faulty formula before the runs, and not after them. Says whether there are plots."""
     blank = json.loads(replayer.call("blank", ["--trace=-"]))
 
@@ -161,7 +161,7 @@ def _reproduce(
     with tempfile.TemporaryDirectory(dir=cache.folder()) as scratch:
         loads = traces.Traces(study.traces, real, Path(scratch))
         planned = experiments.plan(study, wanted, loads, others)
-        if _rehearse(study, planned):
+        if _try_formulas(study, planned):
             charts.prepare()
         results, by_experiment = _execute(planned, claim.folder / "runs", workers.jobs)
     rows, grids = _evaluate(study, results, by_experiment)

@@ -92,7 +92,7 @@ class Traces:
         return self._generated[name, shape]
 
     def sources(self) -> dict[str, str]:
-        """Of each trace that was used: its file's name, or "generated"."""
+        """Returns, for each trace that was used, its file's name or "generated"."""
         return {
             name: self._real[name].name if name in self._real else "generated"
             for name in self._used

@@ -38,7 +38,7 @@ OTHER_KEYS = ", ".join(
 
 @functools.cache
 def every_value(key: str) -> list[str]:
-    """What "all" stands for."""
+    """Returns the values that KEY=all stands for."""
     if key == "filesystem":
         return list(FILE_SYSTEMS)
     for known in json.loads(replayer.call("catalog"))["options"]:

@@ -35,12 +35,12 @@ def _submit(client: Any, task: Task) -> Any:
     paths = [str(task.output.absolute()), str(task.log.absolute()), os.getcwd()]
     shell = ["setpriv", "--pdeathsig", "KILL", "sh", "-c", _SCRIPT, "sh", *paths]
     command = ["env", f"NVME_FTL_CACHE={cache.root()}", *shell, *task.command]
-    # As a tuple, since Dask would take a list apart to look for its own keys.
+    # The command is a tuple, since Dask would take a list apart to look for its own keys.
     return client.submit(subprocess.check_output, tuple(command), text=True, pure=False)
 
 
 def run(tasks: Sequence[Task], address: str) -> Generator[tuple[int, int], None, None]:
-    """As pool.run(). A task whose worker dies is run again on another."""
+    """Has the contract of pool.run(). A task whose worker dies is run again on another."""
     if not tasks:
         return
     distributed = packages.import_module("distributed", PACKAGES)

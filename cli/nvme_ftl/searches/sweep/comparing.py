@@ -77,7 +77,7 @@ class Sweep(NamedTuple):
 
 
 def _is_pipe(path: str) -> bool:
-    """Or anything else that only this process can read, such as /dev/stdin."""
+    """Also true of anything else that only this process can read, such as /dev/stdin."""
     if path == "-":
         return not os.isatty(0)
     own = path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/"))

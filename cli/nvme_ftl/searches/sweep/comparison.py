@@ -57,7 +57,7 @@ class Comparison:
         self._ranks = pareto.rank_results(ranked, goals) if goals else None
 
     def remarks(self) -> list[str]:
-        """What the runs had to say: each thing once, however many runs it is true of."""
+        """Returns the runs' notes, each once, however many runs it is true of."""
         labels: dict[str, list[str]] = {}
         for outcome in self.outcomes:
             said = [f"failed: {outcome.failure}"] if outcome.failure else outcome.notes

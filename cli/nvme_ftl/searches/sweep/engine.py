@@ -69,7 +69,7 @@ def _model() -> list[str]:
 
 
 def _require_model(planned: list[str]) -> None:
-    """Or the rows would come from two models, and be stored under the first one's name."""
+    """Stops a sweep whose model was rebuilt, as its rows would come from two models."""
     with contextlib.suppress(BadInput):  # a file that is being linked is missing
         if _model() == planned:
             return
@@ -77,7 +77,7 @@ def _require_model(planned: list[str]) -> None:
 
 
 def _choices(drive: Drive) -> set[str]:
-    """Its keys and plug-ins, named as describe() names those that are unused."""
+    """Returns the drive's keys and plug-ins, named as describe() names the unused ones."""
     return set(map(key_of, [*drive.settings, *map(os.path.basename, drive.plugins)]))
 
 

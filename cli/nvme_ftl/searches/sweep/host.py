@@ -36,7 +36,7 @@ def cores() -> int:
 
 
 def memory_bytes() -> int:
-    """Of what is free now, within the limit that the library holds each drive to."""
+    """Returns the memory for a sweep: a share of what is free, within the library's limit."""
     limits = [Drive().describe()["memory"]["available_bytes"]]
     for line in Path("/proc/meminfo").read_text().splitlines():
         if line.startswith("MemAvailable:"):

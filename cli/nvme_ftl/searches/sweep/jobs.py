@@ -60,7 +60,7 @@ class ReplayJob(NamedTuple):
         return description
 
     def _job_file(self, drive: Drive) -> dict[str, list[str]]:
-        """Its `lines`, the `variables` that it uses and the `logs` that it reads."""
+        """Returns the job file's `lines`, the `variables` that it uses and the `logs` it reads."""
         told = self.describe(drive)["load"] if self.load.fio else {}
         return {
             name: [os.fsdecode(bytes.fromhex(text)) for text in told.get(name, ())]

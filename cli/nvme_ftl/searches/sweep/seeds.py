@@ -29,7 +29,7 @@ def _is_number(value: object) -> bool:
 
 
 def _mean(values: Sequence[Any]) -> Any:
-    """Of trees alike. What is no number, or that some lack, is as the first has it."""
+    """Averages results. A field that is no number, or that some lack, comes from the first."""
     first = values[0]
     if isinstance(first, dict):
         return (
@@ -43,7 +43,7 @@ def _mean(values: Sequence[Any]) -> Any:
 
 
 def merge(outcomes: Sequence[Outcome]) -> Outcome:
-    """It fails if any of them did. Its folder is the first one's."""
+    """Merges the seeds' outcomes. The row fails if any did, and has the first one's folder."""
     if failed := [outcome for outcome in outcomes if outcome.result is None]:
         return failed[0]
     results = [outcome.result or {} for outcome in outcomes]

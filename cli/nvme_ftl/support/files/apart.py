@@ -23,7 +23,7 @@ class Named(NamedTuple):
 
 
 def _are_one(first: Path, second: Path) -> bool:
-    """They need not exist yet. A device or a pipe holds nothing that could be lost."""
+    """The paths need not exist yet. A device or a pipe holds nothing that could be lost."""
     if not (first.exists() and second.exists()):
         return first.resolve() == second.resolve()
     return first.is_file() and first.samefile(second)

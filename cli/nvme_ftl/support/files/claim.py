@@ -106,7 +106,7 @@ class Claim:
         return ours, probably, theirs
 
     def users_files(self) -> list[str]:
-        """Those that stand in the way."""
+        """Returns the user's files that stand in the way of this claim."""
         return self._sort(self._writes)[2]
 
     def covers(self, path: Path) -> bool:

@@ -52,7 +52,7 @@ def _has_every_form(plot: Path) -> bool:
 
 
 def names_in(folder: Path) -> list[str]:
-    """As shell patterns."""
+    """Returns shell patterns for the files that a command may have left there."""
     names = []
     for pattern, mark, companions in _MARKED:
         for path in (each for each in folder.glob(pattern) if _starts_with(each, mark)):
