@@ -253,7 +253,8 @@ def test_the_devices_have_every_released_property(interface):
     for name, then in interface["devices"].items():
         today = keep.properties(nvme_ftl("qemu", "--", "-device", f"{name},help").stdout)
         assert then
-        assert then.items() <= today.items()
+        # As in QEMU, a property that starts with x- is no promise.
+        assert {each for each in then.items() if not each[0].startswith("x-")} <= today.items()
 
 
 @since("0c433cd")

@@ -13,6 +13,7 @@ from guest.support import CHECKOUT, LAUNCHER, SMALL, nvme_ftl, wait_until, write
 from nvme_ftl.building import core, qemu_build
 from nvme_ftl.drive import replayer
 from nvme_ftl.support import packages
+from nvme_ftl.support.errors import RunFailed
 
 # Builds a product in two halves. With "die" it is killed between them.
 BUILDER = f"""
@@ -84,6 +85,13 @@ def test_a_changed_patch_touches_only_its_own_files(tmp_path):
     qemu_build.apply_patches([patch("a", 1), patch("b", 2)], tmp_path)
     assert [file.read_text() for file in files] == ["1\n", "2\n", "0\n"]
     assert [file.stat().st_mtime == 0 for file in files] == [True, False, False]
+
+
+def test_a_patch_that_needs_fuzz_is_refused(tmp_path):
+    write(tmp_path / "source", "a", "moved\n1\n2\n3\n4\n")
+    hunk = "@@ -1,5 +1,5 @@\n 0\n 1\n-2\n+two\n 3\n 4\n"
+    with pytest.raises(RunFailed, match="FAILED"):
+        qemu_build.apply_patches([write(tmp_path, "patch", f"--- a/a\n+++ b/a\n{hunk}")], tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -82,8 +82,23 @@ def test_runs_on_several_cpus_are_identical_with_and_without_load(tmp_path, cpus
 
 
 @pytest.mark.builds
-def test_a_cache_that_was_built_apart_gives_the_same_bytes(tmp_path):
-    apart = {**os.environ, "NVME_FTL_CACHE": str(tmp_path / "cache")}
+def test_a_cache_built_apart_without_the_patches_for_speed_gives_the_same_bytes(tmp_path):
+    apart = {
+        **os.environ,
+        "NVME_FTL_CACHE": str(tmp_path / "cache"),
+        "NVME_FTL_NO_SPEED_PATCHES": "1",
+    }
     assert nvme_ftl("qemu", env=apart).returncode == 0
     for cpus in (2, 4, 8):
         assert on_xfs(tmp_path / "apart", cpus, env=apart) == on_xfs(tmp_path / "usual", cpus)
+    for env, status in ((os.environ, 0), (apart, 1)):
+        machine = ("-M", "none", "-accel", "tcg,x-fixed-linux-text=on", "-monitor", "stdio")
+        assert nvme_ftl("qemu", "--", *machine, env=env, input="quit\n").returncode == status
+    for start, text, report in (
+        (run_fio, TWO_JOBS, "fio.json"),
+        (run_script, ON_EXT4, "guest/fio.json"),
+    ):
+        plain = start(tmp_path / "plain", text, *DRIVE, SHARE, env=apart)
+        usual = start(tmp_path / "fast", text, *DRIVE, SHARE)
+        for name in (report, "result.json", "details.json", "cpus.json", "console.log"):
+            assert (plain.folder / name).read_bytes() == (usual.folder / name).read_bytes(), name

@@ -25,6 +25,7 @@ from . import core, debian, products
 from .products import call
 
 _PATCHES = core.CHECKOUT / "qemu-patches"
+_DEVICE_LIST = _PATCHES / "minimal.mak"
 _DEVICE = core.CHECKOUT / "hw-nvme-ftl"
 _HEADER = core.CHECKOUT / "ftl-core/include/nvme-ftl.h"
 _PROGRAM = "qemu-system-x86_64"
@@ -183,6 +184,12 @@ def _copy_if_changed(origin: Path, folder: Path) -> None:
         Path(shutil.copyfile(origin, folder / ".draft")).replace(copy)
 
 
+def patches(for_speed: bool = True) -> list[Path]:
+    """In the order of applying. Those for speed change nothing that a guest can see."""
+    has_speed = for_speed and not os.environ.get("NVME_FTL_NO_SPEED_PATCHES")
+    return sorted(_PATCHES.glob("*.patch")) + sorted(_PATCHES.glob("speed/*.patch")) * has_speed
+
+
 def apply_patches(patches: list[Path], tree: Path) -> None:
     """Makes tree/source the original with just these patches, whatever it had before."""
     source, originals = tree / "source", tree / "originals"
@@ -194,7 +201,7 @@ def apply_patches(patches: list[Path], tree: Path) -> None:
     with tempfile.TemporaryDirectory(dir=tree) as patched:
         shutil.copytree(originals, patched, dirs_exist_ok=True)
         for patch in patches:
-            flags = ("--strip=1", "--batch", "--forward", "--no-backup-if-mismatch")
+            flags = ("--strip=1", "--batch", "--forward", "--fuzz=0", "--no-backup-if-mismatch")
             call("patch", *flags, "--input", patch, cwd=Path(patched))
         for file in filter(Path.is_file, Path(patched).rglob("*")):
             _copy_if_changed(file, source / file.parent.relative_to(patched))
@@ -214,8 +221,8 @@ def _precompile_header(build: Path, env: dict[str, str]) -> None:
 
 def update_sources(tree: Path) -> None:
     """Checkouts share a tree, which has the patches, device and header of the last to build."""
-    apply_patches(sorted(_PATCHES.glob("*.patch")), tree)
-    _copy_if_changed(_PATCHES / "minimal.mak", tree / "source/configs/devices/x86_64-softmmu")
+    apply_patches(patches(), tree)
+    _copy_if_changed(_DEVICE_LIST, tree / "source/configs/devices/x86_64-softmmu")
     _copy_if_changed(_HEADER, tree / "library")
     for origin in filter(Path.is_file, _DEVICE.iterdir()):
         _copy_if_changed(origin, tree / "source/hw/nvme-ftl")
@@ -282,7 +289,7 @@ def _tree_key(flavour: _Flavour) -> str:
 
 
 def _program_key(flavour: _Flavour) -> str:
-    return digests.key(_tree_key(flavour), _PATCHES, _DEVICE, _HEADER)
+    return digests.key(_tree_key(flavour), *patches(), _DEVICE_LIST, _DEVICE, _HEADER)
 
 
 def existing() -> Path | None:
@@ -319,5 +326,5 @@ def ensure(full: bool = False) -> Qemu:
 
 
 def identity() -> str:
-    """QEMU's release, and a digest of our patches and our device."""
-    return f"{ensure().version()}+{digests.key(_PATCHES, _DEVICE)[:8]}"
+    """QEMU's release, and a digest of the device and of the patches that a guest can notice."""
+    return f"{ensure().version()}+{digests.key(*patches(for_speed=False), _DEVICE)[:8]}"

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ..building import qemu_build
 from ..building.layer import Layer
 from ..drive.drive import Drive
 from ..support.errors import BadInput
@@ -72,7 +73,8 @@ def memory_mib(options: GuestOptions, initramfs_bytes: int) -> int:
 
 
 def _processor(options: GuestOptions, is_interactive: bool) -> list[tuple[str, str]]:
-    tcg = "tcg" if options.debugger_port is not None else "tcg,x-fixed-linux-text=on"
+    can_chain = any("fixed-linux-text" in patch.name for patch in qemu_build.patches())
+    tcg = "tcg,x-fixed-linux-text=on" if can_chain and options.debugger_port is None else "tcg"
     if not options.real_clock:
         return [
             ("-accel", tcg),
