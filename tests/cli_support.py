@@ -7,6 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import forked
+
 CHECKOUT = Path(__file__).resolve().parents[1]
 LAUNCHER = CHECKOUT / "nvme-ftl"
 
@@ -33,8 +35,13 @@ def sets(*settings):
 
 def nvme_ftl(*arguments, stdin=b"", **options):
     options.setdefault("timeout", 600)
-    command = [LAUNCHER, *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, capture_output=True, check=False, **options)
+    words = [*map(str, arguments)]
+    if options.keys() <= {"timeout", "cwd"}:
+        done = forked.run(words, stdin, **options)
+    else:
+        done = subprocess.run(
+            [LAUNCHER, *words], input=stdin, capture_output=True, check=False, **options
+        )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
     return done

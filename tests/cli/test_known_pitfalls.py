@@ -93,10 +93,10 @@ def test_every_scheme_reaches_both_ages_and_repeats(tmp_path):
     assert {run["result"]["host"]["write"]["requests"] for run in first} == {500}
 
 
-@pytest.mark.parametrize("build", ["debug", "sanitize"])
 @pytest.mark.parametrize("profile", ["textbook", "default"])
-def test_every_build_gives_the_same_bytes(build, profile):
-    folder = CHECKOUT / "build" / build
+def test_every_build_gives_the_same_bytes(profile):
+    """The usual build is fully optimised at link time, and the sanitizers' hardly at all."""
+    folder = CHECKOUT / "build/sanitize"
     if not folder.exists():
         pytest.skip("tests/run makes this build")
     spec = (

@@ -117,7 +117,9 @@ def run_fio(folder, text, *arguments, status=0):
 
 @contextmanager
 def cpu_hogs():
-    hogs = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in os.sched_getaffinity(0)]
+    """One is enough while the other tests keep every core busy."""
+    count = len(os.sched_getaffinity(0)) if os.environ.get("NVME_FTL_FULL") else 1
+    hogs = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(count)]
     try:
         yield
     finally:

@@ -24,7 +24,7 @@ def test_packages_are_configured_and_give_sqlite_on_xfs(tmp_path):
         sqlite3 /mnt/db 'CREATE TABLE t AS SELECT 6 * 7; SELECT * FROM t' > answer
         grep nvme0n1 /proc/mounts > mounted
     """
-    done = run_script(tmp_path, script, "--package=sqlite3,xfsprogs,nano,tcpdump", "--module=xfs")
+    done = run_script(tmp_path, script, "--package=sqlite3,nano,tcpdump", "--module=xfs")
     assert done.text("configured") == "tcpdump\n/usr/bin/nano\n"
     assert "could not configure" not in done.process.stderr
     assert done.text("answer") == "42\n"

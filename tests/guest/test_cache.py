@@ -54,7 +54,7 @@ def test_a_cache_from_another_machine_gets_its_libraries_installed(tmp_path, mon
         script = f"#!/bin/sh\ngrep -q {package} {installed} || exit 127\necho loaded\n"
         write(tmp_path, name, script).chmod(0o755)
     monkeypatch.setattr(core, "build", lambda: core.Build(tmp_path))
-    monkeypatch.setattr(qemu_build.building, "product", lambda *_: tmp_path)
+    monkeypatch.setattr(qemu_build.products, "product", lambda *_: tmp_path)
     monkeypatch.setattr(
         packages, "missing", lambda names: set(names) - set(installed.read_text().split())
     )

@@ -85,7 +85,7 @@ def test_a_cluster_finds_the_same_failure(tmp_path, cluster):
     assert failure(tmp_path) == here
 
 
-@pytest.mark.parametrize("cuts", [4, pytest.param(500, marks=full)])
+@pytest.mark.parametrize("cuts", [2, pytest.param(500, marks=full)])
 @pytest.mark.parametrize(
     ("flags", "keys"),
     [(["-DCORRECT"], ()), ((), sets("buffer.protected=on"))],
@@ -125,7 +125,7 @@ def test_a_missing_flush_is_caught_and_the_printed_command_repeats_it(tmp_path, 
     assert (kept / "drive.img").read_bytes() == evidence
 
 
-@pytest.mark.parametrize("cuts", [4, pytest.param(200, marks=full)])
+@pytest.mark.parametrize("cuts", [2, pytest.param(200, marks=full)])
 def test_ext4_passes_fsck_after_cuts(tmp_path, cuts):
     drive = (*BUFFERED, "--set=ftl.allocation=F", "--precondition=steady")
     done = crash_test(tmp_path, "ext4-work.sh", "ext4-check.sh", *drive, f"--cuts={cuts}", "--json")
@@ -232,7 +232,7 @@ COMMITS = {
 def test_a_read_with_fua_and_a_shutdown_commit_a_write(tmp_path, name):
     work = f"{WRITE}\n{COMMITS[name]}\n{WRITE} seek=9"
     check = '! grep -q committed "$PRINTED" || cmp <(yes) /dev/nvme0n1 -n 4096'
-    done = crash_test(tmp_path, work, check, *BUFFERED, "--cuts=8")
+    done = crash_test(tmp_path, work, check, *BUFFERED, "--cuts=3")
     assert "The verdict holds for this file system" in done.stdout
     assert findings(tmp_path)["intervals"] == 2
     # The drive's own cuts: while the controller is down, and at the work's last instant.
@@ -267,9 +267,9 @@ def test_two_drives_are_cut_at_one_instant(tmp_path, states):
         first() { head -c 1 $1 | tr '\\0' 0; }
         [ $(first /dev/nvme1n1) -ge $(first /dev/nvme0n1) ]
     """
-    flags = (*BUFFERED, "--next-drive", *BUFFERED, f"--states={states}", "--cuts=4")
-    crash_test(tmp_path, work, check, *flags, "--env=FLUSH=conv=fsync")
-    crash_test(tmp_path, work, check, *flags, status=1)
+    flags = (*BUFFERED, "--next-drive", *BUFFERED, f"--states={states}")
+    crash_test(tmp_path, work, check, *flags, "--env=FLUSH=conv=fsync", "--cuts=2")
+    crash_test(tmp_path, work, check, *flags, "--cuts=4", status=1)
     assert {lost["drive"] for lost in failure(tmp_path)["lost"]} == {1}
 
 

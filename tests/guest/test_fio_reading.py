@@ -53,7 +53,7 @@ def test_any_section_that_starts_with_global_is_global_and_no_other(plan_of):
 def test_variables_come_from_env_before_our_environment(monkeypatch):
     monkeypatch.setenv("JOB_DEPTH", "32")
     monkeypatch.setenv("JOB_READS", "1")
-    text = planned(CASES / "environment.fio", variables=[("JOB_READS", "70")]).job.input
+    text = planned(CASES / "environment.fio", env=["JOB_READS=70"]).job.input
     assert b"iodepth=32\nrwmixread=70\n" in text
 
 
@@ -156,7 +156,7 @@ def test_no_file_of_a_job_is_left_in_memory(plan_of, named, placed, mount_point)
     ],
 )
 def test_a_job_whose_figures_could_mislead_gets_a_caution(plan_of, options, warning):
-    warnings = plan_of(f"[a]\n{options}\n").cautions
+    warnings = plan_of(f"[a]\n{options}\n", explicit=["cpus"]).cautions
     assert [warning in each for each in warnings] == ([True] if warning else [])
 
 
@@ -171,7 +171,8 @@ def test_the_share_done_follows_groups_by_time_and_by_size(plan_of):
 
 def test_a_polling_thread_gets_a_cpu_unless_the_user_chose(tmp_path):
     job = str(write(tmp_path, "job", "[a]\nioengine=io_uring\nsqthread_poll=1\n"))
-    assert [reading.read(job, GuestOptions(), may).guest.cpus for may in (True, False)] == [2, 1]
+    for explicit, cpus in (([], 2), (["cpus"], 1)):
+        assert reading.read(job, GuestOptions(explicit=explicit)).guest.cpus == cpus
 
 
 def test_the_advice_for_files_covers_all_clones_once(plan_of):

@@ -101,6 +101,13 @@ def follow_the_tutorial_on_plug_ins(prefix):
     )
 
 
+def test_the_installed_copy_compiles_a_plug_in(prefix):
+    plugin = shutil.copy(CHECKOUT / "examples/plugins/windowed.c", prefix.parent)
+    flags = ("--plugin", plugin, "--set=gc.policy=windowed", "--workload=rw=write,number_ios=1")
+    assert "GC windowed" in as_user(prefix, "replay", *SMALL, *flags)
+
+
+@pytest.mark.full
 def test_the_tutorial_on_plug_ins_works_as_written(prefix):
     follow_the_tutorial_on_plug_ins(prefix)
 

@@ -7,7 +7,7 @@ import pytest
 from guest.support import SMALL, TEXTBOOK, nvme_ftl, run, run_on_each, run_script, sets
 
 HYBRIDS = ("bast", "fast", "kast", "superblock", "vbp-fast")
-SPLITS = ("WC", "CW", "HWC", "HCW")
+SPLITS = ("none", "WC", "CW", "HWC", "HCW")
 TINY = (*TEXTBOOK, *sets("nand.blocks=48", "nand.pages=16"))  # 9 MiB
 
 
@@ -32,11 +32,11 @@ PAGE_LEVEL = {
     "lsftl": cached_map("lsftl", "nand.partial_programs=4"),
     "oracle": (*TINY, *sets("ftl.scheme=oracle")),
 }
-# Each scheme alone and under one split; with --full, under all.
+# Each scheme under one split, as the core's conformance suite has them all. So does --full.
 HYBRID = {
     f"{scheme}-{split}": hybrid(scheme, split)
     for index, scheme in enumerate(HYBRIDS)
-    for split in ("none", *(SPLITS if os.environ.get("NVME_FTL_FULL") else [SPLITS[index % 4]]))
+    for split in (SPLITS if os.environ.get("NVME_FTL_FULL") else [SPLITS[index]])
 }
 
 VERIFY = """

@@ -2,6 +2,7 @@
 """clang-tidy on the C that Meson does not build. The device needs QEMU's generated headers."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -14,6 +15,8 @@ from nvme_ftl.support import cache
 
 
 def tidy(sources, flags, cwd=None):
+    nodes = os.environ.get("NVME_FTL_ANALYZER_NODES", "15000")  # see tests/run
+    flags += ["-Xclang", "-analyzer-config", "-Xclang", f"max-nodes={nodes}"]
     command = ["clang-tidy", "--quiet", *sources, "--", *flags]
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -24,6 +24,7 @@ def test_sequential_writes_drop_when_the_slc_cache_fills_and_recover_after_a_res
         assert max(rates[13:]) <= 1.02 * die_bound_mb_s(1200)
 
 
+@pytest.mark.full  # tests/core/nand/modern_cells.c has the mechanism
 def test_suspension_cuts_the_read_tail_under_writes(tmp_path):
     out = behaviour.measure("suspension", tmp_path)
     plain_ns, suspending_ns = (behaviour.read_latencies_ns(out, index) for index in (0, 1))
@@ -32,6 +33,7 @@ def test_suspension_cuts_the_read_tail_under_writes(tmp_path):
     assert suspending_ns[-1] < ERASE_NS / 3  # none does
 
 
+@pytest.mark.full  # tests/core/host/requests.c has the mechanism
 def test_trimming_half_the_drive_lowers_write_amplification(tmp_path):
     out = behaviour.measure("trim", tmp_path)
     kept, trimmed = (behaviour.amplifications(out, index) for index in (0, 1))

@@ -44,8 +44,9 @@ def test_a_timeout_keeps_the_result_the_console_and_the_files(tmp_path, hang):
         dd if=/dev/zero of=/dev/nvme0n1 bs=4k count=3 oflag=direct
         echo kept > note; echo last words; {hang}
     """
-    done = run_script(tmp_path, script, *SMALL, "--timeout=25", status=1)
-    assert "still running after 25 s" in done.process.stderr
+    run_script(tmp_path / "first", "true")  # so that the boot is saved outside the timeout
+    done = run_script(tmp_path, script, *SMALL, "--timeout=12", status=1)
+    assert "still running after 12 s" in done.process.stderr
     assert "  last words" in done.process.stderr
     assert (done.result["partial"], done.result["host"]["write"]["requests"]) == (True, 3)
     assert done.text("note") == "kept\n"
