@@ -188,7 +188,7 @@ static void enqueue(struct nand_array *array, struct nand_op *op)
 {
     struct nand_die *die = array->planes[op->plane].die;
     op->queued_ns = array->events->now_ns;
-    op->trail = array->events->trail;
+    op->trigger = array->events->trigger;
     op->ticket = array->tickets++;
     for (enum nand_class traffic = 0; traffic < NAND_CLASSES; traffic++)
         op->spent.behind_ns[traffic] -= busy_ns(&die->clock, traffic, op->queued_ns);

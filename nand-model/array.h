@@ -71,7 +71,7 @@ struct nand_op {
     uint64_t ticket, submitted_ns;
 
     uint64_t queued_ns; /* at its die; TIME_NEVER until then */
-    uint64_t trail;     /* the event queue's, at that time */
+    uint64_t trigger;   /* the event queue's trigger at that time */
     struct nand_time spent;
     struct list link;
 };
@@ -129,7 +129,7 @@ struct nand_phase {
     bool in_cells;
 };
 
-/* `op` is the one on the channel, or else the first. Returns the trail that the phase leaves. */
+/* `op` is the one on the channel, or else the first. Returns the trigger of what follows. */
 typedef uint64_t nand_phase_fn(void *observer, const struct nand_phase *phase,
                                const struct nand_op *op);
 typedef void nand_done_fn(void *context, struct nand_op *op);

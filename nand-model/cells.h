@@ -56,10 +56,10 @@ static inline bool cells_are_in_slc_mode(const struct nand_cells *cells, uint32_
     return cells->part->has_slc_mode && bit_test(cells->slc_modes, block);
 }
 
-/* For a block that is erased. It wears as a dense block does. */
+/* Sets the mode of an erased block. In either mode it wears as a dense block does. */
 void cells_set_slc_mode(struct nand_cells *cells, uint32_t block, bool is_slc);
 
-/* By its row, or by its mode. */
+/* Whether the block stores one bit in a cell, by its row or by its mode. */
 static inline bool cells_are_slc(const struct nand_cells *cells, uint32_t block)
 {
     return nand_is_slc(cells->part, block) || cells_are_in_slc_mode(cells, block);
@@ -71,7 +71,7 @@ static inline uint64_t cells_read_ns(const struct nand_cells *cells, struct nand
                                                : nand_read_ns(cells->part, address);
 }
 
-/* Of a whole shot. At one bit a cell, its pages are programmed one after the other. */
+/* The time to program a whole shot. At one bit a cell, its pages go one after the other. */
 static inline uint64_t cells_program_ns(const struct nand_cells *cells, struct nand_address address)
 {
     return cells_are_slc(cells, address.block)
@@ -83,7 +83,7 @@ bool cells_are_readable(const struct nand_cells *cells, struct nand_address addr
 bool cells_are_programmable(const struct nand_cells *cells, struct nand_address address);
 void cells_read(const struct nand_cells *cells, struct nand_address address);
 
-/* Of one shot of pages. If it never finishes, they are unreadable and used up. */
+/* Programs one shot of pages. If the program never finishes, they are unreadable and used up. */
 void cells_start_program(struct nand_cells *cells, struct nand_address address);
 void cells_finish_program(struct nand_cells *cells, struct nand_address address);
 
@@ -99,7 +99,7 @@ void cells_tear(struct nand_cells *cells, uint32_t block);
 /* Call it after setting a plane's `reserve_taken`. */
 void cells_note_reserve(struct nand_cells *cells, uint32_t plane);
 
-/* An erased block of the same plane. One must be left. */
+/* Takes an erased reserve block from the same plane, which must have one left. */
 uint32_t cells_take_reserve(struct nand_cells *cells, uint32_t block);
 void cells_replace(struct nand_cells *cells, uint32_t block, uint32_t reserve);
 
@@ -117,8 +117,7 @@ void cells_set_block(struct nand_cells *cells, uint32_t block, uint32_t erases,
 
 struct nand_wear cells_wear(const struct nand_cells *cells);
 
-/* Mean erases as a percentage of rated life: of the dense blocks or the SLC ones, if that is more.
- */
+/* Mean erases as a percentage of rated life, in the dense or the SLC blocks, whichever is more. */
 uint64_t cells_percent_used(const struct nand_cells *cells);
 
 _Noreturn void cells_breach(const struct nand_cells *cells, struct nand_address address,

@@ -181,7 +181,7 @@ OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cel
         .in_cells = in_cells,
     };
     if (phase.start_ns < phase.end_ns)
-        array->events->trail = array->on_phase(array->observer, &phase, op);
+        array->events->trigger = array->on_phase(array->observer, &phase, op);
 }
 
 /* Counts the time since the phase began as the command's work: once, for any number of planes. */
@@ -246,9 +246,9 @@ OFF_THE_HOT_PATH void die_consider_suspending(struct nand_die *die)
         command->suspensions == part->max_suspensions ||
         command->cell_left_ns - elapsed_ns <= part->suspend_ns)
         return;
-    uint64_t trail = die->array->events->trail;
+    uint64_t trigger = die->array->events->trigger;
     charge_phase(command);
-    die->array->events->trail = trail; /* the phase did not end of itself, and led to nothing */
+    die->array->events->trigger = trigger; /* the phase did not end of itself, and led to nothing */
     command->cell_left_ns = timer_cancel(die->array->events, &command->timer) + part->resume_ns;
     command->suspensions++;
     die->array->counters.suspensions++;

@@ -70,7 +70,7 @@ struct nand_die {
 /* Starts the die's next command, if it has one and is free to. */
 void die_dispatch(struct nand_die *die);
 
-/* For a command's timer. */
+/* The `fire` of a command's timer. */
 void command_end_phase(struct timer *timer);
 
 /* Suspends the die's program or erase, if a host read waits and the part allows it. */
@@ -82,7 +82,7 @@ void die_consider_suspending(struct nand_die *die);
 bool chip_holds_back(const struct nand_die *die);
 /* Adds the time that an operation was held back to its waits. Its die has just taken it. */
 void chip_charge_wait(const struct nand_die *die, struct nand_op *op);
-/* The die's command, of that class, was the chip's last. */
+/* Ends the chip's batch: the die's command, of that class, was its last. */
 void chip_end_batch(struct nand_die *die, enum nand_class traffic);
 /* Tells the array's listener of each idle chip on the die's channel. */
 void chip_announce_channel(const struct nand_die *die);
@@ -98,7 +98,7 @@ void channel_release(struct command *command);
 
 /* cell_time.c */
 
-/* Of the phase that the command is entering. It draws the variation, and counts retries. */
+/* The time of the cell phase that the command enters. Draws the variation, and counts retries. */
 uint64_t varied_cell_time_ns(const struct command *command);
 
 /* scheduler.c */
@@ -175,7 +175,7 @@ static inline bool takes_data(const struct command *command)
     for (struct nand_op * (op) = CONTAINER_OF((head)->next, struct nand_op, link);                 \
          &(op)->link != (head); (op) = CONTAINER_OF((op)->link.next, struct nand_op, link))
 
-/* Quicker, since a command always has one. */
+/* The same for a command's operations, and quicker, since it always has one. */
 #define FOR_EACH_OP_OF(op, command)                                                                \
     for (struct nand_op * (op) = first_op(command), *seen = NULL;                                  \
          !seen || &(op)->link != &(command)->ops;                                                  \

@@ -54,7 +54,7 @@ void timer_arm(struct event_queue *queue, struct timer *timer, uint64_t delay_ns
     timer->ticket = ++queue->tickets;
     timer->time_ns = queue->now_ns + delay_ns;
     timer->chain_end = end;
-    timer->trail = queue->trail;
+    timer->trigger = queue->trigger;
     if (*end && (*end)->time_ns <= timer->time_ns)
         (*end)->next = timer;
     else
@@ -105,7 +105,7 @@ void event_queue_fire_next(struct event_queue *queue)
 {
     struct timer *timer = take_root(queue);
     queue->now_ns = timer->time_ns;
-    queue->trail = timer->trail;
+    queue->trigger = timer->trigger;
     timer->fire(timer);
 }
 

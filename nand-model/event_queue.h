@@ -19,7 +19,7 @@ struct timer {
     struct timer *next; /* in its chain */
     uint64_t ticket, time_ns;
     struct timer **chain_end;
-    uint64_t trail;
+    uint64_t trigger;
 };
 
 struct event {
@@ -27,12 +27,12 @@ struct event {
     struct timer *timer;
 };
 
-/* All zeroes is an empty queue at time 0. */
+/* A zeroed queue is empty, and stands at time 0. */
 struct event_queue {
     uint64_t now_ns;
     uint64_t tickets;
-    /* An observer's name for what led to the present event. It passes to the timers armed now. */
-    uint64_t trail;
+    /* The observer's number for what led to the present event. Timers armed now inherit it. */
+    uint64_t trigger;
     struct event *heap;
     uint32_t count, capacity;
     struct timer *chain_ends[1 << CHAIN_BITS]; /* by a hash of the delay */

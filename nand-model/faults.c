@@ -5,7 +5,7 @@
 
 enum question { FACTORY, PROGRAM, ERASE, READ, RETRIES, LIFE, QUESTIONS };
 
-/* Evenly from 0 to WHOLE. */
+/* Returns a number that is evenly spread from 0 to WHOLE. */
 static uint64_t draw(const struct nand_cells *cells, enum question question, uint32_t block,
                      uint64_t page, uint64_t erases)
 {

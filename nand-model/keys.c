@@ -33,9 +33,9 @@ TYPE_CONDITIONS(4);
     {                                                                                              \
         KEY("nand." #work "_time_" #type, struct nand_part, upper_##work##_ns[(type)-2], TIME,     \
             "auto"),                                                                               \
-            RANGE(0, LONGEST_NS),                                                                  \
-            .condition = &work##s_##type,                                                          \
-            .help = "Of a page of type " #type "; auto is nand." #work "_time, which is type 1's." \
+            RANGE(0, LONGEST_NS), .condition = &work##s_##type,                                    \
+                                  .help = "The time for a page of type " #type                     \
+                                          "; auto is nand." #work "_time, which is type 1's."      \
     }
 
 static const struct option keys[] = {
@@ -89,11 +89,11 @@ static const struct option keys[] = {
     {KEY("nand.resume_time", struct nand_part, resume_ns, TIME, "0"), RANGE(0, LONGEST_NS),
      .condition = &suspends, .help = "Added to the suspended work, each time."},
     {KEY("nand.max_suspensions", struct nand_part, max_suspensions, COUNT, "8"), RANGE(1, 65536),
-     .condition = &suspends, .help = "Of one program or erase."},
+     .condition = &suspends, .help = "How often one program or erase may be suspended."},
     {KEY("nand.command_time", struct nand_part, command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
      .help = "Command and address cycles on the channel, for each plane addressed."},
     {KEY("nand.bus_rate", struct nand_part, bus_bytes_per_second, RATE, "409.6MB/s"),
-     RANGE(1000, FASTEST), .help = "Of each channel."},
+     RANGE(1000, FASTEST), .help = "The speed of each channel."},
     {KEY("nand.die_interleave", struct nand_part, die_interleave, SWITCH, "on"),
      .help = "The dies of a chip work at the same time. If off, a chip runs one command."},
     {KEY("nand.die_batches", struct nand_part, die_batches, SWITCH, "off"),
@@ -138,7 +138,8 @@ static const struct option keys[] = {
      .help = "With in-order, a host operation is issued to flash only once the one before has "
              "started."},
     {KEY("fault.factory_bad_blocks", struct nand_part, faults.factory_bad_blocks, SHARE, "0%"),
-     .is_fixed = true, RANGE(0, WHOLE / 2), .help = "Of each plane, rounded up."},
+     .is_fixed = true, RANGE(0, WHOLE / 2),
+     .help = "The share of each plane's blocks that is bad from the start, rounded up."},
     {KEY("fault.program_failures", struct nand_part, faults.program_failures, SHARE, "0%"),
      RANGE(0, WHOLE),
      .help = "Programs that fail. The block is replaced, and its pages are copied over."},

@@ -30,8 +30,7 @@ struct nand_part {
     uint64_t read_ns, program_ns, erase_ns;
     uint64_t full_pages;      /* of the block that `erase_ns` is for; 0 if that is `pages` */
     uint64_t partial_read_ns; /* of a read of up to PARTIAL_READ_BYTES; 0 if it is no faster */
-    /* Page n has type n % bits_per_cell. The times above are type 0's, and these are the others'.
-     */
+    /* Page n has type n % bits_per_cell. The times above are type 0's, and these the others'. */
     uint64_t bits_per_cell, upper_read_ns[MAX_BITS_PER_CELL - 1],
         upper_program_ns[MAX_BITS_PER_CELL - 1];
     uint64_t time_variation; /* a share, by which a cell time may be shorter or longer */
@@ -89,7 +88,7 @@ static inline bool nand_has_slc(const struct nand_part *part)
     return part->slc_rows || part->has_slc_mode;
 }
 
-/* Of the rows that always are. */
+/* Whether the block lies in the rows that always store one bit in a cell. */
 static inline bool nand_is_slc(const struct nand_part *part, uint32_t block)
 {
     return part->slc_rows && block < part->slc_rows * nand_plane_count(part);
@@ -101,7 +100,7 @@ static inline uint64_t nand_endurance(const struct nand_part *part, uint32_t blo
     return nand_is_slc(part, block) ? part->slc_endurance : 1;
 }
 
-/* Whole shots. */
+/* The pages that a block has at one bit a cell, rounded down to whole shots. */
 static inline uint32_t nand_slc_pages(const struct nand_part *part)
 {
     return (uint32_t)(part->pages / nand_shot_pages(part) / part->bits_per_cell) *
@@ -125,7 +124,7 @@ static inline uint64_t nand_erase_ns(const struct nand_part *part)
     return part->full_pages ? part->erase_ns * part->pages / part->full_pages : part->erase_ns;
 }
 
-/* Of a whole shot. */
+/* The time to program a whole shot of a dense block. */
 static inline uint64_t nand_program_ns(const struct nand_part *part, struct nand_address address)
 {
     uint64_t type = part->one_shot_pages > 1 ? 0 : nand_page_type(part, address);

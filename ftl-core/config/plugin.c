@@ -87,7 +87,7 @@ static bool check_names(const struct ftl_config *config, const ftl_policy_type *
     return !is_taken || refuse(error, "has a name that another policy or scheme has.");
 }
 
-/* Its keys take their fallbacks. */
+/* Adds a policy to the catalog, with each of its keys at its fallback. */
 static bool add_policy(struct ftl_config *config, const struct policy_place *like, ftl_error *error)
 {
     const ftl_policy_type *type = like->type;
@@ -140,7 +140,7 @@ static bool digest_file(const char *path, uint64_t *digest)
     return true;
 }
 
-/* Its messages complete "the plug-in FILE ...". */
+/* Loads one plug-in. The error completes "the plug-in FILE ...". */
 static bool load(struct ftl_config *config, const char *path, ftl_error *error)
 {
     struct policy_place like = {0};

@@ -50,7 +50,7 @@ struct model {
     unsigned busy;
     bool is_read_only;
 
-    /* The load changes its character every few requests. */
+    /* The load changes its mix every few requests. */
     unsigned depth, trim_percent, longest;
     uint64_t range_start, range_size, stride;
     bool has_failed;
@@ -82,7 +82,7 @@ static uint32_t author_of(const ftl_request *request, uint64_t index)
     return memcmp(words, expected, SECTOR) == 0 ? (uint32_t)words[0] : WRONG;
 }
 
-static void land(struct model *model, struct flight *flight)
+static void forget_request(struct model *model, struct flight *flight)
 {
     free(flight->request.data);
     free(flight->expected);
@@ -183,7 +183,7 @@ static void on_completion(void *owner, const ftl_completion *completion)
         else if (flight->before && is_safe)
             make_safe(sector, flight->number);
     }
-    land(model, flight);
+    forget_request(model, flight);
 }
 
 static uint64_t now_of(const struct model *model)
@@ -201,7 +201,8 @@ static void advance(struct model *model)
     ftl_run_until(model->drive, ftl_next_event(model->drive));
 }
 
-static struct flight *board(struct model *model, ftl_op op, uint64_t first, uint64_t count)
+static struct flight *prepare_request(struct model *model, ftl_op op, uint64_t first,
+                                      uint64_t count)
 {
     while (model->busy >= model->depth)
         advance(model);
@@ -229,9 +230,9 @@ static void send(struct model *model, const struct flight *flight)
 
 static void submit(struct model *model, ftl_op op, uint64_t first, uint64_t count, bool is_fua)
 {
-    struct flight *flight = board(model, op, first, count);
+    struct flight *flight = prepare_request(model, op, first, count);
     if (model->is_read_only && op != FTL_READ && op != FTL_FLUSH) {
-        land(model, flight);
+        forget_request(model, flight);
         return;
     }
     flight->request.flags = is_fua ? FTL_FUA : 0;
@@ -270,7 +271,7 @@ static uint32_t any_block(struct model *model)
     return (uint32_t)random_below(&model->random, nand_block_count(&model->drive->settings->nand));
 }
 
-static void change_character(struct model *model)
+static void vary_load(struct model *model)
 {
     const struct settings *settings = model->drive->settings;
     uint64_t page_sectors = settings->nand.page_bytes / SECTOR;
@@ -348,18 +349,18 @@ static void cut_power(struct model *model)
     ftl_power_on(model->drive);
     while (one_in(model, 3)) { /* again: in the repairs that follow the scan, or just after them */
         const struct recovery_log *log = &model->drive->recovery.log;
-        uint64_t span_ns = log->end_ns - log->phase_start_ns + (one_in(model, 4) ? 4 * MS : 1);
+        uint64_t span_ns = log->end_ns - log->stage_start_ns + (one_in(model, 4) ? 4 * MS : 1);
         ftl_run_until(model->drive,
-                      now_of(model) + log->phase_start_ns + random_below(&model->random, span_ns));
+                      now_of(model) + log->stage_start_ns + random_below(&model->random, span_ns));
         ENSURE(ftl_cut_power(model->drive, &error));
         ftl_power_on(model->drive);
     }
     for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH; flight++) {
         if (flight->is_busy)
-            land(model, flight);
+            forget_request(model, flight);
     }
     for (uint64_t first = 0; first < model->sector_count; first += survey_sectors(model))
-        send(model, board(model, FTL_READ, first, survey_sectors(model)));
+        send(model, prepare_request(model, FTL_READ, first, survey_sectors(model)));
     while (model->busy)
         advance(model);
     model->changes_at_cut = model->changes;
@@ -429,7 +430,7 @@ static void check_no_contents_leak(struct model *model)
     ftl_run_until(model->drive, FTL_NEVER);
     drive_stop_controller(model->drive);
     for (uint32_t unit = 0; unit < flash->settings->physical_units; unit++)
-        contents_release(&flash->contents, flash->handles[unit]);
+        contents_release(&flash->contents, flash->unit_contents[unit]);
     if (flash->contents.in_use > 0)
         fail(model, "%u units of contents leaked", flash->contents.in_use);
     drive_start_controller(model->drive);
@@ -453,7 +454,7 @@ bool trial_run(const struct trial_plan *plan, ftl_error *failure)
         if (model.written_sectors >= (model.drive->flash.cells.total_erases > 0 ? goal : 10 * goal))
             break;
         if (turn % PHASE_REQUESTS == 0)
-            change_character(&model);
+            vary_load(&model);
         submit_something(&model);
         for (; (cuts + 1) * goal <= plan->cuts * min_u64(model.written_sectors, goal); cuts++) {
             submit_something(&model);

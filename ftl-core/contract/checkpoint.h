@@ -18,7 +18,7 @@ struct recovered {
     const struct checkpoint *checkpoint; /* NULL after a power cut */
 };
 
-/* All zeroes. */
+/* Returns a checkpoint with no valid unit and no metadata. */
 struct checkpoint checkpoint_create(const struct settings *settings);
 void checkpoint_destroy(struct checkpoint *checkpoint);
 

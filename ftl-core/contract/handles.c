@@ -50,18 +50,18 @@ void handles_init(struct handles *handles, const struct settings *settings,
         .counters = counters_of(counters, &fdp_module),
     };
     if (handles->count)
-        handles->owners = table_create(handles_table_bytes(settings), 1);
+        handles->last_writers = table_create(handles_table_bytes(settings), 1);
 }
 
 void handles_destroy(struct handles *handles)
 {
-    table_destroy(handles->owners);
+    table_destroy(handles->last_writers);
 }
 
 void handles_note_write(struct handles *handles, const struct host_page *page)
 {
     for (uint32_t slot = 0; slot < page->count; slot++) {
-        handles->owners[page->units[slot]->record.logical.unit] = (uint8_t)page->stream;
+        handles->last_writers[page->units[slot]->record.logical.unit] = (uint8_t)page->stream;
         handles->counters[page->stream].drained_bytes += page->units[slot]->host_bytes;
     }
     handles->counters[page->stream].media_bytes +=
@@ -71,11 +71,11 @@ void handles_note_write(struct handles *handles, const struct host_page *page)
 void handles_note_copy(struct handles *handles, const struct flash *flash, physical_address page,
                        uint32_t units)
 {
-    uint8_t owner = 0;
+    uint8_t handle = 0;
     for (uint32_t slot = 0; slot < flash->units_per_page; slot++, page.unit++) {
         if (slot < units)
-            owner = handles->owners[flash_logical(flash, page).unit];
-        handles->counters[owner].media_bytes += handles->settings->unit_bytes;
+            handle = handles->last_writers[flash_logical(flash, page).unit];
+        handles->counters[handle].media_bytes += handles->settings->unit_bytes;
     }
 }
 

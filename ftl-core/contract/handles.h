@@ -26,8 +26,8 @@ struct handle_counters {
 
 struct handles {
     const struct settings *settings;
-    uint32_t count;  /* 0 without FDP */
-    uint8_t *owners; /* by logical unit: the handle that last wrote it to flash */
+    uint32_t count;        /* 0 without FDP */
+    uint8_t *last_writers; /* by logical unit: the handle that last wrote it to flash */
     struct handle_counters *counters;
     ftl_placement_fn *on_event; /* or NULL */
     void *context;
@@ -37,10 +37,10 @@ void handles_init(struct handles *handles, const struct settings *settings,
                   const struct counter_store *counters);
 void handles_destroy(struct handles *handles);
 
-/* Of `owners`. */
+/* The size of `struct handles`' table of last writers; 0 without FDP. */
 uint64_t handles_table_bytes(const struct settings *settings);
 
-/* A page is being programmed. Its padding counts for the handle of its last unit. */
+/* These count a page's program. Its padding counts for the handle of its last unit. */
 void handles_note_write(struct handles *handles, const struct host_page *page);
 void handles_note_copy(struct handles *handles, const struct flash *flash, physical_address page,
                        uint32_t units);

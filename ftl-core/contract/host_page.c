@@ -22,7 +22,7 @@ void host_page_open(struct host_page *page, struct page_writer *writer, uint32_t
     page->scheme_data = &page->units[writer->units_per_page];
 }
 
-/* Apart, so that advance() has nothing to save and only jumps. */
+/* This is a function of its own so that advance() saves no register, and only jumps. */
 OFF_THE_HOT_PATH static void map_units(struct scheme *scheme, struct host_page *page)
 {
     bool is_mapped = !scheme->type->commit || scheme->type->commit(scheme, page);

@@ -34,7 +34,7 @@ struct unit_version {
 
 struct host_page;
 
-/* Whoever makes pages. */
+/* The maker of host pages, which is the buffer. */
 struct page_writer {
     struct scheme *scheme;
     struct engine *engine;
@@ -52,8 +52,7 @@ struct host_page {
     enum page_state state;
     uint32_t lane, stream, count;
     bool is_urgent; /* someone waits for it */
-    /* If it is the first of its neighbours(), and no gap lay among those sealed with it: how many.
-     */
+    /* In the first page of its neighbours(): how many were sealed with it, if they had no gap. */
     uint32_t run_pages;
 
     physical_address address; /* from PAGE_PROGRAMMING on */
@@ -62,7 +61,7 @@ struct host_page {
     struct unit_version *units[];
 };
 
-/* For the buffer. `page` has room for host_page_bytes(). */
+/* The buffer's calls. `page` must have room for host_page_bytes(). */
 size_t host_page_bytes(const struct scheme *scheme);
 void host_page_open(struct host_page *page, struct page_writer *writer, uint32_t lane,
                     uint32_t stream);
@@ -73,10 +72,10 @@ static inline bool host_page_takes_units(const struct host_page *page)
     return page->state < PAGE_PROGRAMMING;
 }
 
-/* For the scheme: it has emitted the page's program, or whatever makes the page as safe. */
+/* The scheme calls this once it has emitted the page's program, or whatever makes it as safe. */
 void host_page_program(struct host_page *page, physical_address address, struct op *program);
 
-/* For the scheme: `unit` has entered the map. */
+/* The scheme calls this once `unit` has entered the map, so that no older version can. */
 static inline void unit_supersede_older(struct unit_version *unit)
 {
     for (struct unit_version *older = unit->older; older; older = older->older)

@@ -36,49 +36,49 @@ struct unit_run {
     uint32_t stride, count;
 };
 
-/* A scheme's struct starts with this. create() fills in all but `type`. */
+/* A scheme's own struct starts with this one. Its create() fills in all but `type`. */
 struct scheme {
     const struct scheme_type *type;
     struct scheme_context context;
     uint32_t lanes;
-    uint32_t last_stream;   /* that a host page may belong to */
-    ftl_policy *separation; /* if it sorts the host's units into streams; or NULL */
-    size_t page_data_bytes; /* that it wants beside each host page */
-    uint64_t batch_pages;   /* that the buffer should let go at once; above 1 needs neighbours() */
-    uint64_t idle_ns;       /* without requests before set_idle() is called; 0 for never */
-    const struct server *hardware; /* a unit of its own that does firmware's work, or NULL */
+    uint32_t last_stream;   /* the highest stream that a host page may belong to */
+    ftl_policy *separation; /* the policy that sorts the host's units into streams, or NULL */
+    size_t page_data_bytes; /* that the scheme wants beside each host page */
+    uint64_t batch_pages;   /* pages that the buffer seals at once; above 1 needs neighbours() */
+    uint64_t idle_ns;       /* the time without requests before set_idle(); 0 for never */
+    const struct server *hardware; /* dedicated hardware that does the map's work, or NULL */
 };
 
 struct scheme_type {
     const char *name;
-    const struct module *const *modules; /* whose keys it obeys, its own included */
-    bool is_unphysical;                  /* a bound, which no real drive could reach */
+    const struct module *const *modules; /* those whose keys it obeys, its own included */
+    bool is_unphysical;                  /* it is an upper bound, which no real drive could reach */
     const struct zone_ops *zones;        /* NULL unless the host sees zones */
 
     /* Derives the scheme's own keys, and refuses what it cannot do. Spare is checked apart. */
     bool (*configure)(struct settings *settings, ftl_error *error);
-    /* The most that it can hold without GC ever running dry. */
+    /* The most logical units that the scheme can hold without GC ever running dry. */
     uint64_t (*max_logical_units)(const struct settings *settings);
-    /* The host memory that its tables take when full. */
+    /* The host memory that the scheme's tables take when the drive is full. */
     uint64_t (*host_bytes)(const struct settings *settings);
 
     struct scheme *(*create)(const struct scheme_context *context);
     void (*destroy)(struct scheme *scheme);
 
-    /* Units of one lane may share a page. */
+    /* Returns the unit's lane, which is below `lanes`. Only units of one lane may share a page. */
     uint32_t (*lane_of)(const struct scheme *scheme, logical_address logical);
     /* Sooner or later, emits the page's program and calls host_page_program(). */
     void (*write)(struct scheme *scheme, struct host_page *page);
     /*
-     * Optional, if write() has not mapped the units. When the program has finished, maps them from
-     * `page->mapped` on. It may make the page's task wait: for the map's own work, or, if it
-     * returns false, for what it needs to go on. It is then called again, with the page in
-     * PAGE_MAPPING.
+     * Optional: for a scheme whose write() does not map the units. Maps them, from `page->mapped`
+     * on, once the program has finished. It may make the page's task wait for the map's own work.
+     * If it cannot go on it returns false, and is called again in PAGE_MAPPING when that wait ends.
      */
     bool (*commit)(struct scheme *scheme, struct host_page *page);
+    /* Says where the unit is, or NOWHERE. Returns false if it must wait: see `struct access`. */
     bool (*lookup)(struct scheme *scheme, logical_address logical, struct access *access,
                    physical_address *found);
-    /* NULL if the scheme cannot: Write Zeroes then writes its units, as any write does. */
+    /* Drops a trimmed unit, and may wait likewise. If NULL, Write Zeroes is an ordinary write. */
     bool (*unmap)(struct scheme *scheme, logical_address logical, struct access *access);
     /*
      * Asks it to move all that is live out of a block, in the background and as soon as it has
@@ -86,6 +86,7 @@ struct scheme_type {
      * is too busy to take the request. The block is erased when any other empty one would be.
      */
     bool (*relocate)(struct scheme *scheme, uint32_t block);
+    /* Starts or stops the work that waits for idle time. Called only if `idle_ns` is set. */
     void (*set_idle)(struct scheme *scheme, bool is_idle);
 
     /* Fills in a zeroed checkpoint. Nothing is in flight. */
@@ -106,7 +107,7 @@ struct scheme_type {
     /* Optional. Someone waits for the units below this sequence number, so hold none back. */
     void (*hurry)(struct scheme *scheme, uint64_t sequence);
 
-    /* Optional. The longest that it could hold up one write. */
+    /* Optional. The longest that the scheme could hold up one write. */
     uint64_t (*worst_stall_ns)(const struct settings *settings);
     /* Optional. The units that are best written along with this one, in the order to write them. */
     struct unit_run (*neighbours)(const struct scheme *scheme, logical_address logical);
@@ -115,23 +116,24 @@ struct scheme_type {
     void (*empty_caches)(struct scheme *scheme);
 
     /*
-     * With FDP. The units in a reclaim unit, and those left in the handle's. And moving the handle
-     * to a fresh one, which says whether the old one had been begun.
+     * Needed for FDP. The first two give the units in a reclaim unit, and those left in the
+     * handle's. The third moves the handle to a fresh one, and returns whether the old one had been
+     * begun.
      */
     uint64_t (*reclaim_unit_size)(const struct scheme *scheme);
     uint64_t (*reclaim_unit_left)(const struct scheme *scheme, uint32_t handle);
     bool (*leave_reclaim_unit)(struct scheme *scheme, uint32_t handle);
 
     /*
-     * Optional hints, for speed alone: a unit is about to be used; one that was prefetched is about
-     * to be rewritten; all are about to be used.
+     * Optional hints, which change no result. In turn: the unit is about to be used; the unit was
+     * prefetched and is about to be rewritten; every unit is about to be used.
      */
     void (*prefetch)(const struct scheme *scheme, logical_address logical);
     void (*prefetch_place)(const struct scheme *scheme, logical_address logical);
     void (*expect_full)(struct scheme *scheme);
 };
 
-/* A stream policy's answer, which must be one of its streams. */
+/* Returns a stream policy's answer, or stops the program if that is not one of its streams. */
 static inline uint32_t checked_stream(const ftl_policy *separation, uint32_t stream)
 {
     if (stream >= separation->facts[FTL_STREAMS])

@@ -12,7 +12,7 @@
 #define STEADY_TOLERANCE 0.01
 #define WINDOWS_PER_WIDTH 16
 #define MAX_DRIVE_FULLS 500
-#define LEAST_PATIENCE_UNITS (1 << 26) /* about a minute, however small the drive */
+#define LEAST_UNITS_TO_TRY (1 << 26) /* about a minute, however small the drive */
 #define USUAL_WINDOWS 4
 #define LOOKAHEAD 16
 #define PROGRESS_UNITS (1 << 18)
@@ -25,7 +25,7 @@ struct run {
     uint64_t expected_units;
 };
 
-/* Why the drive cannot be aged now, or NULL. A recovery's timer is the one that may be armed. */
+/* Says why the drive cannot be aged now, or returns NULL. Only a recovery's timer may be armed. */
 static const char *obstacle_to_ageing(const struct ftl_drive *drive)
 {
     if (drive->power.is_off)
@@ -122,10 +122,10 @@ static bool overwrite_until_steady(struct run *run, ftl_error *error)
 {
     struct ftl_drive *drive = run->drive;
     uint64_t units = drive->settings->host_units;
-    uint64_t patience = max_u64(MAX_DRIVE_FULLS * units, LEAST_PATIENCE_UNITS);
+    uint64_t most_units = max_u64(MAX_DRIVE_FULLS * units, LEAST_UNITS_TO_TRY);
     uint64_t window = divide_up(units, 2);
     double previous = 0;
-    for (int counted = 0; drive->ageing.written_units < patience;) {
+    for (int counted = 0; drive->ageing.written_units < most_units;) {
         bool counts = drive->flash.cells.total_erases > 0;
         /* One window more, so that progress does not say 100% of a figure that may not hold. */
         run->expected_units =

@@ -79,7 +79,7 @@ void drive_dismantle(struct ftl_drive *drive)
         policy_destroy(&drive->policies[kind]);
 }
 
-/* Scrambled, so that a workload with the same seed and generator does not repeat the ageing. */
+/* The seed is scrambled, so that a workload with the same seed does not repeat the ageing. */
 void drive_reseed(struct ftl_drive *drive)
 {
     uint64_t state = ~drive->seed;
@@ -180,7 +180,7 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
         uint64_t now_ns = engine_now(&drive->engine);
         if (arrival_ns > now_ns || ftl_next_event(drive) <= now_ns || !drive->engine.is_timed)
             ftl_run_until(drive, max_u64(arrival_ns, now_ns));
-        drive->engine.events.trail = TRAIL_OF_ARRIVAL | engine_now(&drive->engine);
+        drive->engine.events.trigger = TRIGGER_IS_ARRIVAL | engine_now(&drive->engine);
     }
     const struct flow *known = &drive->stats.flows.all[flow];
     if (!known->weight)
@@ -264,7 +264,7 @@ static void stop_running(struct ftl_drive *drive)
                   (unsigned long long)drive->host.outstanding);
 }
 
-/* Not inlined, or each submission would hold the whole event loop. */
+/* This is not inlined, or each submission would hold the whole event loop. */
 HOT_PATH __attribute__((noinline)) void ftl_run_until(ftl_drive *drive, uint64_t now_ns)
 {
     if (!start_running(drive))

@@ -118,7 +118,7 @@ static void hold_back(struct ftl_drive *drive, uint64_t length_ns)
     recovery->held_back = engine->ready;
     engine->ready = (struct task_queue){0};
     recovery->timer.fire = finish_recovery;
-    engine->events.trail = TRAIL_OF_RECOVERY;
+    engine->events.trigger = TRIGGER_IS_RECOVERY;
     timer_arm(&engine->events, &recovery->timer, length_ns);
 }
 

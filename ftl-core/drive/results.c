@@ -88,7 +88,7 @@ static json_t *seed_to_json(uint64_t seed)
                              : json_sprintf("%llu", (unsigned long long)seed);
 }
 
-/* It holds nothing from the wall clock and no path, so two runs compare with cmp. */
+/* A result holds nothing from the wall clock and no path, so two runs compare with cmp. */
 char *ftl_result(ftl_drive *drive)
 {
     const struct ageing *ageing = &drive->ageing;

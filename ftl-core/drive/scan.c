@@ -3,7 +3,7 @@
 #include "drive/power.h"
 #include "support/memory.h"
 
-/* Of two copies of one version, the source wins: its block is whole, and the other may not be. */
+/* The newer version wins. If both are one version, the older block wins: it is whole. */
 static bool is_better(const struct flash *flash, physical_address one, physical_address other)
 {
     if (flash->sequences[one.unit] != flash->sequences[other.unit])

@@ -7,8 +7,7 @@
 
 #define ARBITER_INPUTS 4
 
-/* All zeroes, with weights of at least 1, is an idle arbiter. The weights may change at any time.
- */
+/* An idle arbiter is zeroed but for its weights, which are at least 1 and may always change. */
 struct arbiter {
     struct task_queue inputs[ARBITER_INPUTS];
     uint32_t weights[ARBITER_INPUTS];

@@ -45,7 +45,7 @@ static inline struct server *server_first_free(struct server *servers, uint64_t 
     return first;
 }
 
-/* Whom an operation is for. */
+/* The class of work that an operation counts as, and the request that it serves. */
 struct actor {
     enum nand_class traffic;
     uint64_t owner;
@@ -107,7 +107,7 @@ static inline uint64_t engine_now(const struct engine *engine)
     return engine->events.now_ns;
 }
 
-/* Never 0, and greater than any before. `flow` may be NO_FLOW. */
+/* Returns a new owner, which is greater than any before and never 0. `flow` may be NO_FLOW. */
 static inline uint64_t engine_new_owner(struct engine *engine, uint32_t flow)
 {
     return ++engine->owners << OWNER_FLOW_BITS | (uint32_t)(flow + 1);
@@ -160,18 +160,18 @@ void task_wake_all(struct engine *engine, struct task_queue *queue, ftl_cause ca
 
 /* Operations */
 
-/* For kinds of operation: create, fill in, launch; later, `start` runs and leads to op_finish(). */
+/* To add a kind of operation: create it, fill it in and launch it. `start` leads to op_finish(). */
 struct op *op_create(struct engine *engine, void (*start)(struct task *), uint64_t owner,
                      ftl_cause cause);
 struct op *op_launch(struct op *op, struct op *after);
 void op_finish(struct op *op);
-/* For the timer of an operation that all its time was service: charges that, and finishes it. */
+/* A timer's `fire`, for an operation that was all service: charges its time, and finishes it. */
 void op_finish_service(struct timer *timer);
 
-/* Done when both are. */
+/* Returns an operation that is done when both of these are. */
 struct op *op_join(struct op *a, struct op *b, uint64_t owner);
 
-/* Time on a server. Work that takes none is no operation, and gives `after`. */
+/* Queues work at a server. Work that takes no time makes no operation, and returns `after`. */
 struct op *op_serve(struct engine *engine, struct server *server, uint64_t duration_ns,
                     ftl_cause cause, uint64_t owner, struct op *after);
 
@@ -180,7 +180,7 @@ static inline struct op_ref op_remember(struct op *op)
     return (struct op_ref){op, op ? op->serial : 0};
 }
 
-/* NULL once it is done. */
+/* Returns the remembered operation, or NULL once it is done. */
 static inline struct op *op_recall(struct op_ref ref)
 {
     return ref.op && ref.op->serial == ref.serial ? ref.op : NULL;

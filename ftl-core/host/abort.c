@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Requests that the host has given up on. A drive that meets none pays nothing for this. */
+/* Aborts: requests that the host has given up on. A drive without any pays nothing for them. */
 #include "host/host.h"
 
 struct search {

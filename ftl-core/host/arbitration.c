@@ -11,14 +11,14 @@ struct flow_queue {
     uint32_t burst; /* requests in a turn; 0 while it is empty */
 };
 
-void arbitration_init(struct arbitration *self, enum arbitration_policy policy, uint64_t *contests)
+void arbitration_init(struct arbitration *self, enum arbitration_policy policy, uint64_t *choices)
 {
     *self = (struct arbitration){
         .policy = policy,
         .queues =
             allocate(policy == ARBITRATE_BY_ARRIVAL ? 1 : FTL_MAX_FLOWS, sizeof *self->queues),
     };
-    self->contests = contests;
+    self->choices = choices;
     list_init(&self->turns);
 }
 
@@ -42,7 +42,7 @@ struct list *arbitration_take(struct arbitration *self)
 {
     struct flow_queue *queue = CONTAINER_OF(self->turns.next, struct flow_queue, link);
     struct list *request = queue->requests.next;
-    *self->contests += queue->link.next != &self->turns;
+    *self->choices += queue->link.next != &self->turns;
     list_remove(request);
     if (list_is_empty(&queue->requests))
         queue->burst = 0;

@@ -17,12 +17,12 @@ enum arbitration_policy { ARBITRATE_BY_ARRIVAL, ARBITRATE_ROUND_ROBIN, ARBITRATE
 struct arbitration {
     enum arbitration_policy policy;
     struct flow_queue *queues;
-    struct list turns;  /* of the queues that are not empty; the first has the turn */
-    uint32_t taken;     /* in this turn */
-    uint64_t *contests; /* counts the choices among several flows */
+    struct list turns; /* of the queues that are not empty; the first has the turn */
+    uint32_t taken;    /* in this turn */
+    uint64_t *choices; /* counts the choices among several flows */
 };
 
-void arbitration_init(struct arbitration *self, enum arbitration_policy policy, uint64_t *contests);
+void arbitration_init(struct arbitration *self, enum arbitration_policy policy, uint64_t *choices);
 void arbitration_destroy(struct arbitration *self);
 
 void arbitration_add(struct arbitration *self, struct list *request, uint32_t flow,

@@ -12,15 +12,15 @@ static const struct option keys[] = {
      .help = "The write buffer. With 0, writes and trims complete from flash."},
     {KEY("buffer.hold", struct buffer_keys, hold, SHARE, "25%"), RANGE(0, WHOLE),
      .condition = &buffered,
-     .help = "The share of it that keeps recent writes back, in case they are rewritten."},
+     .help = "The share of the buffer that keeps recent writes back, in case they are rewritten."},
     {KEY("buffer.idle_time", struct buffer_keys, idle_ns, TIME, "1s"), RANGE(1, 360 * LONGEST_NS),
-     .condition = &buffered, .help = "Time without a request before it is written out."},
+     .condition = &buffered, .help = "Time without a request before the buffer is written out."},
     {KEY("buffer.idle_flush", struct buffer_keys, flushes_when_idle, SWITCH, "on"),
-     .condition = &buffered, .help = "Whether it is written out after buffer.idle_time."},
+     .condition = &buffered, .help = "Whether the buffer is written out after buffer.idle_time."},
     {KEY("buffer.protected", struct buffer_keys, is_protected, SWITCH, "off"),
      .condition = &buffered,
-     .help =
-         "Capacitors write it out after a power cut, so flush and FUA need not wait for flash."},
+     .help = "Capacitors write the buffer out after a power cut, so flush and FUA need not wait "
+             "for flash."},
     {0},
 };
 
@@ -103,7 +103,7 @@ static bool seal_first(struct buffer *buffer, struct list *pages)
     return page != NULL;
 }
 
-/* Returns the pages that it sealed. */
+/* Seals the pages that hold the run's units, and returns how many. */
 static uint64_t seal_run(struct buffer *buffer, struct unit_run run)
 {
     uint64_t sealed = 0;
@@ -139,7 +139,7 @@ OFF_THE_HOT_PATH static void seal_batch(struct buffer *buffer)
     }
 }
 
-/* The full page that has been held longest, and whatever the scheme wants with it. */
+/* Seals the full page that has been held longest, and whatever the scheme wants with it. */
 static bool seal_oldest(struct buffer *buffer)
 {
     if (buffer->scheme->batch_pages <= 1 || list_is_empty(&buffer->full))

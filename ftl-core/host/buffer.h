@@ -24,7 +24,7 @@ struct buffer_counters {
 
 extern const struct module buffer_module;
 
-/* A writer that waits for slots. */
+/* A writer's place in the queue for the buffer's slots. */
 struct slot_claim {
     struct list link;
     struct task *task;
@@ -32,7 +32,7 @@ struct slot_claim {
     uint64_t dies_busy_ns[NAND_CLASSES];
 };
 
-/* Someone who waits for all earlier writes to be safe. */
+/* A task's wait for all earlier writes to be safe. */
 struct barrier {
     struct list link;
     struct task *task;
@@ -93,8 +93,7 @@ void buffer_await_all(struct buffer *buffer, struct barrier *barrier);
 /* The same for the writes before the unit with this sequence number. */
 void buffer_await_older(struct buffer *buffer, struct barrier *barrier, uint64_t sequence);
 
-/* Sees to it that the chain's first `count` units, of one logical page, are staged into one page.
- */
+/* Makes sure that the chain's first `count` units, of one logical page, go into one page. */
 void buffer_make_room(struct buffer *buffer, struct pending_unit *chain, uint32_t count);
 
 #endif

@@ -154,6 +154,7 @@ void host_init(struct host *host, struct scheme *scheme, const struct power_stat
         .on_done = on_done,
         .keys = *host_keys_of(context->settings),
         .counters = counters_of(context->counter_store, &host_module),
+        .keeps_strict_order = scheme->type->units_to_page_end != NULL,
         .cores = context->cores,
         .scratch = allocate(1, context->settings->unit_bytes),
     };
@@ -165,7 +166,7 @@ void host_init(struct host *host, struct scheme *scheme, const struct power_stat
     trim_log_init(&host->trim_log, &host->buffer);
     idle_init(host);
     pool_init(&host->requests, sizeof(struct request));
-    arbitration_init(&host->outside, host->keys.arbitration, &host->counters->contests);
+    arbitration_init(&host->outside, host->keys.arbitration, &host->counters->choices);
     order_init(host);
     list_init(&host->writers);
     host->commands = nvm_command_set;

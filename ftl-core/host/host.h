@@ -23,7 +23,7 @@ struct host_keys {
 };
 
 struct host_counters {
-    uint64_t unmapped_reads, read_modify_writes, contests, reclaims;
+    uint64_t unmapped_reads, read_modify_writes, choices, reclaims;
     uint64_t aborted[FTL_OFFLINE_ZONE + 1]; /* by ftl_op */
 };
 
@@ -136,8 +136,9 @@ struct host {
     struct arbitration outside;
     struct list awaiting_power, in_line, writers;
     uint64_t changes_in_line, blocked_in_line;
-    struct request *writer; /* whose turn it is to bring data */
-    struct task resume;     /* to be scheduled when the drive has recovered */
+    bool keeps_strict_order; /* among the writers, as staging.c says */
+    struct request *writer;  /* whose turn it is to bring data */
+    struct task resume;      /* to be scheduled when the drive has recovered */
     uint64_t outstanding, inside;
     bool has_completed; /* a request, since this was last cleared */
     struct server *cores;
@@ -161,7 +162,7 @@ static inline bool request_writes_units(const struct request *request)
            (request->given.op == FTL_WRITE_ZEROES && !request->host->scheme->type->unmap);
 }
 
-/* The request is known to be valid. */
+/* Takes a request that is known to be valid. `on_done` is called when it completes. */
 void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_ns, uint64_t index,
                  uint32_t flow, uint32_t weight, uint8_t handle);
 
@@ -169,7 +170,7 @@ void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_n
 void host_abandon(struct host *host);
 void host_complete(struct request *request);
 
-/* A core's work on the units of a read beyond its first. NULL if that takes no time. */
+/* Queues a core's work on a read's units beyond its first. Returns NULL if that takes no time. */
 struct op *host_look_up_further(struct request *request);
 
 struct op *host_transfer(struct request *request, int direction, uint32_t bytes, struct op *after);
@@ -192,8 +193,7 @@ void order_enter(struct request *request);
 
 /* apply.c */
 
-/* Returns false if the scheme has to wait; the request's `retry` is then run, to call this again.
- */
+/* Applies a request. Returns false if the scheme must wait; `retry` then calls this again. */
 bool request_apply(struct request *request);
 
 /* staging.c */
@@ -201,7 +201,7 @@ bool request_apply(struct request *request);
 /* Makes staging the next step of a request, other than a read, that has been applied. */
 void request_plan_staging(struct request *request);
 
-/* That step, as a task's `run`. It ends with request_end_staging(). */
+/* Brings the request's data into the buffer. It is the `run` of the request's task. */
 void request_stage(struct task *task);
 
 /* Whether the request may complete only once its effect would survive a power cut. */
@@ -230,7 +230,7 @@ void zones_reset(struct zones *zones, uint32_t zone);
 /* idle.c */
 
 void idle_init(struct host *host);
-/* The last request has left the drive; a first one has come. */
+/* Call the first when the last request has left the drive, and the second when a new one comes. */
 void idle_begin(struct host *host);
 void idle_end(struct host *host);
 /* Tells the scheme that it is no longer idle. */

@@ -15,9 +15,10 @@ static const struct option keys[] = {
     {KEY("controller.command_time", struct host_keys, command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
      .help = "Time on one core for each request."},
     {KEY("controller.read_unit_time", struct host_keys, read_unit_ns, TIME, "0"),
-     RANGE(0, LONGEST_NS), .help = "And for each map unit of a read beyond its first."},
+     RANGE(0, LONGEST_NS),
+     .help = "Time on one core for each map unit of a read beyond its first."},
     {KEY("host.link_rate", struct host_keys, link_bytes_per_second, RATE, "unlimited"),
-     RANGE(1000, FASTEST), .help = "Of the link to the host."},
+     RANGE(1000, FASTEST), .help = "The speed of the link to the host."},
     {KEY("host.link_duplex", struct host_keys, link_duplex, SWITCH, "on"), .condition = &timed_link,
      .help = "Each direction has the full rate, as in PCIe. If off they share it, as in SATA."},
     {KEY("host.queue_depth", struct host_keys, queue_depth, COUNT, "1024"), RANGE(1, 1 << 20),
@@ -45,7 +46,7 @@ static void report(struct figures *out, const void *own, const struct settings *
     const struct host_counters *counters = own;
     put_count(out, "host.read.unmapped", counters->unmapped_reads);
     put_count(out, "flash.read_modify_writes", counters->read_modify_writes);
-    put_count(out, "arbitration.contests", counters->contests);
+    put_count(out, "arbitration.contests", counters->choices);
     put_count(out, "reclaim.runs", counters->reclaims);
     put_count(out, "host.read.aborted", counters->aborted[FTL_READ]);
     put_count(out, "host.write.aborted", counters->aborted[FTL_WRITE]);

@@ -27,7 +27,7 @@ struct pending_unit {
     bool has_slot;       /* in the write buffer */
 };
 
-/* NULL for NULL, as the version comes first. */
+/* Returns the pending unit that a version is part of, or NULL for NULL. */
 static inline struct pending_unit *pending_of(struct unit_version *version)
 {
     return (struct pending_unit *)version;
@@ -50,7 +50,7 @@ struct pending {
 void pending_init(struct pending *pending, struct contents *contents);
 void pending_destroy(struct pending *pending);
 
-/* The newest version, or NULL. */
+/* Returns the unit's newest pending version, or NULL. */
 struct pending_unit *pending_find(const struct pending *pending, logical_address logical);
 
 /* Adds the newest version, under the next sequence number. Takes over the reference. */
@@ -62,7 +62,7 @@ void pending_replace_older(struct pending *pending, struct pending_unit *unit);
 
 void pending_remove(struct pending *pending, struct pending_unit *unit);
 
-/* NULL if there is none. */
+/* Returns the oldest pending unit, or NULL if there is none. */
 static inline const struct pending_unit *pending_oldest(const struct pending *pending)
 {
     return LIST_FIRST(&pending->by_age, struct pending_unit, age_link);

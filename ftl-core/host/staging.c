@@ -26,7 +26,7 @@ static struct op *fetch_chunk(struct request *request)
     uint64_t unit_bytes = settings->unit_bytes;
     uint32_t first = request->to_stage->version.record.logical.unit;
     uint32_t left = request->last_to_stage->version.record.logical.unit + 1 - first;
-    if (scheme->type->units_to_page_end) {
+    if (request->host->keeps_strict_order) {
         uint32_t to_page_end = scheme->type->units_to_page_end(scheme, (logical_address){first});
         request->chunk_units = (uint32_t)min_u64(to_page_end, left);
         request->chunk_ends_page = to_page_end <= left;
@@ -78,11 +78,6 @@ static void stage_chunk(struct request *request)
  * of a sequential stream would reach the scheme shuffled, and look like random writes. Where the
  * order is strict, a writer queues as it is applied, and keeps its turn until all is in the buffer.
  */
-static bool keeps_strict_order(const struct host *host)
-{
-    return host->scheme->type->units_to_page_end != NULL;
-}
-
 bool request_take_turn(struct request *request)
 {
     struct host *host = request->host;
@@ -113,7 +108,7 @@ static void pass_turn(struct request *request)
         [FTL_CAUSE_GC] = spent_ns[FTL_CAUSE_GC],
         [FTL_CAUSE_MAP] = spent_ns[FTL_CAUSE_MAP],
     };
-    if (keeps_strict_order(host))
+    if (host->keeps_strict_order)
         ledger_share_as_other(&next->ledger, &request->ledger, engine_now(engine));
     else
         ledger_share(&next->ledger, weights, FTL_CAUSE_LINK, engine_now(engine));
@@ -128,7 +123,7 @@ static bool bring_chunk(struct request *request)
     if (!request_take_turn(request))
         return false;
     struct op *transfer = fetch_chunk(request);
-    if (keeps_strict_order(request->host))
+    if (request->host->keeps_strict_order)
         return !task_wait(&request->task, transfer);
     const struct pending_unit *last = request->to_stage;
     for (uint32_t more = request->chunk_units - 1; more > 0; more--)
@@ -171,7 +166,7 @@ HOT_PATH void request_stage(struct task *task)
 void request_plan_staging(struct request *request)
 {
     request->task.run = request_stage;
-    if (keeps_strict_order(request->host) && request->to_stage)
+    if (request->host->keeps_strict_order && request->to_stage)
         request_take_turn(request);
     if (request->awaits_older) {
         request->barrier.task = &request->task;

@@ -286,7 +286,7 @@ void trim_log_recover(struct trim_log *log, uint32_t *l2p, bool was_cut)
     }
 }
 
-/* The new bitmap waits for all older writes, and so for these. */
+/* The lost units are written as such. The new bitmap waits for them, as for any older write. */
 void trim_log_repair(struct trim_log *log, bool was_cut)
 {
     for (uint32_t index = 0; index < log->region_count; index++) {

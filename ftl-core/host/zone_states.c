@@ -38,7 +38,7 @@ struct zones {
 #define ACTIVE_STATES (OPEN_STATES | IN(CLOSED))
 #define RETIRED_STATES (IN(READ_ONLY) | IN(OFFLINE))
 
-/* Each operation leads to one state, where it is also allowed and does nothing. */
+/* An operation leads to one state, in which it is also allowed and does nothing. */
 static const struct transition {
     ftl_zone_state to;
     unsigned from, from_if_all;
@@ -243,7 +243,7 @@ static void stage_markers(struct task *task)
     request_end_staging(request);
 }
 
-/* Sees a request through that moves no data: one that was refused, or that manages zones. */
+/* Completes a request that moves no data: one that was refused, or that manages zones. */
 static void finish_without_data(struct zones *zones, struct request *request, uint64_t duration_ns)
 {
     request->task.run = stage_markers;

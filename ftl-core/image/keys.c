@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What shapes the flash is stored as resolved, so that a later release's `auto` cannot change it.
- */
+/* A key that shapes the flash is stored as resolved, so that no later `auto` can change it. */
 static uint64_t stored_value(const struct ftl_config *config, const struct option *row)
 {
     bool is_resolved = row->is_fixed && row->offset != offsetof(struct settings, capacity_bytes);

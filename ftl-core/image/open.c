@@ -15,8 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Contents beyond this are verified when the drive reads them, so that a large image opens quickly.
- */
+/* Contents beyond this are verified only when read, so that a large image opens quickly. */
 #define VERIFIED_AT_OPEN_BYTES (UINT64_C(4) << 30)
 
 static void image_close(void *own)

@@ -128,7 +128,7 @@ bool handles_are_needed(const struct ftl_drive *drive)
 
 void handles_write(struct file_stream *stream, struct image_state *state)
 {
-    stream_transfer(stream, state->drive->handles.owners,
+    stream_transfer(stream, state->drive->handles.last_writers,
                     handles_table_bytes(state->drive->settings));
 }
 
@@ -136,9 +136,9 @@ bool handles_read(struct file_stream *stream, struct image_state *state, ftl_err
 {
     const struct handles *handles = &state->drive->handles;
     uint64_t units = handles_table_bytes(state->drive->settings);
-    stream_transfer(stream, handles->owners, units);
+    stream_transfer(stream, handles->last_writers, units);
     for (uint64_t unit = 0; unit < units; unit++) {
-        if (handles->owners[unit] >= handles->count)
+        if (handles->last_writers[unit] >= handles->count)
             return section_refuse_misfit(error);
     }
     return true;

@@ -110,7 +110,7 @@ int image_write_new(struct ftl_drive *drive, const struct checkpoint *checkpoint
     return failure;
 }
 
-/* Only to save room, so a file system without holes is no error. */
+/* Holes only save room, so a file system without them is no error. */
 static void punch(const struct image *image, uint64_t offset, uint64_t bytes)
 {
     if (bytes >= SMALLEST_HOLE_BYTES)

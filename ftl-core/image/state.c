@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The state of the flash in an image: totals, and then each block that is not as it left the
- * factory. */
+/* The flash's state in an image: totals, and each block that is not as it left the factory. */
 #include "image/format.h"
 #include "support/memory.h"
 
@@ -125,7 +124,7 @@ void blocks_write(struct file_stream *stream, struct image_state *state)
                                       held->has_contents};
         if (!(header.erases || header.home || header.metadata || header.started_pages))
             continue;
-        const contents_handle *handles = &flash->handles[flash_page(flash, block, 0).unit];
+        const contents_handle *handles = &flash->unit_contents[flash_page(flash, block, 0).unit];
         for (size_t unit = 0; held->has_contents && unit < flash->units_per_block; unit++) {
             pairs[2 * unit] = handles[unit].slot;
             pairs[2 * unit + 1] = contents_checksum(&flash->contents, handles[unit]);
@@ -146,7 +145,7 @@ void blocks_write(struct file_stream *stream, struct image_state *state)
 static bool adopt_contents(struct flash *flash, const struct block_header *header,
                            const uint32_t *pairs, uint64_t slot_limit)
 {
-    contents_handle *handles = &flash->handles[flash_page(flash, header->block, 0).unit];
+    contents_handle *handles = &flash->unit_contents[flash_page(flash, header->block, 0).unit];
     for (size_t unit = 0;
          header->has_contents && unit < (size_t)header->started_pages * flash->units_per_nand_page;
          unit++) {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
-/* Steady states as images, named by the seed, the plug-ins, and every key but the drive's times and
- * rates, which ageing ignores. */
+/*
+ * Steady states as images, named by a hash of the seed, the plug-ins and the keys. Times and rates
+ * are left out, since ageing ignores them.
+ */
 #include "image/image.h"
 #include "support/fatal.h"
 
@@ -35,7 +37,9 @@ static char *path_in(const struct ftl_drive *drive, const char *folder)
     return path;
 }
 
-/* After a load that failed halfway. Whoever watched the old parts goes on to watch the new. */
+/*
+ * Rebuilds the drive after a load that failed halfway. Its watchers go on to watch the new parts.
+ */
 static void start_afresh(struct ftl_drive *drive)
 {
     struct handles handles = drive->handles;

@@ -44,7 +44,7 @@ typedef enum ftl_key_type {
     FTL_KEY_SWITCH, /* written as on or off, read as 1 or 0 */
 } ftl_key_type;
 
-/* It works wherever the drive's own keys do. Those of a stream policy are fixed in an image. */
+/* A policy's key works wherever the drive's own do. An image fixes a stream policy's keys. */
 typedef struct ftl_policy_key {
     const char *name; /* section.key, in lower case */
     ftl_key_type type;
@@ -65,7 +65,7 @@ typedef enum ftl_fact {
 
 FTL_PLUGIN_API uint64_t ftl_policy_fact(const ftl_policy *policy, ftl_fact fact);
 
-/* By their places in the policy's `keys` and `counters`. */
+/* These name a key or a counter by its index in the policy's `keys` or `counters`. */
 FTL_PLUGIN_API uint64_t ftl_policy_value(const ftl_policy *policy, uint32_t key);
 FTL_PLUGIN_API void ftl_policy_count(ftl_policy *policy, uint32_t counter, uint64_t amount);
 

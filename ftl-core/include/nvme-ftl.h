@@ -195,8 +195,7 @@ typedef struct ftl_completion {
     uint64_t offset_bytes;        /* the request's; or where an append has put its data */
 } ftl_completion;
 
-/* May call ftl_submit(), with no later arrival than now, and nothing else that changes the drive.
- */
+/* A completion may change the drive only by ftl_submit(), with an arrival no later than now. */
 typedef void ftl_completion_fn(void *owner, const ftl_completion *completion);
 
 /* The drive */
@@ -281,7 +280,7 @@ typedef struct ftl_placement_event {
     uint64_t moved_bytes, offset_bytes; /* of FTL_DATA_MOVED: how much, and one place in it */
 } ftl_placement_event;
 
-/* It must not use the drive. */
+/* The callback for FDP's events. It must not use the drive. */
 typedef void ftl_placement_fn(void *context, const ftl_placement_event *event);
 
 /* Reports each event from now on. `on_event` may be NULL. */
@@ -306,10 +305,10 @@ typedef struct ftl_zone {
     ftl_zone_state state;
 } ftl_zone;
 
-/* 0 unless ftl.scheme=zoned. Each has zoned.size of addresses. */
+/* The number of zones, each of zoned.size; 0 unless ftl.scheme=zoned. */
 FTL_API uint64_t ftl_zone_count(const ftl_drive *drive);
 
-/* As the requests that the controller has decoded leave it. False if there is no such zone. */
+/* Describes a zone after the requests decoded so far. Returns false if there is no such zone. */
 FTL_API bool ftl_zone_report(const ftl_drive *drive, uint64_t index, ftl_zone *zone);
 
 /* Images */
@@ -442,8 +441,7 @@ FTL_API char *ftl_result(ftl_drive *drive);
  */
 FTL_API void ftl_observe(ftl_drive *drive, uint64_t from_ns, uint64_t to_ns);
 
-/* The text of details.json, for the caller to free(): an observed run over time, by die and so on.
- */
+/* Returns details.json, for the caller to free(): an observed run over time, by die and so on. */
 FTL_API char *ftl_details(ftl_drive *drive);
 
 /* What SMART reports: totals since the drive was made or aged, and its present state. */

@@ -49,7 +49,7 @@ void contents_destroy(struct contents *contents);
 /* Stores one unit. The caller holds the only reference. */
 contents_handle contents_store(struct contents *contents, const void *unit);
 
-/* Good until the next call on `contents`. NULL for ZEROES and LOST, which both copy as zeroes. */
+/* The bytes last until the next call. They are NULL for ZEROES and LOST, which copy as zeroes. */
 const uint8_t *contents_bytes(struct contents *contents, contents_handle handle);
 
 void contents_copy(struct contents *contents, contents_handle handle, size_t offset, size_t bytes,

@@ -32,7 +32,9 @@ void contents_file_destroy(struct contents_file *file);
 
 void contents_file_write(struct contents_file *file, uint32_t slot, const void *unit);
 
-/* Good until the next call. */
+/*
+ * Returns the slot's bytes, which last until the next call. Stops the program if they are corrupt.
+ */
 const uint8_t *contents_file_read(struct contents_file *file, uint32_t slot, uint32_t checksum);
 
 /* Returns 0 or an errno. */

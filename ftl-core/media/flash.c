@@ -14,7 +14,8 @@ static const ftl_cause cause_of_class[NAND_CLASSES] = {
 
 static void release_contents(struct flash *flash, physical_address first, uint32_t units)
 {
-    for (contents_handle *handle = &flash->handles[first.unit]; units > 0; units--, handle++) {
+    for (contents_handle *handle = &flash->unit_contents[first.unit]; units > 0;
+         units--, handle++) {
         contents_release(&flash->contents, *handle);
         *handle = ZEROES;
     }
@@ -93,7 +94,7 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
         .has_read_faults = part->faults.read_failures > 0,
         .hardened = {NO_UNIT},
         .logicals = table_create(units, sizeof *flash->logicals),
-        .handles = table_create(units, sizeof *flash->handles),
+        .unit_contents = table_create(units, sizeof *flash->unit_contents),
     };
     if (settings->data == DATA_KEEP)
         flash->sequences = table_create(units, sizeof *flash->sequences);
@@ -112,7 +113,7 @@ void flash_destroy(struct flash *flash)
     cells_destroy(&flash->cells);
     table_destroy(flash->blocks);
     table_destroy(flash->logicals);
-    table_destroy(flash->handles);
+    table_destroy(flash->unit_contents);
     table_destroy(flash->sequences);
 }
 
@@ -252,7 +253,7 @@ void flash_put(struct flash *flash, physical_address address, struct record reco
     if (!record.contents.slot)
         return;
     contents_retain(&flash->contents, record.contents);
-    flash->handles[address.unit] = record.contents;
+    flash->unit_contents[address.unit] = record.contents;
     flash->has_contents = flash->blocks[flash_block_of(flash, address)].has_contents = true;
 }
 

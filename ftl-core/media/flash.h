@@ -50,7 +50,7 @@ struct flash {
 
     /* One array for each field of the records, so that a run pays only for those it needs. */
     uint32_t *logicals;
-    contents_handle *handles;
+    contents_handle *unit_contents;
     uint64_t *sequences; /* NULL if the drive need not recover */
 
     uint32_t blocks_opened;
@@ -80,15 +80,14 @@ struct read_outcome flash_outcome(const struct flash *flash, physical_address ad
 /* Fills in one unit of a page that is about to be programmed. */
 void flash_put(struct flash *flash, physical_address address, struct record record);
 
-/* For flash_put_copy(): the same with the record at `from`, and LOST for its contents. */
+/* Puts the record at `from` with LOST for its contents. Only flash_put_copy() calls this. */
 void flash_put_lost(struct flash *flash, physical_address from, physical_address to);
 
 /* Programs the page that starts at `page`, whose first `units` were put. The rest is padding. */
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
                          struct actor actor, struct op *after);
 
-/* Gives a programmed unit new contents, which only add to the old. Follow it with a partial
- * program. */
+/* Replaces a programmed unit's contents. If they add to the old, a partial program must follow. */
 void flash_amend(struct flash *flash, physical_address address, contents_handle contents);
 struct op *flash_program_partly(struct flash *flash, physical_address page, uint32_t bytes,
                                 struct actor actor, struct op *after);
@@ -111,7 +110,8 @@ void flash_share_by_dies(const struct flash *flash, struct ledger *ledger,
 /* Forgets the contents of the block's pages that are not programmed. */
 void flash_drop_unprogrammed(struct flash *flash, uint32_t block);
 
-/* For bad_blocks.c: an operation on the cells alone, which follows no other and cannot fail again.
+/*
+ * For bad_blocks.c: starts an operation on the cells alone, which waits for none and cannot fail.
  */
 struct op *flash_start_raw(struct flash *flash, const struct nand_op *like);
 
@@ -148,12 +148,12 @@ static inline logical_address flash_logical(const struct flash *flash, physical_
     return (logical_address){unit_unpack(flash->logicals[address.unit])};
 }
 
-/* As they were stored, whether or not a read could get them. */
+/* The unit's contents as they were stored, whether or not a read could get them. */
 static inline contents_handle flash_contents(const struct flash *flash, physical_address address)
 {
     bool has_any =
         flash->has_contents && flash->blocks[flash_block_of(flash, address)].has_contents;
-    return has_any ? flash->handles[address.unit] : ZEROES;
+    return has_any ? flash->unit_contents[address.unit] : ZEROES;
 }
 
 static inline struct record flash_record(const struct flash *flash, physical_address address)

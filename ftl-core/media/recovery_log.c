@@ -54,8 +54,8 @@ static void spend(struct recovery_log *log, uint32_t block, uint64_t count, uint
     uint64_t bus_ns = part->command_ns + transfer_ns((uint32_t)bytes, part->bus_bytes_per_second);
     uint64_t *die_ns = &log->die_ns[part->die_interleave ? die : die - die % part->dies];
     uint64_t *channel_ns = &log->channel_ns[die / part->dies / part->ways];
-    *die_ns = max_u64(*die_ns, log->phase_start_ns) + count * (cell_ns + bus_ns);
-    *channel_ns = max_u64(*channel_ns, log->phase_start_ns) + count * bus_ns;
+    *die_ns = max_u64(*die_ns, log->stage_start_ns) + count * (cell_ns + bus_ns);
+    *channel_ns = max_u64(*channel_ns, log->stage_start_ns) + count * bus_ns;
     log->end_ns = max_u64(log->end_ns, max_u64(*die_ns, *channel_ns));
 }
 
@@ -90,12 +90,12 @@ void recovery_log_scan_all(struct recovery_log *log)
                           part->any_page_order ? (uint32_t)part->pages
                                                : started + (started < part->pages));
     }
-    recovery_log_end_phase(log);
+    recovery_log_end_stage(log);
 }
 
-void recovery_log_end_phase(struct recovery_log *log)
+void recovery_log_end_stage(struct recovery_log *log)
 {
-    log->phase_start_ns = log->end_ns;
+    log->stage_start_ns = log->end_ns;
 }
 
 static void keep_block(struct flash *flash, struct recovery_step *step)
@@ -135,7 +135,7 @@ OFF_THE_HOT_PATH void recovery_log_add(struct recovery_log *log, enum nand_kind 
     step->previous = log->last_step;
     step->kind = kind;
     step->address = address;
-    step->start_ns = step->previous ? step->previous->end_ns : log->phase_start_ns;
+    step->start_ns = step->previous ? step->previous->end_ns : log->stage_start_ns;
     step->end_ns = log->end_ns;
     step->cells = flash->cells.blocks[address.block];
     step->state = flash->blocks[address.block];

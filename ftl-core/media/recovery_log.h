@@ -14,7 +14,7 @@
 struct recovery_log {
     struct flash *flash;
     uint64_t *die_ns, *channel_ns;
-    uint64_t phase_start_ns, end_ns; /* since power-on */
+    uint64_t stage_start_ns, end_ns; /* since power-on */
     uint64_t operations[NAND_KINDS];
     struct recovery_step *last_step;
 };
@@ -25,13 +25,13 @@ void recovery_log_destroy(struct recovery_log *log);
 /* Reads the records of `pages` pages. */
 void recovery_log_scan(struct recovery_log *log, uint32_t block, uint32_t pages);
 
-/* Reads every record of the drive, as one phase. */
+/* Reads every record of the drive, as one stage. */
 void recovery_log_scan_all(struct recovery_log *log);
 
-/* What follows starts when all before it has ended. */
-void recovery_log_end_phase(struct recovery_log *log);
+/* Makes all later operations start once the earlier ones have ended. */
+void recovery_log_end_stage(struct recovery_log *log);
 
-/* Call it before the operation changes anything. */
+/* Times an operation, and keeps what undoes it. Call it before the operation changes anything. */
 void recovery_log_add(struct recovery_log *log, enum nand_kind kind, struct nand_address address);
 
 /* Takes back what had not ended `elapsed_ns` after power-on, and tears the first of that. */

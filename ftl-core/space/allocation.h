@@ -27,7 +27,7 @@ struct allocation_keys {
 
 extern const struct module allocation_module;
 
-/* NULL past the last. */
+/* Names an allocation strategy, or returns NULL past the last. */
 const char *allocation_name(uint64_t index);
 
 struct allocation allocation_of(const struct nand_part *part, uint64_t index);

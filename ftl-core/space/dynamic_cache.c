@@ -7,7 +7,7 @@
  */
 #include "space/space.h"
 
-/* Its share of the blocks that hold no dense data, beyond those that would keep GC running. */
+/* The cache may borrow its share of the blocks without dense data, beyond GC's threshold. */
 static uint32_t quota(const struct space *space, const struct group *group)
 {
     uint64_t unneeded = (uint64_t)free_blocks_count(&group->free) + group->borrowed;
@@ -21,7 +21,7 @@ static void set_mode(struct space *space, uint32_t superblock, bool is_slc)
         cells_set_slc_mode(&space->flash->cells, superblock * space->group_planes + member, is_slc);
 }
 
-/* Ageing leaves the cache empty, as a rest would. */
+/* Preconditioning bypasses the SLC cache, which idle time would empty. */
 void dynamic_cache_offer(struct space *space, struct group *group, uint32_t superblock)
 {
     if (!space->flash->engine->is_timed)
@@ -47,7 +47,7 @@ bool dynamic_cache_has_work(const struct space *space, const struct group *group
     return is_due && free_blocks_count(&group->free) > space->layout.gc.foreground_blocks;
 }
 
-/* One scan of the group's rows for each block that is folded or erased. */
+/* This scans the group's rows once for each block that is folded or erased. */
 uint32_t dynamic_cache_take_victim(struct space *space, struct group *group)
 {
     if (space->layout.gc.wear_spread && levelling_holds_gc(space))

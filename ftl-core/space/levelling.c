@@ -107,7 +107,7 @@ static struct laggards find_laggards(struct space *space, struct group *group)
     return found;
 }
 
-/* NO_UNIT if it has pages on their way to the map. The last of them wakes the collector. */
+/* Returns NO_UNIT while the block has pages outside the map. The last wakes the collector. */
 static uint32_t take(struct space *space, struct group *group, uint32_t id)
 {
     struct write_pointer *open = space_open_pointer(group, space->superblocks[id].stream);

@@ -44,7 +44,7 @@ bool space_request_relocation(struct space *space, uint32_t block)
     return true;
 }
 
-/* NO_UNIT while it has pages on their way to the map. The last of them wakes the collector. */
+/* Returns NO_UNIT while the block has pages outside the map. The last wakes the collector. */
 static uint32_t take_requested(struct space *space, struct group *group)
 {
     uint32_t id = unit_unpack(group->requested);
@@ -71,7 +71,7 @@ bool space_wants_relocation(const struct space *space, const struct group *group
            (space->layout.gc.wear_spread && levelling_is_due(space, group));
 }
 
-/* NO_UNIT if GC is not due, or has nothing to gain. */
+/* Takes GC's next victim, or returns NO_UNIT if GC is not due or has nothing to gain. */
 static uint32_t take_gc_victim(struct space *space, struct group *group)
 {
     if (space_is_borrower(space))

@@ -107,21 +107,21 @@ uint32_t shared_pool_take_map_victim(struct shared_pool *pool, struct group *map
     return NO_UNIT;
 }
 
-static uint32_t nominee(struct group *group)
+static uint32_t policy_choice(struct group *group)
 {
     return group->victims.gainful > 0 ? victims_choose(&group->victims) : NO_UNIT;
 }
 
-/* The policy names a block of each kind, and the emptier goes. For greedy that is the emptiest. */
+/* The policy names a block in each space, and the emptier goes. For greedy it is the emptiest. */
 uint32_t shared_pool_take_data_victim(struct shared_pool *pool, struct group *data_group)
 {
     uint32_t group = (uint32_t)(data_group - pool->data->groups);
     struct group *map_group = &pool->map->groups[group];
     if (is_collecting(pool, map_group))
         return NO_UNIT;
-    uint32_t of_data = nominee(data_group);
+    uint32_t of_data = policy_choice(data_group);
     uint32_t of_map =
-        pool->shares[group].held > pool->map->layout.rows ? nominee(map_group) : NO_UNIT;
+        pool->shares[group].held > pool->map->layout.rows ? policy_choice(map_group) : NO_UNIT;
     if (of_map != NO_UNIT && (of_data == NO_UNIT || pool->map->superblocks[of_map].valid <
                                                         pool->data->superblocks[of_data].valid)) {
         victims_remove(&map_group->victims, of_map);

@@ -147,7 +147,10 @@ static inline bool space_is_spent(const struct space *space, const struct group 
     return (may_hold_reserve || !is_open) && free_blocks_count(&group->free) + is_open <= kept;
 }
 
-/* Where new data goes: its stream, or STREAM_CACHE. Ageing leaves the cache empty, as rest does. */
+/*
+ * Returns where new data goes: its stream, or STREAM_CACHE. Preconditioning bypasses the SLC cache,
+ * which idle time would empty.
+ */
 static inline uint32_t space_route(const struct space *space, const struct group *group,
                                    uint32_t stream)
 {
@@ -157,7 +160,7 @@ static inline uint32_t space_route(const struct space *space, const struct group
     return is_cached ? STREAM_CACHE : stream;
 }
 
-/* For a page that was taken, once its units have been mapped or given up. */
+/* Call one of these for each page that was taken, once its units are mapped or given up. */
 void space_settle_new_page(struct space *space, physical_address page);
 void space_settle_copy_page(struct space *space, physical_address page);
 
@@ -194,7 +197,7 @@ static inline uint32_t space_erases(const struct space *space, uint32_t superblo
     return space->flash->cells.blocks[(size_t)superblock * space->group_planes].erases;
 }
 
-/* Of the whole drive, whichever space holds them. */
+/* Counts the whole drive's superblocks, whichever space holds them. */
 static inline uint32_t space_superblock_count(const struct space *space)
 {
     return (uint32_t)space->flash->settings->nand.blocks * space->group_count;
@@ -208,7 +211,7 @@ static inline bool space_is_borrowed(const struct space *space, uint32_t superbl
     return cells_are_in_slc_mode(&space->flash->cells, superblock * space->group_planes);
 }
 
-/* Of each plane. */
+/* The pages in each block of the superblock, which are fewer at one bit a cell. */
 static inline uint32_t space_block_pages(const struct space *space, uint32_t superblock)
 {
     const struct settings *settings = space->flash->settings;
@@ -217,12 +220,12 @@ static inline uint32_t space_block_pages(const struct space *space, uint32_t sup
                : settings->pages_per_block;
 }
 
-/* If it sleeps, and has something to do. */
+/* Wakes the group's collector if it sleeps and has something to do. */
 void space_wake_collector(struct space *space, struct group *group);
 void space_wake_collectors(struct space *space);
 void space_set_idle(struct space *space, bool is_idle);
 
-/* The stream's, or NULL if it has no superblock open. */
+/* Returns the stream's write pointer, or NULL if it has no superblock open. */
 static inline struct write_pointer *space_open_pointer(struct group *group, uint32_t stream)
 {
     return group->write_pointers[stream].pages_left > 0 ? &group->write_pointers[stream] : NULL;
@@ -277,9 +280,9 @@ void dynamic_cache_offer(struct space *space, struct group *group, uint32_t supe
 /* A borrowed superblock has been erased. */
 void dynamic_cache_release(struct space *space, struct group *group, uint32_t superblock);
 
-/* Whether it may have to shrink; or, in idle time, to be folded or to get dead blocks back. */
+/* Whether the cache may have to shrink; or, in idle time, to fold or to get dead blocks back. */
 bool dynamic_cache_has_work(const struct space *space, const struct group *group);
-/* Takes the block for that and sets `group->reason`, or returns NO_UNIT. */
+/* Takes the block that this work starts with and sets `group->reason`, or returns NO_UNIT. */
 uint32_t dynamic_cache_take_victim(struct space *space, struct group *group);
 
 /* levelling.c. Only with gc.wear_spread. */
@@ -320,7 +323,7 @@ struct shared_pool {
     bool is_trading;     /* false while the spaces are being rebuilt */
 };
 
-/* Both spaces are new, and the data's thresholds include the slack. */
+/* Joins two new spaces. The data's thresholds must include POOL_SLACK_BLOCKS. */
 void shared_pool_init(struct shared_pool *pool, struct space *data, struct space *map);
 void shared_pool_destroy(struct shared_pool *pool);
 
@@ -329,7 +332,7 @@ static inline bool space_is_borrower(const struct space *space)
     return space->pool && space->pool->is_trading && space == space->pool->map;
 }
 
-/* For the map. Returns whether it may now open a block. */
+/* Lends the map a free block if it needs one. Returns whether it may now open a block. */
 bool shared_pool_borrow(struct shared_pool *pool, struct group *map_group);
 void shared_pool_return_surplus(struct shared_pool *pool, struct group *map_group);
 bool shared_pool_map_wants_gc(const struct shared_pool *pool, const struct group *map_group);
@@ -338,7 +341,7 @@ bool shared_pool_map_wants_gc(const struct shared_pool *pool, const struct group
 uint32_t shared_pool_take_map_victim(struct shared_pool *pool, struct group *map_group);
 uint32_t shared_pool_take_data_victim(struct shared_pool *pool, struct group *data_group);
 
-/* Before and after both spaces are rebuilt. */
+/* At power-on, call the first before both spaces are rebuilt, and the second after. */
 void shared_pool_divide(struct shared_pool *pool, const struct recovered *recovered);
 void shared_pool_start_trading(struct shared_pool *pool);
 

@@ -54,9 +54,9 @@ static const struct option keys[] = {
      .help = "Blocks of each plane that take new writes at one bit a cell. They come out of the "
              "spare."},
     {SHARED_KEY("slc.read_time", nand.slc_read_ns, TIME, "25us"), RANGE(0, LONGEST_NS),
-     .condition = &any_cache, .help = "Of a page at one bit a cell."},
+     .condition = &any_cache, .help = "The time to read a page at one bit a cell."},
     {SHARED_KEY("slc.program_time", nand.slc_program_ns, TIME, "100us"), RANGE(0, LONGEST_NS),
-     .condition = &any_cache, .help = "Likewise."},
+     .condition = &any_cache, .help = "The time to program a page at one bit a cell."},
     {SHARED_KEY("slc.endurance", nand.slc_endurance, COUNT, "20"), RANGE(1, 1000),
      .condition = &slc_cache,
      .help = "How many times longer the slc.blocks last: it multiplies nand.rated_erases and "

@@ -19,7 +19,7 @@ struct holding {
     uint32_t count;
 };
 
-/* Free its `ids`. */
+/* Lists a group's superblocks. The caller frees `ids`. */
 static struct holding holding_of(const struct space *space, uint32_t group)
 {
     struct holding holding = {
@@ -38,7 +38,7 @@ static uint32_t block_in_row(const void *context, uint32_t row, uint32_t member)
     return (uint32_t)holding->ids[space->layout.cache_rows + row] * space->group_planes + member;
 }
 
-/* 0 if it is blank. */
+/* Returns when the superblock's first block was opened, or 0 if it is blank. */
 static uint32_t opened_at(const struct space *space, uint32_t id)
 {
     uint32_t first = 0;
@@ -57,8 +57,7 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-/* By the tag on any of its pages. A block that changed spaces may be blank, with the other's tag.
- */
+/* Reads the stream from a programmed block: a blank one may keep the other space's label. */
 static uint32_t stream_of(const struct space *space, uint32_t id)
 {
     for (uint32_t block = id * space->group_planes; block < (id + 1) * space->group_planes;
@@ -75,7 +74,7 @@ static uint32_t metadata_of(uint32_t stream)
     return stream == STREAM_CACHE ? 3 : stream + 1 + (stream >= 2);
 }
 
-/* NO_UNIT if it is not open. */
+/* Returns the stream in which a checkpoint has the superblock open, or NO_UNIT. */
 static uint32_t stream_in(const struct space *space, uint32_t metadata)
 {
     for (uint32_t stream = 0; stream < space->layout.streams.count; stream++) {

@@ -32,7 +32,7 @@ extern const struct module streams_module;
 /* Derives FTL_STREAMS, and refuses what cannot work. */
 bool streams_configure(struct settings *settings, bool is_gc_inline, ftl_error *error);
 
-/* Of the data's space. */
+/* Returns the streams of the space that holds the host's data. */
 struct stream_layout streams_layout(const struct settings *settings);
 
 /* Free blocks that GC needs beyond gc.foreground_blocks. docs/internals/gc-bound.md says why. */

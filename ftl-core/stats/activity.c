@@ -129,7 +129,7 @@ static void rank(struct activity *activity, enum ranking ranking, const ftl_requ
     *slow = (struct slow_request){
         .request = *request,
         .latency_ns = latency_ns,
-        .end = {owner, completion->arrival_ns, activity->log.array->events->trail,
+        .end = {owner, completion->arrival_ns, activity->log.array->events->trigger,
                 activity->log.count},
         .chain = &activity->chains[(ranking * COUNTED_OPS + request->op) * SLOWEST_KEPT + place],
     };
@@ -198,7 +198,7 @@ static json_t *slow_to_json(const struct activity *activity, const struct slow_r
                      "phases", phases);
 }
 
-/* By kind, then slowest first. Owners are unique, and in the order of submission. */
+/* Orders requests by kind, then slowest first, and then by submission, as owners are numbered. */
 static int by_rank(const void *left, const void *right)
 {
     const struct slow_request *a = left;

@@ -17,7 +17,7 @@ enum ranking { OF_THE_RUN, OF_THE_PHASE, RANKINGS };
 /* Becomes the array's observer. The two times are those of the window. */
 struct activity *activity_create(struct nand_array *array, uint64_t from_ns, uint64_t to_ns);
 
-/* All but activity_add_request() take the NULL of a drive that is not observed. */
+/* Each call but activity_add_request() accepts NULL, for a drive that is not observed. */
 void activity_destroy(struct activity *activity);
 
 /* Forgets what it has kept. Its times count from `start_ns`. */

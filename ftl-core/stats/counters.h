@@ -54,11 +54,11 @@ struct stats {
     struct counters counters;
 };
 
-/* Into zeroed memory. `host` need not be initialised yet. */
+/* `stats` must be zeroed. `host` need not be initialised yet. */
 void stats_init(struct stats *stats, const struct host *host, const struct settings *settings);
 void stats_destroy(struct stats *stats);
 
-/* A first request is about to be accepted; the last has left. */
+/* Call the first before an idle drive accepts a request, and the second when the last has left. */
 void stats_note_busy(struct stats *stats);
 void stats_note_idle(struct stats *stats);
 
@@ -72,14 +72,13 @@ void counters_add_request(struct stats *stats, const ftl_request *request,
                           const ftl_completion *completion, uint64_t owner);
 void counters_sample_usage(const struct stats *stats, struct usage *usage);
 
-/* A request that the drive would not take. */
+/* Counts a request that the drive would not take as an error. */
 void counters_add_refusal(struct stats *stats, ftl_op op, uint32_t flow);
 
 /* Call it when the flows, phases, log or activity have changed. */
 void stats_choose_counting(struct stats *stats);
 
-/* A new controller's busy times start from 0. Makes up for that, given the old one's last sample.
- */
+/* Carries the busy times over to a new controller, given the old one's last sample. */
 void counters_carry_usage(struct stats *stats, const struct usage *before);
 
 /* Forgets all that was counted, and any pause. */
@@ -92,10 +91,10 @@ struct figures stats_figures(const struct stats *stats, const struct recovery_lo
 
 struct trend_sample trend_sample_now(const struct stats *stats);
 
-/* For the caller to free(). */
+/* Returns each chip's erases, for the caller to free(). */
 uint64_t *erases_by_chip(const struct nand_array *array);
 
-/* Of the erases since erases_by_chip() gave `before`, or of all if that is NULL. */
+/* Reports the erases since erases_by_chip() gave `before`, or all of them if that is NULL. */
 void put_erases_per_chip(struct figures *out, const struct nand_array *array,
                          const uint64_t *before);
 

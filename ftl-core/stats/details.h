@@ -11,7 +11,7 @@
 #define LATENCY_BAND_BITS 4 /* each power of two is cut into 16 bands */
 #define LATENCY_BANDS ((64 - LATENCY_BAND_BITS + 1) << LATENCY_BAND_BITS)
 
-/* Of the requests that completed in a step. Sums of latencies are real, as they can pass 2^64. */
+/* The requests that completed in one step. Sums of latencies are real, as they can pass 2^64. */
 struct step_traffic {
     uint64_t requests, bytes, max_latency_ns;
     double latency_ns;

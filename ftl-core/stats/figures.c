@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The drive's own figures, and the gathering of all. result.json and the log page are both made
- * from this. */
+/* Gathers the drive's own figures and its modules', for result.json and the log page. */
 #include "media/bad_blocks.h"
 #include "stats/counters.h"
 #include "support/memory.h"
@@ -153,8 +152,8 @@ static void put_state(struct figures *out, const struct host *host)
     put_real(out, "wear.stddev", wear.stddev);
 }
 
-static void put_mishaps(struct figures *out, const struct flash *flash,
-                        const struct recovery_log *log)
+static void put_faults_and_recovery(struct figures *out, const struct flash *flash,
+                                    const struct recovery_log *log)
 {
     figures_enter(out, "faults.");
     put_count(out, "bad_blocks", flash->cells.bad_blocks);
@@ -195,7 +194,7 @@ struct figures stats_figures(const struct stats *stats, const struct recovery_lo
     put_parallelism(&out, &host->flash->array, NAND_PROGRAM,
                     host->scheme->context.counters->unplaced_ns);
     put_utilisation(&out, stats);
-    put_mishaps(&out, host->flash, recovery);
+    put_faults_and_recovery(&out, host->flash, recovery);
     trend_put(&out, &stats->counters.trend, trend_sample_now(stats));
 
     for (size_t index = 0; index < stats->modules.table->count; index++) {

@@ -34,7 +34,7 @@ void flows_clear(struct flows *flows)
         tally_clear(&flows->all[flow].tally);
 }
 
-/* All that the host has done so far was this flow's. */
+/* Gives the host's totals so far to the only flow that there has been. */
 static void take_hosts_figures(struct flow *only, const struct counters *counters)
 {
     if (counters->has_started && counters->first_arrival_ns != TIME_NEVER)

@@ -55,7 +55,7 @@ static void skip_usage(struct usage *start, const struct usage *end, const struc
     start->hardware_ns += now->hardware_ns - end->hardware_ns;
 }
 
-/* As if everything that was counted had ended just now. */
+/* Shifts the window so that all that was counted seems to have ended just now. */
 static void close_gap(struct stats *stats)
 {
     struct counters *counters = &stats->counters;

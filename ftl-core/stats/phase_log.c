@@ -33,7 +33,7 @@ uint64_t phase_log_add(struct phase_log *log, const struct nand_phase *phase,
     const struct nand_part *part = log->array->part;
     uint64_t *last = &log->last_at_die[part->die_interleave ? phase->die : phase->die / part->dies];
     *numbered(log, ++log->count) =
-        (struct logged_phase){*phase, owner, op->queued_ns, op->trail, *last};
+        (struct logged_phase){*phase, owner, op->queued_ns, op->trigger, *last};
     return *last = log->count;
 }
 
@@ -43,7 +43,7 @@ static const struct logged_phase *reach(const struct phase_log *log, const struc
 {
     uint64_t oldest = end->logged - min_u64(end->logged, PHASE_LOG_REACH - 1);
     /* A phase that is out of reach ended no later than the oldest within it. */
-    if (!number || number >= TRAIL_OF_RECOVERY || chain->is_cut_short ||
+    if (!number || number >= TRIGGER_IS_RECOVERY || chain->is_cut_short ||
         numbered(log, max_u64(number, oldest))->phase.end_ns <= since_ns)
         return NULL;
     chain->is_cut_short = number < oldest || chain->count == MOST_LINKS;
@@ -55,8 +55,9 @@ void phase_log_follow(const struct phase_log *log, const struct chain_end *end, 
     chain->count = 0;
     chain->is_cut_short = false;
     const struct logged_phase *awaited;
-    uint64_t trail = end->trail;
-    for (; (awaited = reach(log, end, trail, end->arrival_ns, chain)); trail = awaited->trail) {
+    uint64_t trigger = end->trigger;
+    for (; (awaited = reach(log, end, trigger, end->arrival_ns, chain));
+         trigger = awaited->trigger) {
         uint32_t first = chain->count;
         uint64_t since_ns = 0;
         for (const struct logged_phase *at = awaited; at;
@@ -73,6 +74,7 @@ void phase_log_follow(const struct phase_log *log, const struct chain_end *end, 
         for (uint32_t index = first; index < chain->count; index++)
             chain->links[index].reached_ns = since_ns;
     }
-    chain->follows_recovery = !chain->is_cut_short && trail == TRAIL_OF_RECOVERY;
-    chain->is_cut_short |= chain->follows_recovery || trail > (TRAIL_OF_ARRIVAL | end->arrival_ns);
+    chain->follows_recovery = !chain->is_cut_short && trigger == TRIGGER_IS_RECOVERY;
+    chain->is_cut_short |=
+        chain->follows_recovery || trigger > (TRIGGER_IS_ARRIVAL | end->arrival_ns);
 }

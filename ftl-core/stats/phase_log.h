@@ -2,7 +2,7 @@
 /*
  * The latest phases of all dies, and the chain of them that a request waited for.
  *
- * Each phase leaves its number as the event queue's trail, so an operation knows the phase whose
+ * Each phase leaves its number as the event queue's trigger, so an operation knows the phase whose
  * end let it join its die, and a request the one that completed it. A chain goes back from there:
  * through what that operation queued behind at its die, then to the phase that let it join its die,
  * on whichever die, and so on until the request's arrival.
@@ -15,14 +15,14 @@
 #define PHASE_LOG_REACH 65536 /* how far back a chain may go; the log holds twice as many */
 #define MOST_LINKS 1024
 
-/* Trails that start at no phase. An arrival's has the time of its submission in the lower bits. */
-#define TRAIL_OF_ARRIVAL (UINT64_C(1) << 63)
-#define TRAIL_OF_RECOVERY (UINT64_C(1) << 62)
+/* Triggers that are no phase. An arrival's has the time of its submission in the lower bits. */
+#define TRIGGER_IS_ARRIVAL (UINT64_C(1) << 63)
+#define TRIGGER_IS_RECOVERY (UINT64_C(1) << 62)
 
 struct logged_phase {
     struct nand_phase phase;
-    uint64_t owner, queued_ns, trail; /* of its operation */
-    uint64_t previous;                /* at its die */
+    uint64_t owner, queued_ns, trigger; /* of its operation */
+    uint64_t previous;                  /* at its die */
 };
 
 /* Phases are numbered from 1. */
@@ -35,7 +35,7 @@ struct phase_log {
 
 /* What is known of a request when it completes. */
 struct chain_end {
-    uint64_t owner, arrival_ns, trail;
+    uint64_t owner, arrival_ns, trigger;
     uint64_t logged; /* the log's count */
 };
 
@@ -46,7 +46,7 @@ struct chain_link {
     bool is_own;
 };
 
-/* Latest first. */
+/* The phases that a request waited for, the latest first. */
 struct chain {
     uint32_t count;
     bool is_cut_short;     /* the request also waited before the chain begins */
@@ -57,7 +57,7 @@ struct chain {
 void phase_log_init(struct phase_log *log, const struct nand_array *array);
 void phase_log_destroy(struct phase_log *log);
 
-/* Returns its number. */
+/* Logs a phase that has ended, and returns its number. */
 uint64_t phase_log_add(struct phase_log *log, const struct nand_phase *phase,
                        const struct nand_op *op, uint64_t owner);
 

@@ -5,7 +5,7 @@
 
 #include "nvme-ftl.h"
 
-/* NULL, with the error set, if the file cannot be made. */
+/* Creates the log's file. Returns NULL, with the error set, if it cannot. */
 struct request_log *request_log_open(const char *path, ftl_error *error);
 
 void request_log_add(struct request_log *log, const char *flow, const ftl_request *request,

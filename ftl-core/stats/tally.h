@@ -16,7 +16,7 @@ static inline bool op_is_counted(ftl_op op)
     return op < FTL_FORMAT || op == FTL_RESET_ZONE || op == FTL_FINISH_ZONE;
 }
 
-/* As a result spells them. */
+/* The names that a result uses for a kind of request, and for a cause of latency. */
 const char *counted_op_name(ftl_op op);
 const char *cause_name(ftl_cause cause);
 
@@ -47,11 +47,11 @@ static inline void op_counters_add(struct op_counters *restrict self, const ftl_
         op_counters_carry(self);
 }
 
-/* Puts `prefix`, the name of the op and a dot before each name. Nothing, if it is not counted. */
+/* Reports one kind, under `prefix` and the op's name; or nothing, if the op is not counted. */
 void op_counters_put(struct figures *out, const char *prefix, const struct op_counters *self,
                      ftl_op op, uint64_t window_ns);
 
-/* Some of the requests. All zeroes is none, and a kind takes memory from its first request on. */
+/* A share of the requests. It starts zeroed, and a kind takes memory at its first request. */
 struct tally {
     struct op_counters *ops[COUNTED_OPS];
     bool has_window;
@@ -60,17 +60,17 @@ struct tally {
 
 struct op_counters *tally_of(struct tally *self, ftl_op op);
 
-/* Its window starts no sooner than `earliest_ns`. */
+/* Counts one completed request. The tally's window starts no sooner than `earliest_ns`. */
 void tally_add(struct tally *self, const ftl_request *request, const ftl_completion *completion,
                uint64_t earliest_ns);
 
 struct tally tally_copy(const struct tally *self);
 void tally_clear(struct tally *self);
 
-/* As if all that it has counted had happened so much later. */
+/* Shifts the tally's window `gap_ns` later, which leaves a pause out of it. */
 void tally_delay(struct tally *self, uint64_t gap_ns);
 
-/* `virtual_ns`, and each kind's figures under `prefix`. */
+/* Reports `virtual_ns`, and each kind's figures under `prefix`. */
 void tally_put(struct figures *out, const char *prefix, const struct tally *self);
 
 /* Adds each figure to the tree at its path, and frees the list. Returns `root`. */

@@ -11,8 +11,7 @@ struct trend_sample {
     uint64_t host_bytes, drained_bytes, programmed_bytes, erases;
 };
 
-/* All zeroes at first. When the samples run out every other one goes, and they come half as often.
- */
+/* A trend starts zeroed. When it is full, it drops every other sample and halves its rate. */
 struct trend {
     uint64_t next_bytes; /* of the host's writes, at which to call trend_add() */
     uint32_t count, halvings;

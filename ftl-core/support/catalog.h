@@ -38,7 +38,7 @@ void catalog_group_by_section(struct catalog *catalog);
 /* Works out which modules are in use. Call it whenever a choice has changed. */
 void catalog_choose(const struct catalog *catalog, struct settings *settings);
 
-/* NULL if there is no such key. */
+/* Returns the key of that name, or NULL. */
 const struct option *catalog_find(const struct catalog *catalog, const char *key);
 
 static inline const struct module *catalog_module(const struct catalog *catalog,

@@ -16,7 +16,7 @@ struct file_span {
     uint64_t offset;
 };
 
-/* NULL, with errno set, if io_uring cannot be used. The calls below take that too. */
+/* Returns NULL and sets errno if io_uring cannot be used. The calls below accept that NULL. */
 struct io_uring *file_io_create(void);
 void file_io_destroy(struct io_uring *ring);
 

@@ -16,7 +16,7 @@ struct figure {
     double real;
 };
 
-/* All zeroes is an empty list. The owner frees `all`. */
+/* A list of figures, empty when zeroed. The owner frees `all`. */
 struct figures {
     struct figure *all;
     size_t count, capacity;
@@ -29,7 +29,7 @@ void figures_enter(struct figures *out, const char *format, ...)
 void put_count(struct figures *out, const char *name, uint128 value);
 void put_real(struct figures *out, const char *name, double value);
 
-/* 0 if the divisor is. */
+/* Adds the quotient as a figure, or 0 if the divisor is 0. */
 void put_ratio(struct figures *out, const char *name, uint128 dividend, uint128 divisor);
 
 /* A count that has been put. The drive's own figures come before any module's. */

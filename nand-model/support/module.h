@@ -131,7 +131,7 @@ struct counter_store {
     void *bytes;
 };
 
-/* NULL if the module is not in the table. */
+/* Returns where the module's keys and counters are, or NULL if it is not in the table. */
 struct module_place *module_find(const struct module_table *table, const struct module *module);
 
 /* The module must be in the catalog. Only resolution may write its keys. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Makes a table of the rows that a folder's meson.build lists. `rows` is the macro in its rows.h.
- */
+/* Makes a table of the rows in a folder's meson.build. `rows` is the macro in its rows.h. */
 #ifndef SUPPORT_REGISTRY_H
 #define SUPPORT_REGISTRY_H
 

@@ -250,8 +250,7 @@ void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)
     space_save(&((const struct cached_map *)scheme)->store.space, checkpoint);
 }
 
-/* The pool is resumed first: its GC may have to run, and the data's must not until the map is
- * whole. */
+/* The pool resumes first: its GC may have to run, and the data's must wait for a whole map. */
 void cached_map_recover(struct scheme *scheme, struct recovered *recovered)
 {
     struct cached_map *map = (struct cached_map *)scheme;

@@ -34,7 +34,7 @@ struct cached_map {
     struct arbiter *unit;      /* does the firmware's work, if not NULL; otherwise the cores do */
     struct arbiter *page_unit; /* does the second level's part of it, if not NULL */
 
-    /* NULL if it has to wait. Sets `access->after`. */
+    /* Returns the entry's line and sets `access->after`; or returns NULL if it has to wait. */
     struct line *(*fetch)(struct cached_map *map, struct slot slot, struct access *access);
     /* Optional: GC has made a line dirty. */
     void (*on_moved)(struct cached_map *map);
@@ -78,7 +78,7 @@ struct op *cached_map_flush_work(struct cached_map *map, uint32_t page, uint64_t
 /* Counts and times an access to a line that is cached, or already being loaded. */
 struct line *cached_map_hit(struct cached_map *map, struct line *line, struct access *access);
 
-/* NULL, with `retry` waiting, if every candidate is pinned. */
+/* Returns the line to evict; or NULL, with `retry` waiting, if every candidate is pinned. */
 struct line *cached_map_victim(struct cached_map *map, struct line_cache *cache, struct slot slot,
                                struct task *retry);
 

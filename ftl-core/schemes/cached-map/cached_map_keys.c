@@ -29,7 +29,8 @@ static const struct option keys[] = {
              "and otherwise 0."},
     {KEY("map.page_size", struct map_keys, page_bytes, BYTES, "auto"), .is_fixed = true,
      RANGE(16, MAX_PAGE_BYTES),
-     .help = "Of a translation page, which has a NAND page to itself; auto is all of that page."},
+     .help = "The size of a translation page, which has a NAND page to itself; auto is all of that "
+             "page."},
     {KEY("map.pool", struct map_keys, shares_pool, CHOICE, "own"), .is_fixed = true,
      .choice = pools,
      .help = "Translation pages have blocks of their own; or they share the free blocks, and GC's "
@@ -103,7 +104,8 @@ struct two_level_keys {
 static const struct option two_level_options[] = {
     {KEY("map.first_level_size", struct two_level_keys, first_level_bytes, BYTES, "auto"),
      RANGE(1, 16 * GIB),
-     .help = "The part of it that holds lines, not whole pages; auto is a seventeenth."},
+     .help =
+         "The part of map.cache_size that holds lines, not whole pages; auto is a seventeenth."},
     {0},
 };
 
@@ -143,7 +145,7 @@ static uint64_t counter_bytes(const struct settings *s)
     return has_log(s) ? (uint64_t)LOG_COUNTER_BYTES * store_shape_of(s).pages : 0;
 }
 
-/* Of the first level. The second level's tags are too small a part of its lines to count. */
+/* The RAM for a first-level line. The second level's tags are too small a part to count. */
 static uint64_t line_bytes(const struct settings *s)
 {
     return LINE_TAG_BYTES + map_keys_of(s)->line_entries * ENTRY_BYTES;

@@ -20,7 +20,7 @@ struct map_counters {
     struct histogram update_entries;
 };
 
-/* Of the schemes that run on the controller's cores. */
+/* The keys of the cached maps that run on the controller's cores. */
 struct software_map_keys {
     uint64_t gc_looks_up, scans_all;
 };

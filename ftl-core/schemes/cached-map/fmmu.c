@@ -26,7 +26,7 @@ static const struct option keys[] = {
     {KEY("fmmu.low_watermark", struct fmmu_keys, low_watermark, SHARE, "50%"), RANGE(0, WHOLE),
      .help = "A level starts to flush when less than this share of its lines is clean."},
     {KEY("fmmu.high_watermark", struct fmmu_keys, high_watermark, SHARE, "62.5%"), RANGE(0, WHOLE),
-     .help = "It stops when this share is clean."},
+     .help = "A level stops flushing when this share is clean."},
     {KEY("fmmu.flush_candidates", struct fmmu_keys, flush_candidates, COUNT, "16"), RANGE(0, MOST),
      .help = "The oldest dirty translation pages that a flush chooses among; 0 is all."},
     {KEY("fmmu.units", struct fmmu_keys, units, COUNT, "1"), RANGE(1, 2),
@@ -88,7 +88,7 @@ static uint32_t choose_page_to_flush(struct line_cache *cache, uint64_t candidat
     return (uint32_t)(best - cache->pages);
 }
 
-/* It waits for its turn in the unit after each page, and so alternates with requests. */
+/* The flusher queues for the hardware after each page, and so alternates with requests. */
 static void flush_lines(struct task *task)
 {
     struct flusher *flusher = CONTAINER_OF(task, struct flusher, task);
@@ -104,7 +104,7 @@ static void flush_lines(struct task *task)
     flusher->is_active = false;
 }
 
-/* First in, first out. */
+/* Writes dirty translation pages back, first in, first out. */
 static void flush_pages(struct task *task)
 {
     struct flusher *flusher = CONTAINER_OF(task, struct flusher, task);
@@ -176,7 +176,7 @@ static void on_moved(struct cached_map *map)
     watch(&((struct fmmu *)map)->line_flusher);
 }
 
-/* A fuller victim needs more of the unit for each page that it frees. */
+/* A fuller victim needs more of the hardware's time for each page that it frees. */
 static void reweigh(void *scheme, uint32_t valid_units, uint32_t units)
 {
     uint32_t *weights = ((struct fmmu *)scheme)->arbiter.weights;

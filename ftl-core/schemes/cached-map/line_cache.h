@@ -81,7 +81,7 @@ static inline uint32_t line_get(const struct line *line, uint32_t offset)
 void cache_set(struct line_cache *cache, struct line *line, uint32_t offset, uint32_t entry);
 void cache_clean(struct line_cache *cache, struct line *line);
 
-/* Of the page's dirty lines, or NULL. */
+/* Returns the first of the translation page's dirty lines, or NULL if it has none. */
 struct line *cache_first_dirty(const struct line_cache *cache, uint32_t page);
 
 #endif

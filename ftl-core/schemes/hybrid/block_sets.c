@@ -8,8 +8,7 @@
 
 #define EMPTIED (NO_BLOCK - 2) /* in place of the LBN of an extent that is in `emptied` */
 
-/* The reserve, the open sets of VBlocks and PBlocks, and part-filled sets at both ends of the logs.
- */
+/* The reserve, the open sets of both kinds, and part-filled sets at both ends of the logs. */
 uint32_t block_sets_overhead(uint32_t groups)
 {
     return RESERVED_SETS + groups + 1 + 2 + 1;
@@ -42,7 +41,7 @@ static bool crowds_its_half(const struct block_sets *sets)
            sets->live_vblocks < most_sets * sets->ftl.stripe;
 }
 
-/* NULL if GC is not due. */
+/* Returns the set to collect next, or NULL if GC is not due. */
 static struct block_set *next_victim(const struct block_sets *sets)
 {
     struct block_set *victim = sets_emptiest(sets);

@@ -163,7 +163,7 @@ void hybrid_set_idle(struct scheme *scheme, bool is_idle)
         hybrid->steps->set_idle(hybrid->instances[number], is_idle);
 }
 
-/* Its logical block, in order of offset, so that a block that was written whole can be switched. */
+/* Gives the unit's logical block in order, so that one that was written whole can be switched. */
 struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical)
 {
     struct home home = home_of(scheme, logical);

@@ -136,7 +136,7 @@ logical_address instance_logical(const struct instance *instance, uint32_t logic
 /* The instance's number for the page that `address` holds, or NO_UNIT if it holds none. */
 uint32_t instance_logical_at(const struct instance *instance, physical_address address);
 
-/* The same, but NO_UNIT too unless the scan at power-on found that page there. */
+/* As instance_logical_at(), but NO_UNIT unless the scan at power-on found that page there. */
 uint32_t instance_recovered_at(const struct instance *instance, const uint32_t *l2p,
                                physical_address address);
 
@@ -198,7 +198,7 @@ static inline bool instance_is_valid(const struct instance *instance, physical_a
 void instance_validate(struct instance *instance, physical_address address);
 void instance_invalidate(struct instance *instance, physical_address address);
 
-/* Each makes `to` valid. The caller has invalidated the old version, or `from`. */
+/* Each emits a program and makes `to` valid. The caller has invalidated the old copy. */
 void instance_program(struct instance *instance, struct host_page *page, physical_address to);
 struct op *instance_copy(struct instance *instance, physical_address from, physical_address to);
 

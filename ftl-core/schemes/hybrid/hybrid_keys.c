@@ -24,7 +24,8 @@ static const struct option keys[] = {
              "WC stripes channels first; H puts them above the block number."},
     {KEY("hybrid.log_blocks", struct hybrid_keys, log_blocks, COUNT, "auto"), .is_fixed = true,
      .takes_blocks = true, RANGE(1, MOST),
-     .help = "Of the drive, or of each chip if it is split; auto is all of the spare, or half for "
+     .help = "The log blocks of the drive, or of each chip if it is split; auto is all of the "
+             "spare, or half for "
              "vbp-fast."},
     {KEY("hybrid.flush_pages", struct hybrid_keys, flush_pages, COUNT, "auto"), RANGE(1, 65536),
      .condition = &buffered_hybrid,
@@ -68,7 +69,7 @@ struct sequential_keys {
 static const struct option sequential_options[] = {
     {KEY("hybrid.sequential_logs", struct sequential_keys, logs, COUNT, "auto"), .is_fixed = true,
      RANGE(1, MOST),
-     .help = "Those of them that take sequential writes; auto is an eighth, from 1 to 4."},
+     .help = "The log blocks that take sequential writes; auto is an eighth, from 1 to 4."},
     {0},
 };
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One instance of a hybrid scheme: its queue of pages, and the flash work that all schemes share.
- */
+/* One instance of a hybrid scheme: its queue of pages, and the flash work that all share. */
 #include "schemes/hybrid/hybrid.h"
 
 #include "support/fatal.h"

@@ -45,8 +45,7 @@ struct extent_source {
     /* NO_BLOCK if none can be had yet; the instance has then been made to wait. */
     uint32_t (*take)(struct log_ftl *ftl, enum extent_use use, uint32_t logical_block);
     void (*retire)(struct log_ftl *ftl, uint32_t extent);
-    /* Recovery: the extent that has this index, and taking stock once all valid pages are marked.
-     */
+    /* For recovery: the extent of this index; and taking stock once valid pages are marked. */
     uint32_t (*extent_at)(const struct log_ftl *ftl, uint32_t index);
     void (*take_stock)(struct log_ftl *ftl);
     /* Optional: the first and the last step of a repair. */
@@ -91,8 +90,7 @@ void log_ftl_check(const struct instance *instance);
 
 physical_address extent_page(const struct log_ftl *ftl, uint32_t extent, uint32_t offset);
 
-/* The lowest offset that a first write may still take. A VBlock is written whole, so it has none.
- */
+/* The lowest offset that a first write may take. A VBlock is written whole, and has none. */
 static inline uint16_t extent_next_page(const struct log_ftl *ftl, uint32_t extent)
 {
     const struct instance *instance = &ftl->instance;
@@ -117,7 +115,7 @@ static inline struct log *own_log_of(const struct log_ftl *ftl, uint32_t logical
 bool fits_in_place(const struct log_ftl *ftl, uint32_t logical);
 bool write_in_place(struct log_ftl *ftl, uint32_t logical, struct host_page *page);
 
-/* NULL if the instance has to wait for a block. The caller keeps within the limits. */
+/* Opens a log, or returns NULL if the instance must wait. The caller keeps to the limits. */
 struct log *log_open(struct log_ftl *ftl, uint32_t lbn);
 void log_append(struct log_ftl *ftl, struct log *log, uint32_t logical, struct host_page *page);
 

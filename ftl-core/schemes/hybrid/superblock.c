@@ -117,7 +117,7 @@ static physical_address append(struct superblock_ftl *ftl, struct block_group *g
     return locate(&ftl->instance, logical);
 }
 
-/* The open block counts only if it is dead. */
+/* Returns the group's block with the fewest live pages. The open one counts only if it is dead. */
 static uint32_t emptiest_block(const struct superblock_ftl *ftl, const struct block_group *group)
 {
     uint32_t best = NO_BLOCK;
@@ -204,9 +204,7 @@ static bool write_page(struct instance *instance, uint32_t logical, struct host_
     return false;
 }
 
-/* A block's metadata is 0, or 1 more than its group, doubled, plus 1 if it is the group's open
- * block.
- */
+/* A block's metadata is 0 if it is free, or else 2 x (its group + 1), plus 1 if it is open. */
 static void save(const struct instance *instance, uint32_t *block_metadata)
 {
     const struct superblock_ftl *ftl = (const struct superblock_ftl *)instance;

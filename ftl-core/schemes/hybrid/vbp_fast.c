@@ -27,7 +27,8 @@ CONDITION(flushes_batches, struct vbp_keys,
 
 static const struct option keys[] = {
     {KEY("vbp-fast.channels", struct vbp_keys, channels, COUNT, "auto"), .is_fixed = true,
-     RANGE(1, 1024), .help = "That a VBlock spans; auto is the most that fit, up to 4."},
+     RANGE(1, 1024),
+     .help = "The channels that a VBlock spans; auto is the most that fit, up to 4."},
     {KEY("vbp-fast.gc_threshold", struct vbp_keys, gc_threshold, SHARE, "20%"),
      RANGE(0, WHOLE * 9 / 10),
      .help = "GC runs while less than this share of the room beyond live blocks is erased."},

@@ -48,7 +48,7 @@ HOT_PATH bool page_level_commit(struct scheme *scheme, struct host_page *page)
     struct op *map_work = NULL;
     struct page_level *level = (struct page_level *)scheme;
     if (page->state == PAGE_PROGRAMMING)
-        placement_note_programmed(&level->placement, page);
+        dispatcher_note_programmed(&level->dispatcher, page);
     for (; page->mapped < page->count; page->mapped++) {
         struct unit_version *unit = page->units[page->mapped];
         if (unit->is_superseded)
@@ -85,9 +85,9 @@ void page_level_init_in(struct page_level *level, const struct scheme_context *c
     struct space_counters *counters = counters_of(context->counter_store, &space_module);
     space_init(&level->space, context, &layout);
     level->space.handles = context->handles->count ? context->handles : NULL;
-    placement_init(&level->placement, context, &level->space);
+    dispatcher_init(&level->dispatcher, context, &level->space);
 
-    const struct allocation *allocation = &level->placement.chooser.allocation;
+    const struct allocation *allocation = &level->dispatcher.chooser.allocation;
     struct collector_client client = {
         .map = map->gc,
         .context = level,
@@ -119,7 +119,7 @@ void page_level_init_in(struct page_level *level, const struct scheme_context *c
 void page_level_release(struct page_level *level)
 {
     collector_destroy(&level->collector);
-    placement_destroy(&level->placement);
+    dispatcher_destroy(&level->dispatcher);
     space_destroy(&level->space);
 }
 
@@ -130,7 +130,7 @@ uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical
 
 HOT_PATH void page_level_write(struct scheme *scheme, struct host_page *page)
 {
-    placement_add(&((struct page_level *)scheme)->placement, page);
+    dispatcher_add(&((struct page_level *)scheme)->dispatcher, page);
 }
 
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access)
@@ -199,8 +199,9 @@ struct scheme_status page_level_status(const struct page_level *level)
     return (struct scheme_status){
         .mapped_units = space_live_units(&level->space),
         .free_blocks = space_free_blocks(&level->space),
-        .entry_bits = allocation_entry_bits(&level->placement.chooser.allocation, &settings->nand) +
-                      bits_to_count(level->space.flash->units_per_nand_page),
+        .entry_bits =
+            allocation_entry_bits(&level->dispatcher.chooser.allocation, &settings->nand) +
+            bits_to_count(level->space.flash->units_per_nand_page),
     };
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What all page-level schemes share: a log of data blocks, with its placement and its GC. Such a
+ * What all page-level schemes share: a log of data blocks, with its dispatcher and its GC. Such a
  * scheme embeds `struct page_level` first, and adds only its map.
  *
  * A unit enters the map when its program has finished, never before. So the old version stays valid
@@ -10,7 +10,7 @@
 #define FTL_PAGE_LEVEL_H
 
 #include "space/collector.h"
-#include "space/placement.h"
+#include "space/dispatcher.h"
 
 struct page_map {
     /* Maps the unit to `address`, which may be NOWHERE, and says where it was. */
@@ -23,7 +23,7 @@ struct page_level {
     struct scheme scheme;
     const struct page_map *map;
     struct space space;
-    struct placement placement;
+    struct dispatcher dispatcher;
     struct collector collector;
 };
 
@@ -32,7 +32,7 @@ void page_level_init(struct page_level *level, const struct scheme_context *cont
                      const struct page_map *map, uint32_t rows);
 void page_level_release(struct page_level *level);
 
-/* For a scheme that changes the layout first. */
+/* A scheme that changes the layout first uses these in place of page_level_init(). */
 struct space_layout page_level_layout(const struct settings *settings, uint32_t rows);
 void page_level_init_in(struct page_level *level, const struct scheme_context *context,
                         const struct page_map *map, struct space_layout layout);
@@ -41,7 +41,7 @@ uint64_t page_level_max_units(const struct settings *settings, struct space_layo
 /* Rebuilds the log. Afterwards `recovered->l2p` is the map. */
 void page_level_recover(struct page_level *level, struct recovered *recovered);
 
-/* All but the map's RAM. */
+/* Returns the scheme's status, except for `ram_bytes`, which the map adds. */
 struct scheme_status page_level_status(const struct page_level *level);
 
 /* Stops unless `address` is valid and holds `logical`. */
@@ -71,7 +71,7 @@ void page_level_save(const struct scheme *scheme, struct checkpoint *checkpoint)
     .reclaim_unit_left = page_level_reclaim_unit_left,                                             \
     .leave_reclaim_unit = page_level_leave_reclaim_unit
 
-/* More of them, for a map that takes no blocks and never waits. */
+/* Further steps, for a map that takes no blocks and never waits. */
 uint64_t ram_map_max_units(const struct settings *settings);
 void ram_map_check(struct scheme *scheme);
 

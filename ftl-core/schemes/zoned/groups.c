@@ -4,7 +4,7 @@
 
 #include "support/fatal.h"
 
-/* One that is not worn out; then the one with the fewest zones to fill; then the least worn. */
+/* Prefers a group that is not worn out, then the fewest zones to fill, then the least wear. */
 static void join_group(struct zone *zone)
 {
     struct zoned *ftl = zone->ftl;
@@ -41,7 +41,7 @@ void zone_leave_group(struct zone *zone)
     zone->stripe_count = zone->next_page = 0;
 }
 
-/* It keeps one stripe in hand, so that its erase is over by the time that it is needed. */
+/* A zone takes its next stripe early, so that the erase is over by the time that it is needed. */
 bool zone_can_program(struct zone *zone)
 {
     struct zoned *ftl = zone->ftl;

@@ -68,7 +68,7 @@ static void put_notes(struct zoned *ftl, physical_address at, struct journal_hea
     memset(journal->scratch, 0, JOURNAL_HEADER_BYTES + (size_t)header.notes * NOTE_BYTES);
 }
 
-/* Returns what makes the page safe. */
+/* Programs the journal's next page, and returns the operation that makes it safe. */
 static struct op *program(struct zoned *ftl, uint32_t units, struct actor actor, struct op *after)
 {
     struct journal *journal = &ftl->journal;
@@ -116,7 +116,7 @@ void journal_add(struct zone *zone, struct unit_version *const *units, uint32_t 
     zone->safe = op_remember(program(ftl, 1 + zone->tail_units, actor, after));
 }
 
-/* The notes of the zones without a tail. It follows every zone's pages, old tails' too. */
+/* Writes the notes of the zones without a tail, after all that any zone has emitted. */
 static void copy_table(struct zoned *ftl)
 {
     uint64_t most_notes = notes_per_unit(ftl->flash->settings);

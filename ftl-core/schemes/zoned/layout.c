@@ -23,16 +23,17 @@ static const struct option keys[] = {
     {KEY("zoned.max_active", struct zoned_keys, max_active, COUNT, "0"), RANGE(0, MAX_ZONES),
      .help = "Zones that may be open or closed at once; 0 is all."},
     {KEY("zoned.write_time", struct zoned_keys, write_ns, TIME, "0"), RANGE(0, LONGEST_NS),
-     .help = "To check a write and move its zone's write pointer. One unit does this for all "
-             "zones, after controller.command_time."},
+     .help =
+         "The time to check a write and move its zone's write pointer. One unit does this for all "
+         "zones, after controller.command_time."},
     {KEY("zoned.append_time", struct zoned_keys, append_ns, TIME, "0"), RANGE(0, LONGEST_NS),
-     .help = "The same for an append."},
+     .help = "The time to check an append and move its write pointer."},
     {KEY("zoned.command_time", struct zoned_keys, command_ns, TIME, "0"), RANGE(0, LONGEST_NS),
-     .help = "The same for an open, close, finish, reset or offline command."},
+     .help = "The time to check an open, close, finish, reset or offline command."},
     {KEY("zoned.reset_time", struct zoned_keys, reset_ns, TIME, "0"), RANGE(0, LONGEST_NS),
      .help = "Time on one core for each zone that is reset, whatever it holds."},
     {KEY("zoned.unmap_rate", struct zoned_keys, unmap_bytes_per_second, RATE, "unlimited"),
-     RANGE(1000, FASTEST), .help = "At which that core then unmaps what the zone held."},
+     RANGE(1000, FASTEST), .help = "The rate at which a reset unmaps what the zone held."},
     {KEY("zoned.reset_pads", struct zoned_keys, reset_pads, SWITCH, "off"),
      .help = "A reset first closes each partly programmed block with a page of padding."},
     {KEY("zoned.idle_time", struct zoned_keys, idle_ns, TIME, "10ms"), RANGE(0, 360 * LONGEST_NS),
@@ -132,7 +133,7 @@ static uint64_t rows_for(const struct settings *s, const struct zoned_keys *own,
            divide_up(2 * segment_stripes(s, own, zones), groups) + 1;
 }
 
-/* One more than MAX_ZONES if even those fit. */
+/* Returns how many zones nand.blocks holds, or MAX_ZONES + 1 if it holds more. */
 static uint64_t zones_that_fit(const struct settings *s, const struct zoned_keys *own)
 {
     uint64_t low = 0;

@@ -43,7 +43,7 @@ struct zone_layout {
     uint32_t segment_stripes; /* of the journal */
 };
 
-/* Of a logical unit, from the start of its zone. */
+/* How many units lie between the start of a zone and this logical unit. */
 static inline uint32_t offset_in_zone(const struct zone_layout *layout, uint32_t unit)
 {
     return unit & ((1U << layout->size_shift) - 1);

@@ -41,11 +41,11 @@ static void stop_gathering(struct zone *zone)
     list_remove(&zone->gathering_link);
 }
 
-static void lose_patience(struct timer *timer)
+static void stop_awaiting_partners(struct timer *timer)
 {
-    struct zone *zone = CONTAINER_OF(timer, struct zone, patience);
+    struct zone *zone = CONTAINER_OF(timer, struct zone, multi_plane_timeout);
     stop_gathering(zone);
-    zone->is_impatient = zone->is_waiting = true;
+    zone->has_timed_out = zone->is_waiting = true;
     task_schedule(zone->ftl->flash->engine, &zone->task);
 }
 
@@ -54,8 +54,8 @@ void zoned_hurry(struct scheme *scheme, uint64_t sequence)
     struct zoned *ftl = (struct zoned *)scheme;
     ftl->hurry_below = sequence;
     for (struct zone *zone; (zone = LIST_FIRST(&ftl->gathering, struct zone, gathering_link));) {
-        timer_cancel(&ftl->flash->engine->events, &zone->patience);
-        lose_patience(&zone->patience);
+        timer_cancel(&ftl->flash->engine->events, &zone->multi_plane_timeout);
+        stop_awaiting_partners(&zone->multi_plane_timeout);
     }
 }
 
@@ -73,7 +73,7 @@ static bool awaits_partners(struct zone *zone, const struct host_page *page)
         return false;
     uint64_t wanted = min_u64(part->planes - zone->next_page % part->planes,
                               ftl->layout.capacity_pages - zone->next_page);
-    bool waits = zone->page_count < wanted && !zone->is_impatient &&
+    bool waits = zone->page_count < wanted && !zone->has_timed_out &&
                  page->units[0]->record.sequence >= ftl->hurry_below &&
                  (zone->is_gathering || ftl->gathering_count < ftl->most_gathering);
     if (waits && !zone->is_gathering) {
@@ -81,9 +81,9 @@ static bool awaits_partners(struct zone *zone, const struct host_page *page)
         zone->wait_cause = FTL_CAUSE_BUFFER;
         ftl->gathering_count++;
         list_append(&ftl->gathering, &zone->gathering_link);
-        timer_arm(&engine->events, &zone->patience, part->program_ns);
+        timer_arm(&engine->events, &zone->multi_plane_timeout, part->program_ns);
     } else if (!waits && zone->is_gathering) {
-        timer_cancel(&engine->events, &zone->patience);
+        timer_cancel(&engine->events, &zone->multi_plane_timeout);
         stop_gathering(zone);
     }
     return waits;
@@ -105,12 +105,12 @@ bool zone_write_page(struct zone *zone, struct host_page *page)
             return zone_stall(zone, FTL_CAUSE_MAP);
         journal_add(zone, page->units, page->count, zone_take_page(zone, page));
     }
-    zone->is_impatient &= zone->page_count > 0;
+    zone->has_timed_out &= zone->page_count > 0;
     zone_release_page(zone, page);
     return true;
 }
 
-/* Their pages may take half of the buffer. */
+/* Zones that await a multi-plane partner may hold half of the buffer. */
 static uint64_t most_gathering(const struct settings *settings)
 {
     const struct nand_part *part = &settings->nand;
@@ -125,5 +125,5 @@ void gathering_init(struct zoned *ftl)
     list_init(&ftl->gathering);
     ftl->most_gathering = most_gathering(ftl->flash->settings);
     for (struct zone *zone = ftl->zones; zone < ftl->zones + ftl->layout.zones; zone++)
-        zone->patience.fire = lose_patience;
+        zone->multi_plane_timeout.fire = stop_awaiting_partners;
 }

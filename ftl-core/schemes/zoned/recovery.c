@@ -159,7 +159,7 @@ static uint32_t readable_pages(const struct zoned *ftl, uint32_t block)
     return pages;
 }
 
-/* Of a stripe's first `pages`, those that lie in the block at `place`. */
+/* Counts how many of a stripe's first `pages` lie in the block at `place`. */
 static uint32_t pages_at(const struct zone_layout *layout, uint32_t pages, uint32_t place)
 {
     return (pages + layout->group_planes - 1 - place) / layout->group_planes;
@@ -242,10 +242,10 @@ static void assemble(struct survey *survey, struct zone *zone)
     ftl->groups[zone->group].unfilled_zones += !is_full;
 }
 
-static void end_phase(const struct zoned *ftl)
+static void end_stage(const struct zoned *ftl)
 {
     if (ftl->flash->recovery_log)
-        recovery_log_end_phase(ftl->flash->recovery_log);
+        recovery_log_end_stage(ftl->flash->recovery_log);
 }
 
 static void repair(const struct survey *survey, struct zone *zone)
@@ -260,7 +260,7 @@ static void repair(const struct survey *survey, struct zone *zone)
     uint32_t fresh = stripes_take(stripes, zone->group);
     for (uint32_t page = 0; page < zone->next_page % ftl->layout.stripe_pages; page++)
         stripe_copy_page(stripes, *last, fresh, page);
-    end_phase(ftl);
+    end_stage(ftl);
     stripe_erase(stripes, *last);
     stripes_give(stripes, *last);
     *last = fresh;
@@ -276,9 +276,9 @@ void zoned_recover(struct scheme *scheme, struct recovered *recovered)
                             allocate(ftl->layout.zones, sizeof *survey.noted_units)};
     for (uint32_t stripe = 0; stripe < stripes->count; stripe++)
         survey.found[stripe] = identify(ftl, stripe);
-    end_phase(ftl);
+    end_stage(ftl);
     recover_journal(&survey);
-    end_phase(ftl);
+    end_stage(ftl);
 
     for (size_t entry = 0; entry < (size_t)ftl->layout.zones * ftl->layout.zone_stripes; entry++)
         ftl->map[entry] = NO_STRIPE;
@@ -288,7 +288,7 @@ void zoned_recover(struct scheme *scheme, struct recovered *recovered)
     }
     for (struct zone *zone = ftl->zones; zone < end; zone++)
         assemble(&survey, zone);
-    end_phase(ftl);
+    end_stage(ftl);
 
     stripes_forget_all(stripes);
     for (uint32_t stripe = 0; stripe < stripes->count; stripe++) {

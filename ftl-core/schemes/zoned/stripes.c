@@ -114,7 +114,7 @@ static bool is_blank(const struct stripes *stripes, uint32_t stripe)
     return true;
 }
 
-/* One that was taken and never written is the next to go, or it would miss its turn to wear. */
+/* A stripe that was never written is the next to be taken, or it would miss its turn to wear. */
 void stripes_give(struct stripes *stripes, uint32_t stripe)
 {
     stripes->free_count++;
@@ -147,7 +147,7 @@ bool stripes_are_worn_out(const struct stripes *stripes, uint32_t group)
     return false;
 }
 
-/* One stripe of each group at a time, so that a request waits for one erase at most. */
+/* Erases one stripe of each group at a time, so that a request waits for one erase at most. */
 static void erase_while_idle(struct task *task)
 {
     struct stripes *stripes = CONTAINER_OF(task, struct stripes, idle_work);

@@ -68,7 +68,7 @@ static inline physical_address stripe_page(const struct stripes *stripes, uint32
     return flash_page(stripes->flash, stripe_block(stripes, stripe, page % planes), page / planes);
 }
 
-/* The group must have one. No page of it may be programmed until stripe_erasing() is NULL. */
+/* Takes a stripe, which the group must have. Program it only once stripe_erasing() is NULL. */
 uint32_t stripes_take(struct stripes *stripes, uint32_t group);
 
 static inline struct op *stripe_erasing(const struct stripes *stripes, uint32_t stripe)
@@ -78,7 +78,7 @@ static inline struct op *stripe_erasing(const struct stripes *stripes, uint32_t 
 
 void stripes_give(struct stripes *stripes, uint32_t stripe);
 
-/* Starts to erase those of its blocks that are not blank. */
+/* Starts to erase those of the stripe's blocks that are not blank. */
 void stripe_erase(struct stripes *stripes, uint32_t stripe);
 
 /* The erases so far of the stripe that stripes_take() would give. */
@@ -89,7 +89,7 @@ bool stripes_are_worn_out(const struct stripes *stripes, uint32_t group);
 
 void stripes_set_idle(struct stripes *stripes, bool is_idle);
 
-/* For recovery, which then gives those that nobody holds. */
+/* Empties the free lists, so that recovery can give back the stripes that nobody holds. */
 void stripes_forget_all(struct stripes *stripes);
 
 #endif

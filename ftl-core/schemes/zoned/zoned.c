@@ -161,7 +161,7 @@ static void check(struct scheme *scheme)
     ENSURE(held + ftl->stripes.free_count == ftl->stripes.count);
 }
 
-/* All was derived with the capacity. */
+/* zoned_derive_capacity() has derived and checked every key already. */
 static bool configure(struct settings *settings, ftl_error *error)
 {
     (void)settings, (void)error;

@@ -42,10 +42,10 @@ struct zone {
     ftl_cause wait_cause; /* of the pages, when it last waited */
     uint32_t page_count;
 
-    /* While its pages wait for those that can share their program. */
+    /* These are in use while the zone's pages wait for partners in a multi-plane program. */
     struct list gathering_link;
-    struct timer patience;
-    bool is_gathering, is_impatient;
+    struct timer multi_plane_timeout;
+    bool is_gathering, has_timed_out;
 
     uint32_t group, stripe_count;
     uint32_t next_page;    /* those before it have been emitted, as data or as padding */
@@ -147,7 +147,7 @@ bool zone_can_program(struct zone *zone);
 struct op *zone_program_next(struct zone *zone, physical_address address, uint32_t units,
                              struct actor actor, struct op *after);
 
-/* Gives its stripes back. */
+/* Gives the zone's stripes back to its group. */
 void zone_leave_group(struct zone *zone);
 
 /* pages.c */

@@ -31,7 +31,7 @@ struct victim_rules {
     ftl_victim_order order;         /* the policy's */
     uint32_t units_per_page, pages; /* of a superblock */
     uint32_t group_count, group_planes, streams;
-    /* If they are sorted by valid units, a shelf has a ring for each count. Otherwise 0. */
+    /* A shelf is an array of rings, one for each count of valid units. 0 if they are not sorted. */
     uint32_t shelf_rings;
     uint32_t stream_shelves; /* 1 if each stream has a shelf of its own, and 0 if they share one */
     uint64_t random;
@@ -93,7 +93,7 @@ void victims_add(struct ftl_victims *victims, uint32_t superblock);
 /* Takes one valid unit from a candidate. */
 void victims_lose_unit(struct ftl_victims *victims, uint32_t superblock);
 
-/* The policy's choice, which the second also removes. There must be a gainful candidate. */
+/* Each returns the policy's choice, and the second removes it. Some candidate must be gainful. */
 uint32_t victims_choose(struct ftl_victims *victims);
 uint32_t victims_take(struct ftl_victims *victims);
 

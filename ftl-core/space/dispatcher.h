@@ -7,12 +7,12 @@
  * state has changed needs to be looked at again. A lane whose planes are all full of live data
  * spills its pages to another.
  */
-#ifndef FTL_PLACEMENT_H
-#define FTL_PLACEMENT_H
+#ifndef FTL_DISPATCHER_H
+#define FTL_DISPATCHER_H
 
 #include "space/plane_choice.h"
 
-/* What it keeps in a page's `scheme_data`. */
+/* What the dispatcher keeps in a page's `scheme_data`. */
 struct placing {
     uint32_t queued_lane, plane;
     bool was_alone;
@@ -29,7 +29,7 @@ struct lane {
     bool needs_search; /* any of its dies may be available */
 };
 
-struct placement {
+struct dispatcher {
     struct flash *flash;
     uint64_t *spills, *unplaced_ns; /* counters */
     struct chooser chooser;
@@ -44,12 +44,12 @@ struct placement {
     bool is_scheduled;
 };
 
-void placement_init(struct placement *placement, const struct scheme_context *context,
+void dispatcher_init(struct dispatcher *dispatcher, const struct scheme_context *context,
                     struct space *space);
-void placement_destroy(struct placement *placement);
+void dispatcher_destroy(struct dispatcher *dispatcher);
 
-/* For a scheme's write(), and the first call of its commit(). */
-void placement_add(struct placement *placement, struct host_page *page);
-void placement_note_programmed(struct placement *placement, const struct host_page *page);
+/* A scheme calls the first from write(), and the second from a page's first commit(). */
+void dispatcher_add(struct dispatcher *dispatcher, struct host_page *page);
+void dispatcher_note_programmed(struct dispatcher *dispatcher, const struct host_page *page);
 
 #endif
