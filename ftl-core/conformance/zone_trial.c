@@ -223,10 +223,9 @@ static char *read_zone(struct zone_trial *trial, uint32_t index)
     return data;
 }
 
-static void check_survivor(struct zone_trial *trial, uint32_t index)
+static void check_survivor(struct zone_trial *trial, uint32_t index, const char *data)
 {
     struct zone_model *zone = &trial->model.zones[index];
-    char *data = read_zone(trial, index);
     ftl_zone found = report(trial, index);
     struct contents_model *kept = &zone->at_power_on;
     for (uint32_t length = 0;
@@ -239,22 +238,38 @@ static void check_survivor(struct zone_trial *trial, uint32_t index)
             break;
         model_replay_change(kept, zone->log[length], trial->model.capacity);
     }
-    free(data);
     zone->now = *kept;
     zone->logged = zone->completed = zone->durable = 0;
     zone->state = kept->is_full ? FTL_ZONE_FULL : kept->written ? FTL_ZONE_CLOSED : FTL_ZONE_EMPTY;
 }
 
+static void check_still_lost(struct zone_trial *trial, uint32_t index, const char *before)
+{
+    char *now = read_zone(trial, index);
+    for (uint32_t sector = 0; sector < trial->model.size; sector++)
+        require(trial,
+                stamp_at(before, sector) != UNREADABLE || stamp_at(now, sector) == UNREADABLE,
+                "an unreadable sector became readable by being moved");
+    free(now);
+}
+
 static void check_survivors(struct zone_trial *trial)
 {
-    for (uint32_t index = 0; index < trial->model.count; index++)
-        check_survivor(trial, index);
+    char *data[TRIAL_ZONES];
+    uint32_t count = trial->model.count;
+    for (uint32_t index = 0; index < count; index++)
+        check_survivor(trial, index, data[index] = read_zone(trial, index));
     require(trial, model_count_in(&trial->model, FTL_ZONE_CLOSED) <= trial->model.max_active,
             "a cut left more zones active than may be");
     check_states(trial);
     ftl_run_until(trial->drive, FTL_NEVER);
     require(trial, trial_empties_block(trial->drive, any_block(trial)),
             "a block that was to be relocated still holds data");
+    for (uint32_t index = 0; index < count; index++) {
+        if (trial->drive->flash.has_read_faults)
+            check_still_lost(trial, index, data[index]);
+        free(data[index]);
+    }
     trial->drive->scheme->type->check(trial->drive->scheme);
 }
 

@@ -4,7 +4,8 @@
  *
  * The model judges each command as it is sent. It also logs each zone's changes sector by sector,
  * and after a cut the zone must be as some prefix of that log leaves it, no shorter than the drive
- * has promised. Cuts also strike during recovery.
+ * has promised. Cuts also strike during recovery. Blocks are relocated on request, and with
+ * fault.read_failures a read may fail, but a relocation must not heal it.
  */
 #ifndef FTL_ZONE_TRIAL_H
 #define FTL_ZONE_TRIAL_H
