@@ -109,7 +109,9 @@ def zones_out_of_place(sources):
             or (
                 WRITE_PATH.match(path)
                 and path != ZONE_STATES
-                and re.search(r"(\.|->)zones\b|zoned", text.replace("zones_destroy(host->zones)", ""))
+                and re.search(
+                    r"(\.|->)zones\b|zoned", text.replace("zones_destroy(host->zones)", "")
+                )
             )
         )
     ]

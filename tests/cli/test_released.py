@@ -103,7 +103,9 @@ def test_a_file_of_results_has_every_field_that_it_had(stored, repeated, name):
 
 def test_a_comparison_has_every_column_that_it_had(stored, repeated):
     def columns(folder):
-        return set((folder / "results/comparison/compare.csv").read_text().split("\n")[0].split(","))
+        return set(
+            (folder / "results/comparison/compare.csv").read_text().split("\n")[0].split(",")
+        )
 
     assert columns(stored) <= columns(repeated)
 
