@@ -95,12 +95,12 @@ struct nand_counters {
     uint64_t suspensions;
     uint64_t read_retries;
     uint64_t lost_units;          /* counted by the array's owner, as it fails to move them */
-    uint64_t hidden_erases;       /* that began and ended while another chip worked */
-    uint64_t started[NAND_KINDS]; /* of which the next four are shares */
+    uint64_t hidden_erases;       /* erases that began and ended while another chip worked */
+    uint64_t started[NAND_KINDS]; /* the total of which the next four are shares */
     uint64_t in_multi_plane[NAND_KINDS]; /* operations that shared their command */
-    uint64_t interleaved[NAND_KINDS];    /* that started while another die of the chip worked */
+    uint64_t interleaved[NAND_KINDS];    /* started while another die of the chip worked */
     uint64_t both[NAND_KINDS];
-    uint64_t cached[NAND_KINDS]; /* that overlapped the die's previous command */
+    uint64_t cached[NAND_KINDS]; /* overlapped the die's previous command */
     uint64_t host_operations[NAND_KINDS];
     uint64_t host_queued_ns[NAND_KINDS]; /* waiting for a die, or for a channel to start on */
 };

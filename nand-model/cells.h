@@ -34,7 +34,7 @@ struct nand_cells {
     uint128 squared_erases;
     uint32_t max_erases;
 
-    uint64_t seed;           /* of faults */
+    uint64_t seed;           /* decides which operations fail */
     uint32_t *homes;         /* by block: 0, or the reserve block that has replaced it */
     uint32_t *reserve_taken; /* by plane */
     uint64_t bad_blocks;

@@ -49,7 +49,7 @@ struct nand_part {
     uint64_t copy_back, copy_back_same_parity;
     uint64_t cache_read, cache_program;
     uint64_t partial_programs; /* further programs that a programmed page can take */
-    uint64_t one_shot_pages;   /* that a program must write together; at least 1 */
+    uint64_t one_shot_pages;   /* the pages that one program writes together; at least 1 */
 
     uint64_t scheduler;       /* its place among the choices */
     uint64_t issues_in_order; /* a host operation is issued only once the one before has started */

@@ -38,8 +38,7 @@ struct ftl_config *config_create_with(const char *const *plugins, ftl_error *err
 /* The same with those that `other` has, so that both have one catalog. */
 struct ftl_config *config_create_like(const struct ftl_config *other);
 
-/* Whether a plug-in has this file name, and none of its policies is chosen. The second refuses one.
- */
+/* Whether this plug-in has none of its policies chosen. The second refuses any such plug-in. */
 bool config_plugin_is_unused(const struct ftl_config *config, const char *name);
 bool config_uses_its_plugins(const struct ftl_config *config, ftl_error *error);
 

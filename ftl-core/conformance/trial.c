@@ -34,7 +34,7 @@ struct flight {
     uint32_t number, changes_before;
     uint32_t *expected;    /* a read's sectors' `holds` */
     uint32_t *commits;     /* `last_change` of the sectors of a flush, or of a read with FUA */
-    struct sector *before; /* of a change */
+    struct sector *before; /* a change's sectors as they were before it */
     bool is_void;          /* it counted on a change that was refused */
 };
 

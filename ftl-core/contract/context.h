@@ -9,7 +9,7 @@
 struct scheme_counters {
     uint64_t map_hits, map_misses;
     uint64_t gc_runs, gc_moved_units;
-    uint64_t unplaced_ns; /* that pages waited for a place, before they could queue at a die */
+    uint64_t unplaced_ns; /* the time that pages waited for a place on flash */
 };
 
 extern const struct module scheme_counters_module;

@@ -28,7 +28,7 @@ enum page_state {
 struct unit_version {
     struct record record;
     struct unit_version *older;
-    uint64_t host_bytes; /* that the host wrote to it, and to the versions that it replaced */
+    uint64_t host_bytes; /* what the host wrote to this version, and to those it replaced */
     bool is_superseded;  /* a newer version is in the map, so this one must never enter it */
 };
 

@@ -26,8 +26,8 @@ struct access {
 
 struct scheme_status {
     uint64_t mapped_units, free_blocks;
-    uint64_t ram_bytes;  /* that a real controller would need for the map */
-    uint64_t entry_bits; /* of one map entry */
+    uint64_t ram_bytes;  /* the RAM that a real controller would need for the map */
+    uint64_t entry_bits; /* the width of one map entry */
 };
 
 /* Logical units at `first`, `first + stride`, and so on. Some may lie beyond the drive's last. */
@@ -43,7 +43,7 @@ struct scheme {
     uint32_t lanes;
     uint32_t last_stream;   /* the highest stream that a host page may belong to */
     ftl_policy *separation; /* the policy that sorts the host's units into streams, or NULL */
-    size_t page_data_bytes; /* that the scheme wants beside each host page */
+    size_t page_data_bytes; /* the room that the scheme wants beside each host page */
     uint64_t batch_pages;   /* pages that the buffer seals at once; above 1 needs neighbours() */
     uint64_t idle_ns;       /* the time without requests before set_idle(); 0 for never */
     const struct server *hardware; /* dedicated hardware that does the map's work, or NULL */

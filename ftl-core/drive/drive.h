@@ -11,7 +11,7 @@ struct ageing {
     const char *mode;
     bool is_from_image, has_placed;
     uint64_t written_units, placed_units;
-    double write_amplification;                           /* of the last stretch */
+    double write_amplification;                           /* in the last stretch of writes */
     uint64_t programmed_pages, read_bytes, erased_blocks; /* the flash's totals before it */
 };
 

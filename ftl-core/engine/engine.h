@@ -61,7 +61,7 @@ struct op {
     struct task task; /* starts it */
     struct engine *engine;
     uint64_t serial; /* 0 once it is done */
-    ftl_cause cause; /* of a wait for it by another owner */
+    ftl_cause cause; /* what another owner's wait for it is charged to */
     struct task *first_waiter;
     struct edge *more_waiters, *last_waiter;
     struct ledger ledger; /* only if it has an owner */

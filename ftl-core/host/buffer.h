@@ -19,7 +19,7 @@ struct buffer_keys {
 
 struct buffer_counters {
     uint64_t read_hits, rewrites; /* units */
-    uint64_t drained_bytes;       /* of the host's writes, that flash now holds */
+    uint64_t drained_bytes;       /* the host's bytes that have reached flash */
 };
 
 extern const struct module buffer_module;

@@ -56,7 +56,7 @@ struct request {
     struct ledger ledger;
 
     uint64_t cursor_bytes; /* how far it has been applied */
-    uint8_t handle;        /* of FDP */
+    uint8_t handle;        /* FDP's reclaim unit handle */
     bool found_data;
     /* It must not reach flash before older writes, since it has copied part of an atomic one. */
     bool awaits_older;
@@ -143,7 +143,7 @@ struct host {
     bool has_completed; /* a request, since this was last cleared */
     struct server *cores;
     struct server link[2];
-    uint32_t atom_units; /* that must share a page to be atomic; 0 if none must */
+    uint32_t atom_units; /* the units that must share a page to be atomic, or 0 */
     uint8_t *scratch;    /* one unit */
 
     uint64_t changed_ns; /* when the drive last became busy or idle */

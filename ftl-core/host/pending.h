@@ -20,11 +20,11 @@ struct pending_unit {
     struct op_ref filled; /* the read that completes a partial write */
     struct host_page *page;
     struct task *waiter; /* released once it is safe */
-    uint32_t flow;       /* of the request that wrote it */
+    uint32_t flow;       /* the flow of the request that wrote it */
     uint8_t stream;      /* its request's FDP handle, or the stream policy's choice */
-    bool is_sorted;      /* by that policy */
-    bool is_bound;       /* to its neighbours, by an atomic write */
-    bool has_slot;       /* in the write buffer */
+    bool is_sorted;      /* the stream policy has chosen its stream */
+    bool is_bound;       /* an atomic write ties it to its neighbours */
+    bool has_slot;       /* it takes a slot of the write buffer */
 };
 
 /* Returns the pending unit that a version is part of, or NULL for NULL. */

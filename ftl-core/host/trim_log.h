@@ -21,12 +21,12 @@
 
 struct trim_region {
     /* Three bitmaps in one allocation, made at the region's first trim. */
-    uint64_t *trimmed;  /* and not written since */
+    uint64_t *trimmed;  /* trimmed, and not written since */
     uint64_t *unlogged; /* trimmed since the last snapshot */
-    uint64_t *to_unmap; /* trimmed before it */
+    uint64_t *to_unmap; /* trimmed before that snapshot */
     uint32_t next_changed, next_in_round;
     bool was_written, is_changed, is_on_flash;
-    bool is_unreadable; /* its bitmap was, at power-on */
+    bool is_unreadable; /* its bitmap could not be read at power-on */
 };
 
 struct trim_log {

@@ -37,7 +37,7 @@ struct contents {
     uint8_t **slabs;
     struct contents_file *file; /* owned; if set, the slabs are empty */
     uint32_t *checksums;        /* of slots that are in a file */
-    uint32_t *references;       /* of a free slot: the next free one */
+    uint32_t *references;       /* by slot: its count; or if it is free, the next free slot */
     uint32_t slot_count, first_free;
     uint32_t in_use;
 };

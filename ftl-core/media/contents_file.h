@@ -13,7 +13,7 @@
 struct contents_file {
     int image_fd, scratch_fd; /* not owned; they may be the same */
     uint32_t first_scratch_slot;
-    uint64_t offset; /* of slot 0, in both */
+    uint64_t offset; /* where slot 0 lies, in both files */
     size_t unit_bytes;
     struct io_uring *ring;
     int ring_errno; /* why there is none */

@@ -15,7 +15,7 @@ struct recovery_step {
     uint64_t start_ns, end_ns;
     struct nand_block cells;
     struct flash_block state;
-    uint8_t *page_states;    /* of an erase */
+    uint8_t *page_states;    /* only for an erase */
     struct record records[]; /* likewise */
 };
 

@@ -23,7 +23,7 @@ struct gc_job {
     uint32_t next_page;                 /* of the victim, counted across its planes first */
     struct destinations destinations;
     physical_address *fetched; /* read, and not yet programmed */
-    uint8_t *streams;          /* of each of those, if the destinations are asked for */
+    uint8_t *streams;          /* each fetched unit's stream, if the policy is asked */
     physical_address *sorted;  /* room for as many */
     uint32_t fetched_count, checked_count;
     struct move *moves; /* programmed, and not yet committed */

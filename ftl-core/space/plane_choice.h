@@ -51,7 +51,7 @@ struct lane_shape {
 struct chooser {
     struct space *space;
     struct allocation allocation;
-    uint32_t stream; /* of the page in question: set it before a search */
+    uint32_t stream; /* the stream of the page to place: set it before a search */
     bool waits_for_idle;
     uint32_t lane_planes;
     struct lane_shape *lanes;

@@ -9,7 +9,7 @@
 
 struct pause {
     struct counters counters;
-    void *modules; /* their counters */
+    void *modules; /* the modules' counters */
     struct nand_saved_counters *flash;
     struct saved_flows *flows;
     struct tally phase;

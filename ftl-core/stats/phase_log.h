@@ -50,7 +50,7 @@ struct chain_link {
 struct chain {
     uint32_t count;
     bool is_cut_short;     /* the request also waited before the chain begins */
-    bool follows_recovery; /* and that was for a recovery */
+    bool follows_recovery; /* the wait before the chain was for a recovery */
     struct chain_link links[MOST_LINKS];
 };
 

@@ -10,7 +10,7 @@
 struct catalog {
     /* Copies, whose offsets are all in `struct settings`. */
     struct option options[MAX_OPTIONS];
-    const struct module *modules[MAX_OPTIONS]; /* of each */
+    const struct module *modules[MAX_OPTIONS]; /* each key's module */
     size_t count;
     size_t free_offset, end_offset; /* the room in `struct settings` for modules' structs */
     char policy_applies[MAX_POLICIES][2 * MAX_POLICY_NAME]; /* as a module's `applies` */

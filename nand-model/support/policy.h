@@ -30,7 +30,7 @@ struct policy_place {
     size_t keys_offset, counters_offset;
     uint32_t key_count, counter_count;
     char plugin[MAX_PLUGIN_NAME]; /* its file's name, or "" if it is built in */
-    uint64_t digest;              /* of that file */
+    uint64_t digest;              /* a hash of that file */
 };
 
 struct policy_table {

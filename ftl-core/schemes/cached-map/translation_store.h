@@ -41,7 +41,7 @@ struct store_shape {
 struct translation_store {
     struct scheme_context context;
     struct store_shape shape;
-    uint32_t page_units; /* that hold any of a translation page */
+    uint32_t page_units; /* the units that one translation page takes */
     struct directory_entry *directory;
     struct space space;
     const struct space *data; /* set by the owner: its valid units are what a rebuild finds */

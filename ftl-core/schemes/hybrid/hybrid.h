@@ -52,7 +52,7 @@ struct instance {
     uint32_t requested; /* packed: the drive's block that it is emptying on request */
 
     struct task task;
-    bool is_running, is_stepping;            /* it has work; it is inside a step of its scheme */
+    bool is_running, is_stepping;            /* whether it has work, and is inside a step */
     struct list waiting;                     /* host pages */
     struct op_ref emitted;                   /* done once all its programs so far are */
     uint64_t merge_start_ns, stall_start_ns; /* or TIME_NEVER */
@@ -70,7 +70,7 @@ struct instance {
 
 /* Pages are numbered within the instance. */
 struct hybrid_steps {
-    size_t size; /* of its own struct, which starts with a `struct instance` */
+    size_t size; /* the size of the scheme's struct, which starts with a `struct instance` */
     void (*init)(struct instance *instance);
     void (*release)(struct instance *instance);
     /* Either programs the page and returns true, or takes one step towards making room for it. */

@@ -64,7 +64,7 @@ struct log_ftl {
     struct list unused_logs, own_logs; /* the latter from least recently written */
     uint32_t own_log_count, own_log_limit;
     struct log *full_own_log; /* to be merged next */
-    uint32_t least_run_pages; /* of a flush that opens a sequential log; 0 if any page does */
+    uint32_t least_run_pages; /* the least flush that opens a sequential log; 0 is any */
 
     struct list shared_logs; /* oldest first */
     uint32_t shared_log_count;

@@ -39,8 +39,8 @@ struct zone_layout {
     uint32_t capacity_units, capacity_pages;
     uint32_t groups, group_planes;
     uint32_t stripe_pages, zone_stripes;
-    uint32_t zones_per_group; /* that a group has room for */
-    uint32_t segment_stripes; /* of the journal */
+    uint32_t zones_per_group; /* the most zones that a group has room for */
+    uint32_t segment_stripes; /* the stripes in one segment of the journal */
 };
 
 /* How many units lie between the start of a zone and this logical unit. */

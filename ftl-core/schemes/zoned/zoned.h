@@ -29,7 +29,7 @@ enum zone_flags { ZONE_IS_FINISHED = 1, ZONE_IS_READ_ONLY = 2, ZONE_IS_OFFLINE =
 struct zone_job {
     struct list link;
     enum { JOB_FINISH, JOB_PAD, JOB_RESET, JOB_VOID, JOB_UNMAP, JOB_FREE } step;
-    uint32_t units;      /* that the zone held */
+    uint32_t units;      /* what the zone held, for a reset */
     struct task *waiter; /* or NULL */
     struct ledger ledger;
 };
@@ -39,7 +39,7 @@ struct zone {
     struct list pages, jobs; /* oldest first */
     struct task task;        /* serves them */
     bool is_waiting;
-    ftl_cause wait_cause; /* of the pages, when it last waited */
+    ftl_cause wait_cause; /* what the zone's last wait is charged to */
     uint32_t page_count;
 
     /* These are in use while the zone's pages wait for partners in a multi-plane program. */
@@ -48,9 +48,9 @@ struct zone {
     bool is_gathering, has_timed_out;
 
     uint32_t group, stripe_count;
-    uint32_t next_page;    /* those before it have been emitted, as data or as padding */
-    uint32_t placed_units; /* in them */
-    uint32_t tail_units;   /* which follow those, and are in the journal */
+    uint32_t next_page;    /* earlier pages have been emitted, as data or as padding */
+    uint32_t placed_units; /* the units of data in those pages */
+    uint32_t tail_units;   /* the units that follow, which are in the journal */
     physical_address tail;
     /* Done when all that the zone has emitted is safe, its padding apart. */
     struct op_ref safe;
@@ -72,7 +72,7 @@ struct journal {
     bool is_erasing; /* the new segment */
     struct op_ref safe, committed;
     uint8_t *scratch;        /* one unit */
-    struct task note_writer; /* of the notes that retired zones owe */
+    struct task note_writer; /* writes the notes that retired zones owe */
     uint32_t owed_notes;
 };
 
@@ -103,7 +103,7 @@ struct zoned {
     struct list gathering; /* zones */
     uint64_t gathering_count, most_gathering;
     uint64_t hurry_below;
-    uint64_t worn_placements; /* of zones in groups that were worn out already */
+    uint64_t worn_placements; /* counts zones given to a group that was worn out already */
 };
 
 static inline uint32_t zone_index(const struct zone *zone)

@@ -52,7 +52,7 @@ struct ftl_victims {
     uint32_t group, count;
     uint32_t gainful;        /* candidates whose valid units fit in fewer pages than they have */
     uint32_t clock;          /* pages written to the group; it may wrap */
-    uint32_t chosen_at;      /* by that */
+    uint32_t chosen_at;      /* by `clock`, when the last victim was chosen */
     uint32_t futile_choices; /* in a row, that free no page */
 };
 
