@@ -69,6 +69,10 @@ def test_failures_are_exceptions(capfd):
         nvme_ftl.replay(workload=WRITES, precondition="old")
     with pytest.raises(nvme_ftl.BadInput, match="one value"):
         nvme_ftl.replay(workload=WRITES, profile=["textbook", "default"])
+    with pytest.raises(nvme_ftl.BadInput, match="out takes a value"):
+        nvme_ftl.replay(workload=WRITES, out=True)
+    with pytest.raises(nvme_ftl.BadInput, match="is not write:N"):
+        nvme_ftl.run(script=__file__, power_cut="write:²")
     with pytest.raises(nvme_ftl.BadInput, match="replay --fio"):
         nvme_ftl.compare(script=__file__, vary="precondition=load")
     with pytest.raises(nvme_ftl.RunFailed, match=r"FAILED host\.write\.requests > 3") as failure:

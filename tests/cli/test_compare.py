@@ -16,6 +16,7 @@ from nvme_ftl.guest.running import Work
 from nvme_ftl.load.load import Load
 from nvme_ftl.searches import worker
 from nvme_ftl.searches.sweep import GuestJob, ReplayJob, Run, engine, pool, run_all
+from nvme_ftl.support import progress
 from nvme_ftl.support.errors import RunFailed
 
 ONE_WRITE = ["compare", *TEXTBOOK, "--workload=rw=write,number_ios=1"]
@@ -98,6 +99,24 @@ def test_an_interrupted_sweep_resumes(tmp_path):
     assert "resuming" in done.stderr
     assert finished[0].stat().st_mtime_ns == before
     assert len(means(done.stdout)) == 2
+
+
+def test_a_sweep_resumes_whatever_the_order_of_its_axes(tmp_path):
+    axes = ["--vary=seed=2", "--vary=precondition=none"]
+    succeed(*ONE_WRITE, *axes, "--out", tmp_path)
+    assert "1 of 1 runs are already" in succeed(*ONE_WRITE, *axes[::-1], "--out", tmp_path).stderr
+
+
+def test_a_run_keeps_its_warnings_but_not_what_it_waited_for(tmp_path):
+    said = [(progress.announce, "waiting"), (progress.warn, "little memory")]
+    task = pool.Task([], 0, tmp_path / "output", tmp_path / "log")
+    with task.log.open("w") as log:
+        for number, call in enumerate(said):
+            subprocess.run(worker.command(tmp_path / str(number), *call), stderr=log, check=True)
+    task.output.write_text('{"cautions": []}')
+    assert engine._collect(task, 0) is None
+    engine._load(outcome := engine.Outcome(Run(Drive(), ReplayJob(Load()))), tmp_path)
+    assert (outcome.notes, outcome.warnings) == (["warning: little memory"], ["little memory"])
 
 
 def test_a_stored_result_is_not_used_once_its_inputs_change(tmp_path):

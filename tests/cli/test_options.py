@@ -3,6 +3,7 @@
 
 import argparse
 import importlib
+import os
 from typing import Annotated, NamedTuple
 
 import pytest
@@ -63,6 +64,17 @@ def test_a_new_option_is_one_declaration():
     assert bake(**flags.arguments(parser.parse_args(["--heat=85"]), bake)) == 85
     assert bake(**keywords.arguments(bake, {"heat": 85})) == 85
     assert option.cache_key(Oven(85)) != option.cache_key(Oven())
+
+
+def test_a_name_in_another_working_folder_is_another_file(tmp_path, monkeypatch):
+    keys = []
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        (tmp_path / name / "trace").write_text(name)
+        os.utime("trace", ns=(0, 0))
+        keys.append(option.cache_key(Load("trace")))
+    assert keys[0] != keys[1]
 
 
 def name_of_run(group):

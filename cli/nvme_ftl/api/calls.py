@@ -96,7 +96,9 @@ def compare(*traces: keywords.File, **given: Any) -> Comparison:
     heading, *rows = comparison.as_rows()
     outcomes = comparison.outcomes
     results = [
-        Result(json.dumps(each.result), each.notes, (), each.folder) if each.result else None
+        Result(json.dumps(each.result), each.notes, each.warnings, each.folder)
+        if each.result
+        else None
         for each in outcomes
     ]
     returned = Comparison(
@@ -104,7 +106,7 @@ def compare(*traces: keywords.File, **given: Any) -> Comparison:
         results,
         comparison.as_table(),
         heard.notes + comparison.remarks(),
-        list(dict.fromkeys([*heard.warnings, *(c for each in outcomes for c in each.cautions)])),
+        list(dict.fromkeys([*heard.warnings, *(w for each in outcomes for w in each.warnings)])),
         comparison.cautions,
     )
     failed = [f"{each.run.label}: {each.failure}" for each in outcomes if each.failure]

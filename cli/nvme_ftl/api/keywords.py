@@ -32,7 +32,9 @@ def _text(value: Any, of: Option) -> str:
 
 
 def _texts(value: Any, of: Option) -> list[str]:
-    if value is True and (not of.metavar or of.bare is not None):
+    if value is True:
+        if of.metavar and of.bare is None:
+            raise BadInput(f"{of.keyword} takes a value, {of.metavar}, and not True")
         return [of.bare or ""]
     if isinstance(value, Mapping):
         parts = [f"{key}={_text(each, of)}" for key, each in value.items()]

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Times in options. The library reads them, so they are written as a profile's are."""
 
+import re
+
 from ..support import values
 from ..support.errors import BadInput
 from ..support.option import Option
@@ -41,6 +43,6 @@ def power_cut(text: str) -> str:
     kind, is_a_command, number = text.partition(":")
     if not is_a_command:
         return f"{span_ns(text)}ns"
-    if kind not in ("write", "flush") or not number.isdigit() or not int(number):
+    if kind not in ("write", "flush") or not re.fullmatch("0*[1-9][0-9]*", number):
         raise BadInput(f"'{text}' is not write:N or flush:N, with N from 1")
     return f"{kind}:{values.count(number)}"

@@ -14,7 +14,7 @@ from ..building import guest_build, products
 from ..building.kernel import Kernel
 from ..building.qemu_build import Qemu
 from ..support import cache, digests
-from ..support.progress import note
+from ..support.progress import announce
 from . import guest_files, machine, watch
 from .guest_files import GuestFiles
 from .options import GuestOptions
@@ -101,7 +101,7 @@ class SavedBoot:
         with cache.lock(f"boot-{self._folder.name}", "booting the guest"):
             if self._recall(console):
                 return None
-            note("booting the guest once; later runs start from there")
+            announce("booting the guest once; later runs start from there")
             shutil.rmtree(self._folder, ignore_errors=True)
             console.write_bytes(b"")
             try:

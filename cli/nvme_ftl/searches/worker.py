@@ -44,6 +44,9 @@ class _Relaying(client.Client):
     def warn(self, message: str) -> None:
         _send(2, {"kind": "warning", "text": message})
 
+    def announce(self, message: str) -> None:
+        _send(2, {"kind": "note", "text": message, "is_transient": True})
+
 
 def work(order: str) -> None:
     client.current.set(_Relaying())

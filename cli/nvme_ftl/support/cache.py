@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from .errors import BadInput
-from .progress import note
+from .progress import announce
 
 
 def root() -> Path:
@@ -47,6 +47,6 @@ def lock(name: str, activity: str) -> Iterator[None]:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            note(f"waiting for another run, which is {activity}")
+            announce(f"waiting for another run, which is {activity}")
             fcntl.flock(file, fcntl.LOCK_EX)
         yield

@@ -35,6 +35,10 @@ class Client:
         """Something that may not be as that person meant."""
         self.note(f"warning: {message}")
 
+    def announce(self, message: str) -> None:
+        """A note that explains a wait, and so is not worth storing with a result."""
+        self.note(message)
+
     def display(self, label: str, unit: str) -> Display:
         return Display()
 

@@ -51,7 +51,7 @@ def key(*inputs: Path | str) -> str:
             for file in filter(Path.is_file, sorted(item.rglob("*"))) if item.is_dir() else [item]:
                 status = file.stat()
                 digest.update(bytes(file.relative_to(item)) + b"\0")
-                digest.update(_of_file(file, (status.st_mtime_ns, status.st_size)))
+                digest.update(_of_file(file.absolute(), (status.st_mtime_ns, status.st_size)))
         except OSError as error:
             raise BadInput(f"cannot read {error.filename}: {error.strerror}") from error
     return digest.hexdigest()[:16]

@@ -169,7 +169,8 @@ def cache_key(group: Group) -> list[str]:
         files = [*map(Path, filter(os.path.isfile, names))]
         return digests.key(*files) if files else repr(value)
 
-    own = {name: value for name, value in group._asdict().items() if name not in declared(group)}
+    covered = {*declared(group), "explicit"}  # by _chosen(), in whatever order they were given
+    own = {name: value for name, value in group._asdict().items() if name not in covered}
     return [
         repr(own),
         *(f"{each.keyword} {of_value(each, value)}" for each, value in _chosen(group)),

@@ -15,6 +15,10 @@ def warn(message: str) -> None:
     client.current.get().warn(message)
 
 
+def announce(message: str) -> None:
+    client.current.get().announce(message)
+
+
 def once(say: Callable[[str], None], message: str) -> None:
     """For what would come from each of a search's many guests."""
     if message not in (said := client.current.get().said_once):

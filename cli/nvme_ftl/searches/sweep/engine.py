@@ -27,6 +27,7 @@ from . import cluster, host, pool
 from .jobs import ORDER, Job, key_of
 
 _MOST_COMPLAINTS = 50  # a script may have printed much before it failed
+_WARNING = "warning: "  # starts such a line of notes.txt
 _Runner = Callable[[Sequence[pool.Task]], Generator[tuple[int, int], None, None]]
 
 
@@ -51,6 +52,11 @@ class Outcome:
     @property
     def cautions(self) -> list[str]:
         return cautions.of(self.result) if self.result else []
+
+    @property
+    def warnings(self) -> list[str]:
+        said = [each.removeprefix(_WARNING) for each in self.notes if each.startswith(_WARNING)]
+        return said + self.cautions
 
 
 class _Plan(NamedTuple):
@@ -149,9 +155,9 @@ def _collect(task: pool.Task, status: int) -> Failure | None:
     else:
         result = cautions.added(json.loads(task.output.read_bytes()), replayer.cautions_among(said))
         notes = [
-            f"{'warning: ' * (each['kind'] == 'warning')}{each['text']}\n"
+            f"{_WARNING * (each['kind'] == 'warning')}{each['text']}\n"
             for each in said
-            if each["text"] not in result["cautions"]
+            if each["text"] not in result["cautions"] and not each.get("is_transient")
         ]
         output.write_atomically(folder / "result.json", as_text(result))
         output.write_atomically(folder / "notes.txt", "".join(notes))
