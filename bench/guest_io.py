@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Host time for a guest's I/O, beside QEMU's stock NVMe on null-co, and for an empty run.
+"""Host time for a guest's I/O, beside QEMU's stock NVMe on null-co.
 
 Both drives sit in one guest, and fio takes turns on them. The host notes when each turn's mark
 reaches the console; a turn of one request gives the cost of starting one, which is taken off.
@@ -9,7 +9,6 @@ reaches the console; a turn of one request gives the cost of starting one, which
 import argparse
 import io
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -92,18 +91,6 @@ def per_request(folder: Path, requests: int, rounds: int) -> str:
     return table.render(rows)
 
 
-def empty_run_s(folder: Path, rounds: int) -> float:
-    script = folder / "empty.sh"
-    script.touch()
-    times_s = []
-    for _ in range(rounds):
-        started_s = time.monotonic()
-        command = [str(CHECKOUT / "nvme-ftl"), "run", f"--script={script}", f"--out={folder}"]
-        subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-        times_s.append(time.monotonic() - started_s)
-    return statistics.median(times_s)
-
-
 def main() -> None:
     terminal.attach()
     parser = argparse.ArgumentParser(description=__doc__)
@@ -112,10 +99,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         print("Host time for each request (target: a ratio of at most 1.15)")
-        print(per_request(Path(folder), args.requests, args.rounds), flush=True)
-        print(
-            f"An empty script's run: {empty_run_s(Path(folder), args.rounds):.1f} s (target: 8 s)"
-        )
+        print(per_request(Path(folder), args.requests, args.rounds))
 
 
 if __name__ == "__main__":

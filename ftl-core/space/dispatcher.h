@@ -45,7 +45,7 @@ struct dispatcher {
 };
 
 void dispatcher_init(struct dispatcher *dispatcher, const struct scheme_context *context,
-                    struct space *space);
+                     struct space *space);
 void dispatcher_destroy(struct dispatcher *dispatcher);
 
 /* A scheme calls the first from write(), and the second from a page's first commit(). */

@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 """`calibrate`: the jobs that measure a real drive, and the profile that fits their output."""
 
-import argparse
 import glob
 import shlex
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
 from ..drive.drive import Drive
 from ..results import charts
@@ -15,7 +16,10 @@ from ..searches.calibrate.model import MOST_AGED_BYTES, Model
 from ..searches.sweep import host
 from ..support import files, progress, table
 from ..support.errors import BadInput, RunFailed
+from ..support.option import Option
 
+_SET_HELP = "a key that you know, such as ftl.capacity, which the fit then leaves alone"
+_STATE_HELP = "the drive's, under jobs whose names do not start with one (default: filled)"
 _HOW = """\
 WARNING: these jobs DESTROY ALL DATA on the drive that you run them on.
 They name no device, and nvme-ftl never runs them on one. With fio 3.39 or so, as root:
@@ -35,28 +39,20 @@ They write the drive four or five times over. On a common 1 TB drive they take a
   nvme-ftl calibrate {folder} --out my-drive.ini"""
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "folder", nargs="?", type=Path, metavar="DIR", help="fio's JSON files, of one drive"
-    )
-    parser.add_argument(
-        "--jobs", type=Path, metavar="DIR", help="write the fio jobs that measure a drive, and stop"
-    )
-    parser.add_argument(
-        "--out", type=Path, metavar="FILE.ini", help="the profile; its plot and table go beside it"
-    )
-    parser.add_argument(
-        "--set",
-        action="append",
-        default=[],
-        metavar="SECTION.KEY=VALUE",
-        help="a key that you know, such as ftl.capacity, which the fit then leaves alone",
-    )
-    parser.add_argument(
-        "--state",
-        choices=STATES,
-        help="the drive's, under jobs whose names do not start with one (default: filled)",
-    )
+class _Request(NamedTuple):
+    """Measuring a drive, and fitting a profile to it."""
+
+    folder: Annotated[
+        Path | None, Option("DIR", "fio's JSON files, of one drive", Path, is_operand=True)
+    ] = None
+    jobs: Annotated[
+        Path | None, Option("DIR", "write the fio jobs that measure a drive, and stop", Path)
+    ] = None
+    out: Annotated[
+        Path | None, Option("FILE.ini", "the profile; its plot and table go beside it", Path)
+    ] = None
+    set: Annotated[Sequence[str], Option("SECTION.KEY=VALUE", _SET_HELP, gather=tuple)] = ()
+    state: Annotated[str | None, Option("STATE", _STATE_HELP, choices=STATES)] = None
 
 
 def _write_jobs(folder: Path) -> None:
@@ -75,10 +71,10 @@ def _write_jobs(folder: Path) -> None:
     print(table.render(rows, text_columns=2), how, sep="\n\n")
 
 
-def _fit(args: argparse.Namespace) -> outcome.Outcome:
+def _fit(args: _Request, folder: Path, out: Path) -> outcome.Outcome:
     given = keys.parse_given(args.set)
-    found = evidence.gather(args.folder, args.state)
-    files.Claim(args.out.parent, [glob.escape(args.out.name)]).check()  # before the long fit
+    found = evidence.gather(folder, args.state)
+    files.Claim(out.parent, [glob.escape(out.name)]).check()  # before the long fit
     stage.prepare()
     charts.prepare()
     model = Model(found.measurements)
@@ -95,7 +91,7 @@ def _save(path: Path, profile: str, plots: dict[str, bytes]) -> None:
     files.write_all(path.parent, {path.name: profile, **plots}, "--out")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: _Request) -> int:
     if args.jobs:
         if args.folder or args.out or args.set or args.state:
             raise BadInput(
@@ -109,7 +105,7 @@ def run(args: argparse.Namespace) -> int:
         raise BadInput(f"--out: {args.out} is a folder; name a file, as in my-drive.ini")
     if args.out.suffix.lower() in (".svg", ".png", ".pdf", ".csv", ".json"):
         raise BadInput(f"--out: {args.out} is to be a profile, so name it FILE.ini")
-    found = _fit(args)
+    found = _fit(args, args.folder, args.out)
     name = args.out.stem
     _save(args.out, found.profile(name), charts.files_of(found.chart(name)))
     print(table.render(found.table(), text_columns=4), end="\n\n")

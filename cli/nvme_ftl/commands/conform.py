@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`conform`: the conformance suite, for a drive's keys and plug-ins."""
 
-import argparse
 import contextlib
 import shlex
 from typing import Annotated, NamedTuple
@@ -13,7 +12,6 @@ from ..support import option, values
 from ..support.errors import BadInput, RunFailed
 from ..support.option import Option
 from ..support.progress import showing
-from . import flags
 
 
 class _Trials(NamedTuple):
@@ -29,7 +27,7 @@ class _Trials(NamedTuple):
     ] = 24
 
 
-def _conform(drive: Drive, wanted: _Trials) -> None:
+def run(drive: Drive, wanted: _Trials) -> int:
     if drive.is_chosen("precondition") or drive.image:
         raise BadInput("conform makes and ages its own drives. Give an image's keys with --profile")
     drive.describe()
@@ -50,12 +48,4 @@ def _conform(drive: Drive, wanted: _Trials) -> None:
             cuts += trial.cuts
             progress.update(done, len(numbers))
     print(f"Passed {len(numbers):,} trial{'s' * (len(numbers) > 1)}, with {cuts:,} power cuts.")
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, _conform)
-
-
-def run(args: argparse.Namespace) -> int:
-    _conform(**flags.arguments(args, _conform))
     return 0

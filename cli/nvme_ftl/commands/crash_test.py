@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: MIT
 """`crash-test`: a workload under repeated power cuts, with a check after each."""
 
-import argparse
 import json
 import shlex
 import signal
 import sys
+from typing import Any
 
 from ..building import core
 from ..searches.crash.findings import Attempt
@@ -13,41 +13,28 @@ from ..searches.crash.testing import crash_test
 from ..support.progress import note
 from . import flags
 
-_NOT_REPEATED = (
-    "--cuts",
-    "--at",
-    "--lose",
-    "--states",
-    "--out",
-    "--jobs",
-    "--junit",
-    "--scheduler",
-)
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, crash_test)
-    flags.add_json(parser)
+_UNREPEATED = ("--cuts", "--at", "--lose", "--states", "--out", "--jobs", "--junit", "--scheduler")
+OPERATION = crash_test
 
 
 def _repeating_command(failure: Attempt) -> str:
     kept = []
     words = iter(sys.argv[1:])
     for word in words:
-        if word in _NOT_REPEATED:
+        if word in _UNREPEATED:
             next(words)
-        elif word.partition("=")[0] not in (*_NOT_REPEATED, "--keep-going", "--json"):
+        elif word.partition("=")[0] not in (*_UNREPEATED, "--keep-going", "--json"):
             kept.append(word)
     return shlex.join([core.command_name(), *kept, *failure.flags])
 
 
-def run(args: argparse.Namespace) -> int:
-    findings = crash_test(**flags.arguments(args, crash_test))
-    words = sys.stderr if args.json else sys.stdout
+def run(printing: flags.Printing, **given: Any) -> int:
+    findings = crash_test(**given)
+    words = sys.stderr if printing.json else sys.stdout
     for failure in findings.failures:
         print(f"{failure.story()}\nTo repeat it:\n  {_repeating_command(failure)}\n", file=words)
     print(findings.summary(), file=words)
-    if args.json:
+    if printing.json:
         print(json.dumps(findings.as_json(), indent=2))
     if findings.is_interrupted:
         note("interrupted")

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`demo`: fio falls off the write cliff in a guest, and nvme-cli shows why."""
 
-import argparse
 import bisect
 import re
 import sys
@@ -71,7 +70,7 @@ def _nvme_view(command: str, guest_folder: Path) -> str:
     return "\n  ".join([f"guest# {command} /dev/nvme0", *shown])
 
 
-def _demo(drive: Drive, guest: GuestOptions, outputs: OnlyAFolder) -> job.Outcome:
+def run(drive: Drive, guest: GuestOptions, outputs: OnlyAFolder, printing: flags.Printing) -> int:
     work = inputs.script(guest_build.SCRIPTS / "demo.sh")
     note("a Linux guest will write the drive twice over with fio, 4 KiB at a time, at random")
     guest = guest._replace(speed=guest.speed or FIO_SPEED)
@@ -80,24 +79,14 @@ def _demo(drive: Drive, guest: GuestOptions, outputs: OnlyAFolder) -> job.Outcom
         outcome = job.run(work, [drive], guest, claim.folder, sys.stderr, begin=claim.begin)
     if outcome.require_whole().status:
         raise RunFailed(f"the demo's script exited with status {outcome.status}")
-    return outcome
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, _demo)
-    flags.add_json(parser)
-
-
-def run(args: argparse.Namespace) -> int:
-    outcome = _demo(**flags.arguments(args, _demo))
     folder = outcome.folder
-    if not args.json:
+    if not printing.json:
         capacity_bytes = outcome.result()["drive"]["capacity_bytes"]
         logs = [(folder / f"guest/{phase}/{_LOG}").read_text() for phase in _PHASES]
         print("fio's IOPS, which fall once the drive must collect garbage to make room:\n")
         print(_chart(logs, capacity_bytes), end="\n\n")
         for command in _NVME_VIEWS:
             print(_nvme_view(command, folder / "guest"), end="\n\n")
-    show_guest.show(outcome, args.json)
+    show_guest.show(outcome, printing.json)
     note(f"the run's files are in {folder}")
     return 0

@@ -1,27 +1,24 @@
 # SPDX-License-Identifier: MIT
 """`describe`: what a drive's flags resolve to."""
 
-import argparse
 import itertools
 import json
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from ..drive.drive import Drive
 from ..drive.peers import source
 from ..support import progress, table, units
 from ..support.errors import BadInput
-from . import flags
+from ..support.option import Option
+
+_PEER = "in place of a profile: MQSim's ssdconfig.xml, or FEMU's device line or its script"
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "peer",
-        nargs="?",
-        metavar="FILE|LINE",
-        help="in place of a profile: MQSim's ssdconfig.xml, or FEMU's device line or its script",
-    )
-    flags.add(parser, _describe)
-    parser.add_argument("--json", action="store_true", help="print the description as JSON")
+class _Request(NamedTuple):
+    """The description."""
+
+    peer: Annotated[str | None, Option("FILE|LINE", _PEER, is_operand=True)] = None
+    json: Annotated[bool, Option("", "print the description as JSON")] = False
 
 
 def _facts(description: dict[str, Any]) -> str:
@@ -77,9 +74,9 @@ def _describe(drive: Drive, peer: str | None) -> dict[str, Any]:
     return description | {"peer": translation.peer, "not_carried_over": translation.not_carried}
 
 
-def run(args: argparse.Namespace) -> int:
-    description = _describe(**flags.arguments(args, _describe), peer=args.peer)
-    print(json.dumps(description, indent=2) if args.json else _as_profile(description))
+def run(request: _Request, drive: Drive) -> int:
+    description = _describe(drive, request.peer)
+    print(json.dumps(description, indent=2) if request.json else _as_profile(description))
     for warning in description["warnings"]:
         progress.warn(warning)
     if "peer" in description:

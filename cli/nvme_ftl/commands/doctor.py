@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`doctor`: what this machine has and lacks. It installs and builds nothing."""
 
-import argparse
 import os
 import platform
 import sys
@@ -19,10 +18,6 @@ class Finding(NamedTuple):
     subject: str
     state: str  # "ok", "missing", or "absent" for what is optional
     detail: str
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "The exit status is 1 if anything that a guest needs is missing."
 
 
 def _packages(subject: str, reasons: Mapping[str, str], if_lacking: str = "missing") -> Finding:
@@ -96,7 +91,8 @@ def _optional() -> Iterator[Finding]:
         yield Finding("KVM", "absent", "only --kvm needs it")
 
 
-def run(_args: argparse.Namespace) -> int:
+def run() -> int:
+    """The exit status is 1 if anything that a guest needs is missing."""
     findings: list[Finding] = []
     for examine in (_host, _model, _qemu, _guest, _optional):
         try:

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`explain`: a run's slowest requests in words, and its timeline for Perfetto."""
 
-import argparse
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -20,7 +19,7 @@ _MARGIN_NS = 10**6
 class _Request(NamedTuple):
     """What to explain."""
 
-    folder: Annotated[Path, Option("DIR", "the --out of a run or a replay", Path, is_operand=True)]
+    folder: Annotated[Path, flags.folder("the --out of a run or a replay")]
     requests: Annotated[
         int,
         Option(
@@ -50,7 +49,7 @@ def _export_timeline(folder: Path, details: dict[str, Any]) -> None:
         note(f"for all dies around the slowest, run it again with --timeline {from_us}us,{to_us}us")
 
 
-def _explain(request: _Request) -> None:
+def run(request: _Request) -> int:
     folder = request.folder
     if (folder / "compare.json").exists() and not (folder / "result.json").exists():
         raise BadInput(
@@ -65,12 +64,4 @@ def _explain(request: _Request) -> None:
         print(story.render(details, request.requests), flush=True)
         _export_timeline(folder, details)
         cautions.warn(result)
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, _explain)
-
-
-def run(args: argparse.Namespace) -> int:
-    _explain(**flags.arguments(args, _explain))
     return 0

@@ -3,23 +3,35 @@
 
 import argparse
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 from ..support import option
 from ..support.option import Option
 from ..support.progress import warn
 
 
-class _Store(argparse._StoreAction):
-    """The last value wins, so that a script can override its own defaults, but never in silence."""
+class Printing(NamedTuple):
+    """Printing."""
 
-    is_once = False
+    json: Annotated[bool, Option("", "print the result alone, as JSON")] = False
+
+
+def folder(help_text: str) -> Option:
+    """Declares an operand DIR, which must be given."""
+    return Option("DIR", help_text, Path, is_operand=True, is_required=True)
+
+
+class _Store(argparse._StoreAction):
+    """A repeated flag warns, and its last value wins, so a script can override its defaults."""
+
+    is_once = False  # as in Option: a second value is refused
 
     def __call__(
         self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: Any = None
     ) -> None:
         earlier = getattr(args, self.dest)
-        if flag and earlier not in (None, value):
+        if earlier not in (None, value):
             if self.is_once:
                 parser.error(f"{flag} is given twice, as '{earlier}' and '{value}'. Give it once")
             warn(f"{flag} is given twice; only the last one counts")
@@ -31,6 +43,8 @@ class _StoreOnce(_Store):
 
 
 class _Append(argparse._AppendAction):
+    """Gathers a flag's values, and warns if --set gives one key two of them."""
+
     def __call__(
         self, parser: argparse.ArgumentParser, args: Any, value: Any, flag: Any = None
     ) -> None:
@@ -45,38 +59,34 @@ class _NextDrive(argparse.Action):
     """Sets the drive's flags so far aside, so that those that follow start afresh."""
 
     def __call__(self, _parser: object, args: argparse.Namespace, *_: object) -> None:
-        args.earlier_drives = [*args.earlier_drives, _given(args, self.const)]
+        args.earlier_drives = [*args.earlier_drives, _texts_by_keyword(args, self.const)]
         for each in self.const:
             setattr(args, each.keyword, None)
 
 
-def warn_of_repeats(parser: argparse.ArgumentParser) -> None:
-    """For the flags that a command adds by itself. Call it before they are added."""
-    for name, action in ((None, _Store), ("append", _Append)):
-        parser.register("action", name, action)
-
-
-def _settings(each: Option) -> dict[str, Any]:
-    """For add_argument(). Every value stays text, and one that was not given is None."""
+def _argparse_keywords(each: Option) -> dict[str, Any]:
+    """Returns add_argument()'s keywords. Values stay text, and one that is not given is None."""
     settings: dict[str, Any] = {"help": each.help.replace("%", "%%"), "default": None}
-    if not each.metavar:
+    if not each.metavar:  # a switch
         return settings | {"action": "store_const", "const": "on"}
     settings |= {"choices": each.choices} if each.choices else {"metavar": each.metavar}
     if each.is_operand:
-        return settings | {"nargs": "*" if each.gather else None}
+        return settings | {"nargs": "*" if each.gather else None if each.is_required else "?"}
     settings |= {} if each.bare is None else {"nargs": "?", "const": each.bare}
     action = _Append if each.gather else _StoreOnce if each.is_once else _Store
     return settings | {"action": action, "required": each.is_required}
 
 
 def add(parser: argparse.ArgumentParser, operation: Callable[..., Any]) -> None:
-    """Each group's heading is the first line of its docstring."""
-    added: set[str] = set()
+    """Adds a flag for each option. A group's heading is the first line of its docstring."""
+    added: set[str] = set()  # two groups may share an option
     for parameter in option.parameters(operation):
         group = parser.add_argument_group(parameter.group.__doc__.splitlines()[0].rstrip("."))
         for each in (each for each in parameter.options if each.keyword not in added):
             added.add(each.keyword)
-            group.add_argument(each.keyword if each.is_operand else each.flag, **_settings(each))
+            group.add_argument(
+                each.keyword if each.is_operand else each.flag, **_argparse_keywords(each)
+            )
         if parameter.is_list:
             group.add_argument(
                 "--next-drive",
@@ -89,11 +99,7 @@ def add(parser: argparse.ArgumentParser, operation: Callable[..., Any]) -> None:
             )
 
 
-def add_json(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print the result alone, as JSON")
-
-
-def _given(args: argparse.Namespace, options: list[Option]) -> dict[str, list[str]]:
+def _texts_by_keyword(args: argparse.Namespace, options: list[Option]) -> dict[str, list[str]]:
     values = {each.keyword: getattr(args, each.keyword) for each in options}
     return {
         keyword: value if isinstance(value, list) else [] if value is None else [value]
@@ -102,6 +108,7 @@ def _given(args: argparse.Namespace, options: list[Option]) -> dict[str, list[st
 
 
 def arguments(args: argparse.Namespace, operation: Callable[..., Any]) -> dict[str, Any]:
-    given = _given(args, [*option.by_keyword(operation).values()])
+    """Builds the operation's groups. `args` holds the last drive's flags, after --next-drive."""
+    given = _texts_by_keyword(args, [*option.by_keyword(operation).values()])
     drives: list[dict[str, list[str]]] = [*vars(args).get("earlier_drives", []), given]
     return option.arguments(operation, given | drives[0], drives[1:])

@@ -1,10 +1,15 @@
 # SPDX-License-Identifier: MIT
-"""Picks the command, and turns its outcome into an exit status."""
+"""Picks the command, and turns its outcome into an exit status.
+
+A command is a module whose run() takes groups of options. If the module names an OPERATION, which
+it shares with the API, then run() gets that operation's groups too.
+"""
 
 import argparse
 import importlib
 import signal
 import sys
+from collections import ChainMap
 
 from ..building import core
 from ..support.errors import Failure
@@ -32,9 +37,11 @@ COMMANDS = {
 
 def add_command(name: str, parser: argparse.ArgumentParser) -> None:
     module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
-    flags.warn_of_repeats(parser)
-    module.add_arguments(parser)
-    parser.set_defaults(run_command=module.run)
+    operations = [module.OPERATION, module.run] if hasattr(module, "OPERATION") else [module.run]
+    for operation in operations:
+        flags.add(parser, operation)
+    parser.epilog = module.run.__doc__
+    parser.set_defaults(run_command=module.run, operations=operations)
 
 
 def _usage(command: argparse.ArgumentParser) -> str:
@@ -75,7 +82,8 @@ def _run(argv: list[str]) -> int:
         args.trace = [*(args.trace or ()), *strays]  # argparse takes only the first run of them
     elif strays:
         parser.error(f"unrecognized arguments: {' '.join(strays)}")
-    status: int = args.run_command(args)
+    groups = ChainMap(*(flags.arguments(args, each) for each in args.operations))
+    status: int = args.run_command(**groups)
     return status
 
 

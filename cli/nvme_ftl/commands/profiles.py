@@ -1,20 +1,22 @@
 # SPDX-License-Identifier: MIT
 """`profiles`: the built-in profiles, and the keys that a profile may hold."""
 
-import argparse
 import json
 import textwrap
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 from ..drive import replayer
 from ..support import table
+from ..support.option import Option
 
 _WIDTH = 100
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--keys", action="store_true", help="list every key, with range and help")
-    parser.add_argument("--json", action="store_true", help="print profiles and keys as JSON")
+class _Listing(NamedTuple):
+    """What to list."""
+
+    keys: Annotated[bool, Option("", "list every key, with range and help")] = False
+    json: Annotated[bool, Option("", "print profiles and keys as JSON")] = False
 
 
 def _key(option: dict[str, Any]) -> str:
@@ -31,12 +33,12 @@ def _key(option: dict[str, Any]) -> str:
     return f"{option['key']} = {option['default']}\n{body}"
 
 
-def run(args: argparse.Namespace) -> int:
+def run(listing: _Listing) -> int:
     text = replayer.call("catalog")
     catalog = json.loads(text)
-    if args.json:
+    if listing.json:
         print(text.rstrip())
-    elif args.keys:
+    elif listing.keys:
         print("Each key, with the value that it has where a profile leaves it out.\n")
         print("\n".join(map(_key, catalog["options"])))
     else:

@@ -1,14 +1,16 @@
 # SPDX-License-Identifier: MIT
 """`qemu`: the patched QEMU, for the user's own command line."""
 
-import argparse
 import os
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
 from ..building import guest_build, qemu_build
 from ..support import table
+from ..support.errors import BadInput
+from ..support.option import Option
 
 _PATHS: dict[str, Callable[[bool], Path]] = {
     "qemu": lambda full: qemu_build.ensure(full).program,
@@ -20,27 +22,30 @@ _PATHS: dict[str, Callable[[bool], Path]] = {
 }
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.epilog = "With no arguments, builds everything that a guest needs and lists the paths."
-    parser.add_argument(
-        "--full", action="store_true", help="the build with networking, VNC and every device"
-    )
-    action = parser.add_mutually_exclusive_group()
-    action.add_argument("--path", choices=_PATHS, help="print where this is, and nothing else")
-    action.add_argument(
-        "arguments", nargs="*", default=[], metavar="-- ARGUMENT", help="run QEMU with these"
-    )
+class _Request(NamedTuple):
+    """What to build or run."""
+
+    full: Annotated[bool, Option("", "the build with networking, VNC and every device")] = False
+    path: Annotated[
+        str | None, Option("NAME", "print where this is, and nothing else", choices=[*_PATHS])
+    ] = None
+    arguments: Annotated[
+        Sequence[str], Option("-- ARGUMENT", "run QEMU with these", gather=tuple, is_operand=True)
+    ] = ()
 
 
-def run(args: argparse.Namespace) -> int:
-    if args.arguments:
-        qemu = qemu_build.ensure(args.full)
+def run(request: _Request) -> int:
+    """With no arguments, builds everything that a guest needs and lists the paths."""
+    if request.path and request.arguments:
+        raise BadInput("give --path or QEMU's arguments, not both")
+    if request.arguments:
+        qemu = qemu_build.ensure(request.full)
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
             signal.signal(number, signal.SIG_DFL)
-        os.execve(qemu.program, [qemu.program, *args.arguments], qemu.environment())
-    if args.path:
-        print(_PATHS[args.path](args.full))
+        os.execve(qemu.program, [str(qemu.program), *request.arguments], qemu.environment())
+    if request.path:
+        print(_PATHS[request.path](request.full))
     else:
-        rows = [[name, str(find(args.full))] for name, find in _PATHS.items()]
+        rows = [[name, str(find(request.full))] for name, find in _PATHS.items()]
         print(table.render(rows, text_columns=2))
     return 0

@@ -1,18 +1,15 @@
 # SPDX-License-Identifier: MIT
 """`replay`: traces, generated loads or a fio job file, with no guest."""
 
-import argparse
+from typing import Any
 
 from ..load.replaying import replay
 from . import flags, show_result
 
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, replay)
-    flags.add_json(parser)
+OPERATION = replay
 
 
-def run(args: argparse.Namespace) -> int:
-    result, judgement = replay(**flags.arguments(args, replay))
-    show_result.show(result, args.json)
+def run(printing: flags.Printing, **given: Any) -> int:
+    result, judgement = replay(**given)
+    show_result.show(result, printing.json)
     return show_result.show_checks(judgement)

@@ -1,22 +1,25 @@
 # SPDX-License-Identifier: MIT
 """`report`: one self-contained page for a run or a comparison."""
 
-import argparse
 from pathlib import Path
+from typing import Annotated, NamedTuple
 
 from ..results import stored
 from ..results.report import of_comparison, of_run
 from ..results.report.page import Page
 from ..support import files
 from ..support.progress import note
+from . import flags
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", type=Path, metavar="DIR", help="the --out of a run or comparison")
+class _Request(NamedTuple):
+    """What to plot."""
+
+    folder: Annotated[Path, flags.folder("the --out of a run or comparison")]
 
 
-def run(args: argparse.Namespace) -> int:
-    folder: Path = args.folder
+def run(request: _Request) -> int:
+    folder = request.folder
     page = Page(f"nvme-ftl: {folder.resolve().name}")
     comparison = stored.read(folder, "compare.json")
     one_run = None if comparison else stored.run_in(folder)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`shell`: an interactive guest."""
 
-import argparse
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -13,10 +12,10 @@ from ..results.outputs import OnlyAFolder
 from ..support import files
 from ..support.option import Without
 from ..support.progress import note
-from . import flags, show_guest
+from . import show_guest
 
 
-def _shell(
+def run(
     drives: list[Drive], guest: Annotated[GuestOptions, Without(("timeout",))], outputs: OnlyAFolder
 ) -> int:
     # A serial line would lose what arrives during boot, so piped commands run as a script.
@@ -30,11 +29,3 @@ def _shell(
     if fault and not outcome.status:
         note(f"error: {fault}")
     return outcome.require_whole().status or (fault.exit_status if fault else 0)
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    flags.add(parser, _shell)
-
-
-def run(args: argparse.Namespace) -> int:
-    return _shell(**flags.arguments(args, _shell))

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 from ..building import core
-from ..support import progress
+from ..support import client, progress
 from ..support.errors import BadInput, RunFailed
 
 Messages = list[dict[str, Any]]  # each has a `kind`
@@ -37,20 +37,17 @@ def relay(lines: Iterable[str], kept: Messages | None = None, is_quiet: bool = F
     `kept` gets the messages that are not passed on: cautions, and with `is_quiet` all the others.
     """
     errors = []
-    shown, bar = "", progress.display("")
+    display = (client.Client() if is_quiet else client.current.get()).display
+    shown, bar = "", display("", "")
     try:
         for message in map(_message, lines):
             if message["kind"] == "error":
                 errors.append(message["text"])
             elif message["kind"] == "progress":
-                if message["label"] != shown and not is_quiet:
+                if message["label"] != shown:
                     bar.close()
-                    shown, bar = (
-                        message["label"],
-                        progress.display(message["label"], message["unit"]),
-                    )
-                if not is_quiet:
-                    bar.update(message["done"], message["total"])
+                    shown, bar = message["label"], display(message["label"], message["unit"])
+                bar.update(message["done"], message["total"])
             elif is_quiet or (message["kind"] == "caution" and kept is not None):
                 (kept if kept is not None else []).append(message)
             else:
@@ -73,14 +70,15 @@ def failure(status: int, complaints: Sequence[str]) -> BadInput | RunFailed:
     return BadInput(text) if status == _BAD_INPUT else RunFailed(text)
 
 
-def _run(
+def call(
     action: str,
-    arguments: Sequence[str],
+    arguments: Sequence[str] = (),
     kept: Messages | None = None,
     is_quiet: bool = False,
     stdin: IO[bytes] | None = None,
     stdout: IO[bytes] | int = subprocess.PIPE,
 ) -> str:
+    """Returns the replayer's output, unless `stdout` takes it. `kept` is as for relay()."""
     with subprocess.Popen(
         command(action, arguments),
         stdin=stdin,
@@ -100,18 +98,13 @@ def _run(
             process.kill()
             reader.join()
     if process.returncode == core.CANNOT_LOAD and core.restore_libraries():
-        return _run(action, arguments, kept, is_quiet, stdin, stdout)
+        return call(action, arguments, kept, is_quiet, stdin, stdout)
     plugins = [os.path.basename(each) for each in arguments if each.startswith("--plugin=")]
     if process.returncode < 0 and plugins:
         complaints.append(f"A plug-in may be the cause: it had {', '.join(plugins)}.")
     if process.returncode:
         raise failure(process.returncode, complaints)
     return "".join(printed)
-
-
-def call(action: str, arguments: Sequence[str] = (), kept: Messages | None = None) -> str:
-    """Returns the replayer's JSON. `kept` gets its cautions."""
-    return _run(action, arguments, kept)
 
 
 def ask(
@@ -121,9 +114,4 @@ def ask(
     kept: Messages | None = None,
 ) -> Any:
     """Returns the replayer's JSON, parsed, and shows the user none of its notes or progress."""
-    return json.loads(_run(action, arguments, kept, True, stdin))
-
-
-def write(action: str, arguments: Sequence[str], file: IO[bytes]) -> None:
-    """For output that may be too long to hold."""
-    _run(action, arguments, stdout=file)
+    return json.loads(call(action, arguments, kept, True, stdin))

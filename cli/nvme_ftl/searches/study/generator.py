@@ -47,4 +47,4 @@ def workload(shape: Shape, seed: int) -> str:
 def write(shape: Shape, seed: int, path: Path) -> None:
     """Writes the generated requests as an `ascii` trace."""
     with path.open("wb") as file:
-        replayer.write("generate", [f"--workload={workload(shape, seed)}"], file)
+        replayer.call("generate", [f"--workload={workload(shape, seed)}"], stdout=file)

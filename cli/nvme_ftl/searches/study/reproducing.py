@@ -32,7 +32,11 @@ class StudyOptions(NamedTuple):
     study: Annotated[
         str,
         Option(
-            "PAPER", f"{', '.join(file.built_in())}, or a study file", is_operand=True, reads=itself
+            "PAPER",
+            f"{', '.join(file.built_in())}, or a study file",
+            is_operand=True,
+            is_required=True,
+            reads=itself,
         ),
     ]
     traces: Annotated[

@@ -152,11 +152,9 @@ class Claim:
             with contextlib.suppress(OSError):  # it is the user's file, or holds one
                 path.rmdir()
         self._has_begun = True
+        left = [pattern for pattern in unverified if self._files([pattern])]
         # If we are killed, the next command finds files with no fingerprint under these names.
-        self._write_manifest(recorded, [*filter(self._files_at, unverified), *self._writes])
-
-    def _files_at(self, pattern: str) -> list[str]:
-        return self._files([pattern])
+        self._write_manifest(recorded, [*left, *self._writes])
 
     def finish(self) -> None:
         """Records what the command has made."""
