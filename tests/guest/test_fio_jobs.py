@@ -74,6 +74,13 @@ def test_reads_find_data_also_in_a_replay_of_the_recording(tmp_path):
     assert [path.read_text() for path in mine] == ["mine"] * 2
 
 
+def test_a_last_read_that_runs_past_the_jobs_size_finds_data(tmp_path):
+    """Each job's 100 KiB take two reads of 64 KiB."""
+    job = "[global] direct=1 bs=64k [a] size=100k [b] offset=1m size=1m io_size=100k"
+    read = run_fio(tmp_path, job.replace(" ", "\n"), *SMALL).result["host"]["read"]
+    assert (read["requests"], read["unmapped"]) == (4, 0)
+
+
 def test_a_job_that_ramps_hides_no_other_jobs_requests(tmp_path):
     job = "[global] direct=1 [a] rw=write number_ios=20 [b] rw=read ramp_time=50ms runtime=5ms"
     done = run_fio(tmp_path, job.replace(" ", "\n"), *SMALL)

@@ -24,7 +24,7 @@ def _reads(use: Use) -> bool:
 
 
 def _is_plain(use: Use) -> bool:
-    """Whether it takes its blocks each once, with none skipped."""
+    """Returns whether the job takes its blocks each once, with none skipped."""
     return ":" not in text(use.options, "rw") and not (
         "read_iolog" in use.options
         or "percentage_random" in use.options
@@ -37,6 +37,17 @@ def _covers_its_region(use: Use) -> bool:
     return _is_plain(use) and not has_gaps and use.pattern not in (*_ONLY_READS, *_MIXED)
 
 
+def _reach(use: Use, region: range, block_bytes: int) -> range:
+    """Adds the bytes that a sequential read may run into, if it starts just before the end."""
+    has_modifier = ":" in text(use.options, "rw")  # a skip, or a run after each random offset
+    is_random = use.pattern.startswith("rand")
+    follows_on = not is_random or has_modifier or "percentage_random" in use.options
+    is_even = not (len(region) % block_bytes or number(use.options, "ba") % block_bytes)
+    if not follows_on or (is_even and (is_random or not has_modifier)):
+        return region
+    return range(region.start, region.stop + block_bytes - len(region) % block_bytes)
+
+
 def _read_regions(use: Use, source: JobFile, regions: list[range], end_bytes: int) -> list[range]:
     if "read_iolog" in use.options:
         logged = named_files.unwritten_reads(text(use.options, "read_iolog"), source)
@@ -44,12 +55,13 @@ def _read_regions(use: Use, source: JobFile, regions: list[range], end_bytes: in
     if not _reads(use):
         return []
     is_in_order = use.pattern == "read" and _is_plain(use) and "zonerange" not in use.options
-    has_one_size = not {"bsrange", "bssplit", "zoneskip"} & set(use.options)
+    if {"bsrange", "bssplit", "zoneskip"} & set(use.options):
+        return regions
+    block_bytes = number(use.options, "bs") or amounts.DEFAULT_BLOCK_BYTES
+    regions = [_reach(use, each, block_bytes) for each in regions]
     moved_bytes = amounts.length(use.options, end_bytes).size_bytes // len(regions)
-    return [
-        each[:moved_bytes] if is_in_order and has_one_size and moved_bytes else each
-        for each in regions
-    ]
+    moved_bytes += -moved_bytes % block_bytes  # fio never shortens its last read
+    return [each[:moved_bytes] if is_in_order and moved_bytes else each for each in regions]
 
 
 def _merged(ranges: Iterable[range]) -> list[range]:
@@ -71,7 +83,7 @@ def _without(whole: range, holes: Iterable[range]) -> Iterator[range]:
 
 
 def ranges(source: JobFile, targets: Targets, drive: int, keys: Mapping[str, Any]) -> str:
-    """For the device's property `place`. `keys` are those of that drive."""
+    """Returns the value of the device's property `place`. `keys` are those of that drive."""
     end_bytes = keys["capacity_bytes"]
     wanted: list[range] = []
     covered: list[range] = []  # by the groups before this one
