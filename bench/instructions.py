@@ -14,7 +14,7 @@ from nvme_ftl.support import packages
 terminal.attach()
 packages.ensure({"valgrind": "counts instructions"})
 """
-# Releases keep that module in different folders.
+# Runs in the checkout to be measured. Releases keep the module `core` in different folders.
 _FIND_REPLAYER = """
 import sys, nvme_ftl.commands.replay
 core = next(module for name, module in sys.modules.items() if name.endswith(".core"))
@@ -23,7 +23,7 @@ print(core.build().replayer)
 
 
 def for_a_request(checkout: Path, loads: Sequence[str], flags: Sequence[str] = ()) -> float:
-    """On a filled `textbook` drive: the count for twice as many requests, less that for so many."""
+    """Returns the instructions a request on a full drive. Subtracting two runs cancels start-up."""
     own = Path(__file__).resolve().parents[1]
     subprocess.run(["/usr/bin/python3", "-c", _PREPARE], cwd=own / "cli", check=True)
     replayer = subprocess.check_output(

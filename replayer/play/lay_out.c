@@ -8,8 +8,8 @@
 #include "place.h"
 #include "workload/maker.h"
 
-#define ALWAYS_FILLED_BYTES (UINT64_C(4) << 30)        /* which takes a tenth of a second */
-enum { LEAST_SPARSE_BYTES = 256 << 10, BATCH = 1024 }; /* the first, of region for each request */
+#define ALWAYS_FILLED_BYTES (UINT64_C(4) << 30) /* filling this takes a tenth of a second */
+enum { SPARSE_BYTES_A_REQUEST = 256 << 10, BATCH = 1024 };
 
 typedef struct region_list {
     region *all;
@@ -55,7 +55,7 @@ static void sort_and_merge(region_list *list)
     list->count = kept;
 }
 
-/* `holes` is sorted and merged. */
+/* Adds the parts of `whole` that lie outside `holes`, which must be sorted and merged. */
 static void add_without(region_list *list, region whole, const region_list *holes)
 {
     uint64_t from_bytes = whole.offset_bytes;
@@ -68,6 +68,7 @@ static void add_without(region_list *list, region whole, const region_list *hole
     add(list, from_bytes, end_of(whole));
 }
 
+/* Returns whether the load is sure to write or trim every block of its region. */
 static bool covers_its_region(const workload *load)
 {
     uint64_t size_bytes = load->region.size_bytes;
@@ -83,7 +84,8 @@ static bool covers_its_region(const workload *load)
 
 /*
  * Filling terabytes for a few reads would take minutes. Where nothing is written, reads cannot tell
- * a full region from one that holds only what they read. Returns whether it added just that.
+ * a full region from one that holds only what they read. So for a large region with few reads,
+ * this adds each read's own range, and returns true.
  */
 static bool add_sparse(region_list *list, const workload *load)
 {
@@ -94,7 +96,7 @@ static bool add_sparse(region_list *list, const workload *load)
     /* How many requests a ramp makes depends on the drive. */
     uint64_t count = load->pace.ramp_ns ? 0 : source->expected_requests;
     bool is_sparse = load->region.size_bytes > ALWAYS_FILLED_BYTES && count &&
-                     count < load->region.size_bytes / LEAST_SPARSE_BYTES;
+                     count < load->region.size_bytes / SPARSE_BYTES_A_REQUEST;
     while (is_sparse && (count = source->read(source, batch, BATCH)))
         for (const request *item = batch; item < batch + count; item++)
             if (item->op == FTL_READ)
@@ -130,9 +132,10 @@ void lay_out_reads(const flow_set *flows, ftl_drive *drive, const setup *chosen)
     bool may_be_sparse = only_reads(flows) && !setup_is_zoned(chosen);
     const flow *end = flows->all + flows->count;
 
-    /* An image's state is its user's, and a load that writes zones reads only what it wrote. */
+    /* A drive from an image is left as it is. A load that writes zones reads only what it wrote. */
     if (!ftl_drive_is_new(drive) || (setup_is_zoned(chosen) && !only_reads(flows)))
         return;
+    /* Groups run in turn. A flow with `reading` replays a trace, whose data place.c places. */
     for (const flow *first = flows->all, *each; first < end; first = each) {
         for (each = first; each < end && each->group == first->group; each++)
             for (size_t clone = 0; !each->reading && clone < each->clone_count; clone++)

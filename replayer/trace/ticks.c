@@ -6,7 +6,7 @@
 enum {
     BATCH = 512,
     LEAST_TICK_NS = 100000, /* about what one request takes */
-    /* So much makes it no accident that all stamps are round: */
+    /* With this many stamps and requests, it is no accident that all stamps are round: */
     MANY_STAMPS = 32,
     MANY_REQUESTS = 100,
 };

@@ -10,8 +10,8 @@
 #include <string.h>
 #include <strings.h>
 
-static const double LARGEST = 0x1p62;
-static const double ROUNDING = 1e-9;
+static const double LARGEST = 0x1p62; /* so that a sum of two values cannot overflow */
+static const double ROUNDING = 1e-9;  /* how far shares may miss 100% */
 static const double MOST_ZIPF_EXPONENT = 10;
 
 void refuse_setting(setting word, const char *format, ...)
@@ -25,7 +25,7 @@ void refuse_setting(setting word, const char *format, ...)
     refuse("%s: %s%s%s: %s", word.where, word.name, *word.value ? "=" : "", word.value, cause);
 }
 
-/* Digits with an optional fraction. Moves `at` past them. */
+/* Reads digits with an optional fraction. Each take function moves `at` past what it reads. */
 static double take_decimal(setting word, const char **at)
 {
     char *end;
@@ -37,15 +37,18 @@ static double take_decimal(setting word, const char **at)
     return value;
 }
 
-/* fio stops reading at a decimal point, and so loses the unit too. */
-static double take_whole_as_fio(setting word, const char **at, const char *harmless_unit)
+/*
+ * In a job file, which has a kb_base, fio stops reading at a decimal point and so loses the unit.
+ * Drops the fraction likewise, and refuses a value that would lose a unit other than the default.
+ */
+static double take_whole_as_fio(setting word, const char **at, const char *default_unit)
 {
     const char *start = *at;
     double value = take_decimal(word, at);
 
     if (!word.kb_base || !memchr(start, '.', (size_t)(*at - start)))
         return value;
-    if (((isalpha((unsigned char)**at) || **at == '%') && strcasecmp(*at, harmless_unit) != 0) ||
+    if (((isalpha((unsigned char)**at) || **at == '%') && strcasecmp(*at, default_unit) != 0) ||
         (value > 0 && value < 1))
         refuse_setting(word,
                        "fio stops reading at the point, and would take this for a plain %.0f. "
@@ -92,6 +95,7 @@ static double take_scaled(setting word, const char **at)
 
     if (prefix) {
         ++*at;
+        /* In a job file, "k" stands for kb_base, and "kib" for the other of 1000 and 1024. */
         bool is_decimal = word.kb_base == (take(at, "i") && tolower(**at) == 'b' ? 1024 : 1000);
         value *= pow(is_decimal ? 1000 : 1024, (double)(prefix - prefixes + 1));
     }
@@ -195,7 +199,7 @@ static bool is_fios_time_unit(const char *unit)
     return false;
 }
 
-/* The library's units, and fio's others in terms of them. */
+/* The library gives each unit's length. `aliases` respells those of fio's that it lacks. */
 uint64_t value_duration_ns(setting word, const char *plain_unit)
 {
     static const char *const aliases[][2] = {
@@ -238,7 +242,7 @@ static share *add_share(setting word, split *parts)
     return &parts->shares[parts->count++];
 }
 
-/* Turns each part's own chance into a running total. A negative one takes of what is left. */
+/* Turns each part's chance, in `until`, into a running total. Those of -1 share what is left. */
 static void accumulate(setting word, split *parts)
 {
     double given = 0, open = 0, total = 0;

@@ -27,14 +27,13 @@ uint64_t value_amount(setting);
 /* Reads an amount as value_amount() does, or a percentage of `whole`. */
 uint64_t value_amount_of(setting, uint64_t whole);
 
-/* The same, but it may have a fraction. */
+/* Reads an amount as value_amount() does, but allows a fraction. */
 double value_real(setting);
 
 /* A number with ns, us, ms, s, m, h or d, or else in `plain_unit`. */
 uint64_t value_duration_ns(setting, const char *plain_unit);
 
-/* One of the parts between any of the `separators`, kept in `room`. Its name is NULL if it is
- * empty. */
+/* Splits at any of the `separators`, and copies one part to `room`. An empty part has no name. */
 setting value_part(setting, const char *separators, size_t index, char room[VALUE_PART_BYTES]);
 
 /* Splits "READ,WRITE,TRIM". As in fio, the last holds for the kinds after it, unless a comma

@@ -125,7 +125,7 @@ def _compile(folder: Path) -> None:
 
 
 def restore_libraries() -> bool:
-    """For a cache that came from another machine. Returns whether anything was installed."""
+    """Installs the libraries that a cache from another machine lacks. Returns whether it did."""
     from ..support import packages
 
     if installed_programs() or not packages.missing(BUILD_PACKAGES):

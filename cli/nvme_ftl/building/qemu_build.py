@@ -95,7 +95,7 @@ class Qemu(NamedTuple):
         return {**os.environ, "LD_LIBRARY_PATH": ":".join(search)}
 
     def version(self) -> str | None:
-        """None if it cannot start, for want of a library."""
+        """Returns None if QEMU cannot start, for want of a library."""
         return _versions.get(self.program) or self._ask_version()
 
     def _ask_version(self) -> str | None:
@@ -185,7 +185,7 @@ def _copy_if_changed(origin: Path, folder: Path) -> None:
 
 
 def patches(for_speed: bool = True) -> list[Path]:
-    """In the order of applying. Those for speed change nothing that a guest can see."""
+    """Lists the patches in order. Those for speed change nothing that a guest can see."""
     has_speed = for_speed and not os.environ.get("NVME_FTL_NO_SPEED_PATCHES")
     return sorted(_PATCHES.glob("*.patch")) + sorted(_PATCHES.glob("speed/*.patch")) * has_speed
 

@@ -105,7 +105,7 @@ def _add_packages(system: Tree, packages: Mapping[str, Path], kernel_package: Pa
 
 
 def _add_stubs(system: Tree, scratch: Path) -> None:
-    """In a folder that the loader searches last."""
+    """Puts stub libraries in a folder that the loader searches last."""
     (fio := scratch / "fio").write_bytes(contents(system.nodes, "/usr/bin/fio"))
     for name, prefix in _STUBS.items():
         complaint = f"fio: this engine needs {name}, which the guest leaves out"

@@ -94,7 +94,7 @@ class Tree:
         return self.resolve(target, links_left - 1)
 
     def add_folder(self, path: str, node: Node | None = None) -> str:
-        """With its parents. One that exists stays as it is. Returns where it is."""
+        """Adds a folder and its parents, unless they exist. Returns where it is."""
         place = self.resolve(path)
         found = self.find(place)
         if found and not stat.S_ISDIR(found.mode):

@@ -45,7 +45,7 @@ def add_command(name: str, parser: argparse.ArgumentParser) -> None:
 
 
 def _usage(command: argparse.ArgumentParser) -> str:
-    """Only what must be given, and what has no flag. The help has the rest, in groups."""
+    """Returns a usage line with only the operands and required flags. The help has the rest."""
     formatter = argparse.HelpFormatter("%(prog)s [FLAG ...]", width=1000)
     needed = [each for each in command._actions if each.required or not each.option_strings]
     formatter.add_usage(None, needed, [], prefix="")

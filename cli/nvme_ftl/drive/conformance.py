@@ -34,7 +34,7 @@ def _run(arguments: list[str], number: int) -> Trial:
 
 
 def trials(drive: Drive, numbers: range, cores: int) -> Generator[Trial, None, None]:
-    """In order. Each is a process, since a broken plug-in may end it."""
+    """Yields the trials in order. Each is a process, since a broken plug-in may end it."""
     arguments = drive.replayer_arguments()
     threads = ThreadPoolExecutor(cores, initializer=client.inheriting())
     try:

@@ -27,6 +27,6 @@ def _prune(root: Path) -> None:
 
 @functools.cache
 def folder() -> Path:
-    """One for each build of the library, since a changed scheme ages differently."""
+    """Each build of the library has its own folder, since a changed scheme ages differently."""
     _prune(cache.folder("steady"))
     return cache.folder("steady", digests.key(core.build().library))

@@ -34,7 +34,7 @@ def window(help_text: str) -> Option:
 
 
 def wall_seconds(text: str) -> float:
-    """Also reads the forms of timeout(1): a bare number is seconds, and `m` is minutes."""
+    """Reads a time, also as timeout(1) does: a bare number is seconds, and `m` is minutes."""
     return span_ns(text + ("s" if text[-1:].isdigit() else "in" * text.endswith("m"))) / 1e9
 
 

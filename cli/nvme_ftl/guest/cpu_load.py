@@ -39,7 +39,7 @@ class CpuLoad(NamedTuple):
 
 
 def read(folder: Path) -> CpuLoad | None:
-    """None in real time, and if no time was counted."""
+    """Returns None for a run in real time, and if no time was counted."""
     if not (folder / FILE_NAME).exists():
         return None
     load = json.loads((folder / FILE_NAME).read_text())

@@ -64,7 +64,7 @@ class Outcome(NamedTuple):
         self.add_to_result(cautions.added(self.result(), more))
 
     def require_whole(self) -> "Outcome":
-        """For a caller that has no use for a partial result."""
+        """Raises if the result is partial, for a caller that has no use for that."""
         if self.stop and self.stop.is_interrupt:
             raise KeyboardInterrupt
         if self.stop:

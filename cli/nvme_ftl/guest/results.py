@@ -32,7 +32,7 @@ class Sent(NamedTuple):
 
 
 def unnamed_folder() -> Path:
-    """For a run without --out. It stays for a week."""
+    """Makes a folder for a run without --out. It stays for a week."""
     runs = cache.folder("runs")
     for old in runs.iterdir():
         if old.name[:8] < time.strftime("%Y%m%d", time.gmtime(time.time() - _UNNAMED_RUNS_KEPT_S)):
@@ -42,7 +42,7 @@ def unnamed_folder() -> Path:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """One that goes afterwards, or with the old runs if we are killed."""
+    """Yields a folder that is removed afterwards, or with the old runs if we are killed."""
     folder = unnamed_folder()
     try:
         yield folder

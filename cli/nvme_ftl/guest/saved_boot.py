@@ -61,7 +61,7 @@ class SavedBoot:
         self._made_ns = 0  # tells the one that we used from any that another run made since
 
     def arguments(self, files: machine.Files) -> list[str]:
-        """For a QEMU that resumes it. The drives must follow these."""
+        """Returns the arguments with which QEMU resumes this boot. The drives must follow these."""
         port = {"x-resume-boot": self._folder / "state"}
         return ["-S", *machine.arguments(files, self._options, self._size_mib, port)]
 

@@ -28,7 +28,7 @@ def _stopped(outcome: Outcome) -> Failure | None:
 def of_script(
     outcome: Outcome, guest: GuestOptions, is_interactive: bool = False
 ) -> Failure | None:
-    """Also adds the script's metrics and cautions to the result."""
+    """Returns the script's failure, if any, and adds its metrics and cautions to the result."""
     doubts = [booting.memory_ran_out(outcome.console)]
     doubts += [] if outcome.requests or is_interactive else [_UNTOUCHED]
     # At a real CPU's speed, work that the CPU bounds is timed as it would be on a real machine.
@@ -49,7 +49,7 @@ def of_script(
 
 
 def of_fio(outcome: Outcome, plan: Plan) -> Failure | None:
-    """Also saves fio's report and the cautions. A job that fio did not start is bad input."""
+    """Saves fio's report and the cautions, and returns any failure. A refused job is bad input."""
     load = cpu_load.read(outcome.folder)
     outcome.add_cautions([*plan.cautions, *filter(None, [load and load.warning()])])
     report, remarks = verdict.read(outcome.sent) if outcome.sent else (None, [])

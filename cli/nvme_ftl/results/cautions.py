@@ -14,7 +14,7 @@ _LEAST_ERASES_A_PLANE = 32  # in the last quarter, below which GC's bursts would
 
 
 def _drift(result: dict[str, Any]) -> list[str]:
-    """None for a run with phases, which are meant to differ."""
+    """Warns of drifting write amplification, but not across phases, which are meant to differ."""
     if "trend" not in result or len(result.get("phases", ())) > 1:
         return []
     _, *quarters = result["trend"].values()

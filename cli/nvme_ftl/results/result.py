@@ -9,16 +9,18 @@ from . import cautions, fields
 
 
 def as_text(tree: Mapping[str, Any]) -> str:
+    """Formats a result as result.json holds it."""
     return json.dumps(tree, indent=2) + "\n"
 
 
 class Result(Mapping[str, Any]):
-    """Indexed by field, as in result["host.write.iops"]."""
+    """A result.json, indexed by dotted field, as in result["host.write.iops"]."""
 
     def __init__(self, text: str) -> None:
-        self.text = text  # of result.json
+        self.text = text  # as the file holds it, for --json to print
         self.tree: dict[str, Any] = json.loads(text)
         self.cautions = cautions.of(self.tree)
+        # flatten() leaves out lists, and so the cautions.
         self._fields = {**fields.flatten(self.tree), "cautions": self.cautions}
 
     def __getitem__(self, field: str) -> Any:

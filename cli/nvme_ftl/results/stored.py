@@ -15,7 +15,7 @@ _MOST_BYTES = 2 * 2**30  # a comparison of the most runs that --vary allows
 
 
 def read(folder: Path, name: str) -> dict[str, Any] | None:
-    """None if the folder lacks the file."""
+    """Returns the file's JSON, or None if the folder lacks the file."""
     path = folder / name
     try:
         contents = json.loads(text.read_at_most(path, _MOST_BYTES))

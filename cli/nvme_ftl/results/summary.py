@@ -240,6 +240,6 @@ def render(result: dict[str, Any], more_facts: Sequence[list[str]] = ()) -> str:
 
 
 def lateness(figures: dict[str, int]) -> str:
-    """From the lateness.json of a run in real time."""
+    """Summarises the lateness.json of a run in real time."""
     mean, p99, most = (units.duration(figures[f"{n}_ns"]) for n in ("mean", "p99_at_most", "max"))
     return f"completions were late by {mean} on average, 99% by at most {p99}, and at worst {most}"

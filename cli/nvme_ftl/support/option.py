@@ -43,7 +43,7 @@ class Option(NamedTuple):
 
     @property
     def label(self) -> str:
-        """For messages."""
+        """The option's name in messages."""
         return f"a {self.keyword}" if self.is_operand else self.flag
 
     def value_of(self, text: str) -> Any:
@@ -65,7 +65,7 @@ class Without(tuple[str, ...]):
 
 
 def declared(group: Group) -> dict[str, Option]:
-    """By field. A field with no Option is for the package's own use."""
+    """Returns the options by field. A field with no Option is for the package's own use."""
     kind = group if isinstance(group, type) else type(group)
     return {
         field: option._replace(keyword=option.keyword or field)
@@ -148,7 +148,7 @@ def flags(group: Group) -> list[str]:
 
 
 def inputs(group: Group) -> Iterator[tuple[str, Path]]:
-    """Each with its option's label. One may not exist, as for the name of a built-in profile."""
+    """Yields each input's label and path. A path may not exist, as for a built-in profile."""
     for option, value in _chosen(group):
         for name in option.reads(value) if option.reads and value else ():
             yield option.label, Path(name)

@@ -20,7 +20,7 @@ def announce(message: str) -> None:
 
 
 def once(say: Callable[[str], None], message: str) -> None:
-    """For what would come from each of a search's many guests."""
+    """Says a message only once, though each of a search's many guests may give it."""
     if message not in (said := client.current.get().said_once):
         said.add(message)
         say(message)

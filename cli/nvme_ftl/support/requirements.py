@@ -56,7 +56,7 @@ def _succeeds(*command: str) -> bool:
 
 
 def is_absent(package: str) -> bool:
-    """Only what is known can be found absent."""
+    """A package that this module cannot test for counts as present."""
     match KNOWN.get(package):
         case ("program", name, _, _):
             return shutil.which(name) is None

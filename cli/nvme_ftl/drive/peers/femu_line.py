@@ -25,7 +25,7 @@ _NEUTRAL = {"mapping": "page", "fdp.nrg": "1"} | dict.fromkeys(
 
 
 class Options:
-    """One device's. Whatever is asked for counts as carried over."""
+    """One device's properties. Any that is looked up counts as carried over."""
 
     def __init__(self, text: str) -> None:
         words = filter(None, re.split("(?<!,),(?!,)", text))  # QEMU doubles a comma in a value

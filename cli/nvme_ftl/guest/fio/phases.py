@@ -26,7 +26,7 @@ def _all(source: JobFile) -> list[str]:
 
 
 def of_jobs(source: JobFile) -> list[str | None]:
-    """For each job. A file with one group has no phases, nor one that starts its own."""
+    """Names each job's phase. A file with one group has none, nor one that starts its own."""
     names = _all(source)
     has_own = any("--phase" in text(options, "exec_prerun") for _, options in source.jobs())
     has_phases = 1 < len(set(names)) <= _MOST_PHASES and not has_own

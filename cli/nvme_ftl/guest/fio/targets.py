@@ -68,7 +68,7 @@ def _inside(folders: Sequence[str], names: Sequence[str]) -> list[str]:
 
 
 def _own_paths(use: Use, job_file: JobFile) -> list[str]:
-    """For a job without `filename`."""
+    """Returns the paths of a job that has no `filename`."""
     options, name = use.options, use.section.name
     folders = split_names(text(options, "directory"))
     if "read_iolog" in options:

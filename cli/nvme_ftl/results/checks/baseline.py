@@ -36,7 +36,7 @@ def _load(path: Path) -> dict[str, Any]:
 
 
 def _detail(name: str, now: float, before: float, tolerance: Fraction) -> str:
-    """With the exact values, since rounded ones can look equal."""
+    """Describes a difference with the exact values, since rounded ones can look equal."""
     detail = f"{units.spell(name, now)} ({now}), against {units.spell(name, before)} ({before})"
     if not before:
         return detail

@@ -9,7 +9,7 @@ _BUS_TRACK = 0
 
 
 def _name(kind: str, process: int, track: int, name: str) -> dict[str, Any]:
-    """In brackets, as Perfetto prints a number after each name."""
+    """Puts the name in brackets, as Perfetto prints a number after each name."""
     label = {"name": f"[{name}]"}
     return {"ph": "M", "name": f"{kind}_name", "pid": process, "tid": track, "args": label}
 

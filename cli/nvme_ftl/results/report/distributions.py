@@ -116,7 +116,7 @@ def dies(all_dies: Sequence[dict[str, Any]], length_ns: int) -> charts.Chart:
 
 
 def wear(counts: Sequence[Sequence[int]]) -> charts.Chart:
-    """From [erases, blocks]."""
+    """Each of `counts` is [erases, blocks]."""
     figure, (axes,) = charts.panels(1, 1)
     width = 1 + (counts[-1][0] - counts[0][0]) // 100
     bins: Counter[int] = Counter()

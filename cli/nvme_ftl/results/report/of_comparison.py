@@ -21,7 +21,7 @@ def _shortened(value: str) -> str:
 
 
 def _labels(runs: list[dict[str, Any]]) -> list[str]:
-    """By the settings that differ between rows. Numbered, if that does not tell them apart."""
+    """Labels rows by the settings that differ, and by number if those do not tell them apart."""
     keys = list(runs[0]["settings"])
     keys = [key for key in keys if len({run["settings"][key] for run in runs}) > 1] or keys
     labels = [", ".join(_shortened(run["settings"][key]) for key in keys) for run in runs]

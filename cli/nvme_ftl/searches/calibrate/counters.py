@@ -35,7 +35,7 @@ def _count(value: Any) -> int | None:
 
 
 def read(document: Mapping[str, Any]) -> Reading:
-    """All None for another kind of file. A bad count raises KeyError, TypeError or ValueError."""
+    """Other files give no counts. A bad count raises KeyError, TypeError or ValueError."""
     fields = dict(_fields(document))
     serial = fields.get("sn") or fields.get("serialnumber")
     data_units = _count(fields.get("dataunitswritten"))

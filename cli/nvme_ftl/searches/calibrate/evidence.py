@@ -146,7 +146,7 @@ def _typical(repeats: Sequence[Measurement]) -> Measurement:
 
 
 def _without_repeats(measurements: Sequence[Measurement]) -> list[Measurement]:
-    """One of each load. Reads repeat well on one drive, and writes in one state of it."""
+    """Keeps one measurement a load. Reads repeat well on a drive, and writes in one state."""
     by_load: dict[object, list[Measurement]] = {}
     for each in measurements:
         shape = tuple((flow.clones, flow.iodepth) for flow in each.flows)

@@ -55,7 +55,7 @@ def _requests(side: Mapping[str, Any]) -> int:
 
 
 def _times(side: Mapping[str, Any], name: str) -> _Times:
-    """In nanoseconds. Before version 3, fio gave microseconds."""
+    """Returns the times in nanoseconds. Before version 3, fio gave microseconds."""
     table, scale = (side[f"{name}_ns"], 1) if f"{name}_ns" in side else (side.get(name, {}), 1000)
     found: _Times = {float(rank): value for rank, value in table.get("percentile", {}).items()}
     found |= {name: table.get(name) for name in ("mean", "min")}
@@ -63,7 +63,7 @@ def _times(side: Mapping[str, Any], name: str) -> _Times:
 
 
 def _latency(side: Mapping[str, Any]) -> _Times:
-    """From submission to completion. Percentiles are mostly of completion alone."""
+    """Latency runs from submission to completion. Percentiles are mostly of completion alone."""
     submission_ns = _times(side, "slat").get("mean", 0)
     completion = {name: ns + submission_ns for name, ns in _times(side, "clat").items()}
     return completion | _times(side, "lat")

@@ -21,7 +21,7 @@ _Strategy = Callable[[Sequence[Change], random.Random], _Losses]
 
 
 def _by_turns(streams: Iterable[Iterator[_Item]]) -> Iterator[_Item]:
-    """One of each in turn, until all have ended. It starts a stream only at its first turn."""
+    """Takes from each stream in turn, until all have ended. A stream starts at its first turn."""
     while True:
         going = []
         for stream in streams:
@@ -33,7 +33,7 @@ def _by_turns(streams: Iterable[Iterator[_Item]]) -> Iterator[_Item]:
 
 
 def _spread(count: int, draw: random.Random) -> list[int]:
-    """All the indexes, in an order any start of which covers their range evenly."""
+    """Orders the indexes so that any prefix covers their range evenly."""
     bits, shift = max(count - 1, 1).bit_length(), draw.randrange(max(count, 1))
     order = sorted(range(count), key=lambda index: f"{index:0{bits}b}"[::-1])
     return [(index + shift) % count for index in order]
@@ -45,13 +45,13 @@ def _only_the_last_kept(at_risk: Sequence[Change], _draw: random.Random) -> _Los
 
 
 def _one_dropped(at_risk: Sequence[Change], draw: random.Random) -> _Losses:
-    """Not the last, which is no reordering, until the others have had their turn."""
+    """Loses one change at a time. Losing the last is no reordering, so that is tried last."""
     for index in [*_spread(len(at_risk) - 1, draw), -1] if at_risk else ():
         yield [whole(at_risk[index])]
 
 
 def _one_torn(at_risk: Sequence[Change], draw: random.Random) -> _Losses:
-    """With those before it kept, and with or without those after it."""
+    """Tears one write, keeping the changes before it, and with or without those after it."""
     for index in _spread(len(at_risk), draw):
         change = at_risk[index]
         if change.atom_count > 1 and change.data_at is not None:

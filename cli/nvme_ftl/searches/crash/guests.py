@@ -166,7 +166,7 @@ class Check(NamedTuple):
         return None, outcome.result()["host"]["write"]["requests"]
 
     def fault_in(self, post_cut: PostCut) -> str | None:
-        """None if it passes. Its files go into the folder of those images."""
+        """Returns None if the check passes. Its files go into the folder of the cut's images."""
         fault, writes = self._judge(post_cut, 1)
         if not (self.cuts_recovery and writes):
             return fault

@@ -96,7 +96,7 @@ class _Command:
 
 
 def _zone_changes(kind: str, whole: Change, shape: ZoneShape, opened: set[int]) -> list[Change]:
-    """One for each zone that the command names. `opened` follows those opened explicitly."""
+    """Gives a change for each zone that the command names. `opened` tracks explicit opens."""
     zones = range(whole.offset_bytes // shape.size_bytes, whole.end_bytes // shape.size_bytes)
     if kind == "open-zone":
         opened.update(zones if len(zones) == 1 else ())
@@ -123,7 +123,7 @@ def _zone_changes(kind: str, whole: Change, shape: ZoneShape, opened: set[int]) 
 
 
 def _without_refused(events: list[list[str]]) -> list[list[str]]:
-    """Also makes each append the write that it became. A refused write still has its data."""
+    """Marks refused commands, and makes appends writes. A refused write still has its data."""
     ends = {event[3]: event for event in events if event[2] in ("done", "failed", "refused")}
     for event in events:
         end = ends.get(event[3]) if len(event) > 5 else None

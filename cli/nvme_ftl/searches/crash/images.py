@@ -35,7 +35,7 @@ def _step(name: str, change: Change, start_bytes: int, end_bytes: int) -> str:
 
 
 def _digest_steps(changes: Iterable[Change]) -> Iterator[str]:
-    """All that they cover, and so all in which two states can differ."""
+    """Asks for a digest of each range that the changes cover, as states differ only there."""
     joined = state_of(0, (Loss(0, change.offset_bytes, change.end_bytes) for change in changes))
     return (
         _line("digest", offset_bytes=start, size_bytes=end - start)

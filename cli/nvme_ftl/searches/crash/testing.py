@@ -126,7 +126,7 @@ def crash_test(
     workers: Workers,
     outputs: OnlyAFolder,
 ) -> Findings:
-    """Also saves the findings."""
+    """Tries the states, and saves the findings."""
     folder = outputs.out or results.unnamed_folder()
     claim = files.Claim(folder, [_VERDICTS, "work", "uncut", _FAILURES])
     with files.owning(claim, chosen, *drives, guest):

@@ -243,7 +243,7 @@ class _Trial:
 
 @contextlib.contextmanager
 def _scratch(folder: Path, findings: Findings) -> Iterator[Path]:
-    """Also makes an interruption a finding."""
+    """Yields a scratch folder, and records an interruption in the findings."""
     scratch = folder / ".post-cut"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
@@ -271,7 +271,7 @@ def search(plan: Plan) -> Findings:
 
 
 def repeat(plan: Plan, time_ns: int, lose: str | None) -> Findings:
-    """One physical cut, or with `lose`, one allowed state."""
+    """Tries one physical cut, or with `lose`, one allowed state."""
     findings = Findings(1)
     with _scratch(plan.folder, findings) as scratch:
         if lose is not None:

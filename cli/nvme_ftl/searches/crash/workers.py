@@ -41,7 +41,7 @@ def _on_cluster(check: Check, post_cuts: Sequence[PostCut], address: str) -> lis
 def faults_in(
     post_cuts: Sequence[PostCut], check: Check, scheduler: str | None
 ) -> list[str | None]:
-    """In order, once all have ended, so that no guest is left running."""
+    """Returns each check's fault in order, once all have ended, so that no guest is left."""
     if scheduler is not None:
         return _on_cluster(check, post_cuts, scheduler)
     with ThreadPool(max(len(post_cuts), 1), client.inheriting()) as threads:

@@ -19,7 +19,7 @@ _Loader = Callable[[str, Mapping[str, str]], Load]
 
 
 def takes_others(experiment: Experiment) -> bool:
-    """Whether it runs on the traces that are not the paper's."""
+    """Returns whether the experiment runs on the traces that are not the paper's."""
     return experiment.vary.get("trace") == "others"
 
 

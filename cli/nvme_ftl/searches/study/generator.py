@@ -26,7 +26,7 @@ class Shape(NamedTuple):
 
 
 def workload(shape: Shape, seed: int) -> str:
-    """In the words of --workload."""
+    """Spells the shape in the words of --workload."""
     words = {
         "rw": "randrw",
         "rwmixread": f"{100 * shape.reads:.9f}",

@@ -48,7 +48,7 @@ def _scatter(axes: Any, name: str, points: dict[str, tuple[float, float]]) -> No
 
 
 def draw(axes: Any, plot: Plot, series: dict[str, dict[str, Any]]) -> None:
-    """One panel. A line has its points at their values; bars stand side by side."""
+    """Draws one panel. A line has its points at their values; bars stand side by side."""
     labels = list({label: None for values in series.values() for label in values})
     amounts = units.amounts(labels) if plot.lines and not plot.against else None
     ticks = amounts or list(map(float, range(len(labels))))

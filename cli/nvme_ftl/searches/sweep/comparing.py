@@ -77,7 +77,7 @@ class Sweep(NamedTuple):
 
 
 def _is_pipe(path: str) -> bool:
-    """Also true of anything else that only this process can read, such as /dev/stdin."""
+    """A pipe here is anything that only this process can read, such as /dev/stdin."""
     if path == "-":
         return not os.isatty(0)
     own = path.startswith(("/dev/stdin", "/dev/fd/", "/proc/self/"))
@@ -179,7 +179,7 @@ def compare(
     workers: Workers,
     outputs: OnlyAFolder,
 ) -> Comparison:
-    """Also saves the comparison, under --out. Some of its rows may have failed."""
+    """Runs the rows, and saves the comparison under --out. Some of its rows may have failed."""
     if workers.jobs and workers.scheduler is not None:
         raise BadInput("--jobs does nothing with --scheduler: a worker takes one run a thread")
     rows = _rows(sweep, drive)

@@ -86,7 +86,7 @@ class ReplayJob(NamedTuple):
 
 
 def _run_guest(work: Work, drive: Drive, guest: GuestOptions, folder: Path) -> dict[str, Any]:
-    """In a worker."""
+    """A worker process calls this, and prints the result that it returns."""
     outcome, _, fault = running.run(work, [drive], guest, Outputs(folder), Gates())
     if fault:
         ending = booting.console_ending(outcome.console) if outcome.status and work.script else ""

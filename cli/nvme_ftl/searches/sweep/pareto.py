@@ -46,7 +46,7 @@ def ranks(points: Sequence[tuple[float, ...]]) -> list[int]:
 
 
 def rank_results(results: Sequence[Mapping[str, Any]], goals: Sequence[Goal]) -> list[int | None]:
-    """From flattened results. One that lacks a goal's field, as a failed run does, has no rank."""
+    """Ranks flattened results. One that lacks a goal's field, as a failed run does, gets None."""
     points = {
         index: tuple(goal.sign * figures[goal.field] for goal in goals)
         for index, figures in enumerate(results)

@@ -19,7 +19,7 @@ def prepare() -> Any:
 
 
 def repeat(run: Run, count: int) -> list[Run]:
-    """With the run's own seed, and those after it."""
+    """Repeats the run with its own seed, and with those after it."""
     drive = run.drive._replace(explicit=(*run.drive.explicit, "seed"))
     return [run._replace(drive=drive._replace(seed=drive.seed + more)) for more in range(count)]
 

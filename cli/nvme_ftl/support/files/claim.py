@@ -27,7 +27,7 @@ _MOST_HASHED_BYTES = 64 * 2**20  # an image may be terabytes of holes
 
 
 def _fingerprint(path: Path) -> str | None:
-    """None for what no command makes, such as a link."""
+    """Returns None for a kind of file that no command makes, such as a link."""
     from .. import digests  # slow to import, and a replay with no folder needs none
 
     status = path.lstat()
@@ -110,7 +110,7 @@ class Claim:
         return self._sort(self._writes)[2]
 
     def covers(self, path: Path) -> bool:
-        """Whether the command may write, replace or remove it."""
+        """Whether the command may write, replace or remove that path."""
         for place in (path.resolve(), path.absolute().parent.resolve() / path.name):
             if place.is_relative_to(self.folder.resolve()):
                 name = str(place.relative_to(self.folder.resolve()))
@@ -178,7 +178,7 @@ class Claim:
 def write_all(
     folder: Path, contents: Mapping[str, str | bytes], flag: str, outdates: Sequence[str] = ()
 ) -> None:
-    """For files that are ready, by name. Writes none if a user's file is in the way of any."""
+    """Writes the files, given by name, or none if a user's file is in the way of any."""
     with Claim(folder, [*map(glob.escape, contents)], outdates, flag) as claim:
         claim.begin()
         for name, data in contents.items():
