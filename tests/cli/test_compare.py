@@ -183,7 +183,7 @@ def test_a_guest_is_given_only_the_keys_that_its_drive_uses(tmp_path, monkeypatc
     monkeypatch.setattr(worker, "command", lambda _order, _call, _work, own, *_: own)
     drive = Drive("textbook", ["gc.choices=4", "ftl.spare=20%"], "steady", 7, allow_unused=True)
     own = GuestJob(Work(script=LAUNCHER)).command(drive, tmp_path)
-    assert own == Drive("textbook", ["ftl.spare=20%"], "steady", 7)
+    assert own == Drive("textbook", ["ftl.spare=20%"], "steady", 7, plugins=[])
 
 
 def test_a_run_and_a_comparison_do_not_share_a_folder(tmp_path):
