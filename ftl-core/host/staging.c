@@ -166,12 +166,12 @@ HOT_PATH void request_stage(struct task *task)
 void request_plan_staging(struct request *request)
 {
     request->task.run = request_stage;
-    if (request->host->keeps_strict_order && request->to_stage)
-        request_take_turn(request);
     if (request->awaits_older) {
         request->barrier.task = &request->task;
         buffer_await_older(&request->host->buffer, &request->barrier, request->to_stage->age);
     }
+    if (request->host->keeps_strict_order && request->to_stage)
+        request_take_turn(request);
     if (!request_writes_units(request) || !request_must_be_safe(request))
         return;
     for (struct pending_unit *unit = request->to_stage; unit; unit = unit->next_to_stage)

@@ -9,6 +9,7 @@
  */
 #include "media/recovery_log.h"
 #include "schemes/zoned/zoned.h"
+#include "support/fatal.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -171,6 +172,7 @@ static void measure(const struct zoned *ftl, uint32_t stripe, struct finding *fo
     const struct zone_layout *layout = &ftl->layout;
     uint32_t per_page = flash->units_per_page;
     uint64_t pages = layout->stripe_pages;
+    ENSURE(per_page > 0);
     for (uint32_t place = 0; place < layout->group_planes; place++) {
         uint64_t in_block = readable_pages(ftl, stripe_block(&ftl->stripes, stripe, place));
         pages = min_u64(pages, in_block * layout->group_planes + place);
