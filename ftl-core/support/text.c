@@ -5,17 +5,26 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Returns iconv's name for a text that starts with UTF-16's mark or its ASCII; or else NULL. */
+static const char *utf16_form(const char start[2])
+{
+    if (memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0)
+        return "UTF-16";
+    return !start[0] == !start[1] ? NULL : start[0] ? "UTF-16LE" : "UTF-16BE";
+}
+
 ssize_t text_read(struct text_reader *reader, char *into, size_t room)
 {
     if (!reader->has_started) {
         size_t length = reader->read(reader->source, into, sizeof reader->raw);
         reader->has_started = true;
-        if (length < 2 || (memcmp(into, "\xff\xfe", 2) != 0 && memcmp(into, "\xfe\xff", 2) != 0)) {
+        const char *encoding = length < 2 ? NULL : utf16_form(into);
+        if (!encoding) {
             size_t mark = length >= 3 && memcmp(into, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
             memmove(into, into + mark, length - mark);
             return (ssize_t)(length - mark);
         }
-        iconv_t converter = iconv_open("UTF-8", "UTF-16");
+        iconv_t converter = iconv_open("UTF-8", encoding);
         if ((intptr_t)converter == -1)
             return -1;
         reader->from_utf16 = converter;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads a user's file as UTF-8. A byte-order mark is dropped, and may declare the file UTF-16. */
+/* Reads a user's file, of UTF-8 or UTF-16, as UTF-8 with no byte-order mark. */
 #ifndef FTL_TEXT_H
 #define FTL_TEXT_H
 

@@ -5,11 +5,12 @@
 
 static const char separators[] = " \t,;|";
 
-/* The length of an unusual space or of DOS's end-of-file mark; or 0. */
+/* The length of an unusual space, such as U+FEFF where `cat` joined two files, or of DOS's
+ * end-of-file mark; or 0. */
 static size_t invisible_length(const char *at)
 {
     static const char *const marks[] = {
-        "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x8b", "\x1a", "\f", "\r",
+        "\xc2\xa0", "\xe2\x80\xaf", "\xe2\x80\x8b", "\xef\xbb\xbf", "\x1a", "\f", "\r",
     };
 
     if (*at >= ' ' && *at <= '~')

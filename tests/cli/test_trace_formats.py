@@ -62,6 +62,8 @@ SAVED_AS = {
     "CR": lambda text: text.replace("\n", "\r"),
     "BOM": lambda text: "\ufeff" + text,
     "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without BOM": lambda text: text.encode("utf-16-be"),
+    "joined by cat": lambda text: text.replace("\n", "\n\ufeff", 1),
     "UTF-16, big-endian": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "title and header": lambda text: "Monday's run, 2024\n\nTime,Disk,Offset,Size,Type\n" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", "\n \t\n,,,\n"),

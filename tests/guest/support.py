@@ -69,10 +69,10 @@ def write(folder, name, text):
     return folder / name
 
 
-def run_script(folder, text, *arguments, status=0):
+def run_script(folder, text, *arguments, **options):
     """The script starts in $OUT, and stops at the first command that fails."""
     script = write(folder, "script.sh", f'set -e\ncd "$OUT"\n{text}\n')
-    return run(folder, "--script", script, *arguments, status=status)
+    return run(folder, "--script", script, *arguments, **options)
 
 
 def sets(*settings):
@@ -111,8 +111,8 @@ def run_on_each(folder, drives, text, *arguments):
     return lambda name: DriveRun(whole, list(drives).index(name))
 
 
-def run_fio(folder, text, *arguments, status=0):
-    return run(folder, "--fio", write(folder, "job.fio", text), *arguments, status=status)
+def run_fio(folder, text, *arguments, **options):
+    return run(folder, "--fio", write(folder, "job.fio", text), *arguments, **options)
 
 
 @contextmanager
