@@ -153,7 +153,8 @@ ALWAYS_INLINE word scan_word(scanner *self, const char *expected)
     while ((unsigned char)*self->at > ' ' && *self->at != self->separator && *self->at != '"')
         self->at++;
     word found = {field, (size_t)(self->at - field)};
-    if (!found.length)
+    /* U+FEFF would make a device's name another one's. Rejecting it has the line tidied. */
+    if (!found.length || (*field == '\xef' && !strncmp(field, "\xef\xbb\xbf", 3)))
         scan_reject(self, field, expected);
     scan_separator(self, field, expected);
     return found;

@@ -13,6 +13,7 @@ from cli_support import CHECKOUT, PAGE, WRITE_NS, ascii_trace, succeed
 
 import nvme_ftl
 
+pytestmark = pytest.mark.filterwarnings("ignore::nvme_ftl.Caution")  # these runs are short
 WRITES = {"rw": "write", "number_ios": 3}
 
 
@@ -30,7 +31,6 @@ def test_a_replay_prints_nothing_and_keeps_what_it_had_to_say(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.filterwarnings("ignore::nvme_ftl.Caution")
 def test_eight_threads_each_get_their_own_cautions_and_notes(tmp_path):
     together = threading.Barrier(8)
 
