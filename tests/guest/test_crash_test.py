@@ -322,7 +322,10 @@ def test_a_crash_test_leaves_the_same_images_as_a_real_cut(tmp_path):
     kept, real = tmp_path / "out/cut-100000000ns", tmp_path / "real.img"
     flags = ("--script", EXAMPLES / "ext4-work.sh", "--image", real, "--power-cut=100ms")
     console = run(tmp_path / "real", *BUFFERED, *flags).folder / "console.log"
-    assert console.read_text() == (kept / "printed.txt").read_text() != ""
+    # A forked cut takes the console as it is at the drive's next event, and each line needs one.
+    printed = (kept / "printed.txt").read_text().splitlines()
+    assert console.read_text().splitlines() in (printed, printed[:-1])
+    assert len(printed) > 1
     drives = ("--image", real, "--next-drive", "--image", kept / "drive.img")
     run_script(tmp_path / "compared", "cmp /dev/nvme0n1 /dev/nvme1n1", *drives)
 
