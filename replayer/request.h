@@ -50,6 +50,16 @@ static inline request mark_wait(uint64_t most_left, uint64_t sleep_ns)
     return (request){0, sleep_ns, most_left & REQUEST_MAX_SIZE, .op = MARK_SLEEP};
 }
 
+static inline uint64_t common_divisor(uint64_t a, uint64_t b)
+{
+    while (b) {
+        uint64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 static inline bool op_has_range(unsigned op)
 {
     return (1U << FTL_READ | 1U << FTL_WRITE | 1U << FTL_TRIM | 1U << FTL_WRITE_ZEROES) >> op & 1;

@@ -36,16 +36,6 @@ static uint64_t run_from(cursor *self, uint64_t first)
     return end - first;
 }
 
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 /*
  * Stamps with more digits than their clock has are known by being all round. Bursts that someone
  * made are round too, so below whole seconds the ticks must also hold different numbers of

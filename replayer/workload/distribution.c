@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 #include "distribution.h"
 
+#include "request.h"
+
 #include <math.h>
 #include <stdbool.h>
 
@@ -34,16 +36,6 @@ static uint64_t zipf_rank(const distribution *self, random_stream *random)
         if (rank - x <= self->sure_distance || area >= accepted_from(rank, self->parameter))
             return (uint64_t)rank - 1;
     }
-}
-
-static uint64_t common_divisor(uint64_t a, uint64_t b)
-{
-    while (b) {
-        uint64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
 }
 
 void distribution_prepare(distribution *self, uint64_t blocks)
