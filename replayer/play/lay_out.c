@@ -16,11 +16,6 @@ typedef struct region_list {
     size_t count, room;
 } region_list;
 
-static uint64_t end_of(region of)
-{
-    return of.offset_bytes + of.size_bytes;
-}
-
 static void add(region_list *list, uint64_t from_bytes, uint64_t to_bytes)
 {
     if (from_bytes >= to_bytes)

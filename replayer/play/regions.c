@@ -23,11 +23,6 @@ static bool is_read(const flow *of)
     return of->trace && of->trace->figures.requests;
 }
 
-static uint64_t end_of(region of)
-{
-    return of.offset_bytes + of.size_bytes;
-}
-
 static void fit_words(const planner *self, flow *of, region allotted)
 {
     const ftl_config *config = self->drive->config;

@@ -13,6 +13,11 @@ typedef struct region {
     uint64_t offset_bytes, size_bytes;
 } region;
 
+static inline uint64_t end_of(region of)
+{
+    return of.offset_bytes + of.size_bytes;
+}
+
 /* What fio's loop over a job needs, beyond the rest of a workload. job.h has its rules. */
 typedef struct fio_loop {
     uint64_t least_bytes, largest_bytes; /* of any kind of request, even one that is not made */

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 """How far a job reaches and how long it runs, as far as its options tell."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..watch import Served
@@ -74,6 +74,16 @@ def length(options: Mapping[str, Option], capacity_bytes: int) -> Length:
     return Length(time_ns, total_bytes * clones(options) * (number(options, "loops") or 1))
 
 
+def groups(jobs: Iterable[Mapping[str, Option]]) -> list[list[Mapping[str, Option]]]:
+    """Splits the jobs into those that run together. Each `stonewall` starts a group."""
+    found: list[list[Mapping[str, Option]]] = []
+    for options in jobs:
+        if not found or number(options, "stonewall"):
+            found.append([])
+        found[-1].append(options)
+    return found
+
+
 class ShareDone:
     """Follows a run through its groups, each of which `stonewall` starts and counts the same."""
 
@@ -82,17 +92,13 @@ class ShareDone:
     ) -> None:
         """With `is_told` the bytes are those that fio tells of, and not those of the drive."""
         self._is_told = is_told
-        groups: list[list[Length]] = []
-        for options in jobs:
-            if not groups or number(options, "stonewall"):
-                groups.append([])
-            groups[-1].append(length(options, capacity_bytes))
+        lengths = [[length(job, capacity_bytes) for job in group] for group in groups(jobs)]
         self._groups = [
             Length(
                 max(job.time_ns for job in group),
                 sum(job.size_bytes for job in group) if all(job.size_bytes for job in group) else 0,
             )
-            for group in groups
+            for group in lengths
         ]
         self._group = 0
         self._start = (0.0, 0.0)  # of that group, as a Length

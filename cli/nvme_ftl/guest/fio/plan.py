@@ -51,15 +51,10 @@ def _ramps(targets: Targets) -> tuple[list[int], list[Use]]:
     The drive cannot tell one job's requests from another's, so a group's ramp is left out only as
     far as all its jobs ramp together.
     """
-    groups: list[list[Use]] = []
-    for use in targets.uses:
-        if not groups or number(use.options, "stonewall"):
-            groups.append([])
-        groups[-1].append(use)
     left_out_us = []
-    for group in groups:
-        start_together = len({text(use.options, "startdelay") for use in group}) == 1
-        shared_us = min(number(use.options, "ramp_time") for use in group) * start_together
+    for group in amounts.groups(use.options for use in targets.uses):
+        start_together = len({text(job, "startdelay") for job in group}) == 1
+        shared_us = min(number(job, "ramp_time") for job in group) * start_together
         left_out_us += [shared_us] * len(group)
     pairs = zip(targets.uses, left_out_us, strict=True)
     return left_out_us, [use for use, us in pairs if number(use.options, "ramp_time") > us]
