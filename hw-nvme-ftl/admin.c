@@ -61,6 +61,21 @@ static uint16_t cut_power(NvmeFtl *device, const NvmeRequest *command)
     return NVME_NO_COMPLETE;
 }
 
+static uint16_t shelve(NvmeFtl *device, NvmeRequest *command)
+{
+    char text[FTL_PHASE_TEXT_BYTES + 1] = {0};
+    uint64_t duration_ns;
+    uint16_t status =
+        nvme_ftl_transfer(device, command, text, FTL_PHASE_TEXT_BYTES, NVME_TX_DIRECTION_TO_DEVICE);
+
+    if (status == NVME_SUCCESS &&
+        !(ftl_parse_time("the time", text, &duration_ns, &device->refusal) &&
+          ftl_shelve(device->drive, duration_ns, &device->refusal))) {
+        return NVME_INVALID_FIELD | NVME_DNR;
+    }
+    return status;
+}
+
 bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t *status)
 {
     NvmeFtl *device = nvme_ftl_of(controller);
@@ -117,6 +132,9 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
         return true;
     case FTL_ADMIN_FAULT:
         *status = nvme_ftl_fault_command(device, command);
+        return true;
+    case FTL_ADMIN_SHELVE:
+        *status = shelve(device, command);
         return true;
     case FTL_ADMIN_CUT_POWER:
         *status = cut_power(device, command);

@@ -12,7 +12,7 @@ enum {
     FTL_LOG_COUNTERS = 0xd9,
     FTL_ADMIN_RESET_COUNTERS = 0xc0,
     FTL_ADMIN_START_PHASE = 0xc1, /* its data is the name */
-    FTL_ADMIN_REFUSAL = 0xc2,     /* its data is why the last phase or fault was refused */
+    FTL_ADMIN_REFUSAL = 0xc2, /* its data is why the last phase, fault or shelving was refused */
     FTL_ADMIN_CUT_POWER = 0xc4,
     FTL_ADMIN_FAULT = 0xc5, /* its data is a spec to arm, or "clear" */
     /*
@@ -20,6 +20,7 @@ enum {
      * the nanoseconds since the first request that is counted.
      */
     FTL_ADMIN_PAUSE_COUNTERS = 0xc8,
+    FTL_ADMIN_SHELVE = 0xc9,        /* its data is a time, as text of FTL_PHASE_TEXT_BYTES */
     FTL_CUT_POWER_KEY = 0x21545543, /* "CUT!" in dword 10, so that no stray command does it */
     FTL_PHASE_TEXT_BYTES = 512,     /* of a name or a refusal, padded with zeroes */
     FTL_FAULT_TEXT_BYTES = 4096,

@@ -110,6 +110,7 @@ static void init_controller(NvmeFtl *device)
     controller->cse.acs[FTL_ADMIN_START_PHASE] = NVME_CMD_EFF_CSUPP;
     controller->cse.acs[FTL_ADMIN_REFUSAL] = NVME_CMD_EFF_CSUPP;
     controller->cse.acs[FTL_ADMIN_FAULT] = NVME_CMD_EFF_CSUPP;
+    controller->cse.acs[FTL_ADMIN_SHELVE] = NVME_CMD_EFF_CSUPP;
     controller->cse.acs[FTL_ADMIN_CUT_POWER] = NVME_CMD_EFF_CSUPP;
     nvme_ftl_advertise_io_commands(device);
 }

@@ -55,7 +55,16 @@ static inline uint32_t owner_flow(uint64_t owner)
 }
 
 /* What an operation is for, where its kind and class do not say. Only observers read it. */
-enum nand_purpose { NAND_PLAIN, NAND_JOURNAL, NAND_WORD_LINE, NAND_READ_AHEAD, NAND_PURPOSES };
+enum nand_purpose {
+    NAND_PLAIN,
+    NAND_JOURNAL,
+    NAND_WORD_LINE,
+    NAND_READ_AHEAD,
+    NAND_RETRY,
+    NAND_RECLAIM,
+    NAND_REFRESH,
+    NAND_PURPOSES
+};
 
 struct nand_op {
     /* Set by the submitter. */

@@ -25,6 +25,8 @@ void cells_init(struct nand_cells *cells, const struct nand_part *part, uint64_t
         .homes = table_create(blocks, sizeof *cells->homes),
         .reserve_taken = allocate(nand_plane_count(part), sizeof *cells->reserve_taken),
     };
+    for (uint32_t block = 0; part->first_erases && block < nand_block_count(part); block++)
+        cells_set_block(cells, block, (uint32_t)part->first_erases, 0, NULL);
 }
 
 void cells_destroy(struct nand_cells *cells)

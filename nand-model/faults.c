@@ -2,15 +2,22 @@
 #include "faults.h"
 
 #define LIFE_SPREAD (WHOLE / 5)
+#define ROOT_OF_3 1.7320508075688772
 
 enum question { FACTORY, PROGRAM, ERASE, READ, RETRIES, LIFE, QUESTIONS };
+
+static uint64_t state_of(const struct nand_cells *cells, enum question question, uint32_t block,
+                         uint64_t page, uint64_t erases)
+{
+    uint64_t state = cells->seed + ((uint64_t)cells_home(cells, block) * QUESTIONS + question);
+    return random_next(&state) ^ (page << 32 | erases);
+}
 
 /* Returns a number that is evenly spread from 0 to WHOLE. */
 static uint64_t draw(const struct nand_cells *cells, enum question question, uint32_t block,
                      uint64_t page, uint64_t erases)
 {
-    uint64_t state = cells->seed + ((uint64_t)cells_home(cells, block) * QUESTIONS + question);
-    state = random_next(&state) ^ (page << 32 | erases);
+    uint64_t state = state_of(cells, question, block, page, erases);
     return random_below(&state, WHOLE);
 }
 
@@ -77,4 +84,16 @@ struct read_outcome faults_read(const struct nand_cells *cells, struct nand_addr
                     (part->rated_erases * nand_endurance(part, address.block));
     return (struct read_outcome){(mean + draw_for_page(cells, RETRIES, address)) / WHOLE,
                                  draw_for_page(cells, READ, address) < part->faults.read_failures};
+}
+
+/* The sum of four even draws of 16 bits, which have a variance of 1/12 each. */
+double faults_page_deviation(const struct nand_cells *cells, struct nand_address address)
+{
+    uint64_t state =
+        state_of(cells, RETRIES, address.block, address.page, cells->blocks[address.block].erases);
+    uint64_t bits = random_next(&state);
+    int64_t sum = 0;
+    for (int part = 0; part < 4; part++)
+        sum += (uint16_t)(bits >> 16 * part);
+    return ((double)sum / UINT16_MAX - 2) * ROOT_OF_3;
 }

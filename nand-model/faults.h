@@ -23,4 +23,10 @@ struct read_outcome {
 
 struct read_outcome faults_read(const struct nand_cells *cells, struct nand_address address);
 
+/*
+ * How far the page's bit errors lie from their mean, in standard deviations. It is nearly normal
+ * across pages, and never beyond the square root of 12.
+ */
+double faults_page_deviation(const struct nand_cells *cells, struct nand_address address);
+
 #endif

@@ -25,6 +25,7 @@ struct nand_part {
     uint64_t page_bytes, oob_bytes;
     uint64_t reserve_blocks; /* of each plane, in rows beyond `blocks` */
     uint64_t rated_erases;
+    uint64_t first_erases; /* that each block but the reserve's has when the drive is made */
     struct nand_faults faults;
 
     uint64_t read_ns, program_ns, erase_ns;

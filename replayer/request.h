@@ -15,11 +15,11 @@ enum {
      * and is made even after the job's time is up. */
     MARK_BLOCKING,
     /* Lines of a recording. A name is the index, in `offset_bytes`, of one that it keeps. */
-    MARK_FLOW,  /* names the flow in `device`, whose weight is in `size_bytes` */
-    MARK_PHASE, /* names a phase that starts; or with `fua`, a fault that is armed */
-    MARK_RESET, /* the figures start afresh */
-    MARK_PAUSE, /* they leave out what follows */
-    MARK_RESUME,
+    MARK_FLOW,   /* names the flow in `device`, whose weight is in `size_bytes` */
+    MARK_PHASE,  /* names a phase that starts; or with `fua`, a fault that is armed */
+    MARK_RESET,  /* the figures start afresh */
+    MARK_PAUSE,  /* they leave out what follows */
+    MARK_RESUME, /* or with `fua`, the drive is shelved for `offset_bytes` ns */
     /* `offset_bytes` is a request's index, and `size_bytes` its latency in ns. With `fua`, the
      * host aborted that request. */
     MARK_DONE,

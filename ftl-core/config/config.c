@@ -2,6 +2,7 @@
 #include "config/config.h"
 
 #include "host/host.h"
+#include "media/ecc.h"
 #include "schemes/table.h"
 #include "space/free_blocks.h"
 #include "support/fatal.h"
@@ -18,7 +19,8 @@ static void gather_keys(struct ftl_config *config)
     static const struct module *const roots[] = {
         &capacity_module,     &scheme_counters_module, &free_blocks_module,
         &scheme_table_module, &buffer_module,          &host_module,
-        &commit_module,       &read_cache_module,
+        &commit_module,       &read_cache_module,      &ecc_module,
+        &reclaim_module,
     };
     struct catalog *catalog = &config->catalog;
     catalog->free_offset = offsetof(struct settings, module_keys);

@@ -49,6 +49,8 @@ static bool check_kind(const struct policy_place *like, enum policy_kind kind, f
     case BUFFER_POLICY:
         return (type->buffer->on_write && type->buffer->evict) ||
                refuse(error, "needs `on_write` and `evict`.");
+    case RETRY_POLICY:
+        return type->retry->next || refuse(error, "needs `next`.");
     default:
         return (type->cache->on_fill && type->cache->on_hit && type->cache->replace) ||
                refuse(error, "needs `on_fill`, `on_hit` and `replace`.");
@@ -63,7 +65,7 @@ static bool check_steps(const struct policy_place *like, ftl_error *error)
     }
     return policy_first_kind(like) != NO_POLICY ||
            refuse(error, "must have one or more of victims, streams, scheduler, map, allocation, "
-                         "trigger, buffer and cache.");
+                         "trigger, buffer, cache and retry.");
 }
 
 static bool check_keys(const struct catalog *catalog, const ftl_policy_type *type, ftl_error *error)

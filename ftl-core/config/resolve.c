@@ -3,6 +3,7 @@
 #include "config/config.h"
 #include "faults.h"
 #include "host/host.h"
+#include "media/ecc.h"
 #include "schemes/table.h"
 #include "space/space.h"
 #include "support/host_memory.h"
@@ -122,6 +123,7 @@ static void derive_facts(const struct settings *settings, uint64_t *facts)
     facts[FTL_DIES] = settings->nand.dies;
     facts[FTL_PLANES] = settings->nand.planes;
     facts[FTL_NAND_BLOCK_UNITS] = settings->units_per_block;
+    facts[FTL_NAND_BLOCKS] = nand_block_count(&settings->nand);
     facts[FTL_UNIT_BYTES] = settings->unit_bytes;
     facts[FTL_BUFFER_UNITS] = settings->buffer_bytes / settings->unit_bytes;
     const struct read_cache_keys *cache = keys_of(settings, &read_cache_module);
@@ -353,6 +355,8 @@ bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
     config->is_resolved = derive(&config->resolved, error) &&
                           (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&
                           resolve_faults(&config->resolved, error) &&
+                          ecc_configure(&config->resolved, error) &&
+                          reclaim_configure(&config->resolved, error) &&
                           resolve_atomic_writes(&config->resolved, error) &&
                           resolve_read_cache(&config->resolved, error) &&
                           settings_fit_in(&config->resolved, host_address_space_bytes(), error);

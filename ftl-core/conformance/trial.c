@@ -305,7 +305,7 @@ static void submit_something(struct model *model)
     else
         submit(model, roll >= 72 ? FTL_READ : FTL_WRITE, first, count, one_in(model, 12));
     if (one_in(model, 60))
-        model->drive->scheme->type->relocate(model->drive->scheme, any_block(model));
+        model->drive->scheme->type->relocate(model->drive->scheme, any_block(model), NAND_RECLAIM);
     if (one_in(model, 6))
         ftl_run_until(model->drive,
                       now_of(model) +
@@ -373,7 +373,7 @@ bool trial_empties_block(ftl_drive *drive, uint32_t block)
     uint32_t opened_at = flash->blocks[block].opened_at;
     uint32_t units = flash->cells.blocks[block].started_pages * flash->units_per_nand_page;
     /* A block of the SLC cache waits for room to fold it into, and its group waits with it. */
-    if (!scheme->type->relocate(scheme, block))
+    if (!scheme->type->relocate(scheme, block, NAND_RECLAIM))
         return drive->settings->nand.slc_rows > 0;
     ftl_run_until(drive, FTL_NEVER);
     if (flash->blocks[block].opened_at != opened_at || nand_is_slc(flash->cells.part, block))
@@ -451,7 +451,7 @@ bool trial_run(const struct trial_plan *plan, ftl_error *failure)
     unsigned cuts = 0;
     for (uint64_t turn = 0; !model.has_failed && !model.is_read_only; turn++) {
         /* Cuts can swallow so many writes that it takes longer to reach GC. */
-        if (model.written_sectors >= (model.drive->flash.cells.total_erases > 0 ? goal : 10 * goal))
+        if (model.written_sectors >= (model.drive->flash.erased_blocks > 0 ? goal : 10 * goal))
             break;
         if (turn % PHASE_REQUESTS == 0)
             vary_load(&model);
@@ -473,7 +473,7 @@ bool trial_run(const struct trial_plan *plan, ftl_error *failure)
     } else if (plan->must_wear_out) {
         fail(&model, "the drive never turned read-only");
     }
-    if (model.drive->flash.cells.total_erases == 0 && !model.is_read_only)
+    if (model.drive->flash.erased_blocks == 0 && !model.is_read_only)
         fail(&model, "the run never reached garbage collection");
     check_no_contents_leak(&model);
     ftl_drive_free(model.drive);

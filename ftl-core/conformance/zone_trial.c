@@ -72,7 +72,7 @@ static void on_done(void *owner, const ftl_completion *completion)
     }
     const ftl_request *request = &command->request;
     uint64_t causes_ns = 0;
-    for (int cause = 0; cause <= FTL_CAUSE_LINK; cause++)
+    for (int cause = 0; cause < CAUSES; cause++)
         causes_ns += completion->causes_ns[cause];
     require(trial, causes_ns == completion->completion_ns - completion->arrival_ns,
             "a request's causes do not sum to its latency");
@@ -142,7 +142,7 @@ static uint32_t any_block(struct zone_trial *trial)
 static void send_one(struct zone_trial *trial)
 {
     if (below(trial, 20) == 0)
-        trial->drive->scheme->type->relocate(trial->drive->scheme, any_block(trial));
+        trial->drive->scheme->type->relocate(trial->drive->scheme, any_block(trial), NAND_RECLAIM);
     while (trial->busy == DEPTH || (trial->busy && below(trial, 3) == 0))
         ftl_run_until_completion(trial->drive);
     struct command *command = trial->commands;

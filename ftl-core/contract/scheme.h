@@ -83,9 +83,10 @@ struct scheme_type {
     /*
      * Asks it to move all that is live out of a block, in the background and as soon as it has
      * room. It only schedules work, so any step may call it. Returns false, and does nothing, if it
-     * is too busy to take the request. The block is erased when any other empty one would be.
+     * is too busy to take the request. The block is erased when any other empty one would be. `why`
+     * is NAND_RECLAIM or NAND_REFRESH, which the work then has as its purpose and is counted under.
      */
-    bool (*relocate)(struct scheme *scheme, uint32_t block);
+    bool (*relocate)(struct scheme *scheme, uint32_t block, enum nand_purpose why);
     /* Starts or stops the work that waits for idle time. Called only if `idle_ns` is set. */
     void (*set_idle)(struct scheme *scheme, bool is_idle);
 

@@ -63,7 +63,7 @@ OFF_THE_HOT_PATH void drive_finish_ageing(struct ftl_drive *drive)
     }
     commit_forget_writes(&drive->host.commit);
     drive->engine.is_timed = true;
-    drive->flash.has_read_faults = drive->settings->nand.faults.read_failures > 0;
+    drive->flash.has_read_faults = flash_may_fail_reads(&drive->flash);
     drive->flash.programmed_pages = drive->ageing.programmed_pages;
     drive->flash.read_bytes = drive->ageing.read_bytes;
     drive->flash.erased_blocks = drive->ageing.erased_blocks;
@@ -131,7 +131,7 @@ static bool overwrite_until_steady(struct run *run, ftl_error *error)
     uint64_t window = divide_up(units, 2);
     double previous = 0;
     for (int counted = 0; drive->ageing.written_units < most_units;) {
-        bool counts = drive->flash.cells.total_erases > 0;
+        bool counts = drive->flash.erased_blocks > 0;
         /* One window more, so that progress does not say 100% of a figure that may not hold. */
         run->expected_units =
             max_u64(run->expected_units, drive->ageing.written_units + 2 * window);

@@ -65,7 +65,7 @@ void drive_build(struct ftl_drive *drive)
     const struct counter_store *counters = &drive->stats.modules;
     policies_create(drive->policies, drive->settings, counters, &drive->engine.events.now_ns);
     handles_init(&drive->handles, drive->settings, counters);
-    flash_init(&drive->flash, drive->settings, &drive->engine, &drive->policies[SCHEDULER_POLICY],
+    flash_init(&drive->flash, drive->settings, &drive->engine, drive->policies, counters,
                drive->seed);
     drive_start_controller(drive);
 }

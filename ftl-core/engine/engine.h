@@ -50,6 +50,7 @@ struct actor {
     enum nand_class traffic;
     uint64_t owner;
     uint64_t *meter_ns; /* if not NULL, gains its part of flash.work_ns */
+    enum nand_purpose purpose;
 };
 
 struct edge {

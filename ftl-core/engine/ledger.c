@@ -8,12 +8,12 @@ void ledger_share(struct ledger *ledger, const uint64_t weights[CAUSES], ftl_cau
 {
     uint64_t left_ns = now_ns - ledger->until_ns;
     uint64_t left_weight = 0;
-    for (int cause = 0; cause < CAUSES; cause++)
+    for (int cause = 0; cause < WEIGHED_CAUSES; cause++)
         left_weight += weights[cause];
     ledger->until_ns = now_ns;
 
     if (left_weight == left_ns) {
-        for (int cause = 0; cause < CAUSES; cause++)
+        for (int cause = 0; cause < WEIGHED_CAUSES; cause++)
             ledger->ns[cause] += weights[cause];
         return;
     }

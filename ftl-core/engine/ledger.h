@@ -8,7 +8,9 @@
 
 #include "nvme-ftl.h"
 
-#define CAUSES (FTL_CAUSE_LINK + 1)
+#define CAUSES (FTL_CAUSE_RECLAIM + 1)
+/* Reclaim's part is taken out of GC's only as a request completes, so no weight is ever of it. */
+#define WEIGHED_CAUSES FTL_CAUSE_RECLAIM
 
 struct ledger {
     uint64_t until_ns;

@@ -74,16 +74,7 @@ static struct op *read_flash(struct request *request, physical_address address, 
     if (!is_mapped(address))
         return after;
     return flash_read(request->host->flash, address, units,
-                      (struct actor){NAND_HOST, request->task.owner, NULL}, after);
-}
-
-/* If the scheme is too busy, the block's next read asks again. */
-OFF_THE_HOT_PATH void host_reclaim_if_weak(struct host *host, physical_address address)
-{
-    if (host->keys.reclaim_retries && is_mapped(address) &&
-        flash_outcome(host->flash, address).retries >= host->keys.reclaim_retries)
-        host->counters->reclaims +=
-            host->scheme->type->relocate(host->scheme, flash_block_of(host->flash, address));
+                      (struct actor){.traffic = NAND_HOST, .owner = request->task.owner}, after);
 }
 
 /*
@@ -118,8 +109,6 @@ static void emit_fetch(struct request *request, struct fetch *fetch)
                           : read_flash(request, fetch->address, fetch->units, fetch->after);
     task_wait(&request->task, host_transfer(request, TO_HOST, fetch->bytes, read));
     fetch->units = 0;
-    if (request->host->keys.reclaim_retries)
-        host_reclaim_if_weak(request->host, fetch->address);
 }
 
 /* Turns a version on flash into one in RAM, if the cache has it. A read with FUA goes to flash. */

@@ -174,6 +174,7 @@ void host_init(struct host *host, struct scheme *scheme, const struct power_stat
     list_init(&host->writers);
     host->commands = nvm_command_set;
     zones_create(host);
+    host->reclaim = reclaim_create(host);
     policies_meet_host(host);
 }
 
@@ -182,6 +183,7 @@ void host_destroy(struct host *host)
     zones_destroy(host->zones);
     pool_destroy(&host->requests);
     arbitration_destroy(&host->outside);
+    free(host->reclaim);
     free(host->scratch);
     read_cache_destroy(&host->read_cache);
     commit_destroy(&host->commit);

@@ -16,6 +16,7 @@
 #include "host/arbitration.h"
 #include "host/commit.h"
 #include "host/read_cache.h"
+#include "host/reclaim.h"
 #include "host/trim_log.h"
 
 struct host_keys {
@@ -23,11 +24,11 @@ struct host_keys {
     uint64_t trim_ns, trim_bytes_per_second;
     uint64_t link_bytes_per_second, link_duplex, queue_depth, arbitration;
     uint64_t atomic_bytes;
-    uint64_t unreadable_lba, reclaim_retries;
+    uint64_t unreadable_lba;
 };
 
 struct host_counters {
-    uint64_t unmapped_reads, read_modify_writes, choices, reclaims;
+    uint64_t unmapped_reads, read_modify_writes, choices;
     uint64_t aborted[FTL_OFFLINE_ZONE + 1]; /* by ftl_op */
 };
 
@@ -73,7 +74,8 @@ struct request {
     bool chunk_ends_page; /* by the scheme's units_to_page_end() */
     struct slot_claim claim;
     struct barrier barrier;
-    struct mishap *mishap; /* only on a host with faults */
+    struct mishap *mishap;             /* only on a host with faults */
+    struct moving_work moves_at_entry; /* only on a host with reclaim */
 };
 
 static inline bool request_has_begun(const struct request *request)
@@ -159,8 +161,9 @@ struct host {
     struct buffer buffer;
     struct trim_log trim_log;
     struct command_set commands;
-    struct faults *faults; /* NULL until there is a fault, or damage */
-    struct zones *zones;   /* the zoned command set's state, or NULL */
+    struct faults *faults;   /* NULL until there is a fault, or damage */
+    struct reclaim *reclaim; /* NULL without read reclaim and refresh */
+    struct zones *zones;     /* the zoned command set's state, or NULL */
 
     struct pool requests;
     struct arbitration outside;
@@ -245,9 +248,6 @@ bool request_apply(struct request *request);
 /* Finds where a unit is. Returns false if the scheme has made `retry` wait. */
 bool host_find_version(struct host *host, logical_address logical, struct task *retry,
                        uint64_t owner, struct version *version);
-
-/* Read reclaim, for a page that has just been read. */
-void host_reclaim_if_weak(struct host *host, physical_address address);
 
 /* policy_requests.c */
 

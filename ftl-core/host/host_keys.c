@@ -5,8 +5,6 @@
 CONDITION(timed_link, struct host_keys, keys->link_bytes_per_second > 0,
           "with a limited host.link_rate");
 
-CONDITION(retries_reads, struct host_keys, settings->nand.faults.read_retries > 0,
-          "with fault.read_retries above 0");
 CHOICES(arbitrations, "arrival", "round-robin", "weighted")
 
 static const struct option keys[] = {
@@ -44,10 +42,6 @@ static const struct option keys[] = {
     {KEY("fault.unreadable_lba", struct host_keys, unreadable_lba, COUNT, "none"),
      RANGE(0, INT64_MAX),
      .help = "A sector whose first data is unreadable, until the host rewrites or trims it."},
-    {KEY("ftl.reclaim_retries", struct host_keys, reclaim_retries, COUNT, "0"), RANGE(0, MOST),
-     .condition = &retries_reads,
-     .help =
-         "Read reclaim empties a block in which a host read needed this many retries; 0 is never."},
     {0},
 };
 
@@ -58,7 +52,6 @@ static void report(struct figures *out, const void *own, const struct settings *
     put_count(out, "host.read.unmapped", counters->unmapped_reads);
     put_count(out, "flash.read_modify_writes", counters->read_modify_writes);
     put_count(out, "arbitration.contests", counters->choices);
-    put_count(out, "reclaim.runs", counters->reclaims);
     put_count(out, "host.read.aborted", counters->aborted[FTL_READ]);
     put_count(out, "host.write.aborted", counters->aborted[FTL_WRITE]);
     put_count(out, "host.trim.aborted", counters->aborted[FTL_TRIM]);

@@ -23,15 +23,13 @@ static void fetch_run(struct reader *reader, struct page_run *run)
     struct host *host = reader->host;
     if (run->units == 0)
         return;
-    struct op *read = flash_read(host->flash, run->address, run->units,
-                                 (struct actor){NAND_HOST, reader->task.owner, NULL}, run->after);
-    if (read) {
+    struct op *read = flash_read(
+        host->flash, run->address, run->units,
+        (struct actor){NAND_HOST, reader->task.owner, NULL, NAND_READ_AHEAD}, run->after);
+    if (read)
         read->cause = FTL_CAUSE_CELL; /* it is the own work of whoever waits for it */
-        read->nand.purpose = NAND_READ_AHEAD;
-    }
     read_cache_add(&host->read_cache, run->first, run->units, run->address, read);
     host->read_cache.counters->read_ahead += run->units;
-    host_reclaim_if_weak(host, run->address);
     run->units = 0;
 }
 

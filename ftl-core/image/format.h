@@ -75,6 +75,13 @@ bool header_read(int fd, struct image_header *header, ftl_error *error);
 /* Returns 0 or an errno. Everything before it is made durable first. */
 int header_commit(int fd, struct image_header *header);
 
+/* ages.c */
+
+bool ages_are_needed(const struct ftl_drive *drive);
+uint64_t ages_bytes(const struct settings *settings);
+void ages_write(struct file_stream *stream, struct image_state *state);
+bool ages_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
+
 /* damaged_sectors.c */
 
 bool damaged_sectors_are_needed(const struct ftl_drive *drive);

@@ -30,6 +30,8 @@ static const struct section sections[] = {
      .write = handles_write, .read = handles_read},
     {"slcmodes", .is_needed = slc_modes_are_needed, .most_bytes = slc_modes_bytes,
      .write = slc_modes_write, .read = slc_modes_read},
+    {"ages", .is_needed = ages_are_needed, .most_bytes = ages_bytes, .write = ages_write,
+     .read = ages_read},
     {"damage", .is_needed = damaged_sectors_are_needed, .write = damaged_sectors_write,
      .read = damaged_sectors_read},
 };

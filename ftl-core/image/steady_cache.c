@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Steady states in files, named by a hash of the seed, the plug-ins and the keys. Times, rates and
- * the keys of flushes and the read cache are left out, since ageing ignores them.
+ * the keys of flushes, the read cache and bit errors are left out, since ageing ignores them.
  *
  * A file is an image without the units' records. Those and the L2P table follow it as they lie in
  * memory, and are mapped: a run reads only the parts that it uses. So their checksum cannot be
@@ -69,9 +69,13 @@ static uint64_t checksum_of(const struct tables *tables, const struct places *pl
 
 static bool is_unknown_to_ageing(const struct option *row)
 {
-    return row->type == OPTION_TIME || row->type == OPTION_RATE ||
-           strncmp(row->key, "flush.", strlen("flush.")) == 0 ||
-           strncmp(row->key, "read_cache.", strlen("read_cache.")) == 0;
+    static const char *const sections[] = {"flush.", "read_cache.", "errors.",
+                                           "ecc.",   "retry.",      "reclaim."};
+    for (size_t index = 0; index < COUNT_OF(sections); index++) {
+        if (strncmp(row->key, sections[index], strlen(sections[index])) == 0)
+            return true;
+    }
+    return row->type == OPTION_TIME || row->type == OPTION_RATE;
 }
 
 static char *path_in(const struct ftl_drive *drive, const char *folder)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Policies for nvme-ftl: what the write buffer and the read cache keep, which stream and plane take
- * a page, how the map is kept, when GC runs and which block it collects, and what a die serves
- * next. A plug-in is a C file that defines some and ends in FTL_PLUGIN(). The built-in victim
- * policies, stream policies, GC triggers and die schedulers use this header and no other.
+ * a page, how the map is kept, when GC runs and which block it collects, what a die serves
+ * next, and how a read is retried. A plug-in is a C file that defines some and ends in
+ * FTL_PLUGIN(). The built-in victim policies, stream policies, GC triggers and die schedulers use
+ * this header and no other.
  *
  * Results repeat only if a policy keeps nothing in globals, and takes its random numbers from
  * ftl_policy_random(). An answer that breaks a rule stated here ends the run, with a message that
@@ -75,6 +76,7 @@ typedef enum ftl_fact {
     /* map.page_size and map.cache_size, if the map has pages on flash; or else 0. */
     FTL_MAP_PAGE_BYTES,
     FTL_MAP_CACHE_BYTES,
+    FTL_NAND_BLOCKS, /* of all planes, each counted apart */
 } ftl_fact;
 
 FTL_PLUGIN_API uint64_t ftl_policy_fact(const ftl_policy *policy, ftl_fact fact);
@@ -326,6 +328,29 @@ typedef struct ftl_cache_steps {
     uint32_t (*replace)(ftl_policy *policy, uint32_t unit);
 } ftl_cache_steps;
 
+/*
+ * Retry policies, chosen by retry.policy. They order a chip's read voltages, of which step 0 is the
+ * default. The older and more worn a page, the later the first step that decodes it; retry.window
+ * steps do so from there on. Each attempt costs a read, a transfer and a decode.
+ */
+
+#define FTL_MAX_RETRY_STEPS 63
+
+typedef struct ftl_read {
+    uint32_t block, page; /* the block is below FTL_NAND_BLOCKS, and the NAND page is in that */
+    uint32_t erases;      /* of the block */
+    uint32_t last_step;   /* retry.steps */
+    uint32_t attempts;    /* so far */
+    uint64_t tried;       /* a bit for the step of each */
+} ftl_read;
+
+typedef struct ftl_retry_steps {
+    /* A step that has not been tried. It is asked for the first attempt too, and until all fail. */
+    uint32_t (*next)(ftl_policy *policy, const ftl_read *read);
+    /* Optional. The step has decoded the page. Both are called as the read is issued. */
+    void (*on_decoded)(ftl_policy *policy, const ftl_read *read, uint32_t step);
+} ftl_retry_steps;
+
 /* Maps, chosen by ftl.scheme. The log, GC and recovery are those of `page`. */
 
 /*
@@ -376,7 +401,7 @@ typedef struct ftl_map_steps {
 
 typedef struct ftl_policy_type {
     const char *name; /* up to 24 of a-z, 0-9, - and _ */
-    /* It has one or more kinds: these four, and the next four pointers to steps. */
+    /* It has one or more kinds: these four, and the later pointers to steps. */
     const ftl_victim_steps *victims;
     const ftl_stream_steps *streams;
     const ftl_scheduler_steps *scheduler;
@@ -396,6 +421,8 @@ typedef struct ftl_policy_type {
     void (*on_start)(ftl_policy *policy);
     /* Optional. The controller has taken a request in, and has done nothing for it yet. */
     void (*on_request)(ftl_policy *policy, const ftl_host_request *request);
+
+    const ftl_retry_steps *retry;
 } ftl_policy_type;
 
 typedef struct ftl_plugin {

@@ -188,6 +188,7 @@ typedef enum ftl_cause {
     FTL_CAUSE_BUFFER,
     FTL_CAUSE_CONTROLLER,
     FTL_CAUSE_LINK,
+    FTL_CAUSE_RECLAIM, /* read reclaim and refresh */
 } ftl_cause;
 
 typedef struct ftl_completion {
@@ -366,6 +367,12 @@ FTL_API bool ftl_cut_power(ftl_drive *drive, ftl_error *error);
 
 /* After a cut: recovers from what is on flash. Requests wait for the time that this takes. */
 FTL_API void ftl_power_on(ftl_drive *drive);
+
+/*
+ * Makes all data older at once, as if the drive had lain on a shelf at errors.temperature. It is
+ * refused if nothing depends on age, or if data would pass the range of errors.model.
+ */
+FTL_API bool ftl_shelve(ftl_drive *drive, uint64_t duration_ns, ftl_error *error);
 
 /* Injected faults */
 

@@ -67,6 +67,8 @@ static void copy_next(struct task *task)
 
     lose_unreadable_units(flash, failed.block);
     cells_replace(&flash->cells, failed.block, rescue->reserve);
+    if (flash->ages)
+        ages_stamp(flash->ages, failed.block, 0);
     if (program->task.ledger)
         ledger_charge(&program->ledger, FTL_CAUSE_GC, engine_now(flash->engine));
     task_schedule(flash->engine, &program->task);

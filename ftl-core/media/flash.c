@@ -2,6 +2,8 @@
 #include "media/flash.h"
 
 #include "media/bad_blocks.h"
+#include "media/ecc.h"
+#include "media/reads.h"
 #include "media/recovery_log.h"
 #include "support/host_memory.h"
 #include "support/memory.h"
@@ -76,7 +78,8 @@ HOT_PATH static void on_nand_done(void *context, struct nand_op *nand)
 }
 
 void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
-                ftl_policy *scheduler, uint64_t seed)
+                ftl_policy policies[POLICY_KINDS], const struct counter_store *counters,
+                uint64_t seed)
 {
     const struct nand_part *part = &settings->nand;
     uint64_t blocks = (part->blocks + part->reserve_blocks) * nand_plane_count(part);
@@ -91,7 +94,6 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
         .unit_transfer_bytes =
             (uint32_t)(settings->unit_bytes + divide_up(part->oob_bytes * nand_shot_pages(part),
                                                         settings->units_per_page)),
-        .has_read_faults = part->faults.read_failures > 0,
         .hardened = {NO_UNIT},
         .logicals = table_create(units, sizeof *flash->logicals),
         .unit_contents = table_create(units, sizeof *flash->unit_contents),
@@ -101,12 +103,50 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
     cells_init(&flash->cells, part, seed);
     bad_blocks_init(flash);
     nand_array_init(&flash->array, &flash->cells, &engine->events, on_nand_done, flash);
-    nand_array_schedule_by(&flash->array, scheduler);
+    nand_array_schedule_by(&flash->array, &policies[SCHEDULER_POLICY]);
     contents_init(&flash->contents, settings->unit_bytes, host_memory_bytes() / 10 * 9);
+    if (ecc_model_of(settings)) {
+        flash_keep_ages(flash);
+        flash->ecc = ecc_create(flash, &policies[RETRY_POLICY], counters_of(counters, &ecc_module));
+    }
+    flash->has_read_faults = flash_may_fail_reads(flash);
+}
+
+void flash_keep_ages(struct flash *flash)
+{
+    if (!flash->ages)
+        flash->ages = ages_create(flash->settings, flash->engine);
+    flash->has_long_reads = true;
+}
+
+static void count_move_and_finish(void *context, struct nand_op *nand)
+{
+    struct moving_work *moves = &((struct flash *)context)->moves;
+    if (nand->traffic == NAND_GC) {
+        uint64_t work_ns = nand->spent.cell_ns + nand->spent.bus_ns;
+        moves->was_last_asked = nand->purpose == NAND_RECLAIM || nand->purpose == NAND_REFRESH;
+        moves->all_ns += work_ns;
+        moves->asked_ns += moves->was_last_asked ? work_ns : 0;
+    }
+    on_nand_done(context, nand);
+}
+
+void flash_watch_reads(struct flash *flash, struct read_watch watch)
+{
+    flash->watch = watch;
+    flash->has_long_reads = true;
+    flash->array.on_done = count_move_and_finish;
+}
+
+bool flash_may_fail_reads(const struct flash *flash)
+{
+    return flash->settings->nand.faults.read_failures > 0 || flash->ecc;
 }
 
 void flash_destroy(struct flash *flash)
 {
+    ecc_destroy(flash->ecc);
+    ages_destroy(flash->ages);
     pool_destroy(&flash->rescues);
     contents_destroy(&flash->contents);
     nand_array_destroy(&flash->array);
@@ -136,6 +176,8 @@ void flash_drop_unprogrammed(struct flash *flash, uint32_t block)
 void flash_cut_power(struct flash *flash)
 {
     nand_array_halt(&flash->array);
+    if (flash->ecc)
+        ecc_halt(flash->ecc);
     pool_destroy(&flash->rescues);
     for (uint32_t block = 0; block < nand_block_count(&flash->settings->nand); block++) {
         struct flash_block *state = &flash->blocks[block];
@@ -169,7 +211,7 @@ static struct op *create(struct flash *flash, enum nand_kind kind, struct nand_a
     op->nand.owner = actor.traffic == NAND_HOST ? actor.owner : 0;
     op->nand.queued_ns = TIME_NEVER;
     op->nand.is_closed = op->nand.fails = false;
-    op->nand.purpose = NAND_PLAIN;
+    op->nand.purpose = (uint8_t)actor.purpose;
     return op;
 }
 
@@ -186,11 +228,19 @@ struct op *flash_start_raw(struct flash *flash, const struct nand_op *like)
     return op;
 }
 
+/* What is written with timing off, other than by recovery, was there before the run. */
+OFF_THE_HOT_PATH static void open_block(struct flash *flash, uint32_t block)
+{
+    bool is_new = flash->engine->is_timed || flash->recovery_log;
+    flash->blocks[block].opened_at = ++flash->blocks_opened;
+    if (flash->ages)
+        ages_stamp(flash->ages, block, is_new ? 0 : flash->settings->data_age_ns);
+}
+
 static void note_program(struct flash *flash, physical_address page)
 {
-    struct flash_block *block = &flash->blocks[flash_block_of(flash, page)];
-    if (!block->opened_at)
-        block->opened_at = ++flash->blocks_opened;
+    if (!flash->blocks[flash_block_of(flash, page)].opened_at)
+        open_block(flash, flash_block_of(flash, page));
     flash->programmed_pages++;
 }
 
@@ -234,6 +284,14 @@ static struct op *apply(struct flash *flash, enum nand_kind kind, struct nand_ad
     return NULL;
 }
 
+struct op *flash_sense(struct flash *flash, struct nand_address page, uint32_t units,
+                       struct actor actor, struct op *after)
+{
+    struct op *op = create(flash, NAND_READ, page, units * flash->unit_transfer_bytes, actor);
+    follow_program_of(flash, op, page);
+    return op_launch(op, after);
+}
+
 struct op *flash_read(struct flash *flash, physical_address address, uint32_t units,
                       struct actor actor, struct op *after)
 {
@@ -241,9 +299,8 @@ struct op *flash_read(struct flash *flash, physical_address address, uint32_t un
     flash->read_bytes += units * flash->settings->unit_bytes;
     if (takes_no_time(flash, actor))
         return apply(flash, NAND_READ, page, page);
-    struct op *op = create(flash, NAND_READ, page, units * flash->unit_transfer_bytes, actor);
-    follow_program_of(flash, op, page);
-    return op_launch(op, after);
+    return flash->has_long_reads ? reads_emit(flash, address, units, actor, after)
+                                 : flash_sense(flash, page, units, actor, after);
 }
 
 void flash_put(struct flash *flash, physical_address address, struct record record)
@@ -262,10 +319,17 @@ void flash_put(struct flash *flash, physical_address address, struct record reco
 OFF_THE_HOT_PATH struct read_outcome flash_outcome(const struct flash *flash,
                                                    physical_address address)
 {
-    struct read_outcome outcome = faults_read(&flash->cells, flash_locate(flash, address));
-    uint32_t logical = flash_logical(flash, address).unit;
-    outcome.is_uncorrectable &= flash->has_read_faults && flash_is_readable(flash, address) &&
-                                logical != NO_UNIT && logical != flash->hardened.unit;
+    const struct nand_faults *faults = &flash->settings->nand.faults;
+    struct nand_address page = flash_locate(flash, address);
+    struct read_outcome outcome = {0};
+    if (faults->read_failures || faults->read_retries)
+        outcome = faults_read(&flash->cells, page);
+    outcome.is_uncorrectable |= flash->ecc && !ecc_can_correct(flash->ecc, page);
+    if (outcome.is_uncorrectable) {
+        uint32_t logical = flash_logical(flash, address).unit;
+        outcome.is_uncorrectable = flash->has_read_faults && flash_is_readable(flash, address) &&
+                                   logical != NO_UNIT && logical != flash->hardened.unit;
+    }
     return outcome;
 }
 
@@ -353,8 +417,8 @@ struct op *flash_erase(struct flash *flash, uint32_t block, struct actor actor, 
     flash->erased_blocks++;
     if (takes_no_time(flash, actor) && flash->blocks[block].holds == 0)
         return apply(flash, NAND_ERASE, address, address);
-    struct op *op =
-        create(flash, NAND_ERASE, address, 0, (struct actor){actor.traffic, 0, actor.meter_ns});
+    struct op *op = create(flash, NAND_ERASE, address, 0,
+                           (struct actor){actor.traffic, 0, actor.meter_ns, actor.purpose});
     op->task.waits = flash->blocks[block].holds > 0;
     if (takes_no_time(flash, actor))
         op->task.run = erase_at_once;

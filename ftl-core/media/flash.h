@@ -16,6 +16,7 @@
 #include "engine/engine.h"
 #include "faults.h"
 #include "media/address.h"
+#include "media/ages.h"
 #include "media/contents.h"
 #include "media/settings.h"
 
@@ -33,6 +34,21 @@ struct flash_block {
     uint32_t opened_at;
     bool has_contents;
     uint8_t label; /* a scheme's word for the block's use, which its pages carry out of band */
+};
+
+/* Who is told of a block that a read finds to have had this many reads, or to need these retries.
+ */
+struct read_watch {
+    uint64_t reads, retries;
+    void (*on_weak)(void *context, uint32_t block); /* it must only schedule work */
+    void *context;
+};
+
+/* The cell and bus time of GC's finished operations, and of those that reclaim or refresh asked
+ * for. */
+struct moving_work {
+    uint64_t all_ns, asked_ns;
+    bool was_last_asked;
 };
 
 struct flash {
@@ -57,6 +73,11 @@ struct flash {
     bool has_contents; /* whether any block ever had */
     bool has_write_faults, has_read_faults;
     logical_address hardened; /* its contents have the records' code; NO_UNIT if there is none */
+    bool has_long_reads;      /* any of the next three */
+    struct ages *ages;        /* or NULL */
+    struct ecc *ecc;          /* NULL without errors.model */
+    struct read_watch watch;
+    struct moving_work moves; /* only with a watch */
     struct pool rescues;
     struct recovery_log *recovery_log; /* during recovery */
 
@@ -64,8 +85,18 @@ struct flash {
 };
 
 void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
-                ftl_policy *scheduler, uint64_t seed);
+                ftl_policy policies[POLICY_KINDS], const struct counter_store *counters,
+                uint64_t seed);
 void flash_destroy(struct flash *flash);
+
+/* Has the flash keep its blocks' ages and reads from now on, if it does not yet. */
+void flash_keep_ages(struct flash *flash);
+
+/* Replaces the watch, and starts to count `moves`. */
+void flash_watch_reads(struct flash *flash, struct read_watch watch);
+
+/* Whether anything can make a read fail. Preconditioning clears `has_read_faults` for a while. */
+bool flash_may_fail_reads(const struct flash *flash);
 
 /* A power cut: programs and erases in progress are torn, and those still waiting never happen. */
 void flash_cut_power(struct flash *flash);
@@ -74,7 +105,10 @@ void flash_cut_power(struct flash *flash);
 struct op *flash_read(struct flash *flash, physical_address address, uint32_t units,
                       struct actor actor, struct op *after);
 
-/* How a read of the unit ends. This is the one place that decides it, for every reader. */
+/*
+ * How a read of the unit ends. This is the one place that decides it, for every reader. Under
+ * errors.model the retries are left out, since they depend on a policy.
+ */
 struct read_outcome flash_outcome(const struct flash *flash, physical_address address);
 
 /* Fills in one unit of a page that is about to be programmed. */

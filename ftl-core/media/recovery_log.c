@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "media/recovery_log.h"
 
+#include "media/ecc.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -15,6 +16,7 @@ struct recovery_step {
     uint64_t start_ns, end_ns;
     struct nand_block cells;
     struct flash_block state;
+    struct block_age age;
     uint8_t *page_states;    /* only for an erase */
     struct record records[]; /* likewise */
 };
@@ -118,7 +120,8 @@ OFF_THE_HOT_PATH void recovery_log_add(struct recovery_log *log, enum nand_kind 
     log->operations[kind]++;
     if (kind == NAND_READ) {
         spend_retries(log, address);
-        spend(log, address.block, 1, cells_read_ns(&flash->cells, address), page_bytes);
+        spend(log, address.block, flash->ecc ? ecc_attempts_in_order(flash->ecc, address) : 1,
+              cells_read_ns(&flash->cells, address), page_bytes);
         return;
     }
     if (kind == NAND_ERASE)
@@ -139,6 +142,8 @@ OFF_THE_HOT_PATH void recovery_log_add(struct recovery_log *log, enum nand_kind 
     step->end_ns = log->end_ns;
     step->cells = flash->cells.blocks[address.block];
     step->state = flash->blocks[address.block];
+    if (flash->ages)
+        step->age = flash->ages->blocks[address.block];
     if (kind == NAND_ERASE)
         keep_block(flash, step);
     log->last_step = step;
@@ -155,6 +160,8 @@ static void take_back(struct flash *flash, const struct recovery_step *step, uin
         return;
     }
     flash->blocks[block] = step->state;
+    if (flash->ages)
+        flash->ages->blocks[block] = step->age;
     physical_address address = flash_page(flash, block, 0);
     for (uint32_t unit = 0; unit < flash->units_per_block; unit++, address.unit++)
         flash_put(flash, address, step->records[unit]);

@@ -20,6 +20,7 @@ struct settings {
     uint64_t full_capacity_bytes; /* below which blocks shrink; 0 if they never do */
     uint64_t data;                /* enum media_data */
     uint64_t steady_way;          /* enum steady_way */
+    uint64_t data_age_ns, refresh_ns;
 
     /* Derived. A page here is what one program writes: a whole shot, on one-shot NAND. */
     const char *scheme_name;

@@ -19,6 +19,8 @@ struct gc_job {
     uint32_t first_plane, next_member;
 
     uint32_t victim;
+    struct actor actor;
+    struct job_counts counts;
     uint32_t gain_pages, granted_pages; /* for gc.pacing */
     uint32_t next_page;                 /* of the victim, counted across its planes first */
     struct destinations destinations;
@@ -29,11 +31,6 @@ struct gc_job {
     struct move *moves; /* programmed, and not yet committed */
     uint32_t move_count;
 };
-
-static struct actor actor_of(const struct gc_job *job)
-{
-    return job->collector->client.actor;
-}
 
 /* The one stream of the `count` units that were gathered last, or NO_UNIT if they have several. */
 static uint32_t common_stream(const struct gc_job *job, uint32_t count)
@@ -56,7 +53,7 @@ static bool try_copy_back(struct gc_job *job, physical_address page, uint32_t pl
         !flash_can_copy_back(flash, page, space_next_page(space, plane, stream)))
         return false;
     physical_address to = space_take_copy_page(space, plane, stream);
-    task_wait(&job->task, flash_copy_back(flash, page, to, actor_of(job), NULL));
+    task_wait(&job->task, flash_copy_back(flash, page, to, job->actor, NULL));
     if (space->handles)
         handles_note_copy(space->handles, flash, to, flash->units_per_page);
     for (uint32_t slot = 0; slot < flash->units_per_page; slot++, page.unit++, to.unit++)
@@ -129,7 +126,7 @@ static void read_some(struct gc_job *job)
             if (count == 0 || (count == flash->units_per_page &&
                                try_copy_back(job, page, job->first_plane + member)))
                 continue;
-            task_wait(&job->task, flash_read(flash, page, count, actor_of(job), NULL));
+            task_wait(&job->task, flash_read(flash, page, count, job->actor, NULL));
             job->fetched_count += count;
         }
     }
@@ -194,7 +191,7 @@ static uint32_t program_units(struct gc_job *job, const physical_address *from, 
         job->move_count += units;
         if (client->map.prefetch)
             client->map.prefetch(client->context, moves, units);
-        task_wait(&job->task, flash_program(flash, page, units, actor_of(job), NULL));
+        task_wait(&job->task, flash_program(flash, page, units, job->actor, NULL));
         if (space->handles)
             handles_note_copy(space->handles, flash, page, units);
         count -= units;
@@ -251,7 +248,7 @@ static bool commit(struct gc_job *job)
         if (move->starts_page)
             space_settle_copy_page(space, move->to);
     }
-    *client->counts[job->group->reason].moved_units += job->move_count;
+    *job->counts.moved_units += job->move_count;
     job->move_count = 0;
     return true;
 }
@@ -277,6 +274,14 @@ OFF_THE_HOT_PATH static void start_victim(struct gc_job *job)
     const struct space *space = job->collector->space;
     const struct collector_client *client = &job->collector->client;
     uint32_t valid = space->superblocks[job->victim].valid;
+    job->actor = client->actor;
+    if (job->group->reason == REASON_REQUEST) {
+        struct relocations *done = relocations_for(space->counters, job->group->requested_for);
+        job->actor.purpose = job->group->requested_for;
+        job->counts = (struct job_counts){&done->runs, &done->moved_units};
+    } else {
+        job->counts = client->counts[job->group->reason];
+    }
     job->next_page = job->granted_pages = 0;
     job->gain_pages = space->rules.pages - (uint32_t)divide_up(valid, space->flash->units_per_page);
     destinations_start(&job->destinations, job->group, job->victim);
@@ -340,13 +345,13 @@ static bool take_step(struct gc_job *job)
         job->step = has_read_all(job) ? ERASE : READ;
         break;
     case ERASE:
-        space_erase(space, job->victim, client->actor, &job->task);
+        space_erase(space, job->victim, job->actor, &job->task);
         job->step = FREE;
         break;
     case FREE:
         group->has_victim = false;
         space_free(space, job->victim);
-        ++*client->counts[group->reason].runs;
+        ++*job->counts.runs;
         job->step = CHOOSE;
     }
     return true;

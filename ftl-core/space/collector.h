@@ -39,15 +39,17 @@ struct collector_map {
     void (*prefetch)(const void *context, const struct move *moves, uint32_t count);
 };
 
+struct job_counts {
+    uint64_t *runs, *moved_units;
+};
+
 struct collector_client {
     struct collector_map map;
     void *context;
     struct actor actor;
     bool keeps_plane; /* a unit should stay in its plane, as a static level demands */
-    struct {
-        uint64_t *runs, *moved_units;
-    } counts[REASON_REQUEST + 1];            /* by reason */
-    struct stream_counters *stream_counters; /* if the space follows a stream policy */
+    struct job_counts counts[REASON_REQUEST]; /* by reason; requests are counted by purpose */
+    struct stream_counters *stream_counters;  /* if the space follows a stream policy */
 };
 
 struct collector {

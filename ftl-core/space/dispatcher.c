@@ -61,9 +61,8 @@ static void dequeue(struct dispatcher *dispatcher, struct host_page *page)
 OFF_THE_HOT_PATH static struct op *program_journal(struct flash *flash, physical_address address,
                                                    uint64_t owner)
 {
-    struct op *op = flash_program(flash, address, 0, (struct actor){NAND_MAP, owner, NULL}, NULL);
-    op->nand.purpose = NAND_JOURNAL;
-    return op;
+    return flash_program(flash, address, 0, (struct actor){NAND_MAP, owner, NULL, NAND_JOURNAL},
+                         NULL);
 }
 
 static void program(struct dispatcher *dispatcher, struct host_page *page, uint32_t plane)
@@ -76,10 +75,11 @@ static void program(struct dispatcher *dispatcher, struct host_page *page, uint3
         handles_note_write(space->handles, page);
     for (uint32_t slot = 0; slot < page->count; slot++)
         flash_put(flash, (physical_address){address.unit + slot}, page->units[slot]->record);
-    struct op *op = page->count > 0
-                        ? flash_program(flash, address, page->count,
-                                        (struct actor){NAND_HOST, page->task.owner, NULL}, NULL)
-                        : program_journal(flash, address, page->task.owner);
+    struct op *op =
+        page->count > 0
+            ? flash_program(flash, address, page->count,
+                            (struct actor){.traffic = NAND_HOST, .owner = page->task.owner}, NULL)
+            : program_journal(flash, address, page->task.owner);
     chooser_note_program(&dispatcher->chooser, plane, op);
     dispatcher->lanes[dispatcher->plane_lanes[plane]].programs++;
     *dispatcher->spills += dispatcher->plane_lanes[plane] != placing_of(page)->home_lane;

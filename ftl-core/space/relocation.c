@@ -56,7 +56,7 @@ static bool should_fold(const struct space *space, const struct group *group)
            free_blocks_count(&group->free) > space->layout.gc.foreground_blocks;
 }
 
-bool space_request_relocation(struct space *space, uint32_t block)
+bool space_request_relocation(struct space *space, uint32_t block, enum nand_purpose why)
 {
     uint32_t id = block / space->group_planes;
     struct group *group = &space->groups[id % space->group_count];
@@ -65,6 +65,7 @@ bool space_request_relocation(struct space *space, uint32_t block)
     if (group->requested)
         return false;
     group->requested = unit_pack(id);
+    group->requested_for = why;
     space_wake_collector(space, group);
     return true;
 }

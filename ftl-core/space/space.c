@@ -54,6 +54,7 @@ void space_init(struct space *space, const struct scheme_context *context,
     *space = (struct space){
         .flash = flash,
         .layout = *layout,
+        .counters = context->counters,
         .group_count = groups,
         .group_planes = planes,
         .superblock_units = planes * settings->units_per_block,

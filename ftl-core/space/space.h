@@ -76,6 +76,7 @@ struct group {
     struct task *sleeping_collector;
     enum relocation_reason reason, last_reason;
     uint32_t requested; /* packed: the superblock to relocate on request, until it is erased */
+    enum nand_purpose requested_for;
 
     struct free_blocks free_cache;
     uint32_t first_to_fold, last_to_fold; /* packed; a queue, linked by `next` */
@@ -110,6 +111,7 @@ struct space {
     ftl_policy *separation;  /* NULL unless the layout follows it */
     struct handles *handles; /* NULL unless it holds the data of FDP's handles */
     ftl_policy *trigger; /* NULL for a map's blocks, which are collected only when they must be */
+    struct scheme_counters *counters;
     bool is_idle;
     struct shared_pool *pool; /* NULL if its rows are its own */
 
@@ -269,7 +271,7 @@ void space_close_write_pointer(struct space *space, struct group *group,
 /* relocation.c */
 
 /* For a scheme's relocate(). A group takes one request at a time. */
-bool space_request_relocation(struct space *space, uint32_t block);
+bool space_request_relocation(struct space *space, uint32_t block, enum nand_purpose why);
 
 bool space_wants_relocation(const struct space *space, const struct group *group);
 

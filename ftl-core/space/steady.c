@@ -107,8 +107,8 @@ static void set_blocks(const struct layout *layout, uint32_t superblock, uint32_
     struct flash *flash = space->flash;
     for (uint32_t member = 0; member < space->group_planes; member++) {
         uint32_t block = superblock * space->group_planes + member;
-        cells_set_block(&flash->cells, block, 1, pages * nand_shot_pages(&flash->settings->nand),
-                        layout->page_states);
+        cells_set_block(&flash->cells, block, (uint32_t)flash->settings->nand.first_erases + 1,
+                        pages * nand_shot_pages(&flash->settings->nand), layout->page_states);
         flash->blocks[block].opened_at = pages ? ++flash->blocks_opened : 0;
     }
 }

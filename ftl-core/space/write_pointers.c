@@ -162,10 +162,9 @@ static void pad_page(struct space *space, uint32_t plane, uint32_t stream, struc
     struct flash *flash = space->flash;
     struct group *group = space_group_of(space, plane);
     physical_address page = take_page(space, group, plane, stream);
-    struct op *op =
-        flash_program(flash, page, 0, (struct actor){NAND_HOST, task->owner, NULL}, NULL);
-    op->nand.purpose = NAND_WORD_LINE;
-    task_wait(task, op);
+    task_wait(task,
+              flash_program(flash, page, 0,
+                            (struct actor){NAND_HOST, task->owner, NULL, NAND_WORD_LINE}, NULL));
     if (space->handles)
         space->handles->counters[stream].media_bytes +=
             flash->units_per_page * flash->settings->unit_bytes;

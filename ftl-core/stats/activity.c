@@ -160,7 +160,8 @@ static json_t *phase_to_json(const struct activity *activity, const struct nand_
     static const char *const kinds[NAND_KINDS] = {"read", "program", "erase", "copy-back",
                                                   "partial program"};
     static const char *const classes[NAND_CLASSES] = {"host", "gc", "map"};
-    static const char *const purposes[NAND_PURPOSES] = {NULL, "journal", "word line", "read-ahead"};
+    static const char *const purposes[NAND_PURPOSES] = {
+        NULL, "journal", "word line", "read-ahead", "retry", "reclaim", "refresh"};
     return json_pack("{sI ss* sI ss ss ss sI sI si sI sI}", "command", (json_int_t)phase->command,
                      "purpose", purposes[phase->purpose], "die", (json_int_t)phase->die, "kind",
                      kinds[phase->kind], "class", classes[phase->traffic], "phase",

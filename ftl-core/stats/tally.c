@@ -16,8 +16,8 @@ const char *counted_op_name(ftl_op op)
 
 const char *cause_name(ftl_cause cause)
 {
-    static const char *const names[CAUSES] = {"cell", "bus",    "host_io",    "gc",
-                                              "map",  "buffer", "controller", "link"};
+    static const char *const names[CAUSES] = {"cell",   "bus",        "host_io", "gc",     "map",
+                                              "buffer", "controller", "link",    "reclaim"};
     return names[cause];
 }
 

@@ -49,6 +49,7 @@ static const struct unit times[] = {
     {"min", 60 * NS_PER_SECOND},
     {"h", 3600 * NS_PER_SECOND},
     {"d", 86400 * NS_PER_SECOND},
+    {"y", NS_PER_SECOND * 86400 * 365},
     {0},
 };
 static const struct unit shares[] = {{"%", WHOLE / 100}, {0}};

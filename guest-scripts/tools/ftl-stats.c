@@ -22,7 +22,7 @@ enum { IDENTIFY_CONTROLLER = 1, MODEL_OFFSET = 24, MAX_PAGE_BYTES = 1 << 24 };
 
 static const char usage[] =
     "usage: ftl-stats [--json | --reset | --pause | --resume[=NS] | --phase NAME | --power-cut |\n"
-    "                  --fault SPEC] [DEVICE]\n"
+    "                  --fault SPEC | --shelve TIME] [DEVICE]\n"
     "Prints the counters of an nvme-ftl drive (default: /dev/nvme0).\n"
     "  --json         nested as in result.json\n"
     "  --reset        starts them afresh; SMART and wear are not affected\n"
@@ -31,7 +31,8 @@ static const char usage[] =
     "  --phase NAME   starts a phase, which gets figures of its own in the result\n"
     "  --join NAME    the same, unless that phase is the present one\n"
     "  --power-cut    cuts the machine's power instead, at once\n"
-    "  --fault SPEC   arms a fault, such as error,op=write,file=/mnt/log; `clear` ends them all\n";
+    "  --fault SPEC   arms a fault, such as error,op=write,file=/mnt/log; `clear` ends them all\n"
+    "  --shelve TIME  makes the drive's data older at once, by a time such as 90d\n";
 
 typedef struct Device {
     const char *path;
@@ -217,16 +218,16 @@ static bool offer(const Device *device, const char *flag, struct nvme_admin_cmd 
     return status == 0;
 }
 
-static bool start_phase(const Device *device, const char *name, uint32_t flags)
+static bool offer_text(const Device *device, const char *flag, uint8_t opcode, const char *name,
+                       uint32_t flags)
 {
     char text[FTL_PHASE_TEXT_BYTES] = {0};
 
     snprintf(text, sizeof(text), "%s", name); /* one that is cut short is still too long */
-    return offer(device, "--phase",
-                 (struct nvme_admin_cmd){.opcode = FTL_ADMIN_START_PHASE,
-                                         .addr = (uintptr_t)text,
-                                         .data_len = sizeof(text),
-                                         .cdw10 = flags});
+    return offer(
+        device, flag,
+        (struct nvme_admin_cmd){
+            .opcode = opcode, .addr = (uintptr_t)text, .data_len = sizeof(text), .cdw10 = flags});
 }
 
 /* Replaces the files' value only if it is `ours`, and so not the user's own. */
@@ -263,12 +264,17 @@ static bool arm_fault(const Device *device, const char *spec)
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"json", no_argument, NULL, 'j'},        {"reset", no_argument, NULL, 'r'},
-        {"pause", no_argument, NULL, 'a'},       {"resume", optional_argument, NULL, 'e'},
-        {"phase", required_argument, NULL, 'f'}, {"join", required_argument, NULL, 'o'},
-        {"power-cut", no_argument, NULL, 'p'},   {"fault", required_argument, NULL, 'u'},
-        {"help", no_argument, NULL, 'h'},        {0}};
+    static const struct option options[] = {{"json", no_argument, NULL, 'j'},
+                                            {"reset", no_argument, NULL, 'r'},
+                                            {"pause", no_argument, NULL, 'a'},
+                                            {"resume", optional_argument, NULL, 'e'},
+                                            {"phase", required_argument, NULL, 'f'},
+                                            {"join", required_argument, NULL, 'o'},
+                                            {"power-cut", no_argument, NULL, 'p'},
+                                            {"fault", required_argument, NULL, 'u'},
+                                            {"shelve", required_argument, NULL, 's'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {0}};
     const char *delay_ns = "0";
     const char *text = NULL;
     int action = 0;
@@ -308,7 +314,13 @@ int main(int argc, char **argv)
         return arm_fault(&device, fault.spec) ? 0 : 2;
     }
     if (action == 'f' || action == 'o') {
-        return start_phase(&device, text, action == 'o' ? FTL_PHASE_MAY_JOIN : 0) ? 0 : 2;
+        return offer_text(&device, "--phase", FTL_ADMIN_START_PHASE, text,
+                          action == 'o' ? FTL_PHASE_MAY_JOIN : 0)
+                   ? 0
+                   : 2;
+    }
+    if (action == 's') {
+        return offer_text(&device, "--shelve", FTL_ADMIN_SHELVE, text, 0) ? 0 : 2;
     }
     if (action == 'r') {
         send_command(&device, (struct nvme_admin_cmd){.opcode = FTL_ADMIN_RESET_COUNTERS});

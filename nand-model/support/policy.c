@@ -35,6 +35,8 @@ bool policy_has_kind(const struct policy_place *place, enum policy_kind kind)
         return type->buffer;
     case CACHE_POLICY:
         return type->cache;
+    case RETRY_POLICY:
+        return type->retry;
     default:
         return false;
     }

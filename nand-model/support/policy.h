@@ -12,7 +12,7 @@
 #define MAX_POLICIES 32
 #define MAX_POLICY_NAME 24 /* so that a counter's whole name fits the device's log page */
 #define MAX_PLUGIN_NAME 64
-#define FACT_COUNT (FTL_MAP_CACHE_BYTES + 1)
+#define FACT_COUNT (FTL_NAND_BLOCKS + 1)
 
 struct settings;
 struct counter_store;
@@ -27,6 +27,7 @@ enum policy_kind {
     TRIGGER_POLICY,
     BUFFER_POLICY,
     CACHE_POLICY,
+    RETRY_POLICY,
     POLICY_KINDS,
 };
 

@@ -23,6 +23,8 @@ void steer_figures(ftl_drive *drive, const request *mark, char *const *names)
         ftl_reset_counters(drive);
     else if (mark->op == MARK_PAUSE)
         ftl_pause_counters(drive);
+    else if (mark->fua)
+        is_done = ftl_shelve(drive, mark->offset_bytes, &error);
     else
         ftl_resume_counters(drive);
     if (!is_done)

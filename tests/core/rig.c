@@ -206,8 +206,8 @@ uint32_t rig_plane_of(ftl_drive *drive, uint64_t unit)
 void check_causes(struct outcome outcome, const uint64_t *expected_us, const char *file,
                   unsigned line)
 {
-    static const char *const names[CAUSES] = {"cell", "bus",    "host_io",    "gc",
-                                              "map",  "buffer", "controller", "link"};
+    static const char *const names[CAUSES] = {"cell",   "bus",        "host_io", "gc",     "map",
+                                              "buffer", "controller", "link",    "reclaim"};
     double total_ns = 0;
     for (int cause = 0; cause < CAUSES; cause++) {
         double ns = (double)(expected_us[cause] * US);

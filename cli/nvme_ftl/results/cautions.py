@@ -62,6 +62,16 @@ def _unfitted_flush(flat: dict[str, Any]) -> str | None:
     )
 
 
+def _beyond_model(flat: dict[str, Any]) -> str | None:
+    reads = flat.get("errors.reads_beyond_range")
+    if not reads:
+        return None
+    return (
+        f"{reads:,} flash reads met more wear or age than errors.model="
+        f"{flat['drive.errors.model']} covers, so their errors are extrapolated"
+    )
+
+
 def _from_figures(result: dict[str, Any]) -> list[str]:
     flat = fields.flatten(result)
     found = [
@@ -74,6 +84,7 @@ def _from_figures(result: dict[str, Any]) -> list[str]:
         trust.no_ratio(flat),
         trust.few_cycles(flat),
         _unfitted_flush(flat),
+        _beyond_model(flat),
     ]
     return [*filter(None, found), *_drift(result), *_idle_arbitration(result)]
 

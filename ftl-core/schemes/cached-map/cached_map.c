@@ -94,8 +94,8 @@ OFF_THE_HOT_PATH static void rewrite_rebuilt(struct cached_map *map, uint32_t pa
     if (!store_reserve(store, NULL))
         return;
     store_decode(store, page, 0, store->shape.page_entries, store->image);
-    store_write(store, page, store->image, (struct actor){NAND_MAP, 0, &map->counters->update_ns},
-                scan);
+    store_write(store, page, store->image,
+                (struct actor){NAND_MAP, 0, &map->counters->update_ns, NAND_PLAIN}, scan);
 }
 
 struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, struct line *line,
@@ -104,8 +104,9 @@ struct op *cached_map_load(struct cached_map *map, struct line_cache *cache, str
     cache_reuse(cache, line, slot.page, slot.offset);
     store_decode(&map->store, slot.page, line->first, line->count, line->entries);
     map->counters->loads += map->store.directory[slot.page].address != 0;
-    struct op *read = store_read(&map->store, slot.page,
-                                 (struct actor){NAND_MAP, owner, &map->counters->load_ns}, after);
+    struct op *read =
+        store_read(&map->store, slot.page,
+                   (struct actor){NAND_MAP, owner, &map->counters->load_ns, NAND_PLAIN}, after);
     if (store_is_unreadable(&map->store, slot.page))
         rewrite_rebuilt(map, slot.page, read);
     line->filled = op_remember(read);
@@ -116,7 +117,7 @@ struct actor cached_map_start_update(struct cached_map *map, uint32_t entries, u
 {
     map->counters->updates++;
     histogram_add(&map->counters->update_entries, entries);
-    return (struct actor){NAND_MAP, owner, &map->counters->update_ns};
+    return (struct actor){NAND_MAP, owner, &map->counters->update_ns, NAND_PLAIN};
 }
 
 bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
@@ -237,16 +238,18 @@ void cached_map_empty_caches(struct scheme *scheme)
     empty_cache(&map->lines);
 }
 
-bool cached_map_relocate(struct scheme *scheme, uint32_t block)
+bool cached_map_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why)
 {
-    return cached_map_relocate_in(scheme, &((struct cached_map *)scheme)->store, block);
+    return cached_map_relocate_in(scheme, &((struct cached_map *)scheme)->store, block, why);
 }
 
-bool cached_map_relocate_in(struct scheme *scheme, struct translation_store *store, uint32_t block)
+bool cached_map_relocate_in(struct scheme *scheme, struct translation_store *store, uint32_t block,
+                            enum nand_purpose why)
 {
     struct space *pool = &store->space;
-    return space_holds(pool, block / pool->group_planes) ? space_request_relocation(pool, block)
-                                                         : page_level_relocate(scheme, block);
+    return space_holds(pool, block / pool->group_planes)
+               ? space_request_relocation(pool, block, why)
+               : page_level_relocate(scheme, block, why);
 }
 
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint)

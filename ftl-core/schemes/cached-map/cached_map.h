@@ -104,8 +104,9 @@ bool cached_map_update(struct scheme *scheme, logical_address logical, physical_
                        struct access *access, physical_address *old);
 bool cached_map_lookup(struct scheme *scheme, logical_address logical, struct access *access,
                        physical_address *found);
-bool cached_map_relocate(struct scheme *scheme, uint32_t block);
-bool cached_map_relocate_in(struct scheme *scheme, struct translation_store *store, uint32_t block);
+bool cached_map_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why);
+bool cached_map_relocate_in(struct scheme *scheme, struct translation_store *store, uint32_t block,
+                            enum nand_purpose why);
 void cached_map_destroy(struct scheme *scheme);
 void cached_map_save(const struct scheme *scheme, struct checkpoint *checkpoint);
 void cached_map_recover(struct scheme *scheme, struct recovered *recovered);

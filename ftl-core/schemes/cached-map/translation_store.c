@@ -301,9 +301,8 @@ void store_init(struct translation_store *store, const struct scheme_context *co
                 .when = COMMIT_AT_ONCE,
                 .put_page = shape.log_bytes ? put_replayed : NULL},
         .context = store,
-        .actor = {NAND_MAP, 0, &counters->gc_ns},
-        .counts = {[REASON_GC] = {&counters->gc_runs, &counters->gc_moved_units},
-                   [REASON_REQUEST] = {&counters->gc_runs, &counters->gc_moved_units}},
+        .actor = {.traffic = NAND_MAP, .meter_ns = &counters->gc_ns},
+        .counts = {[REASON_GC] = {&counters->gc_runs, &counters->gc_moved_units}},
     };
     collector_init(&store->collector, &store->space, &client);
 }

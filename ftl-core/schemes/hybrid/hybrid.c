@@ -140,7 +140,7 @@ physical_address hybrid_first_valid(const struct hybrid *hybrid, uint32_t block)
     return NOWHERE;
 }
 
-bool hybrid_relocate(struct scheme *scheme, uint32_t block)
+bool hybrid_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why)
 {
     physical_address valid = hybrid_first_valid((struct hybrid *)scheme, block);
     if (!is_mapped(valid))
@@ -150,6 +150,7 @@ bool hybrid_relocate(struct scheme *scheme, uint32_t block)
     if (instance->requested)
         return false;
     instance->requested = unit_pack(block);
+    instance->requested_for = why;
     if (!instance->is_running)
         task_schedule(scheme->context.engine, &instance->task);
     instance->is_running = true;

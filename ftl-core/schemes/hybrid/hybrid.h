@@ -50,6 +50,8 @@ struct instance {
     uint32_t *planes; /* the drive's number for each of its own */
     uint64_t mapped_pages;
     uint32_t requested; /* packed: the drive's block that it is emptying on request */
+    enum nand_purpose requested_for;
+    enum nand_purpose purpose; /* of the present step's copies and erases */
 
     struct task task;
     bool is_running, is_stepping;            /* whether it has work, and is inside a step */
@@ -153,7 +155,7 @@ void hybrid_write(struct scheme *scheme, struct host_page *page);
 bool hybrid_lookup(struct scheme *scheme, logical_address logical, struct access *access,
                    physical_address *found);
 bool hybrid_unmap(struct scheme *scheme, logical_address logical, struct access *access);
-bool hybrid_relocate(struct scheme *scheme, uint32_t block);
+bool hybrid_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why);
 void hybrid_set_idle(struct scheme *scheme, bool is_idle);
 struct unit_run hybrid_neighbours(const struct scheme *scheme, logical_address logical);
 void hybrid_save(const struct scheme *scheme, struct checkpoint *checkpoint);

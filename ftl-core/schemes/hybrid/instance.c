@@ -7,12 +7,16 @@
 
 #include <stdlib.h>
 
-#define MERGER ((struct actor){.traffic = NAND_GC})
+static struct actor merger(const struct instance *instance)
+{
+    return (struct actor){.traffic = NAND_GC, .purpose = instance->purpose};
+}
 
 struct erasure {
     struct task task;
     struct instance *instance;
     uint32_t first, count;
+    struct actor actor;
     void (*on_erased)(struct instance *instance, uint32_t first);
 };
 
@@ -54,10 +58,14 @@ static bool write_first(struct instance *instance, struct host_page *page)
 OFF_THE_HOT_PATH static void empty_requested(struct instance *instance)
 {
     physical_address valid = hybrid_first_valid(instance->hybrid, unit_unpack(instance->requested));
-    if (is_mapped(valid))
+    if (is_mapped(valid)) {
+        instance->purpose = instance->requested_for;
         instance->hybrid->steps->evict(instance, instance_logical_at(instance, valid));
-    else
+        instance->purpose = NAND_PLAIN;
+    } else {
         instance->requested = unit_pack(NO_UNIT);
+        relocations_for(instance->hybrid->scheme.context.counters, instance->requested_for)->runs++;
+    }
 }
 
 static void run(struct task *task)
@@ -184,7 +192,7 @@ void instance_program(struct instance *instance, struct host_page *page, physica
         instance_validate(instance, to);
         flash_put(instance->flash, to, page->units[0]->record);
         safe = flash_program(instance->flash, to, 1,
-                             (struct actor){NAND_HOST, page->task.owner, NULL}, NULL);
+                             (struct actor){.traffic = NAND_HOST, .owner = page->task.owner}, NULL);
         note_programs(instance, safe);
     }
     host_page_program(page, to, safe);
@@ -194,17 +202,21 @@ struct op *instance_copy(struct instance *instance, physical_address from, physi
 {
     struct flash *flash = instance->flash;
     instance_validate(instance, to);
+    if (instance->purpose != NAND_PLAIN)
+        relocations_for(instance->hybrid->scheme.context.counters, instance->purpose)
+            ->moved_units++;
     /* VBP-FAST's GC, which runs beside the instance, is no merge. */
     if (instance->hybrid->keys->copies_serially && instance->is_stepping) {
         instance->held_copies[instance->held_count++] = (struct copy){from, to};
         instance->held_reads =
-            op_join(instance->held_reads, flash_read(flash, from, 1, MERGER, NULL), 0);
+            op_join(instance->held_reads, flash_read(flash, from, 1, merger(instance), NULL), 0);
         return NULL;
     }
     if (flash_can_copy_back(flash, from, to))
-        return flash_copy_back(flash, from, to, MERGER, NULL);
+        return flash_copy_back(flash, from, to, merger(instance), NULL);
     flash_put_copy(flash, from, to);
-    return flash_program(flash, to, 1, MERGER, flash_read(flash, from, 1, MERGER, NULL));
+    return flash_program(flash, to, 1, merger(instance),
+                         flash_read(flash, from, 1, merger(instance), NULL));
 }
 
 struct op *instance_end_copies(struct instance *instance, struct op *copies)
@@ -213,7 +225,8 @@ struct op *instance_end_copies(struct instance *instance, struct op *copies)
     for (uint32_t index = 0; index < instance->held_count; index++) {
         struct copy copy = instance->held_copies[index];
         flash_put_copy(flash, copy.from, copy.to);
-        copies = op_join(copies, flash_program(flash, copy.to, 1, MERGER, instance->held_reads), 0);
+        copies = op_join(
+            copies, flash_program(flash, copy.to, 1, merger(instance), instance->held_reads), 0);
     }
     instance->held_count = 0;
     instance->held_reads = NULL;
@@ -249,7 +262,7 @@ static void start_erasure(struct erasure *erasure, bool is_awaited)
         for (uint32_t page = 0; instance->hybrid->spent && page < instance->shape.block_pages;
              page++)
             bit_clear(instance->hybrid->spent, flash_page(instance->flash, block, page).unit);
-        struct op *erase = flash_erase(instance->flash, block, MERGER, after);
+        struct op *erase = flash_erase(instance->flash, block, erasure->actor, after);
         task_wait(&erasure->task, erase);
         if (is_awaited) {
             task_wait(&instance->task, erase);
@@ -264,7 +277,8 @@ void instance_erase(struct instance *instance, uint32_t first, uint32_t count,
                     void (*on_erased)(struct instance *instance, uint32_t first))
 {
     struct erasure *erasure = pool_take(&instance->erasures);
-    *erasure = (struct erasure){{.run = finish_erasure}, instance, first, count, on_erased};
+    *erasure = (struct erasure){{.run = finish_erasure}, instance, first, count,
+                                merger(instance),        on_erased};
     bool is_of_merge = instance->is_stepping && count == 1 && instance->flash->engine->is_timed;
     uint64_t rule = is_of_merge ? instance->hybrid->keys->erase_rule : ERASE_AT_ONCE;
     if (rule == ERASE_AFTER_WRITE)

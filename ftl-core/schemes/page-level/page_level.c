@@ -98,8 +98,6 @@ void page_level_init_in(struct page_level *level, const struct scheme_context *c
         .counts =
             {
                 [REASON_GC] = {&context->counters->gc_runs, &context->counters->gc_moved_units},
-                [REASON_REQUEST] = {&context->counters->gc_runs,
-                                    &context->counters->gc_moved_units},
                 [REASON_FOLD] = {&counters->folds, &counters->folded_units},
                 [REASON_LEVEL] = {&counters->levelling_runs, &counters->levelled_units},
             },
@@ -141,9 +139,9 @@ bool page_level_unmap(struct scheme *scheme, logical_address logical, struct acc
     return remap((struct page_level *)scheme, logical, NOWHERE, access);
 }
 
-bool page_level_relocate(struct scheme *scheme, uint32_t block)
+bool page_level_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why)
 {
-    return space_request_relocation(&((struct page_level *)scheme)->space, block);
+    return space_request_relocation(&((struct page_level *)scheme)->space, block, why);
 }
 
 uint32_t page_level_complete_word_lines(struct scheme *scheme, struct task *task)

@@ -53,7 +53,7 @@ uint32_t page_level_lane_of(const struct scheme *scheme, logical_address logical
 void page_level_write(struct scheme *scheme, struct host_page *page);
 bool page_level_commit(struct scheme *scheme, struct host_page *page);
 bool page_level_unmap(struct scheme *scheme, logical_address logical, struct access *access);
-bool page_level_relocate(struct scheme *scheme, uint32_t block);
+bool page_level_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why);
 uint32_t page_level_complete_word_lines(struct scheme *scheme, struct task *task);
 void page_level_set_idle(struct scheme *scheme, bool is_idle);
 uint64_t page_level_reclaim_unit_size(const struct scheme *scheme);

@@ -21,7 +21,7 @@ static void write_queued(struct task *task)
         if (!store_reserve(&pages->store, task))
             return;
         store_write(&pages->store, first->page, first->words,
-                    (struct actor){NAND_MAP, 0, &pages->counters->update_ns}, NULL);
+                    (struct actor){NAND_MAP, 0, &pages->counters->update_ns, NAND_PLAIN}, NULL);
         pages->counters->updates++;
         pages->all[first->page].queued = NULL;
         list_remove(&first->link);
@@ -79,7 +79,8 @@ bool ftl_map_read_page(ftl_policy *policy, uint32_t page, void *bytes)
 
     access->after = flash_read(
         store->context.flash, (physical_address){unit_unpack(store->directory[page].address)},
-        store->page_units, (struct actor){NAND_MAP, access->owner, &pages->counters->load_ns},
+        store->page_units,
+        (struct actor){NAND_MAP, access->owner, &pages->counters->load_ns, NAND_PLAIN},
         access->after);
     own->read = op_remember(access->after);
     pages->counters->loads++;

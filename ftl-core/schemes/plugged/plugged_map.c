@@ -268,9 +268,9 @@ static void check(struct scheme *scheme)
     engine->is_timed = was_timed;
 }
 
-static bool relocate_any(struct scheme *scheme, uint32_t block)
+static bool relocate_any(struct scheme *scheme, uint32_t block, enum nand_purpose why)
 {
-    return cached_map_relocate_in(scheme, &((struct plugged_ftl *)scheme)->pages.store, block);
+    return cached_map_relocate_in(scheme, &((struct plugged_ftl *)scheme)->pages.store, block, why);
 }
 
 static void save_all(const struct scheme *scheme, struct checkpoint *checkpoint)

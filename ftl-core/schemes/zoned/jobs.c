@@ -46,7 +46,7 @@ static bool note_finish(struct zone *zone, struct zone_job *job, struct host_pag
         zone->padding = zone->safe;
     }
     zone->flags |= ZONE_IS_FINISHED;
-    journal_add(zone, NULL, 0, (struct actor){NAND_MAP, actor.owner, NULL});
+    journal_add(zone, NULL, 0, (struct actor){.traffic = NAND_MAP, .owner = actor.owner});
     zone_release_page(zone, page);
     job->step = JOB_PAD;
     return true;
@@ -128,7 +128,7 @@ static bool note_reset(struct zone *zone, struct zone_job *job, struct host_page
         zone->void_until = ftl->flash->blocks_opened;
         zone->placed_units = zone->tail_units = 0;
         zone->flags &= ~(uint32_t)ZONE_IS_FINISHED;
-        journal_add(zone, NULL, 0, (struct actor){NAND_MAP, actor.owner, NULL});
+        journal_add(zone, NULL, 0, (struct actor){.traffic = NAND_MAP, .owner = actor.owner});
     }
     zone_release_page(zone, page);
     zone->resets_due--;

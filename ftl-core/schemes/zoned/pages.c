@@ -12,7 +12,7 @@ struct actor zone_take_page(struct zone *zone, struct host_page *page)
     zone->page_count--;
     context->counters->unplaced_ns += now_ns - page->ledger.until_ns;
     ledger_charge(&page->ledger, zone->wait_cause, now_ns);
-    return (struct actor){NAND_HOST, page->task.owner, NULL};
+    return (struct actor){.traffic = NAND_HOST, .owner = page->task.owner};
 }
 
 void zone_release_page(const struct zone *zone, struct host_page *page)

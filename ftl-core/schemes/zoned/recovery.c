@@ -261,9 +261,9 @@ static void repair(const struct survey *survey, struct zone *zone)
         return;
     uint32_t fresh = stripes_take(stripes, zone->group);
     for (uint32_t page = 0; page < zone->next_page % ftl->layout.stripe_pages; page++)
-        stripe_copy_page(stripes, *last, fresh, page);
+        stripe_copy_page(stripes, *last, fresh, page, NAND_PLAIN);
     end_stage(ftl);
-    stripe_erase(stripes, *last);
+    stripe_erase(stripes, *last, NAND_PLAIN);
     stripes_give(stripes, *last);
     *last = fresh;
 }
@@ -295,7 +295,7 @@ void zoned_recover(struct scheme *scheme, struct recovered *recovered)
     stripes_forget_all(stripes);
     for (uint32_t stripe = 0; stripe < stripes->count; stripe++) {
         if (survey.found[stripe].kind == OF_A_ZONE)
-            stripe_erase(stripes, stripe);
+            stripe_erase(stripes, stripe, NAND_PLAIN);
         if (survey.found[stripe].kind != HELD)
             stripes_give(stripes, stripe);
     }

@@ -7,9 +7,10 @@
  */
 #include "schemes/zoned/zoned.h"
 
-struct op *stripe_copy_page(struct stripes *stripes, uint32_t from, uint32_t to, uint32_t page)
+struct op *stripe_copy_page(struct stripes *stripes, uint32_t from, uint32_t to, uint32_t page,
+                            enum nand_purpose why)
 {
-    static const struct actor mover = {.traffic = NAND_GC};
+    struct actor mover = {.traffic = NAND_GC, .purpose = why};
     struct flash *flash = stripes->flash;
     physical_address source = stripe_page(stripes, from, page);
     physical_address target = stripe_page(stripes, to, page);
@@ -37,20 +38,22 @@ static void move_stripe(struct task *task)
     if (task_wait(task, stripe_erasing(&ftl->stripes, move->fresh)))
         return;
     while (move->next_page < move->pages) {
-        task_wait(task,
-                  stripe_copy_page(&ftl->stripes, *move->entry, move->fresh, move->next_page++));
+        task_wait(task, stripe_copy_page(&ftl->stripes, *move->entry, move->fresh,
+                                         move->next_page++, move->why));
         if (task->waits > 0 &&
             (move->next_page % ftl->layout.group_planes == 0 || move->next_page == move->pages))
             return;
     }
-    stripe_erase(&ftl->stripes, *move->entry);
+    stripe_erase(&ftl->stripes, *move->entry, move->why);
     stripes_give(&ftl->stripes, *move->entry);
     *move->entry = move->fresh;
     move->is_busy = false;
+    relocations_for(ftl->scheme.context.counters, move->why)->moved_units +=
+        (uint64_t)move->pages * ftl->flash->units_per_page;
     task_schedule(ftl->flash->engine, &move->zone->task);
 }
 
-bool zoned_relocate(struct scheme *scheme, uint32_t block)
+bool zoned_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why)
 {
     struct zoned *ftl = (struct zoned *)scheme;
     const struct zone_layout *layout = &ftl->layout;
@@ -81,11 +84,13 @@ bool zoned_relocate(struct scheme *scheme, uint32_t block)
             .task = {.run = move_stripe},
             .is_busy = true,
             .zone = zone,
+            .why = why,
             .entry = &zone_map(zone)[index],
             .fresh = stripes_take(&ftl->stripes, zone->group),
             .pages = (uint32_t)min_u64(pages, layout->stripe_pages),
         };
     }
+    relocations_for(scheme->context.counters, why)->runs++;
     task_schedule(ftl->flash->engine, &ftl->relocation.task);
     return true;
 }

@@ -60,15 +60,16 @@ void stripes_destroy(struct stripes *stripes)
     table_destroy(stripes->heaps);
 }
 
-void stripe_erase(struct stripes *stripes, uint32_t stripe)
+void stripe_erase(struct stripes *stripes, uint32_t stripe, enum nand_purpose why)
 {
     struct op *done = NULL;
     for (uint32_t place = 0; place < stripes->layout->group_planes; place++) {
         uint32_t block = stripe_block(stripes, stripe, place);
         if (!flash_is_blank(stripes->flash, block))
-            done = op_join(
-                done, flash_erase(stripes->flash, block, (struct actor){.traffic = NAND_GC}, NULL),
-                0);
+            done = op_join(done,
+                           flash_erase(stripes->flash, block,
+                                       (struct actor){.traffic = NAND_GC, .purpose = why}, NULL),
+                           0);
     }
     stripes->all[stripe].erasing = op_remember(done);
 }
@@ -91,7 +92,7 @@ static uint32_t erase_next(struct stripes *stripes, uint32_t group)
 {
     uint32_t stripe =
         free_blocks_take(&stripes->groups[group].rows) * stripes->layout->groups + group;
-    stripe_erase(stripes, stripe);
+    stripe_erase(stripes, stripe, NAND_PLAIN);
     return stripe;
 }
 

@@ -79,7 +79,7 @@ static inline struct op *stripe_erasing(const struct stripes *stripes, uint32_t 
 void stripes_give(struct stripes *stripes, uint32_t stripe);
 
 /* Starts to erase those of the stripe's blocks that are not blank. */
-void stripe_erase(struct stripes *stripes, uint32_t stripe);
+void stripe_erase(struct stripes *stripes, uint32_t stripe, enum nand_purpose why);
 
 /* The erases so far of the stripe that stripes_take() would give. */
 uint32_t stripes_next_wear(const struct stripes *stripes, uint32_t group);

@@ -83,6 +83,7 @@ struct stripe_move {
     struct zone *zone;
     uint32_t *entry; /* in the zone's map */
     uint32_t fresh, next_page, pages;
+    enum nand_purpose why;
 };
 
 struct zoned {
@@ -119,7 +120,7 @@ static inline uint32_t *zone_map(const struct zone *zone)
 /* The steps of contract/scheme.h and contract/zone_ops.h that zoned.c does not hold. */
 void zoned_expect_finish(struct scheme *scheme, uint32_t zone, bool was_full, struct task *waiter);
 void zoned_expect_reset(struct scheme *scheme, uint32_t zone, uint32_t units, struct task *waiter);
-bool zoned_relocate(struct scheme *scheme, uint32_t block);
+bool zoned_relocate(struct scheme *scheme, uint32_t block, enum nand_purpose why);
 void zoned_hurry(struct scheme *scheme, uint64_t sequence);
 void zoned_retire(struct scheme *scheme, uint32_t zone, ftl_zone_state state);
 enum zone_home zoned_home(const struct scheme *scheme, uint32_t zone);
@@ -209,7 +210,8 @@ static inline uint32_t journal_pages(const struct zoned *ftl)
 /* relocation.c */
 
 /* Copies one page to the same place in another stripe, and returns its program. */
-struct op *stripe_copy_page(struct stripes *stripes, uint32_t from, uint32_t to, uint32_t page);
+struct op *stripe_copy_page(struct stripes *stripes, uint32_t from, uint32_t to, uint32_t page,
+                            enum nand_purpose why);
 
 /* recovery.c. It needs no checkpoint: after a clean shutdown it finds nothing to repair. */
 void zoned_recover(struct scheme *scheme, struct recovered *recovered);

@@ -72,7 +72,7 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
         [MARK_PHASE] = "phase",
     };
     const char *expected =
-        "an operation, done, abort, fault, flow, phase, reset, pause, resume or end";
+        "an operation, done, abort, fault, flow, phase, reset, pause, resume, shelve or end";
     word kind = scan_word(line, expected);
 
     for (size_t op = 0; op < COUNT_OF(names); op++)
@@ -83,6 +83,10 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
     if (word_is(kind, "abort") || word_is(kind, "fault")) {
         event->fua = true; /* which is what tells them from a completion and a phase */
         return word_is(kind, "abort") ? MARK_DONE : MARK_PHASE;
+    }
+    if (word_is(kind, "shelve")) {
+        event->fua = true;
+        return MARK_RESUME;
     }
     scan_reject(line, kind.start, expected);
     return MARK_RESET;
@@ -163,6 +167,8 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
         event->offset_bytes = scan_name(line, state);
     } else if (event->op == MARK_PHASE) {
         event->offset_bytes = scan_name(line, state);
+    } else if (event->op == MARK_RESUME && event->fua) {
+        event->offset_bytes = scan_number(line, "a time in nanoseconds");
     } else if (event->op < FIRST_MARK) {
         event->offset_bytes = scan_number(line, "an offset in bytes");
         event->size_bytes = scan_number(line, "a size in bytes");

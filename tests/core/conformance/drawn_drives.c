@@ -51,6 +51,10 @@ static const struct {
     {"fault.program_failures", "0.1% 2%", false},
     {"fault.erase_failures", "1% 10%", false},
     {"fault.read_failures", "1% 10% 100%", false},
+    {"age.erases", "3 2000", false},
+    {"age.data", "3d 1y", false},
+    {"reclaim.reads", "3 20 200", false},
+    {"refresh.age", "1s 1d", false},
     {"fault.wear_out", "5 40", false},
     {"fault.wrong_map_entry", "0", false}, /* any other value corrupts data on purpose */
 };

@@ -68,7 +68,8 @@ TEST(a_block_of_the_slc_cache_and_a_tail_in_the_journal_are_relocated)
         physical_address before, after;
         rig_write_byte(drive, 0, 7);
         drive->scheme->type->lookup(drive->scheme, (logical_address){0}, NULL, &before);
-        CHECK(drive->scheme->type->relocate(drive->scheme, flash_block_of(&drive->flash, before)));
+        CHECK(drive->scheme->type->relocate(drive->scheme, flash_block_of(&drive->flash, before),
+                                            NAND_RECLAIM));
         ftl_run_until(drive, rig_now(drive) + 9000 * US); /* before idle time does anything */
         drive->scheme->type->lookup(drive->scheme, (logical_address){0}, NULL, &after);
         CHECK(after.unit != before.unit && rig_byte_at(drive, 0) == 7);

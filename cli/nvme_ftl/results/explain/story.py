@@ -19,6 +19,7 @@ _CAUSES = {
     "buffer": "waiting for room in the write buffer",
     "controller": "in the controller",
     "link": "on the host link",
+    "reclaim": "behind read reclaim or refresh",
 }
 _CLASSES = {"gc": "GC", "map": "the map", "host": "host I/O"}
 # A zoned drive has no GC and no translation pages. Their causes stand for its own work.
@@ -35,6 +36,9 @@ _PURPOSES = {
     "journal": "a flush's commit of the map's journal",
     "word line": "a flush's padding of open word lines",
     "read-ahead": "read-ahead",
+    "retry": "retries at other read voltages",
+    "reclaim": "read reclaim",
+    "refresh": "the refresh of old data",
 }
 _MOST_STEPS = 8
 _PLURALS = {"flush": "flushes", "write_zeroes": "write_zeroes", "zone_finish": "zone_finishes"}

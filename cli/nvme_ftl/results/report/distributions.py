@@ -18,6 +18,7 @@ CAUSE_COLOURS = {
     "buffer": charts.COLOURS[2],
     "controller": charts.COLOURS[6],
     "link": charts.COLOURS[7],
+    "reclaim": "#882255",
 }
 _TAILS = {"all": 1, "slowest 1%": 0.01, "slowest 0.1%": 0.001}
 _NAMED_DIES = 16

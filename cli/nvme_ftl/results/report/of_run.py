@@ -27,7 +27,8 @@ def _course(page: Page, result: dict[str, Any], details: dict[str, Any]) -> None
         "Causes of the mean and of the tail",
         "cell and bus are a request's own flash work; host_io is time behind other requests; gc is "
         "time behind GC, merges or wear levelling; map is translation traffic, and the commits of "
-        "flushes. With zones, gc is padding and erasing, and map the journal.",
+        "flushes; reclaim is read reclaim and refresh. "
+        "With zones, gc is padding and erasing, and map the journal.",
         distributions.causes(details["latency"]),
     )
     page.chart(

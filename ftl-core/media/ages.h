@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * How old each block's data is, and how often the block has been read since its erase. A drive has
+ * these only if something needs them. Like the cells, they outlast a power cut.
+ *
+ * Data ages by a clock of its own, which shelving puts forward and heat speeds up. It counts time
+ * at errors.temperature. A block's data is as old as its first page.
+ */
+#ifndef FTL_AGES_H
+#define FTL_AGES_H
+
+#include "engine/engine.h"
+#include "media/settings.h"
+
+#define OLDEST_NS                                                                                  \
+    (NS_PER_SECOND * 86400 * 365 * 100) /* so that the clock's seconds fit 32 bits                 \
+                                         */
+
+struct block_age {
+    uint32_t written_s; /* by the clock */
+    uint32_t reads;
+};
+
+struct ages {
+    const struct engine *engine;
+    struct block_age *blocks;
+    uint64_t clock_ns, set_at_ns; /* the clock's reading at that time of the engine's */
+    double speed;
+};
+
+/* The clock starts at age.data, so that a block which is never stamped is that old. */
+struct ages *ages_create(const struct settings *settings, const struct engine *engine);
+void ages_destroy(struct ages *ages);
+
+static inline uint64_t ages_clock_ns(const struct ages *ages)
+{
+    int64_t elapsed_ns = (int64_t)(engine_now(ages->engine) - ages->set_at_ns);
+    double clock_ns = (double)(int64_t)ages->clock_ns + (double)elapsed_ns * ages->speed;
+    return clock_ns < (double)OLDEST_NS ? (uint64_t)(int64_t)clock_ns : OLDEST_NS;
+}
+
+static inline uint32_t ages_clock_s(const struct ages *ages)
+{
+    return (uint32_t)(ages_clock_ns(ages) / NS_PER_SECOND);
+}
+
+static inline uint32_t ages_of(const struct ages *ages, uint32_t block)
+{
+    return ages_clock_s(ages) - ages->blocks[block].written_s;
+}
+
+/* The block gets its first page, of data that is `age_ns` old. */
+void ages_stamp(struct ages *ages, uint32_t block, uint64_t age_ns);
+
+/* Makes all data older at once. */
+void ages_advance(struct ages *ages, uint64_t duration_ns);
+
+/* From now on the clock runs `speed` times as fast as the engine's. */
+void ages_set_speed(struct ages *ages, double speed);
+
+#endif
