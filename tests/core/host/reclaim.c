@@ -27,8 +27,8 @@ TEST(a_drive_that_is_only_read_rewrites_a_block_for_each_threshold_of_reads)
             rig_do(drive, FTL_READ, 0, 1);
         rig_drain(drive);
         CHECK_EQUAL(figure(drive, "reclaim.runs"), 10);
-        /* Its first merge leaves `superblock` two blocks that are merged together. */
-        bool has_pairs = strcmp((*scheme)->name, "superblock") == 0;
+        /* A merge of `vbp-fast` takes a virtual block, which has a block on each channel. */
+        bool has_pairs = strcmp((*scheme)->name, "vbp-fast") == 0;
         CHECK_BETWEEN(figure(drive, "reclaim.moved_units"), 10 * 8, 10 * (has_pairs ? 16 : 8));
         CHECK_EQUAL(figure(drive, "host.read.causes_ns.gc"), 0);
         CHECK((*scheme)->is_unphysical || figure(drive, "host.read.causes_ns.reclaim") > 0);
