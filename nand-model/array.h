@@ -63,6 +63,7 @@ enum nand_purpose {
     NAND_RETRY,
     NAND_RECLAIM,
     NAND_REFRESH,
+    NAND_HELD,
     NAND_PURPOSES
 };
 
@@ -157,7 +158,9 @@ struct nand_array {
     void *context;
     nand_phase_fn *on_phase; /* called as each ends, unless NULL */
     void *observer;
-    nand_idle_fn *on_idle; /* optional */
+    struct nand_supply *supply; /* optional */
+    bool is_watched;            /* set it with `on_phase` or `supply` */
+    nand_idle_fn *on_idle;      /* optional */
     void *idle_context;
     ftl_policy *scheduler; /* the array's owner sets it, with nand_array_schedule_by() */
     bool shows_queue;      /* the scheduler has `choose` */

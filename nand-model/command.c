@@ -163,26 +163,40 @@ static void end_write(struct command *command)
     }
 }
 
-/* Tells the observer of the phase that ran from `since_ns` until now. */
-OFF_THE_HOT_PATH static void announce(const struct command *command, bool in_cells)
+/* Tells the observer of a stretch of the present phase. */
+OFF_THE_HOT_PATH static void announce(const struct command *command, uint64_t start_ns,
+                                      uint64_t end_ns, bool is_held)
 {
+    bool in_cells = command->phase >= PHASE_FETCH;
     const struct nand_array *array = command->array;
     const struct nand_op *op = command->phase == PHASE_INPUT ? last_op(command) : first_op(command);
     struct nand_phase phase = {
         .command = command->ticket,
-        .start_ns = command->since_ns,
-        .end_ns = now_of(command),
+        .start_ns = start_ns,
+        .end_ns = end_ns,
         .die = op->plane / (uint32_t)array->part->planes,
         .row = op->address.block / array->plane_count,
         .page = op->address.page,
         .kind = (uint8_t)command->kind,
         .traffic = (uint8_t)command->traffic,
-        .purpose = op->purpose,
+        .purpose = is_held ? NAND_HELD : op->purpose,
         .planes = (uint8_t)(in_cells ? command->op_count : 1),
         .in_cells = in_cells,
     };
     if (phase.start_ns < phase.end_ns)
         array->events->trigger = array->on_phase(array->observer, &phase, op);
+}
+
+static void watch_phase(struct command *command, uint64_t elapsed_ns)
+{
+    uint64_t held_ns = command->hold_left_ns ? supply_take_wait(command) : 0;
+    if (command->array->supply)
+        supply_add_work(command, elapsed_ns - held_ns);
+    if (!command->array->on_phase)
+        return;
+    if (held_ns)
+        announce(command, command->since_ns, command->since_ns + held_ns, true);
+    announce(command, command->since_ns + held_ns, now_of(command), false);
 }
 
 /* Counts the time since the phase began as the command's work: once, for any number of planes. */
@@ -197,8 +211,8 @@ static void charge_phase(struct command *command)
     command->array->counters.work_ns += elapsed_ns;
     if (first_op(command)->meter_ns)
         *first_op(command)->meter_ns += elapsed_ns;
-    if (command->array->on_phase)
-        announce(command, in_cells);
+    if (__builtin_expect(command->array->is_watched, 0))
+        watch_phase(command, elapsed_ns);
 }
 
 HOT_PATH void command_end_phase(struct timer *timer)
@@ -289,6 +303,8 @@ static void enter_cells(struct command *command, enum phase phase)
     command->phase = phase;
     command->since_ns = now_of(command);
     command->cell_left_ns = cell_time_ns(command);
+    if (__builtin_expect(!!command->array->supply, 0))
+        supply_start_cells(command);
     timer_arm(command->events, &command->timer, command->cell_left_ns);
     if (command->die->waiting_host_reads > 0)
         die_consider_suspending(command->die);

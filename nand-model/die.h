@@ -38,6 +38,7 @@ struct command {
     bool is_interleaved, is_cached, is_hidden;
     uint32_t suspensions;
     uint64_t cell_left_ns;             /* when the cell phase began, or was suspended */
+    uint64_t hold_left_ns;             /* of that, the wait for power with which it starts */
     uint64_t since_ns;                 /* of the present phase or wait */
     uint64_t channel_ns[NAND_CLASSES]; /* the channel's clock when the wait began */
     struct list channel_link;
@@ -102,6 +103,17 @@ void channel_release(struct command *command);
 
 /* The time of the cell phase that the command enters. Draws the variation, and counts retries. */
 uint64_t varied_cell_time_ns(const struct command *command);
+
+/* supply.c. All need the array to have a supply. */
+
+/* Adds any wait for power to the phase in the cells that the command enters. */
+void supply_start_cells(struct command *command);
+
+/* Takes the wait for power out of a phase that has been counted as work, and returns it. */
+uint64_t supply_take_wait(struct command *command);
+
+/* Counts the energy of so much of the present phase. */
+void supply_add_work(const struct command *command, uint64_t length_ns);
 
 /* scheduler.c */
 

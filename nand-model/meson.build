@@ -21,6 +21,7 @@ nand_model = static_library(
   'faults.c',
   'keys.c',
   'scheduler.c',
+  'supply.c',
   scheduler_files,
   include_directories: public_headers,
   dependencies: math,

@@ -14,6 +14,7 @@ profile_files = files(
   'consumer-tlc.ini',
   'consumer-qlc.ini',
   'micron-7450-max.ini',
+  'intel-d7-p5510.ini',
   'solidigm-d7-p5520.ini',
   'samsung-pm9a3.ini',
   'kioxia-cm7-r.ini',

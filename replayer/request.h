@@ -16,7 +16,7 @@ enum {
     MARK_BLOCKING,
     /* Lines of a recording. A name is the index, in `offset_bytes`, of one that it keeps. */
     MARK_FLOW,   /* names the flow in `device`, whose weight is in `size_bytes` */
-    MARK_PHASE,  /* names a phase that starts; or with `fua`, a fault that is armed */
+    MARK_PHASE,  /* names a phase that starts; or with `fua`, a fault that is armed; or see below */
     MARK_RESET,  /* the figures start afresh */
     MARK_PAUSE,  /* they leave out what follows */
     MARK_RESUME, /* or with `fua`, the drive is shelved for `offset_bytes` ns */
@@ -27,6 +27,13 @@ enum {
 };
 
 _Static_assert(MARK_END < 16, "a request's `op` has four bits");
+
+/*
+ * A MARK_PHASE whose `size_bytes` is one of these has no name. Its `offset_bytes` is the state; and
+ * for APST, above that, the state to go to and the idle time.
+ */
+enum { SETS_POWER_STATE = 1, SETS_APST };
+enum { POWER_STATE_LIMIT = 32 };
 
 #define REQUEST_SIZE_BITS 45 /* holds NVMe's longest trim */
 #define REQUEST_MAX_SIZE ((UINT64_C(1) << REQUEST_SIZE_BITS) - 1)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "config/config.h"
 
+#include "energy/keys.h"
 #include "host/host.h"
 #include "media/ecc.h"
 #include "schemes/table.h"
@@ -20,7 +21,7 @@ static void gather_keys(struct ftl_config *config)
         &capacity_module,     &scheme_counters_module, &free_blocks_module,
         &scheme_table_module, &buffer_module,          &host_module,
         &commit_module,       &read_cache_module,      &ecc_module,
-        &reclaim_module,
+        &reclaim_module,      &energy_module,
     };
     struct catalog *catalog = &config->catalog;
     catalog->free_offset = offsetof(struct settings, module_keys);

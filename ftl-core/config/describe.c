@@ -31,6 +31,10 @@ static json_t *value_to_json(const struct option *option, uint64_t value)
         return json_boolean(value);
     case OPTION_SHARE:
         return json_real((double)value / (double)WHOLE);
+    case OPTION_POWER:
+        return json_real((double)value / (double)MICROWATTS);
+    case OPTION_TEMPERATURE:
+        return json_real((double)value / (double)MILLIDEGREES);
     default:
         return value == AUTO ? json_string(option->fallback) : json_integer((json_int_t)value);
     }
@@ -118,8 +122,8 @@ char *ftl_config_describe(const ftl_config *config)
 
 static json_t *option_to_json(const struct option *option, const char *applies)
 {
-    static const char *const types[] = {"count", "size",   "time",  "rate",
-                                        "share", "switch", "choice"};
+    static const char *const types[] = {"count",  "size",   "time",  "rate",       "share",
+                                        "switch", "choice", "power", "temperature"};
     json_t *row = json_pack("{ss ss ss ss}", "key", option->key, "type", types[option->type],
                             "default", option->fallback, "help", option->help);
     json_object_set_new(row, "fixed", json_boolean(option->is_fixed));

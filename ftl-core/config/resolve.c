@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /* Deriving the dependent keys, and refusing a drive that cannot work. */
 #include "config/config.h"
+#include "energy/keys.h"
 #include "faults.h"
 #include "host/host.h"
 #include "media/ecc.h"
@@ -359,6 +360,7 @@ bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
                           reclaim_configure(&config->resolved, error) &&
                           resolve_atomic_writes(&config->resolved, error) &&
                           resolve_read_cache(&config->resolved, error) &&
+                          energy_check_keys(&config->resolved, error) &&
                           settings_fit_in(&config->resolved, host_address_space_bytes(), error);
     return config->is_resolved;
 }

@@ -48,6 +48,8 @@ void drive_start_controller(struct ftl_drive *drive)
     drive->scheme = type->create(&context);
     drive->scheme->type = type;
     host_init(&drive->host, drive->scheme, &drive->power, on_request_done);
+    if (drive->stats.meter)
+        meter_meet_host(drive->stats.meter, &drive->host);
     faults_meet_host(&drive->faults, 0);
 }
 

@@ -16,6 +16,27 @@ static uint64_t busy_so_far_ns(const struct ftl_drive *drive)
     return drive->stats.health.busy_ns + (drive->host.outstanding ? since_change_ns : 0);
 }
 
+static uint64_t of_meter(struct meter *meter, ftl_health_item item)
+{
+    if (!meter)
+        return 0;
+    meter_catch_up(meter);
+    switch (item) {
+    case FTL_HEALTH_POWER_STATE:
+        return meter->reading.state;
+    case FTL_HEALTH_MILLIKELVIN:
+        return meter->keys.rise_per_watt ? meter_temperature(meter) + FTL_ZERO_CELSIUS : 0;
+    case FTL_HEALTH_THROTTLES:
+        return meter->throttles;
+    case FTL_HEALTH_THROTTLED_NS:
+        return (uint64_t)meter->reading.sums[SUM_THROTTLED_NS];
+    case FTL_HEALTH_WARNING_NS:
+        return meter->warning_ns;
+    default:
+        return meter->critical_ns;
+    }
+}
+
 uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
 {
     drive_finish_ageing(drive);
@@ -23,6 +44,13 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
     const struct settings *settings = drive->settings;
     const struct flash *flash = &drive->flash;
     switch (item) {
+    case FTL_HEALTH_POWER_STATE:
+    case FTL_HEALTH_MILLIKELVIN:
+    case FTL_HEALTH_THROTTLES:
+    case FTL_HEALTH_THROTTLED_NS:
+    case FTL_HEALTH_WARNING_NS:
+    case FTL_HEALTH_CRITICAL_NS:
+        return of_meter(drive->stats.meter, item);
     case FTL_HEALTH_HOST_READS:
         return health->requests[FTL_READ];
     case FTL_HEALTH_HOST_WRITES:

@@ -78,6 +78,8 @@ bool ftl_cut_power(ftl_drive *drive, ftl_error *error)
     faults_cut_power(&drive->faults);
     flash_cut_power(&drive->flash);
     engine_clear(&drive->engine);
+    if (drive->stats.meter)
+        meter_switch(drive->stats.meter, false);
     return true;
 }
 
@@ -137,6 +139,8 @@ static void recover(struct ftl_drive *drive)
     drive->flash.recovery_log = log;
     rebuild(drive, (struct recovered){scan_records(drive, log), NULL});
     drive->flash.recovery_log = NULL;
+    if (drive->stats.meter)
+        meter_add_untimed(drive->stats.meter, NAND_MAP, log->operations);
     hold_back(drive, log->end_ns);
 }
 
@@ -166,6 +170,8 @@ void power_resume_full(struct ftl_drive *drive, const struct checkpoint *checkpo
 
 void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
 {
+    if (drive->power.is_off && drive->stats.meter)
+        meter_switch(drive->stats.meter, true);
     drive->power.is_off = false;
     if (checkpoint) {
         power_replace_controller(drive);
@@ -207,12 +213,19 @@ OFF_THE_HOT_PATH void power_erase_if_asked(struct ftl_drive *drive, const ftl_re
     power_forget_recovery(drive);
     flash_cut_power(&drive->flash); /* which ends the work of GC */
     engine_clear(&drive->engine);
+    uint64_t erased_before = drive->flash.erased_blocks;
     uint64_t erasing_ns = erase_flash(&drive->flash);
     replace_controller(drive, false);
     uint32_t *l2p =
         drive->host.zones ? NULL : table_create(drive->settings->logical_units, sizeof *l2p);
     rebuild(drive, (struct recovered){l2p, NULL});
     recovery_log_init(&drive->recovery.log, &drive->flash);
+    if (drive->stats.meter) {
+        stats_note_busy(&drive->stats); /* so that the figures cover the erases */
+        meter_add_untimed(
+            drive->stats.meter, NAND_HOST,
+            (uint64_t[NAND_KINDS]){[NAND_ERASE] = drive->flash.erased_blocks - erased_before});
+    }
     hold_back(drive, erasing_ns);
 }
 

@@ -34,10 +34,12 @@ struct fault {
     struct strike first_strikes[STRIKES_KEPT];
 };
 
-/* The part that a fault had in a request's latency. */
+/* The part that a fault, and waking from sleep, had in a request's latency. */
 struct blame {
     const char *fault; /* or NULL */
     uint64_t added_ns;
+    uint64_t waking_ns;
+    uint32_t woke_from; /* a power state */
 };
 
 struct faults {

@@ -303,7 +303,7 @@ OFF_THE_HOT_PATH bool mishap_holds_back(struct request *request)
     }
     if (mishap->slowing || mishap->outcome)
         faults->blame = (struct blame){(mishap->slowing ? mishap->slowing : mishap->outcome)->text,
-                                       mishap->delay_ns};
+                                       .added_ns = mishap->delay_ns};
     end(mishap);
     return false;
 }

@@ -374,6 +374,30 @@ FTL_API void ftl_power_on(ftl_drive *drive);
  */
 FTL_API bool ftl_shelve(ftl_drive *drive, uint64_t duration_ns, ftl_error *error);
 
+/* One of NVMe's power states. In one that is not operational, the first request wakes the drive. */
+typedef struct ftl_power_state {
+    uint64_t max_microwatts, entry_ns, exit_ns;
+    bool is_operational;
+} ftl_power_state;
+
+/* Returns false if there is no such state. A drive without power.idle describes none. */
+FTL_API bool ftl_describe_power_state(const ftl_drive *drive, uint32_t state,
+                                      ftl_power_state *description);
+
+/* Enters a state at the drive's present time. Every drive takes state 0. */
+FTL_API bool ftl_set_power_state(ftl_drive *drive, uint32_t state, ftl_error *error);
+
+#define FTL_MAX_APST_MS 0xffffff
+
+/*
+ * Sets one entry of the table of autonomous transitions: after `idle_ms` with no request in state
+ * `from`, the drive enters `to`, a deeper and non-operational one. A time of 0 clears the entry.
+ */
+FTL_API bool ftl_set_apst(ftl_drive *drive, uint32_t from, uint32_t to, uint32_t idle_ms,
+                          ftl_error *error);
+
+#define FTL_ZERO_CELSIUS 273150 /* in millikelvin */
+
 /* Injected faults */
 
 #define FTL_MAX_FAULT_BYTES 4000
@@ -518,6 +542,13 @@ typedef enum ftl_health_item {
     FTL_HEALTH_PERCENT_USED,    /* of rated life, by the dense blocks or the SLC cache, if more */
     FTL_HEALTH_MEDIA_BYTES_ERASED,
     FTL_HEALTH_STRIKES, /* of injected faults, since the drive was opened */
+    FTL_HEALTH_POWER_STATE,
+    FTL_HEALTH_MILLIKELVIN, /* 0 without thermal.rise_per_watt */
+    /* These count from when the drive was opened. */
+    FTL_HEALTH_THROTTLES,
+    FTL_HEALTH_THROTTLED_NS,
+    FTL_HEALTH_WARNING_NS, /* from thermal.warning up, and below thermal.critical */
+    FTL_HEALTH_CRITICAL_NS,
 } ftl_health_item;
 
 FTL_API uint64_t ftl_health(ftl_drive *drive, ftl_health_item item);

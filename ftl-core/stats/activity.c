@@ -87,6 +87,7 @@ struct activity *activity_create(struct nand_array *array, uint64_t from_ns, uin
         activity->timeline = table_create(MOST_TIMELINE_PHASES, sizeof *activity->timeline);
     array->on_phase = add_phase;
     array->observer = activity;
+    array->is_watched = true;
     return activity;
 }
 
@@ -161,7 +162,7 @@ static json_t *phase_to_json(const struct activity *activity, const struct nand_
                                                   "partial program"};
     static const char *const classes[NAND_CLASSES] = {"host", "gc", "map"};
     static const char *const purposes[NAND_PURPOSES] = {
-        NULL, "journal", "word line", "read-ahead", "retry", "reclaim", "refresh"};
+        NULL, "journal", "word line", "read-ahead", "retry", "reclaim", "refresh", "power cap"};
     return json_pack("{sI ss* sI ss ss ss sI sI si sI sI}", "command", (json_int_t)phase->command,
                      "purpose", purposes[phase->purpose], "die", (json_int_t)phase->die, "kind",
                      kinds[phase->kind], "class", classes[phase->traffic], "phase",
@@ -197,13 +198,16 @@ static json_t *slow_to_json(const struct activity *activity, const struct slow_r
     json_t *fault = slow->blame.fault ? json_pack("{ss sI}", "spec", slow->blame.fault, "added_ns",
                                                   (json_int_t)slow->blame.added_ns)
                                       : NULL;
-    return json_pack("{ss sI sI sI sI so sb sb so so*}", "op", counted_op_name(slow->request.op),
-                     "offset_bytes", (json_int_t)slow->request.offset_bytes, "size_bytes",
-                     (json_int_t)slow->request.size_bytes, "arrival_ns",
-                     since_start(activity, slow->end.arrival_ns), "latency_ns",
-                     (json_int_t)slow->latency_ns, "causes_ns", causes, "is_cut_short",
-                     slow->chain->is_cut_short, "follows_recovery", slow->chain->follows_recovery,
-                     "phases", phases, "fault", fault);
+    json_t *waking = slow->blame.waking_ns ? json_pack("{si sI}", "state", slow->blame.woke_from,
+                                                       "ns", (json_int_t)slow->blame.waking_ns)
+                                           : NULL;
+    return json_pack(
+        "{ss sI sI sI sI so sb sb so so* so*}", "op", counted_op_name(slow->request.op),
+        "offset_bytes", (json_int_t)slow->request.offset_bytes, "size_bytes",
+        (json_int_t)slow->request.size_bytes, "arrival_ns",
+        since_start(activity, slow->end.arrival_ns), "latency_ns", (json_int_t)slow->latency_ns,
+        "causes_ns", causes, "is_cut_short", slow->chain->is_cut_short, "follows_recovery",
+        slow->chain->follows_recovery, "phases", phases, "fault", fault, "waking", waking);
 }
 
 /* Orders requests by kind, then slowest first, and then by submission, as owners are numbered. */

@@ -12,6 +12,17 @@ void stats_choose_counting(struct stats *stats)
                           phases_have_begun(&stats->phases) || stats->flows.left_out;
 }
 
+static struct blame blame_for(const struct stats *stats, const ftl_completion *completion)
+{
+    struct blame blame = stats->host->faults ? stats->host->faults->blame : (struct blame){0};
+    if (stats->meter) {
+        blame.woke_from = stats->meter->woke_from;
+        blame.waking_ns = min_u64(states_waking_ns(stats->meter, completion->arrival_ns),
+                                  completion->causes_ns[FTL_CAUSE_CONTROLLER] - blame.added_ns);
+    }
+    return blame;
+}
+
 /* Returns whether the request counts at all. */
 OFF_THE_HOT_PATH static bool count_apart(struct stats *stats, const ftl_request *request,
                                          const ftl_completion *completion, uint64_t owner)
@@ -26,7 +37,7 @@ OFF_THE_HOT_PATH static bool count_apart(struct stats *stats, const ftl_request 
                   max_u64(stats->resumed_ns, stats->phases.start_ns));
     if (stats->activity && !stats->pause)
         activity_add_request(stats->activity, request, completion, owner,
-                             stats->host->faults ? stats->host->faults->blame : (struct blame){0});
+                             blame_for(stats, completion));
     if (completion->status != FTL_OK)
         return true;
     if (stats->activity)
@@ -79,7 +90,7 @@ static uint64_t served_ns(const struct server *server, uint64_t now_ns)
     return server->busy_ns - (max_u64(server->free_at_ns, now_ns) - now_ns);
 }
 
-void counters_sample_usage(const struct stats *stats, struct usage *usage)
+static void sample_resources(const struct stats *stats, struct usage *usage)
 {
     const struct host *host = stats->host;
     uint64_t now_ns = engine_now(host->engine);
@@ -96,6 +107,13 @@ void counters_sample_usage(const struct stats *stats, struct usage *usage)
     usage->hardware_ns = host->scheme->hardware ? served_ns(host->scheme->hardware, now_ns) : 0;
     usage->link_ns[TO_HOST] = served_ns(&host->link[TO_HOST], now_ns);
     usage->link_ns[FROM_HOST] = served_ns(&host->link[FROM_HOST], now_ns);
+}
+
+void counters_sample_usage(const struct stats *stats, struct usage *usage)
+{
+    sample_resources(stats, usage);
+    if (stats->meter)
+        meter_read(stats->meter, &usage->meter);
 }
 
 void counters_carry_usage(struct stats *stats, const struct usage *before)
@@ -117,6 +135,9 @@ OFF_THE_HOT_PATH static void counters_start(struct stats *stats)
     counters->started_ns = engine_now(stats->host->engine);
     counters->first_arrival_ns = TIME_NEVER;
     counters_sample_usage(stats, &counters->usage_at_start);
+    if (stats->meter)
+        stats->meter->reading.hottest = counters->usage_at_start.meter.hottest =
+            stats->meter->reading.temperature;
     counters->usage_at_end = counters->usage_at_start;
     details_start(stats);
 }
@@ -139,19 +160,26 @@ void counters_clear(struct stats *stats)
 void stats_note_busy(struct stats *stats)
 {
     stats->busy_since_ns = engine_now(stats->host->engine);
+    if (__builtin_expect(!!stats->meter, 0))
+        meter_set_idle(stats->meter, false);
     if (!stats->counters.has_started)
         counters_start(stats);
 }
 
 void stats_note_idle(struct stats *stats)
 {
-    counters_sample_usage(stats, &stats->counters.usage_at_end);
+    sample_resources(stats, &stats->counters.usage_at_end);
     stats->health.busy_ns += stats->counters.usage_at_end.at_ns - stats->busy_since_ns;
+    if (__builtin_expect(!!stats->meter, 0)) {
+        meter_read(stats->meter, &stats->counters.usage_at_end.meter);
+        meter_set_idle(stats->meter, true);
+    }
 }
 
 void stats_init(struct stats *stats, const struct host *host, const struct settings *settings)
 {
     stats->host = host;
+    stats->meter = meter_create(settings);
     stats->modules =
         (struct counter_store){&settings->modules, allocate(1, settings->modules.counters_size)};
     stats->health.power_cycles = 1;
@@ -165,4 +193,5 @@ void stats_destroy(struct stats *stats)
     flows_destroy(&stats->flows);
     phases_destroy(&stats->phases);
     free(stats->modules.bytes);
+    free(stats->meter);
 }

@@ -3,6 +3,7 @@
 #ifndef FTL_COUNTERS_H
 #define FTL_COUNTERS_H
 
+#include "energy/meter.h"
 #include "host/faults.h"
 #include "media/recovery_log.h"
 #include "stats/activity.h"
@@ -18,6 +19,7 @@ struct usage {
     uint64_t at_ns;
     uint64_t dies_ns[NAND_CLASSES];
     uint64_t channels_ns, cores_ns, hardware_ns, link_ns[2];
+    struct meter_reading meter; /* only if the drive has one */
 };
 
 struct counters {
@@ -42,6 +44,7 @@ struct health {
 /* What the drive counts itself, and where it looks for the rest. */
 struct stats {
     const struct host *host;
+    struct meter *meter; /* NULL if the drive has no power figures */
     struct counter_store modules;
     struct health health;
     uint64_t busy_since_ns;    /* while requests are outstanding */

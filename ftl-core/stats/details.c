@@ -3,6 +3,7 @@
 
 #include "config/config.h"
 #include "stats/counters.h"
+#include "stats/energy.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -14,7 +15,7 @@
 #define PERCENTILES_A_DECADE 10
 #define MILLION 1000000
 
-/* These two are cheap enough to read at every completion. */
+/* These are cheap enough to read at every completion. */
 static void sample_work(const struct stats *stats, double levels[LEVEL_KINDS])
 {
     const struct nand_array *array = &stats->host->flash->array;
@@ -23,6 +24,8 @@ static void sample_work(const struct stats *stats, double levels[LEVEL_KINDS])
     uint64_t gc_ns = busy_ns(&array->all_dies, NAND_GC, engine_now(stats->host->engine));
     levels[LEVEL_PROGRAMS] = (double)(programs * stats->host->settings->nand.one_shot_pages);
     levels[LEVEL_GC_BUSY_NS] = (double)(gc_ns - stats->counters.usage_at_start.dies_ns[NAND_GC]);
+    if (stats->meter)
+        energy_sample_levels(stats, levels);
 }
 
 static void sample(const struct stats *stats, double levels[LEVEL_KINDS])
@@ -65,8 +68,9 @@ static void halve(struct details *details)
 static void advance(struct stats *stats, uint64_t now_ns)
 {
     struct details *details = &stats->counters.details;
-    double levels[LEVEL_KINDS];
+    double levels[LEVEL_KINDS] = {0};
     sample(stats, levels);
+    details->sampled[LEVEL_POWER_STATE] = levels[LEVEL_POWER_STATE];
     details->sampled[LEVEL_FREE_BLOCKS] = levels[LEVEL_FREE_BLOCKS];
     while (now_ns > details->step_end_ns) {
         double share = (double)(details->step_end_ns - details->sampled_ns) /
@@ -108,7 +112,7 @@ static json_t *series_to_json(const struct stats *stats)
 {
     const struct details *details = &stats->counters.details;
     json_t *steps = json_array();
-    double before[LEVEL_KINDS] = {0}, now[LEVEL_KINDS];
+    double before[LEVEL_KINDS] = {0}, now[LEVEL_KINDS] = {0};
     sample(stats, now);
     for (uint32_t index = 0; stats->counters.has_started && index <= details->step; index++) {
         const struct step *step = &details->steps[index];
@@ -125,6 +129,8 @@ static json_t *series_to_json(const struct stats *stats)
                           (json_int_t)traffic->bytes, "latency_ns", traffic->latency_ns,
                           "max_latency_ns", (json_int_t)traffic->max_latency_ns));
         }
+        if (stats->meter)
+            energy_add_to_step(row, stats->meter, before, levels);
         json_array_append_new(steps, row);
         memcpy(before, levels, sizeof before);
     }
@@ -211,10 +217,10 @@ char *details_to_text(const struct stats *stats)
                                       percentiles_to_json(&counters->host[op].latency_ns), "bands",
                                       bands_to_json(counters->details.bands[op])));
     return json_to_text(json_pack(
-        "{si sb sb so so so so so so so}", "format", DETAILS_FORMAT, "is_zoned",
-        stats->host->zones != NULL, "has_commits", stats->host->commit.is_on, "series",
-        series_to_json(stats), "latency", latency, "dies", dies_to_json(stats), "wear",
-        wear_to_json(&stats->host->flash->cells), "slowest",
-        activity_slowest_to_json(stats->activity, OF_THE_RUN, &stats->flows), "phases",
+        "{si sb sb sb so so so so so so so}", "format", DETAILS_FORMAT, "is_zoned",
+        stats->host->zones != NULL, "has_commits", stats->host->commit.is_on, "has_caps",
+        stats->meter && stats->meter->has_been_capped, "series", series_to_json(stats), "latency",
+        latency, "dies", dies_to_json(stats), "wear", wear_to_json(&stats->host->flash->cells),
+        "slowest", activity_slowest_to_json(stats->activity, OF_THE_RUN, &stats->flows), "phases",
         phases_details_to_json(stats), "timeline", activity_timeline_to_json(stats->activity)));
 }

@@ -17,8 +17,19 @@ struct step_traffic {
     double latency_ns;
 };
 
-/* The drive at one instant. All but the last only grow. */
-enum level_kind { LEVEL_PROGRAMS, LEVEL_GC_BUSY_NS, LEVEL_FREE_BLOCKS, LEVEL_KINDS };
+/* The drive at one instant. */
+enum level_kind {
+    LEVEL_PROGRAMS,
+    LEVEL_GC_BUSY_NS,
+    LEVEL_FREE_BLOCKS,
+    /* The rest need a meter. */
+    LEVEL_JOULES,
+    LEVEL_ASLEEP_NS,
+    LEVEL_THROTTLED_NS,
+    LEVEL_CELSIUS,
+    LEVEL_POWER_STATE,
+    LEVEL_KINDS
+};
 
 struct step {
     struct step_traffic traffic[DETAILED_OPS];

@@ -2,6 +2,7 @@
 /* Gathers the drive's own figures and its modules', for result.json and the log page. */
 #include "media/bad_blocks.h"
 #include "stats/counters.h"
+#include "stats/energy.h"
 #include "support/memory.h"
 
 #include <math.h>
@@ -136,6 +137,8 @@ static void put_utilisation(struct figures *out, const struct stats *stats)
               (uint128)(host[FTL_READ].bytes + host[FTL_WRITE].bytes) * NS_PER_SECOND,
               window_ns * settings->nand.channels * settings->nand.bus_bytes_per_second);
     put_ratio(out, "dies", dies_ns, window_ns * nand_die_count(&settings->nand));
+    if (stats->meter)
+        energy_put(out, stats->meter, start, &end);
 }
 
 static void put_state(struct figures *out, const struct host *host)

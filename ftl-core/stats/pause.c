@@ -49,6 +49,8 @@ static void skip_usage(struct usage *start, const struct usage *end, const struc
         start->dies_ns[traffic] += now->dies_ns[traffic] - end->dies_ns[traffic];
     for (size_t way = 0; way < COUNT_OF(start->link_ns); way++)
         start->link_ns[way] += now->link_ns[way] - end->link_ns[way];
+    for (int sum = 0; sum < METER_SUMS; sum++)
+        start->meter.sums[sum] += now->meter.sums[sum] - end->meter.sums[sum];
     start->at_ns += now->at_ns - end->at_ns;
     start->channels_ns += now->channels_ns - end->channels_ns;
     start->cores_ns += now->cores_ns - end->cores_ns;
@@ -60,7 +62,7 @@ static void close_gap(struct stats *stats)
 {
     struct counters *counters = &stats->counters;
     uint64_t gap_ns = engine_now(stats->host->engine) - counters->last_completion_ns;
-    struct usage now;
+    struct usage now = {0};
 
     counters_sample_usage(stats, &now);
     skip_usage(&counters->usage_at_start, &counters->usage_at_end, &now);

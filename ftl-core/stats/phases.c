@@ -2,6 +2,7 @@
 #include "stats/phases.h"
 
 #include "stats/counters.h"
+#include "stats/energy.h"
 #include "stats/names.h"
 #include "support/messages.h"
 
@@ -64,6 +65,8 @@ static void put_work(struct figures *out, const struct stats *stats)
             put_count(out, name, value - figures_count(&phases->at_start, name));
         }
     }
+    if (stats->meter)
+        energy_put_phase(out, &phases->at_start, &now);
     free(now.all);
     put_erases_per_chip(out, &stats->host->flash->array, phases->erases_at_start);
 }

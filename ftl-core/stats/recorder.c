@@ -89,6 +89,18 @@ void recorder_add_phase(struct recorder *recorder, const char *name, uint64_t no
     put(recorder, "%" PRIu64 " phase %s\n", now_ns, name);
 }
 
+void recorder_add_power_state(struct recorder *recorder, uint32_t state, uint64_t now_ns)
+{
+    put(recorder, "%" PRIu64 " power_state %" PRIu32 "\n", now_ns, state);
+}
+
+void recorder_add_apst(struct recorder *recorder, uint32_t from, uint32_t to, uint32_t idle_ms,
+                       uint64_t now_ns)
+{
+    put(recorder, "%" PRIu64 " apst %" PRIu32 " %" PRIu32 " %" PRIu32 "\n", now_ns, from, to,
+        idle_ms);
+}
+
 bool recorder_finish(struct recorder *recorder, uint64_t now_ns, uint64_t requests,
                      ftl_error *error)
 {

@@ -29,5 +29,8 @@ void recorder_add_flow(struct recorder *recorder, uint32_t flow, const char *nam
                        uint64_t now_ns);
 void recorder_add_fault(struct recorder *recorder, const char *spec, uint64_t now_ns);
 void recorder_add_phase(struct recorder *recorder, const char *name, uint64_t now_ns);
+void recorder_add_power_state(struct recorder *recorder, uint32_t state, uint64_t now_ns);
+void recorder_add_apst(struct recorder *recorder, uint32_t from, uint32_t to, uint32_t idle_ms,
+                       uint64_t now_ns);
 
 #endif

@@ -53,6 +53,8 @@ static const struct unit times[] = {
     {0},
 };
 static const struct unit shares[] = {{"%", WHOLE / 100}, {0}};
+static const struct unit powers[] = {{"W", MICROWATTS}, {"mW", 1000}, {"uW", 1}, {0}};
+static const struct unit temperatures[] = {{"C", MILLIDEGREES}, {0}};
 static const struct unit counts[] = {{"", 1}, {0}};
 
 static const struct {
@@ -64,6 +66,8 @@ static const struct {
     [OPTION_TIME] = {times, "a time with its unit, such as 800ns, 50us or 1.5ms", "1ns"},
     [OPTION_RATE] = {rates, "a rate in bytes, such as 409.6MB/s, or unlimited", "1B/s"},
     [OPTION_SHARE] = {shares, "a percentage, such as 7% or 12.5%", "0.0001%"},
+    [OPTION_POWER] = {powers, "a power with its unit, such as 40mW or 2.5W", "1uW"},
+    [OPTION_TEMPERATURE] = {temperatures, "degrees Celsius, such as 30C or 82.5C", "0.001C"},
 };
 
 struct decimal {

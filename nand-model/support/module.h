@@ -32,6 +32,8 @@ enum option_type {
     OPTION_SHARE,
     OPTION_SWITCH,
     OPTION_CHOICE,
+    OPTION_POWER,
+    OPTION_TEMPERATURE,
 };
 
 /* When a key of a module that is in use has an effect. `keys` is that module's struct. */

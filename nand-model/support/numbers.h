@@ -12,7 +12,10 @@
 #define HOT_PATH __attribute__((flatten))
 #define OFF_THE_HOT_PATH __attribute__((noinline)) /* so that its callers stay small */
 #define NS_PER_SECOND UINT64_C(1000000000)
-#define WHOLE UINT64_C(1000000) /* shares are in parts per million */
+#define NS_PER_MS UINT64_C(1000000)
+#define MICROWATTS UINT64_C(1000000) /* in a watt */
+#define MILLIDEGREES UINT64_C(1000)  /* in a degree Celsius */
+#define WHOLE UINT64_C(1000000)      /* shares are in parts per million */
 
 __extension__ typedef unsigned __int128 uint128;
 

@@ -5,6 +5,21 @@
 
 #include "report.h"
 
+/* A host sets APST only on a drive that can sleep, so any other passes over the table. */
+static bool manage_power(ftl_drive *drive, const request *mark, ftl_error *error)
+{
+    uint32_t state = mark->offset_bytes % POWER_STATE_LIMIT;
+    uint64_t rest = mark->offset_bytes / POWER_STATE_LIMIT;
+    ftl_power_state last = {.is_operational = true};
+
+    if (mark->size_bytes == SETS_POWER_STATE)
+        return ftl_set_power_state(drive, state, error);
+    for (uint32_t each = 0; ftl_describe_power_state(drive, each, &last); each++)
+        continue;
+    return last.is_operational || ftl_set_apst(drive, state, rest % POWER_STATE_LIMIT,
+                                               (uint32_t)(rest / POWER_STATE_LIMIT), error);
+}
+
 void steer_figures(ftl_drive *drive, const request *mark, char *const *names)
 {
     ftl_error error;
@@ -13,6 +28,8 @@ void steer_figures(ftl_drive *drive, const request *mark, char *const *names)
     if (mark->op == MARK_FLOW)
         is_done = ftl_name_flow(drive, mark->device, names[mark->offset_bytes],
                                 (uint32_t)mark->size_bytes, &error);
+    else if (mark->op == MARK_PHASE && mark->size_bytes)
+        is_done = manage_power(drive, mark, &error);
     else if (mark->op == MARK_PHASE && mark->fua && !strcmp(names[mark->offset_bytes], "clear"))
         ftl_clear_faults(drive);
     else if (mark->op == MARK_PHASE && mark->fua)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The marks that steer a drive's figures, or arm its faults. */
+/* The marks that steer a drive's figures, arm its faults or set its power state. */
 #ifndef PLAY_MARKS_H
 #define PLAY_MARKS_H
 

@@ -170,7 +170,8 @@ COLD static _Noreturn void refuse_time_unit(trace *self, const trace_event *even
                                "not in nanoseconds. Give --time-unit (DiskSim's is ms)");
 }
 
-/* Times count from the first request of the chosen devices. A recording keeps its names. */
+/* Times count from the first request of the chosen devices. A recording keeps its names, and
+ * its power states. */
 static bool is_outside_window(trace *self, const trace_event *event, uint64_t time_ns)
 {
     uint64_t since_ns = time_ns > TIMELINE_START_NS ? time_ns - TIMELINE_START_NS : 0;
@@ -178,7 +179,7 @@ static bool is_outside_window(trace *self, const trace_event *event, uint64_t ti
         since_ns < self->chosen->window_from_ns || since_ns >= self->chosen->window_to_ns;
 
     self->outside_window += is_outside;
-    return is_outside && event->op != MARK_FLOW;
+    return is_outside && event->op != MARK_FLOW && !(event->op == MARK_PHASE && event->size_bytes);
 }
 
 static inline void measure_range(trace *self, const trace_event *event, device *on)

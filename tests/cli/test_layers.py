@@ -26,6 +26,7 @@ LAYERS = [
     "ftl-core/schemes/zoned",
     "ftl-core/schemes",
     "ftl-core/host",
+    "ftl-core/energy",
     "ftl-core/config",
     "ftl-core/stats",
     "ftl-core/drive",

@@ -17,6 +17,7 @@ _OF_A_DRIVE = re.compile(r"(nvme[1-9]\d*)\.(.+)", re.DOTALL)
 _AMPLIFICATION = re.compile(
     r"(?!(nvme\d+\.)?precondition\.).*\.write_amplification"
 )  # 0 if there is none
+_NEEDED_KEYS = {"energy": "power.idle", "power": "power.idle", "thermal": "thermal.rise_per_watt"}
 
 # A comparison's usual columns: a field, its heading, and one that must be above 0 in some row.
 USUAL_COLUMNS = [
@@ -35,6 +36,8 @@ USUAL_COLUMNS = [
         for figure in ("mean", "p99")
     ),
     ("flash.write_amplification", "write amp.", "host.write.requests"),
+    ("energy.joules", "joules", "energy.joules"),
+    ("energy.watts", "watts", "energy.joules"),
 ]
 HEADINGS = {name: heading for name, heading, _ in USUAL_COLUMNS}
 
@@ -81,7 +84,7 @@ class Known(dict[str, Any]):
         if not part or self._named:
             return False
         whole = f"host.{part[2]}" if part[1] == "flows" else part[2]
-        is_kept = whole.startswith(("host.", "flash.", "gc.")) and super().__contains__(whole)
+        is_kept = whole.startswith(("host.", "flash.", "gc.", "energy.")) and super().__contains__(whole)
         return is_kept or part[2] in ("virtual_ns", "weight")
 
     def __contains__(self, name: object) -> bool:
@@ -112,6 +115,9 @@ def require(name: str, fields: Mapping[str, Any], where: str) -> None:
     hint = f"Did you mean {' or '.join(near)}?" if near else "--json shows them all."
     if name.startswith(metrics.PREFIX) and not near:
         hint = f"Only a script has metrics, from its $OUT/{metrics.FILE_NAME}."
+    section = drive_of(name)[1].partition(".")[0]
+    if section in _NEEDED_KEYS and not any(each.startswith(section) for each in fields):
+        hint = f"Only a drive with {_NEEDED_KEYS[section]} above 0 has it."
     if (drive := drive_of(name)[0]) and f"{drive}.format" not in fields:
         hint = f"There is no drive {drive}; --next-drive adds one."
     raise BadInput(f"{where}: a result has no field '{name}'. {hint}")

@@ -191,6 +191,30 @@ def _background(result: dict[str, Any], is_hybrid: bool) -> list[list[str]]:
     return rows
 
 
+def _power(result: dict[str, Any]) -> list[list[str]]:
+    energy, power, heat = result.get("energy"), result.get("power"), result.get("thermal")
+    if not (energy and power and energy["joules"]):
+        return []
+    ranked = sorted(energy["by_class"].items(), key=lambda each: -each[1])
+    shares = {name: joules / energy["joules"] for name, joules in ranked}
+    classes = ", ".join(f"{name} {share:.1%}" for name, share in shares.items() if share >= 0.0005)
+    totals = f"{units.number(energy['joules'])} J at {units.number(energy['watts'])} W"
+    states = [f"state {power['state']}"]
+    if power["held_ns"]:
+        states.append("flash operations waited for power")
+    if power["wakes"]:
+        asleep, waking = map(units.duration, (power["asleep_ns"], power["waking_ns"]))
+        times = "once" if power["wakes"] == 1 else f"{power['wakes']:,} times"
+        states.append(f"asleep for {asleep}, and woke {times} in {waking}")
+    rows = [["energy", f"{totals}: {classes}"], ["power", "; ".join(states)]]
+    if heat:
+        text = "{celsius:.1f} C at the end, and at most {max_celsius:.1f} C".format(**heat)
+        if heat["throttled_ns"]:
+            text += f"; throttled for {units.duration(heat['throttled_ns'])}"
+        rows.append(["temperature", text])
+    return rows
+
+
 def render(result: dict[str, Any], more_facts: Sequence[list[str]] = ()) -> str:
     """Each of `more_facts` is a name and a text."""
     drive, flash, ageing = result["drive"], result["flash"], result["precondition"]
@@ -204,7 +228,7 @@ def render(result: dict[str, Any], more_facts: Sequence[list[str]] = ()) -> str:
         work += f"; write amplification {flash['write_amplification']:.3f}"
     facts.append(["flash", work])
     is_hybrid = drive["ftl.scheme"] in _HYBRIDS or any(result["merges"].values())
-    facts += _background(result, is_hybrid)
+    facts += _background(result, is_hybrid) + _power(result)
     if ageing["mode"] != "none":
         written = ageing["written_bytes"]
         fulls = written / drive["capacity_bytes"]

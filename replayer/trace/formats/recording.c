@@ -33,14 +33,29 @@ static void parse_drive_line(scanner *line, drive_options *drive)
         *slot = allocated(strndup(value.start, value.length));
 }
 
-static uint16_t scan_flow(scanner *line)
+static uint64_t scan_below(scanner *line, uint64_t limit, const char *expected)
 {
     const char *field = line->at;
-    uint64_t flow = scan_number(line, "a flow's number");
+    uint64_t number = scan_number(line, expected);
 
-    if (flow >= FTL_MAX_FLOWS)
-        scan_reject(line, field, "a flow's number");
-    return (uint16_t)flow;
+    if (number >= limit)
+        scan_reject(line, field, expected);
+    return number;
+}
+
+static uint16_t scan_flow(scanner *line)
+{
+    return (uint16_t)scan_below(line, FTL_MAX_FLOWS, "a flow's number");
+}
+
+static void scan_power(scanner *line, trace_event *event)
+{
+    event->offset_bytes = scan_below(line, POWER_STATE_LIMIT, "a power state");
+    if (event->size_bytes != SETS_APST)
+        return;
+    uint64_t to = scan_below(line, POWER_STATE_LIMIT, "a power state");
+    uint64_t idle_ms = scan_below(line, FTL_MAX_APST_MS + 1, "an idle time in milliseconds");
+    event->offset_bytes += (idle_ms * POWER_STATE_LIMIT + to) * POWER_STATE_LIMIT;
 }
 
 /* The rest of the line. Returns its index among the state's names. */
@@ -71,8 +86,8 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
         [MARK_PAUSE] = "pause", [MARK_RESUME] = "resume", [MARK_FLOW] = "flow",
         [MARK_PHASE] = "phase",
     };
-    const char *expected =
-        "an operation, done, abort, fault, flow, phase, reset, pause, resume, shelve or end";
+    const char *expected = "an operation, done, abort, fault, flow, phase, power_state, apst, "
+                           "reset, pause, resume, shelve or end";
     word kind = scan_word(line, expected);
 
     for (size_t op = 0; op < COUNT_OF(names); op++)
@@ -80,6 +95,10 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
             return (uint8_t)op;
     if (decode_zone_op(kind, event))
         return event->op;
+    if (word_is(kind, "power_state") || word_is(kind, "apst")) {
+        event->size_bytes = word_is(kind, "apst") ? SETS_APST : SETS_POWER_STATE;
+        return MARK_PHASE;
+    }
     if (word_is(kind, "abort") || word_is(kind, "fault")) {
         event->fua = true; /* which is what tells them from a completion and a phase */
         return word_is(kind, "abort") ? MARK_DONE : MARK_PHASE;
@@ -165,6 +184,8 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
         event->flow = scan_flow(line);
         event->size_bytes = scan_number(line, "a weight");
         event->offset_bytes = scan_name(line, state);
+    } else if (event->op == MARK_PHASE && event->size_bytes) {
+        scan_power(line, event);
     } else if (event->op == MARK_PHASE) {
         event->offset_bytes = scan_name(line, state);
     } else if (event->op == MARK_RESUME && event->fua) {

@@ -56,6 +56,13 @@ static const struct {
     {"reclaim.reads", "3 20 200", false},
     {"refresh.age", "1s 1d", false},
     {"fault.wear_out", "5 40", false},
+    {"power.idle", "0W 1W", true},
+    {"power.cap_0", "1.01W 1.1W 2W", false},
+    {"power.cap_1", "1.01W 1.1W", false},
+    {"power.cap_2", "1.01W", false},
+    {"power.apst_time", "1ms 20ms", false},
+    {"thermal.rise_per_watt", "20C 50C 54C", false},
+    {"thermal.time_constant", "1ms 1s", false},
     {"fault.wrong_map_entry", "0", false}, /* any other value corrupts data on purpose */
 };
 
@@ -63,6 +70,7 @@ static const char *const values_by_type[] = {
     [OPTION_COUNT] = "0 1 2 3 4 8 20",           [OPTION_BYTES] = "0B 64B 512B 4KiB",
     [OPTION_TIME] = "0 1ns 3us 70us 900us 20ms", [OPTION_RATE] = "unlimited 20MB/s 1GB/s",
     [OPTION_SHARE] = "0% 5% 30% 50% 75% 100%",   [OPTION_SWITCH] = "off on on",
+    [OPTION_POWER] = "0W 5mW 40mW 300mW",        [OPTION_TEMPERATURE] = "0C 25C 50C 80C",
 };
 
 struct text {
@@ -301,6 +309,9 @@ static void run_phase(struct load *load, uint64_t goal)
         written += op == FTL_READ ? 0 : count;
         if (random_below(random, 200) == 0)
             ftl_run_until(load->drive, rig_now(load->drive) + random_below(random, 40 * MS));
+        if (load->drive->stats.meter && random_below(random, 200) == 0)
+            ftl_set_power_state(load->drive, (uint32_t)random_below(random, MOST_POWER_STATES),
+                                &(ftl_error){0});
     }
 }
 

@@ -32,6 +32,7 @@ _ZONED_CLASSES = {"gc": "a zone's padding", "map": "the zones' journal", "host":
 _COMMIT_CAUSES = {
     "map": "on or behind a flush's commit of the map's journal, translation pages, or recovery"
 }
+_HELD = "power cap"
 _PURPOSES = {
     "journal": "a flush's commit of the map's journal",
     "word line": "a flush's padding of open word lines",
@@ -39,6 +40,7 @@ _PURPOSES = {
     "retry": "retries at other read voltages",
     "reclaim": "read reclaim",
     "refresh": "the refresh of old data",
+    _HELD: "a wait for power, under a cap or for heat",
 }
 _MOST_STEPS = 8
 _PLURALS = {"flush": "flushes", "write_zeroes": "write_zeroes", "zone_finish": "zone_finishes"}
@@ -62,9 +64,11 @@ def _count(number: int, noun: str) -> str:
 
 
 def _whole_commands(phases: Sequence[Command]) -> list[Command]:
-    """Joins the bus and cell phases of each command."""
+    """Joins the bus and cell phases of each command. Its wait for power stays apart."""
     commands = []
-    for _, group in itertools.groupby(phases, lambda phase: phase["command"]):
+    for _, group in itertools.groupby(
+        phases, lambda phase: (phase["command"], phase.get("purpose") == _HELD)
+    ):
         parts = list(group)
         own = [part for part in parts if part["own"]]
         whole = {
@@ -136,7 +140,7 @@ def _steps(request: dict[str, Any], dies: Dies) -> Iterator[_Step]:
         first = commands[0]
         start_ns = max(first["start_ns"], first["reached_ns"])
         words = _words(commands)
-        if first["command"] in seen:
+        if first["command"] in seen and first.get("purpose") != _HELD:
             words += " (resumed)"
         elif first["start_ns"] < start_ns:
             words += " (begun earlier)"
@@ -199,10 +203,15 @@ def of_request(request: dict[str, Any], details: dict[str, Any], label: str = ""
     )
     fault = request.get("fault", {"spec": "", "added_ns": 0})
     causes_ns = request["causes_ns"] | {"fault": fault["added_ns"]}
-    causes_ns["controller"] -= fault["added_ns"]
+    waking = request.get("waking", {"state": 0, "ns": 0})
+    causes_ns["waking"] = waking["ns"]
+    causes_ns["controller"] -= fault["added_ns"] + waking["ns"]
     ranked = sorted(causes_ns.items(), key=lambda cause: -cause[1])
     causes = _CAUSES | (_ZONED_CAUSES if request["is_zoned"] else {})
     causes["fault"] = f"added by the fault {faults.name_of(fault['spec'])}"
+    causes["waking"] = f"waking the drive from power state {waking['state']}"
+    if details.get("has_caps"):
+        causes["controller"] += ", or held by it to keep to a power cap or a temperature"
     causes |= _COMMIT_CAUSES if request["has_commits"] else {}
     spent = [[units.duration(ns), causes.get(cause, cause)] for cause, ns in ranked if ns]
     body = [table.render(spent, text_columns=2, indent="  ")] if spent else []

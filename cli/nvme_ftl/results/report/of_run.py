@@ -36,6 +36,15 @@ def _course(page: Page, result: dict[str, Any], details: dict[str, Any]) -> None
         "Bytes programmed for each byte written, and erased blocks.",
         over_time.space(series, result["drive"]),
     )
+    if "energy" in result:
+        page.chart(
+            "Power",
+            f"{step} The energy between two completions is spread evenly, and shading shows the "
+            "share of the time asleep.",
+            over_time.power(series, result["drive"]),
+        )
+    if "thermal" in result:
+        page.chart("Temperature", step, over_time.temperature(series, result["drive"]))
 
 
 def fill(

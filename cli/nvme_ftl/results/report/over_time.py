@@ -15,6 +15,7 @@ _GC_COLOUR = "#888888"
 _PHASE_COLOUR = "#333333"
 _FAULT_COLOUR = "#cc3311"
 _MOST_PHASE_MARKS = 40
+_POWER_SUMS = ("joules", "asleep_ns", "throttled_ns")
 
 
 class Series(NamedTuple):
@@ -69,6 +70,11 @@ def _merged(steps: Sequence[dict[str, Any]]) -> dict[str, Any]:
         whole[kind] = {
             name: (max if name.startswith("max") else sum)(step[kind][name] for step in steps)
             for name in steps[0][kind]
+        }
+    if "power" in steps[0]:
+        whole["power"] = {
+            name: sum(step["power"][name] for step in steps) if name in _POWER_SUMS else last
+            for name, last in steps[-1]["power"].items()
         }
     return whole | {"free_blocks": steps[-1]["free_blocks"]}
 
@@ -230,3 +236,50 @@ def space(series: Series, drive: dict[str, Any]) -> charts.Chart:
         axes.set(ylabel=label, ylim=(0, 1.08 * top))
     columns = {"write_amplification": amplification, "free_blocks": free}
     return charts.Chart("space", figure, _rows(series, dict(columns)))
+
+
+def _shade(axes: Any, series: Series, edges: list[float], name: str, colour: str) -> list[float]:
+    """Shades each step up to the share of it that `name` has. Returns those shares."""
+    shares = [
+        min(step["power"][f"{name}_ns"] / length_ns, 1)
+        for step, length_ns in zip(series.steps, series.lengths_ns, strict=True)
+    ]
+    if any(shares):
+        style = {"color": colour, "alpha": 0.15, "linewidth": 0, "label": name}
+        axes.stairs(shares, edges, fill=True, transform=axes.get_xaxis_transform(), **style)
+    return shares
+
+
+def power(series: Series, drive: dict[str, Any]) -> charts.Chart:
+    figure, (axes,) = charts.panels(1, 1)
+    edges = _time_axis(axes, series)
+    watts = [
+        step["power"]["joules"] * 1e9 / length_ns
+        for step, length_ns in zip(series.steps, series.lengths_ns, strict=True)
+    ]
+    states = [step["power"]["state"] for step in series.steps]
+    _line(axes, watts, edges, label="power")
+    for state in sorted(set(states)):
+        if cap := drive[f"power.cap_{state}"]:
+            caps = [cap if each == state else math.nan for each in states]
+            style = {"color": charts.COLOURS[1 + state], "linewidth": 1.5, "linestyle": "--"}
+            axes.stairs(caps, edges, baseline=None, label=f"cap of state {state}", **style)
+    asleep = _shade(axes, series, edges, "asleep", charts.COLOURS[0])
+    axes.set(ylabel="watts", ylim=(0, None))
+    charts.legend_above(axes)
+    columns = {"watts": watts, "state": states, "asleep_share": asleep}
+    return charts.Chart("power", figure, _rows(series, dict(columns)))
+
+
+def temperature(series: Series, drive: dict[str, Any]) -> charts.Chart:
+    figure, (axes,) = charts.panels(1, 1)
+    edges = _time_axis(axes, series)
+    celsius = [step["power"]["celsius"] for step in series.steps]
+    _line(axes, celsius, edges, label="temperature")
+    limit = drive["thermal.throttle"]
+    axes.axhline(limit, color=_FAULT_COLOUR, linewidth=0.8, linestyle="--", label="limit")
+    throttled = _shade(axes, series, edges, "throttled", _FAULT_COLOUR)
+    axes.set(ylabel="degrees Celsius", ylim=(drive["thermal.ambient"], max(*celsius, limit) + 5))
+    charts.legend_above(axes)
+    columns = {"celsius": celsius, "throttled_share": throttled}
+    return charts.Chart("temperature", figure, _rows(series, dict(columns)))

@@ -18,6 +18,7 @@ from .figure import (
     rate,
     sized,
     thousand_iops,
+    watts,
 )  # fmt: skip
 
 _980_PRO, _CAPACITY_BYTES = "samsung-980-pro", 1e12
@@ -31,6 +32,7 @@ _BY_DEPTH = {
 _FITTED_DEPTHS = {(4, 1), (4, 32), (4, 256), (8, 1), (8, 32), (64, 1)}
 _BY_SIZE = {16: 127, 32: 222, 256: 1466, 1024: 2483, 3072: 2992, 4096: 2992}  # MiB/s at depth 1
 _FITTED_SIZES = (16, 256, 4096)
+_READING_WATTS = {4: 2.52, 64: 2.76, 256: 3.42, 1024: 3.97, 4096: 4.39}  # by KiB, at depth 1
 
 # One job's writes and flushes a second, the most that any number made, and that number.
 _SYNCS = {
@@ -78,6 +80,9 @@ def _reads(size: tuple[str, ...]) -> Iterator[Figure]:
     for kib, mib_s in _BY_SIZE.items():
         name, replay = f"Random reads of {kib} KiB at depth 1", _reading(kib, 1, size)
         yield Figure(name, "MiB/s", mib_s, kib in _FITTED_SIZES, replay, rate("read", MIB))
+    for kib, power_w in _READING_WATTS.items():
+        name = f"Power of random reads of {kib} KiB at depth 1"
+        yield Figure(name, "W", power_w, FITTED, _reading(kib, 1, size), watts)
 
 
 def _cache(size_bytes: int, size: tuple[str, ...]) -> Iterator[Figure]:
@@ -109,6 +114,9 @@ def _of_the_980_pro(is_full: bool) -> Iterator[Figure]:
     replay = Replay(_980_PRO, "fill", cliff.workloads(size_bytes, 1), size)
     yield Figure(
         "Random writes at depth 1, before the cliff", "kIOPS", 87.3, FITTED, replay, cliff.before
+    )
+    yield Figure(
+        "Power of those writes", "W", 3.19, FITTED, replay, lambda run: watts(run["phases"]["part10"])
     )
     yield Figure("The cliff's position", "drive-fulls", 0.105, PREDICTED, replay, cliff.position)
     yield Figure("The cliff's floor", "kIOPS", 36.4, PREDICTED, replay, cliff.floor)
@@ -142,7 +150,7 @@ def _of_flushes(_is_full: bool) -> Iterator[Figure]:
 DRIVES = (
     Drive(
         _980_PRO,
-        "reads by depth, @Large Research for ICPE 2024; reads by size and the cliff, the "
+        "reads by depth, @Large Research for ICPE 2024; reads by size, power and the cliff, the "
         "PowerSensor3 results of 2025, whose unnamed drive is probably a 980 PRO; the cache, "
         "TechPowerUp; a flush, a public note on its OEM twin; FUA, Tanel Poder on its successor",
         _of_the_980_pro,

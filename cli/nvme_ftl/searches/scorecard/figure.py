@@ -56,6 +56,10 @@ def latency_us(way: str, which: str = "mean") -> Reader:
     return lambda result: float(result["host"][way]["latency_ns"][which] / 1e3)
 
 
+def watts(result: Result) -> float:
+    return float(result["energy"]["watts"])
+
+
 def amplification(result: Result) -> float:
     return float(result["flash"]["write_amplification"])
 

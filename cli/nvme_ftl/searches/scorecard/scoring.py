@@ -16,11 +16,11 @@ from ...results import cautions, charts
 from ...support import cache, client, files, output, progress, table
 from ...support.errors import BadInput
 from ..sweep import host
-from . import consumer, datacenter, zoned
+from . import capped, consumer, datacenter, zoned
 from .figure import Drive, Replay, Result
 
 NAME = "drives"
-DRIVES = (*datacenter.DRIVES, *consumer.DRIVES, *zoned.DRIVES)
+DRIVES = (*datacenter.DRIVES, *capped.DRIVES, *consumer.DRIVES, *zoned.DRIVES)
 WITHIN = 0.15
 
 _FORMAT = 1
