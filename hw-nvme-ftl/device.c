@@ -147,6 +147,7 @@ static void realize(PCIDevice *pci, Error **errp)
     controller->hooks = &hooks;
     attach_namespace(device);
     nvme_ftl_init_identify(device);
+    nvme_ftl_init_power_states(device);
     nvme_ftl_update_warnings(device);
     device->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, on_timer, device);
     if (!device->options.cut_from_reset) {

@@ -117,6 +117,19 @@ typedef struct NvmeFtlZones {
     bool *is_change_known; /* by zone: the host has read of its retirement */
 } NvmeFtlZones;
 
+enum { NVME_FTL_FEATURE_APST = 0x0c, NVME_FTL_APST_ENTRIES = 32 };
+
+typedef struct NvmeFtlApst {
+    bool is_enabled;
+    uint64_t entries[NVME_FTL_APST_ENTRIES]; /* as the host gave them */
+} NvmeFtlApst;
+
+typedef struct NvmeFtlPowerStates {
+    bool exist, has_temperature;
+    uint8_t workload_hint;
+    NvmeFtlApst apst;
+} NvmeFtlPowerStates;
+
 typedef struct NvmeFtlFile {
     char *path;
     bool is_open;
@@ -171,6 +184,7 @@ struct NvmeFtl {
     QLIST_HEAD(, NvmeFtlPolledQueue) polled_queues;
     NvmeFtlFdp fdp;
     NvmeFtlPause pause;
+    NvmeFtlPowerStates power_states;
     char phase[FTL_MAX_NAME_BYTES + 1];
     ftl_error refusal; /* the last, of a phase or a fault */
     NvmeFtlFaults faults;
@@ -296,6 +310,17 @@ void nvme_ftl_cut_power(NvmeFtl *device);
 /* Call the second before a drive that was shut down works again. */
 void nvme_ftl_shut_down(NvmeCtrl *controller);
 void nvme_ftl_finish_shutdown(NvmeFtl *device);
+
+/* power-states.c */
+void nvme_ftl_init_power_states(NvmeFtl *device);
+void nvme_ftl_reset_power_states(NvmeFtl *device);
+/* Serves Power Management, APST and Temperature Threshold, or leaves them to the stock controller.
+ */
+bool nvme_ftl_power_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
+/* Gives the controller the drive's temperature. Returns SMART's `warnings`, brought up to date. */
+uint8_t nvme_ftl_follow_temperature(NvmeFtl *device, uint8_t warnings);
+void nvme_ftl_log_hot_minutes(NvmeFtl *device, NvmeSmartLog *log);
+uint16_t nvme_ftl_throttling_status(NvmeFtl *device); /* for OCP's page */
 
 /* faults.c. Only the first call of the second arms those of the property. */
 bool nvme_ftl_check_faults(NvmeFtl *device, ftl_error *error);

@@ -51,9 +51,11 @@ static uint16_t set_error_recovery(NvmeFtl *device, const NvmeRequest *command)
 bool nvme_ftl_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
 {
     switch (NVME_GETSETFEAT_FID(le32_to_cpu(command->cmd.cdw10))) {
-    case NVME_ARBITRATION:
     case NVME_POWER_MANAGEMENT:
     case NVME_TEMPERATURE_THRESHOLD:
+    case NVME_FTL_FEATURE_APST:
+        return nvme_ftl_power_feature(device, command, status);
+    case NVME_ARBITRATION:
     case NVME_NUMBER_OF_QUEUES:
     case NVME_INTERRUPT_COALESCING:
     case NVME_INTERRUPT_VECTOR_CONF:
@@ -84,6 +86,7 @@ bool nvme_ftl_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
 
 void nvme_ftl_reset_features(NvmeFtl *device)
 {
+    nvme_ftl_reset_power_states(device);
     device->write_through = false;
     device->namespace.features.err_rec = 0;
 }

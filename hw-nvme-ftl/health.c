@@ -26,7 +26,8 @@ void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t st
 
 void nvme_ftl_update_warnings(NvmeFtl *device)
 {
-    uint8_t warnings = device->controller.smart_critical_warning;
+    uint8_t warnings =
+        nvme_ftl_follow_temperature(device, device->controller.smart_critical_warning);
     bool is_read_only = ftl_health(device->drive, FTL_HEALTH_READ_ONLY);
 
     if (ftl_health(device->drive, FTL_HEALTH_SPARE_PERCENT) < NVME_FTL_SPARE_THRESHOLD_PERCENT) {

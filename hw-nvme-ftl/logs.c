@@ -63,6 +63,7 @@ static void build_smart(NvmeFtl *device, GByteArray *page)
         .number_of_error_log_entries = {cpu_to_le64(device->error_count)},
     };
 
+    nvme_ftl_log_hot_minutes(device, &log);
     if (controller->temperature >= controller->features.temp_thresh_hi ||
         controller->temperature <= controller->features.temp_thresh_low) {
         log.critical_warning |= NVME_SMART_TEMPERATURE;
@@ -92,6 +93,7 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
         .soft_ecc_error_count = health_le(device, FTL_HEALTH_READ_RETRIES),
         .user_data_erase_counts = cpu_to_le64(ftl_health(drive, FTL_HEALTH_MAX_ERASES) |
                                               ftl_health(drive, FTL_HEALTH_MIN_ERASES) << 32),
+        .thermal_throttling_stat_and_count = cpu_to_le16(nvme_ftl_throttling_status(device)),
         .dssd_spec_version = {[2] = cpu_to_le16(OCP_MAJOR_VERSION << 8)}, /* in the last byte */
         .incomplete_shutdowns = cpu_to_le32(ftl_health(drive, FTL_HEALTH_LOSSY_CUTS)),
         .capacity_health = cpu_to_le16(

@@ -23,6 +23,7 @@ system_ss.add(when: 'CONFIG_NVME_PCI', if_true: [
     'phases.c',
     'polling.c',
     'power.c',
+    'power-states.c',
     'progress.c',
     'request.c',
     'slot.c',

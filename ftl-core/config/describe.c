@@ -30,9 +30,8 @@ static json_t *value_to_json(const struct option *option, uint64_t value)
     case OPTION_SWITCH:
         return json_boolean(value);
     case OPTION_SHARE:
+    case OPTION_POWER: /* in millionths too */
         return json_real((double)value / (double)WHOLE);
-    case OPTION_POWER:
-        return json_real((double)value / (double)MICROWATTS);
     case OPTION_TEMPERATURE:
         return json_real((double)value / (double)MILLIDEGREES);
     default:

@@ -26,6 +26,8 @@ static uint64_t of_meter(struct meter *meter, ftl_health_item item)
         return meter->reading.state;
     case FTL_HEALTH_MILLIKELVIN:
         return meter->keys.rise_per_watt ? meter_temperature(meter) + FTL_ZERO_CELSIUS : 0;
+    case FTL_HEALTH_IS_THROTTLED:
+        return meter->is_throttled;
     case FTL_HEALTH_THROTTLES:
         return meter->throttles;
     case FTL_HEALTH_THROTTLED_NS:
@@ -46,6 +48,7 @@ uint64_t ftl_health(ftl_drive *drive, ftl_health_item item)
     switch (item) {
     case FTL_HEALTH_POWER_STATE:
     case FTL_HEALTH_MILLIKELVIN:
+    case FTL_HEALTH_IS_THROTTLED:
     case FTL_HEALTH_THROTTLES:
     case FTL_HEALTH_THROTTLED_NS:
     case FTL_HEALTH_WARNING_NS:

@@ -49,7 +49,8 @@ bool ftl_set_apst(ftl_drive *drive, uint32_t from, uint32_t to, uint32_t idle_ms
                       from, to);
     if (idle_ms > FTL_MAX_APST_MS)
         return refuse(error, "APST's idle time must be at most %d ms.", FTL_MAX_APST_MS);
-    if (!meter || (!idle_ms && !meter->apst[from].idle_ms))
+    if (!meter ||
+        (idle_ms == meter->apst[from].idle_ms && (!idle_ms || to == meter->apst[from].state)))
         return true;
     meter_catch_up(meter);
     meter->apst[from] = (struct apst_entry){idle_ms, to};

@@ -39,41 +39,38 @@ struct apst_entry {
 };
 
 struct meter {
+    struct meter_reading reading;
+    /* Until its `due_ns` the drive stays awake, in one state and in one step of its temperature. */
+    struct nand_supply supply;
     struct host *host;
     struct energy_keys keys;
     uint64_t peak_uw, writing_peak_uw;
-    struct meter_reading reading;
     uint64_t read_ns; /* the time of `reading` */
-    /* Until its `due_ns` the drive stays awake, in one state and in one step of its temperature. */
-    struct nand_supply supply;
-    bool is_off, is_idle;
+    bool is_off, is_idle, is_throttled, has_been_capped;
 
     /* states.c */
-    ftl_power_state states[MOST_POWER_STATES];
-    uint32_t state_count;
+    uint32_t state_count, woke_from;
     uint32_t working_state; /* the last operational one */
+    ftl_power_state states[MOST_POWER_STATES];
     struct apst_entry apst[MOST_POWER_STATES];
     uint64_t idle_since_ns; /* in the present state */
     uint64_t entered_ns;    /* when the present sleep has been entered, or will have been */
     uint64_t wake_start_ns, wake_end_ns;
-    uint32_t woke_from;
 
     /* caps.c */
     uint64_t spare_uw; /* what the present cap leaves above idle power; 0 if it is no limit */
-    bool has_been_capped;
-    uint64_t paid_until_ns, writes_paid_until_ns;
+    uint64_t paid_until_ns, writes_paid_until_ns; /* by the first rule, and by the second */
     uint64_t settled_spare_uw, next_settling_ns;
-    uint128 settled_fj;
     uint64_t sampled_cores_ns, sampled_link_ns;
-    uint128 controller_fj; /* as of those samples */
     void (*enter_unheld)(struct request *request);
     struct list held;
     struct timer timer;
+    uint128 controller_fj; /* as of those samples */
+    uint128 settled_fj;    /* the work that `paid_until_ns` covers */
 
     /* heat.c */
-    uint64_t step_ns, step_end_ns; /* the second is TIME_NEVER without a temperature */
     uint128 step_start_fj;
-    bool is_throttled;
+    uint64_t step_ns, step_end_ns; /* the second is TIME_NEVER without a temperature */
     uint64_t throttles, warning_ns, critical_ns;
 };
 

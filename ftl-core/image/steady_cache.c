@@ -69,8 +69,8 @@ static uint64_t checksum_of(const struct tables *tables, const struct places *pl
 
 static bool is_unknown_to_ageing(const struct option *row)
 {
-    static const char *const sections[] = {"flush.", "read_cache.", "errors.",
-                                           "ecc.",   "retry.",      "reclaim."};
+    static const char *const sections[] = {"flush.", "read_cache.", "errors.", "ecc.",
+                                           "retry.", "reclaim.",    "power.",  "thermal."};
     for (size_t index = 0; index < COUNT_OF(sections); index++) {
         if (strncmp(row->key, sections[index], strlen(sections[index])) == 0)
             return true;

@@ -544,6 +544,7 @@ typedef enum ftl_health_item {
     FTL_HEALTH_STRIKES, /* of injected faults, since the drive was opened */
     FTL_HEALTH_POWER_STATE,
     FTL_HEALTH_MILLIKELVIN, /* 0 without thermal.rise_per_watt */
+    FTL_HEALTH_IS_THROTTLED,
     /* These count from when the drive was opened. */
     FTL_HEALTH_THROTTLES,
     FTL_HEALTH_THROTTLED_NS,

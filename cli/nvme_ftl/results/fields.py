@@ -18,6 +18,8 @@ _AMPLIFICATION = re.compile(
     r"(?!(nvme\d+\.)?precondition\.).*\.write_amplification"
 )  # 0 if there is none
 _NEEDED_KEYS = {"energy": "power.idle", "power": "power.idle", "thermal": "thermal.rise_per_watt"}
+# With these, a blank result has those fields too.
+METERED = ("power.idle=1W", "thermal.rise_per_watt=1C")
 
 # A comparison's usual columns: a field, its heading, and one that must be above 0 in some row.
 USUAL_COLUMNS = [
@@ -84,7 +86,9 @@ class Known(dict[str, Any]):
         if not part or self._named:
             return False
         whole = f"host.{part[2]}" if part[1] == "flows" else part[2]
-        is_kept = whole.startswith(("host.", "flash.", "gc.", "energy.")) and super().__contains__(whole)
+        is_kept = whole.startswith(("host.", "flash.", "gc.", "energy.")) and super().__contains__(
+            whole
+        )
         return is_kept or part[2] in ("virtual_ns", "weight")
 
     def __contains__(self, name: object) -> bool:
@@ -104,6 +108,13 @@ class Known(dict[str, Any]):
         return 0.0
 
 
+def _lacking_key(name: str, fields: Mapping[str, Any]) -> str | None:
+    """Returns the key without which a drive has no such section of figures."""
+    section = name.partition(".")[0]
+    has_section = any(field.startswith(f"{section}.") for field in fields)
+    return None if has_section else _NEEDED_KEYS.get(section)
+
+
 def require(name: str, fields: Mapping[str, Any], where: str) -> None:
     """Refuses a name that is no field, and suggests the nearest."""
     if name in fields:
@@ -115,9 +126,8 @@ def require(name: str, fields: Mapping[str, Any], where: str) -> None:
     hint = f"Did you mean {' or '.join(near)}?" if near else "--json shows them all."
     if name.startswith(metrics.PREFIX) and not near:
         hint = f"Only a script has metrics, from its $OUT/{metrics.FILE_NAME}."
-    section = drive_of(name)[1].partition(".")[0]
-    if section in _NEEDED_KEYS and not any(each.startswith(section) for each in fields):
-        hint = f"Only a drive with {_NEEDED_KEYS[section]} above 0 has it."
+    if key := _lacking_key(name, fields):
+        hint = f"Only a drive with {key} above 0 has it."
     if (drive := drive_of(name)[0]) and f"{drive}.format" not in fields:
         hint = f"There is no drive {drive}; --next-drive adds one."
     raise BadInput(f"{where}: a result has no field '{name}'. {hint}")
@@ -127,6 +137,8 @@ def lacking_name(name: str, fields: Mapping[str, Any]) -> str | None:
     """Returns a message if the run turned out to have no such metric, flow, phase or handle."""
     if (of := drive_of(name))[0]:
         return lacking_name(of[1], within(fields, of[0]))
+    if name not in fields and (key := _lacking_key(name, fields)):
+        return f"only a drive with {key} above 0 has it"
     if name not in fields and _OF_A_HANDLE.fullmatch(name):
         return f"the drive had fdp.handles={fields.get('drive.fdp.handles', 0)}"
     if name not in fields and (part := _OF_A_PART.fullmatch(name)):

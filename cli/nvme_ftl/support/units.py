@@ -30,7 +30,13 @@ def parse(text: str, scales: "Mapping[str, int | Fraction]") -> "Fraction | None
 def amounts(labels: Sequence[str]) -> list[float] | None:
     """Returns the labels' values, if all are numbers, or all have one kind of unit."""
     fio_sizes = {"k": 2**10, "m": 2**20, "g": 2**30}
-    for scales in (*WRITTEN.values(), {"%": 1}, {"uW": 1, "mW": 10**3, "W": 10**6}, {"C": 1}, fio_sizes):
+    for scales in (
+        *WRITTEN.values(),
+        {"%": 1},
+        {"uW": 1, "mW": 10**3, "W": 10**6},
+        {"C": 1},
+        fio_sizes,
+    ):
         found = [parse(label, {"": 1, **scales}) for label in labels]
         if None not in found:
             return [float(amount or 0) for amount in found]

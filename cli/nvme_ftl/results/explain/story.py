@@ -64,12 +64,15 @@ def _count(number: int, noun: str) -> str:
 
 
 def _whole_commands(phases: Sequence[Command]) -> list[Command]:
-    """Joins the bus and cell phases of each command. Its wait for power stays apart."""
+    """Joins the bus and cell phases of each command. A wait for power stays apart, before it."""
     commands = []
-    for _, group in itertools.groupby(
-        phases, lambda phase: (phase["command"], phase.get("purpose") == _HELD)
-    ):
+    for _, group in itertools.groupby(phases, lambda phase: phase["command"]):
         parts = list(group)
+        if waits := [part for part in parts if part.get("purpose") == _HELD]:
+            commands.append(waits[0] | {"end_ns": waits[-1]["end_ns"]})
+            parts = parts[parts.index(waits[-1]) + 1 :]
+        if not parts:
+            continue
         own = [part for part in parts if part["own"]]
         whole = {
             "start_ns": parts[0]["start_ns"],
@@ -140,11 +143,11 @@ def _steps(request: dict[str, Any], dies: Dies) -> Iterator[_Step]:
         first = commands[0]
         start_ns = max(first["start_ns"], first["reached_ns"])
         words = _words(commands)
-        if first["command"] in seen and first.get("purpose") != _HELD:
+        if first["command"] in seen:
             words += " (resumed)"
         elif first["start_ns"] < start_ns:
             words += " (begun earlier)"
-        seen |= {command["command"] for command in commands}
+        seen |= {each["command"] for each in commands if each.get("purpose") != _HELD}
         place, who = _place(commands, dies), _who(first)
         yield _Step(start_ns, commands[-1]["end_ns"], place, words, first["own"], who)
 

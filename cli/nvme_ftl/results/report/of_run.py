@@ -44,7 +44,11 @@ def _course(page: Page, result: dict[str, Any], details: dict[str, Any]) -> None
             over_time.power(series, result["drive"]),
         )
     if "thermal" in result:
-        page.chart("Temperature", step, over_time.temperature(series, result["drive"]))
+        page.chart(
+            "Temperature",
+            f"{step} The line is straight between two completions.",
+            over_time.temperature(series, result["drive"]),
+        )
 
 
 def fill(

@@ -116,7 +116,12 @@ def _of_the_980_pro(is_full: bool) -> Iterator[Figure]:
         "Random writes at depth 1, before the cliff", "kIOPS", 87.3, FITTED, replay, cliff.before
     )
     yield Figure(
-        "Power of those writes", "W", 3.19, FITTED, replay, lambda run: watts(run["phases"]["part10"])
+        "Power of those writes",
+        "W",
+        3.19,
+        FITTED,
+        replay,
+        lambda run: watts(run["phases"]["part10"]),
     )
     yield Figure("The cliff's position", "drive-fulls", 0.105, PREDICTED, replay, cliff.position)
     yield Figure("The cliff's floor", "kIOPS", 36.4, PREDICTED, replay, cliff.floor)

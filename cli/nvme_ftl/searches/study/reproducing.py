@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 
 from ...drive import replayer
 from ...load.load import Load
-from ...results import cautions, charts
+from ...results import cautions, charts, fields
 from ...results.outputs import OnlyAFolder
 from ...support import cache, files, output, table
 from ...support.errors import RunFailed
@@ -82,7 +82,9 @@ def _evaluate(
 
 def _try_formulas(study: file.Study, planned: Mapping[str, Grid]) -> bool:
     """Finds a faulty formula before the runs, and not after them. Says whether there are plots."""
-    blank = json.loads(replayer.call("blank", ["--trace=-"]))
+    blank = json.loads(
+        replayer.call("blank", ["--trace=-", *(f"--set={each}" for each in fields.METERED)])
+    )
 
     def blank_of(run: Run) -> Any:
         """A job file has flows and phases of its own."""

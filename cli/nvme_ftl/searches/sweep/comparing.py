@@ -134,7 +134,8 @@ def _job(
 def _check_fields(names: Sequence[str], flag: str, run: Run) -> None:
     job = run.job
     arguments = job.load.replayer_arguments() if isinstance(job, ReplayJob) else []
-    arguments += Drive(plugins=run.drive.plugins, allow_unused=True).replayer_arguments()
+    drive = Drive(settings=fields.METERED, plugins=run.drive.plugins, allow_unused=True)
+    arguments += drive.replayer_arguments()
     blanks = [replayer.ask("blank", arguments)]
     blanks += [each.blank_result() for each in job.further] if isinstance(job, GuestJob) else []
     has_metrics = isinstance(job, GuestJob) and job.work.fio is None
