@@ -63,6 +63,8 @@ enum nand_purpose {
     NAND_RETRY,
     NAND_RECLAIM,
     NAND_REFRESH,
+    NAND_PARITY,
+    NAND_REBUILD,
     NAND_HELD,
     NAND_PURPOSES
 };

@@ -192,6 +192,12 @@ void cells_tear(struct nand_cells *cells, uint32_t block)
                cells->blocks[block].started_pages);
 }
 
+void cells_discard(struct nand_cells *cells, struct nand_address address)
+{
+    if (cells_are_readable(cells, address))
+        skip_pages(cells, address.block, address.page, address.page + nand_shot_pages(cells->part));
+}
+
 void cells_note_reserve(struct nand_cells *cells, uint32_t plane)
 {
     if (cells->reserve_taken[plane] > cells->most_reserve_taken)

@@ -96,6 +96,9 @@ void cells_finish_erase(struct nand_cells *cells, uint32_t block);
 /* A power cut: pages that were being programmed, or erased, stay unreadable. */
 void cells_tear(struct nand_cells *cells, uint32_t block);
 
+/* Makes a shot of pages unreadable, if it was not. */
+void cells_discard(struct nand_cells *cells, struct nand_address address);
+
 /* Call it after setting a plane's `reserve_taken`. */
 void cells_note_reserve(struct nand_cells *cells, uint32_t plane);
 

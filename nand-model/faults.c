@@ -77,7 +77,8 @@ bool faults_fail_erase(const struct nand_cells *cells, uint32_t block)
 }
 
 /* The mean of the retries is in proportion to wear, and the draw rounds it up or down. */
-struct read_outcome faults_read(const struct nand_cells *cells, struct nand_address address)
+OFF_THE_HOT_PATH struct read_outcome faults_read(const struct nand_cells *cells,
+                                                 struct nand_address address)
 {
     const struct nand_part *part = cells->part;
     uint64_t mean = part->faults.read_retries * cells->blocks[address.block].erases * WHOLE /

@@ -79,6 +79,13 @@ static inline uint32_t nand_plane_count(const struct nand_part *part)
     return (uint32_t)(nand_die_count(part) * part->planes);
 }
 
+/* The dies in an order that goes across channels first, then ways, and then the dies of a chip. */
+static inline uint32_t nand_die_in_turn(const struct nand_part *part, uint64_t turn)
+{
+    uint64_t chip = turn % part->channels * part->ways + turn / part->channels % part->ways;
+    return (uint32_t)(chip * part->dies + turn / part->channels / part->ways);
+}
+
 static inline uint64_t nand_block_count(const struct nand_part *part)
 {
     return nand_plane_count(part) * part->blocks;

@@ -5,6 +5,7 @@
 #include "faults.h"
 #include "host/host.h"
 #include "media/ecc.h"
+#include "media/parity.h"
 #include "schemes/table.h"
 #include "space/space.h"
 #include "support/host_memory.h"
@@ -63,13 +64,14 @@ static bool derive_units(struct settings *s, ftl_error *error)
 static bool derive_capacity(struct settings *s, ftl_error *error)
 {
     uint64_t row_pages = nand_plane_count(&s->nand) * s->nand.pages;
+    uint64_t data_pages = parity_row_pages(s) * s->nand.one_shot_pages; /* of a row */
     uint64_t page_units = s->nand.page_bytes / s->unit_bytes;
     uint64_t shown = WHOLE - s->spare;
     uint128 blocks = s->nand.blocks;
-    uint128 host_pages = blocks * row_pages * shown / WHOLE;
+    uint128 host_pages = blocks * data_pages * shown / WHOLE;
     bool by_capacity = s->capacity_bytes != AUTO;
     if (by_capacity) {
-        uint128 shown_per_row = (uint128)row_pages * shown;
+        uint128 shown_per_row = (uint128)data_pages * shown;
         host_pages = divide_up(s->capacity_bytes, s->nand.page_bytes);
         blocks = (host_pages * WHOLE + shown_per_row - 1) / shown_per_row;
     }
@@ -138,7 +140,7 @@ static bool derive(struct settings *settings, ftl_error *error)
     const struct zone_ops *zones = scheme_of(settings)->zones;
     settings->scheme_name = map ? map->name : scheme_of(settings)->name;
     if (!config_scale_blocks(settings, error) || !derive_units(settings, error) ||
-        !derive_cells(settings, error) ||
+        !derive_cells(settings, error) || !parity_check_stripe(settings, error) ||
         !(zones ? zones->derive_capacity : derive_capacity)(settings, error))
         return false;
     if (zones && policies->chosen[BUFFER_POLICY])
@@ -195,6 +197,14 @@ static bool resolve_atomic_writes(const struct settings *s, ftl_error *error)
                   "host.atomic_write_size (%s) must divide what one program writes (%s), in whole "
                   "map units. Lower it, or give the drive a buffer with buffer.protected=on.",
                   SIZE_TEXT(bytes), SIZE_TEXT(page_bytes));
+}
+
+static bool resolve_commits(const struct settings *s, ftl_error *error)
+{
+    const struct commit_keys *commit = keys_of(s, &commit_module);
+    return !s->parity_stripe || !commit->completes_word_lines ||
+           refuse(error, "parity.stripe above 0 needs flush.word_lines=off: a flush closes its "
+                         "stripe instead.");
 }
 
 static bool resolve_read_cache(const struct settings *s, ftl_error *error)
@@ -359,7 +369,7 @@ bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
                           ecc_configure(&config->resolved, error) &&
                           reclaim_configure(&config->resolved, error) &&
                           resolve_atomic_writes(&config->resolved, error) &&
-                          resolve_read_cache(&config->resolved, error) &&
+                          resolve_commits(&config->resolved, error) && resolve_read_cache(&config->resolved, error) &&
                           energy_check_keys(&config->resolved, error) &&
                           settings_fit_in(&config->resolved, host_address_space_bytes(), error);
     return config->is_resolved;

@@ -222,9 +222,10 @@ static bool run(struct model *model)
 
 bool fault_trial_run(const struct trial_plan *plan, ftl_error *failure)
 {
-    static const char *const soundness[] = {
-        "fault.read_failures=0", "fault.program_failures=0", "fault.erase_failures=0",
-        "fault.wear_out=0",      "fault.failing_block=none", "fault.unreadable_lba=none"};
+    static const char *const soundness[] = {"fault.read_failures=0",    "fault.program_failures=0",
+                                            "fault.erase_failures=0",   "fault.wear_out=0",
+                                            "fault.failing_block=none", "fault.unreadable_lba=none",
+                                            "errors.model=none"};
     struct ftl_config *config = allocate(1, sizeof *config);
     *config = *plan->config;
     for (size_t index = 0; index < COUNT_OF(soundness); index++)

@@ -18,6 +18,7 @@
 #define MOST_BLOCKS 640
 #define MOST_PAGES 64
 #define MOST_KEPT_BLOCKS 3 /* of a key that takes blocks */
+#define MOST_STRIPE 3
 #define DRIVE_FULLS 6
 #define CUTS 50
 
@@ -45,6 +46,10 @@ static const char *const variations[] = {
     "fault.erase_failures=3%",
     "fault.factory_bad_blocks=10%",
     "fault.read_failures=2%",
+    "parity.stripe=1",
+    "errors.model=tlc-48",
+    "age.erases=2000",
+    "reclaim.reads=200",
 };
 
 static uint64_t *value_of(struct ftl_config *config, const char *key)
@@ -62,7 +67,9 @@ static void shrink(struct ftl_config *small, uint64_t *random)
 {
     struct settings *given = &small->given;
     struct nand_part *part = &given->nand;
+    cap(&given->parity_stripe, MOST_STRIPE);
     cap(&part->channels, 2);
+    part->channels = max_u64(part->channels, given->parity_stripe + 1);
     cap(&part->ways, 1);
     cap(&part->dies, 1 + random_below(random, 2));
     part->planes = 1 + random_below(random, 2);

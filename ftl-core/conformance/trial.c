@@ -2,6 +2,7 @@
 #include "conformance/trial.h"
 
 #include "image/image.h"
+#include "media/parity.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -18,6 +19,7 @@
 #define UNREADABLE (UINT32_MAX - 1)
 #define US UINT64_C(1000)
 #define MS (1000 * US)
+#define SHELF_NS (NS_PER_SECOND * 86400 * 10)
 
 /* Requests that change data are numbered from 1. */
 struct sector {
@@ -147,6 +149,11 @@ static void turn_read_only(struct model *model, uint32_t first_refused)
     }
 }
 
+bool trial_allows_errors(const ftl_drive *drive)
+{
+    return drive->settings->nand.faults.read_failures || drive->flash.ecc;
+}
+
 static void on_completion(void *owner, const ftl_completion *completion)
 {
     struct model *model = owner;
@@ -160,8 +167,7 @@ static void on_completion(void *owner, const ftl_completion *completion)
     bool is_refused = completion->status == FTL_READ_ONLY;
     if (is_refused && !model->is_read_only)
         turn_read_only(model, flight->number);
-    bool is_unreadable =
-        completion->status == FTL_UNREADABLE && model->drive->settings->nand.faults.read_failures;
+    bool is_unreadable = completion->status == FTL_UNREADABLE && trial_allows_errors(model->drive);
     if (explained_ns != latency_ns ||
         (completion->status != FTL_OK && !is_refused && !is_unreadable))
         fail(model, "a request of kind %d took %" PRIu64 " ns with causes of %" PRIu64, request->op,
@@ -271,6 +277,21 @@ static uint32_t any_block(struct model *model)
     return (uint32_t)random_below(&model->random, nand_block_count(&model->drive->settings->nand));
 }
 
+/*
+ * The die that had failed works again, so that one trial tries many. Each failure thus meets
+ * whatever was written while another die, or none, was down.
+ */
+static void maybe_fail_a_die(struct model *model, uint64_t chances)
+{
+    struct flash *flash = &model->drive->flash;
+    uint32_t dies = nand_die_count(&flash->settings->nand);
+    if (!flash->parity || trial_allows_errors(model->drive) || !one_in(model, chances))
+        return;
+    for (uint32_t die = 0; flash->failed_dies && die < dies; die++)
+        bit_clear(flash->failed_dies, die);
+    flash_fail_die(flash, (uint32_t)random_below(&model->random, dies));
+}
+
 static void vary_load(struct model *model)
 {
     const struct settings *settings = model->drive->settings;
@@ -304,6 +325,9 @@ static void submit_something(struct model *model)
         submit(model, FTL_FLUSH, 0, model->sector_count, false);
     else
         submit(model, roll >= 72 ? FTL_READ : FTL_WRITE, first, count, one_in(model, 12));
+    maybe_fail_a_die(model, 40);
+    if (model->drive->flash.ecc && one_in(model, 100))
+        ftl_shelve(model->drive, SHELF_NS, &(ftl_error){0}); /* which may be refused */
     if (one_in(model, 60))
         model->drive->scheme->type->relocate(model->drive->scheme, any_block(model), NAND_RECLAIM);
     if (one_in(model, 6))
@@ -334,8 +358,7 @@ static void reopen(struct model *model)
 static uint64_t survey_sectors(const struct model *model)
 {
     const struct settings *settings = model->drive->settings;
-    return settings->nand.faults.read_failures ? settings->unit_bytes / SECTOR
-                                               : model->sector_count;
+    return trial_allows_errors(model->drive) ? settings->unit_bytes / SECTOR : model->sector_count;
 }
 
 static void cut_power(struct model *model)
@@ -344,6 +367,7 @@ static void cut_power(struct model *model)
         advance(model);
     ftl_error error;
     ENSURE(ftl_cut_power(model->drive, &error));
+    maybe_fail_a_die(model, 2);
     if (one_in(model, 40))
         reopen(model);
     ftl_power_on(model->drive);
@@ -353,8 +377,10 @@ static void cut_power(struct model *model)
         ftl_run_until(model->drive,
                       now_of(model) + log->stage_start_ns + random_below(&model->random, span_ns));
         ENSURE(ftl_cut_power(model->drive, &error));
+        maybe_fail_a_die(model, 2);
         ftl_power_on(model->drive);
     }
+    maybe_fail_a_die(model, 4);
     for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH; flight++) {
         if (flight->is_busy)
             forget_request(model, flight);
@@ -429,6 +455,8 @@ static void check_no_contents_leak(struct model *model)
     struct flash *flash = &model->drive->flash;
     ftl_run_until(model->drive, FTL_NEVER);
     drive_stop_controller(model->drive);
+    if (flash->parity)
+        parity_forget_rebuilt(flash->parity);
     for (uint32_t unit = 0; unit < flash->settings->physical_units; unit++)
         contents_release(&flash->contents, flash->unit_contents[unit]);
     if (flash->contents.in_use > 0)

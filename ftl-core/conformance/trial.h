@@ -6,10 +6,15 @@
  * A read must return what was submitted last before it. After a cut, a sector must hold what was
  * last made safe, or something submitted since. Every request's causes must sum to its latency.
  * Cuts also strike during recovery, and the drive is restarted from checkpoints and from images.
- * Blocks are relocated on request, under load and at rest.
+ * Blocks are relocated on request, under load and at rest. A drive with bit errors is shelved now
+ * and then.
  *
- * With fault.read_failures a read may fail instead. That sector must then go on failing until it is
- * changed, or until a cut, after which recovery may choose another copy of the right data.
+ * With parity, one die at a time fails at any moment, also while the power is off, and nothing may
+ * change.
+ *
+ * With fault.read_failures or errors.model, no die fails, and a read may fail instead. That sector
+ * must then go on failing until it is changed, or until a cut, after which recovery may choose
+ * another copy of the right data.
  */
 #ifndef FTL_TRIAL_H
 #define FTL_TRIAL_H
@@ -27,6 +32,9 @@ struct trial_plan {
 
 /* Whether the drive conformed. A broken invariant of the drive's own stops the program. */
 bool trial_run(const struct trial_plan *plan, ftl_error *failure);
+
+/* Whether the drive's keys let a read fail. */
+bool trial_allows_errors(const ftl_drive *drive);
 
 /* For a drive at rest: whether the scheme, asked to relocate the block, leaves no unit in it. */
 bool trial_empties_block(ftl_drive *drive, uint32_t block);

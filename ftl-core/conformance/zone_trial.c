@@ -63,8 +63,7 @@ static void on_done(void *owner, const ftl_completion *completion)
 {
     struct zone_trial *trial = owner;
     struct command *command = completion->context;
-    bool is_unreadable =
-        completion->status == FTL_UNREADABLE && trial->drive->settings->nand.faults.read_failures;
+    bool is_unreadable = completion->status == FTL_UNREADABLE && trial_allows_errors(trial->drive);
     uint64_t failed_offset_bytes = is_unreadable ? completion->failed_offset_bytes : UINT64_MAX;
     if (!command) {
         trial->failed_offset_bytes = failed_offset_bytes;

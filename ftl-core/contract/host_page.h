@@ -43,6 +43,9 @@ struct page_writer {
     /* Whether all the host's work inside the drive is for the request that waits for this page. */
     bool (*is_alone)(const struct host_page *page);
     void (*on_safe)(struct host_page *page);
+    /* Only the buffer has this: whether a request waits for it to have room, or to be written out.
+     */
+    bool (*has_waiters)(const struct page_writer *writer);
 };
 
 struct host_page {

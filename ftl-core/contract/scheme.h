@@ -47,6 +47,9 @@ struct scheme {
     uint64_t batch_pages;   /* pages that the buffer seals at once; above 1 needs neighbours() */
     uint64_t idle_ns;       /* the time without requests before set_idle(); 0 for never */
     const struct server *hardware; /* dedicated hardware that does the map's work, or NULL */
+    /* Optional. Someone has begun to wait for pages that were written; or timing is about to start.
+     */
+    void (*hasten)(struct scheme *scheme);
 };
 
 struct scheme_type {
@@ -146,6 +149,12 @@ struct scheme_type {
     void (*prefetch_place)(const struct scheme *scheme, logical_address logical);
     void (*expect_full)(struct scheme *scheme);
 };
+
+static inline void scheme_hasten(struct scheme *scheme)
+{
+    if (scheme->hasten)
+        scheme->hasten(scheme);
+}
 
 /* Returns a stream policy's answer, or stops the program if that is not one of its streams. */
 static inline uint32_t checked_stream(const ftl_policy *separation, uint32_t stream)

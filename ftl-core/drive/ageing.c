@@ -56,6 +56,8 @@ OFF_THE_HOT_PATH void drive_finish_ageing(struct ftl_drive *drive)
         return;
     buffer_seal_all(&drive->host.buffer);
     engine_settle(&drive->engine);
+    scheme_hasten(drive->scheme);
+    engine_settle(&drive->engine);
     /* Placing looks up just what the load will read, so a cache would know the future. */
     if (drive->ageing.has_placed && drive->scheme->type->empty_caches) {
         drive->scheme->type->empty_caches(drive->scheme);

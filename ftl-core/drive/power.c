@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "drive/power.h"
 
+#include "media/parity.h"
 #include "stats/phase_log.h"
 #include "support/fatal.h"
 #include "support/memory.h"
@@ -137,6 +138,8 @@ static void recover(struct ftl_drive *drive)
     struct recovery_log *log = &drive->recovery.log;
     recovery_log_init(log, &drive->flash);
     drive->flash.recovery_log = log;
+    if (drive->flash.parity)
+        parity_discard_torn(drive->flash.parity);
     rebuild(drive, (struct recovered){scan_records(drive, log), NULL});
     drive->flash.recovery_log = NULL;
     if (drive->stats.meter)

@@ -53,6 +53,13 @@ struct actor {
     enum nand_purpose purpose;
 };
 
+/* Gives the work a purpose, unless it has one already. */
+static inline struct actor actor_for(struct actor actor, enum nand_purpose purpose)
+{
+    actor.purpose = actor.purpose == NAND_PLAIN ? purpose : actor.purpose;
+    return actor;
+}
+
 struct edge {
     struct edge *next;
     struct task *task;

@@ -48,6 +48,12 @@ const struct module buffer_module = {
 static void serve_claims(struct buffer *buffer);
 static void on_safe(struct host_page *page);
 
+static bool has_waiters(const struct page_writer *writer)
+{
+    const struct buffer *buffer = CONTAINER_OF(writer, struct buffer, writer);
+    return !list_is_empty(&buffer->claims) || !list_is_empty(&buffer->barriers);
+}
+
 static bool is_alone(const struct host_page *page)
 {
     const struct buffer *buffer = CONTAINER_OF(page->writer, struct buffer, writer);
@@ -63,7 +69,8 @@ void buffer_init(struct buffer *buffer, struct scheme *scheme, struct pending *p
     const struct buffer_keys *own = keys_of(settings, &buffer_module);
     uint64_t slots = settings->buffer_bytes / settings->unit_bytes;
     *buffer = (struct buffer){
-        .writer = {scheme, scheme->context.engine, settings->units_per_page, is_alone, on_safe},
+        .writer = {scheme, scheme->context.engine, settings->units_per_page, is_alone, on_safe,
+                   has_waiters},
         .scheme = scheme,
         .engine = scheme->context.engine,
         .flash = scheme->context.flash,
@@ -352,6 +359,7 @@ bool buffer_claim(struct buffer *buffer, struct slot_claim *claim, const struct 
     claim->slots = needed;
     flash_sample_dies(buffer->flash, claim->dies_busy_ns);
     list_append(&buffer->claims, &claim->link);
+    scheme_hasten(buffer->scheme);
     serve_claims(buffer);
     return false;
 }
@@ -371,6 +379,7 @@ OFF_THE_HOT_PATH void buffer_await_older(struct buffer *buffer, struct barrier *
            CONTAINER_OF(after->previous, struct barrier, link)->sequence > sequence)
         after = after->previous;
     list_append(after, &barrier->link);
+    scheme_hasten(buffer->scheme);
     buffer_seal_all(buffer);
 }
 

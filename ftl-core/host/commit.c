@@ -153,7 +153,7 @@ void commit_init(struct commit *commit, struct buffer *buffer)
         .buffer = buffer,
         .task = {.run = run, .ledger = &commit->ledger},
         .writer = {scheme, buffer->engine, settings->units_per_page, is_never_alone,
-                   on_journal_page_safe},
+                   on_journal_page_safe, NULL},
         .journal_page = allocate(1, host_page_bytes(scheme)),
     };
 }

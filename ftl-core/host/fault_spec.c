@@ -16,7 +16,23 @@
 enum { READS = 1 << FTL_READ, WRITES = 1 << FTL_WRITE, TRIMS = 1 << FTL_TRIM };
 enum { FLUSHES = 1 << FTL_FLUSH, ALL_OPS = READS | WRITES | TRIMS | FLUSHES };
 
-enum word { OP, NTH, AT, COUNT, FOR, RATE, OFFSET, SIZE, PATH, RANGES, RETRY, DELAY, FACTOR, TO };
+enum word {
+    OP,
+    NTH,
+    AT,
+    COUNT,
+    FOR,
+    RATE,
+    OFFSET,
+    SIZE,
+    PATH,
+    RANGES,
+    RETRY,
+    DELAY,
+    FACTOR,
+    TO,
+    DIE
+};
 
 #define HAS(word) (1U << (word))
 #define WHERE (HAS(OFFSET) | HAS(SIZE) | HAS(PATH) | HAS(RANGES))
@@ -38,6 +54,7 @@ static const struct kind {
     [FAULT_FATAL] = {"fatal", ALL_OPS, ONCE | REPEATS},
     [FAULT_UNPLUG] = {"unplug", ALL_OPS, ONCE | HAS(RATE)},
     [FAULT_READ_ONLY] = {"read-only", WRITES | TRIMS, ONCE | HAS(COUNT) | HAS(FOR)},
+    [FAULT_FAILED_DIE] = {"failed-die", ALL_OPS, HAS(AT) | HAS(DIE)},
 };
 
 CHOICES(op_names, [FTL_READ] = "read", [FTL_WRITE] = "write", [FTL_TRIM] = "trim",
@@ -61,6 +78,7 @@ static const struct option words[] = {
     [DELAY] = {WORD("delay", TIME), RANGE(1, LONGEST_DELAY_NS)},
     [FACTOR] = {WORD("factor", SHARE), RANGE(FAULT_FACTOR_ONE + 1, MOST_FACTOR *FAULT_FACTOR_ONE)},
     [TO] = {PLACE("to", 0)},
+    [DIE] = {WORD("die", COUNT), RANGE(0, MOST)},
 };
 
 struct reading {
@@ -199,7 +217,7 @@ static void fill_in(const struct reading *reading)
                                            : kinds[kind].ops;
     if (kind == FAULT_UNREADABLE || kind == FAULT_CORRUPT)
         spec->acts_alone = !is_of_commands && spec->range_count;
-    else if (kind == FAULT_FATAL || kind == FAULT_UNPLUG)
+    else if (kind == FAULT_FATAL || kind == FAULT_UNPLUG || kind == FAULT_FAILED_DIE)
         spec->acts_alone = !is_of_commands && !spec->range_count;
     spec->may_retry = reading->values[RETRY];
     spec->nth = reading->values[NTH];
@@ -209,6 +227,7 @@ static void fill_in(const struct reading *reading)
     spec->rate = value_or(reading, RATE, WHOLE);
     spec->delay_ns = reading->values[DELAY];
     spec->factor = value_or(reading, FACTOR, FAULT_FACTOR_ONE);
+    spec->die = (uint32_t)reading->values[DIE];
     spec->to_bytes = value_or(reading, TO, AUTO);
 }
 
@@ -227,6 +246,9 @@ static bool can_strike(const struct reading *reading)
     if (spec->kind == FAULT_LYING_FLUSH && !buffer_is_volatile(settings))
         return refuse(error, "this drive has no volatile buffer, so it cannot lie about a flush. "
                              "Try --profile consumer-tlc.");
+    if (spec->die >= nand_die_count(&settings->nand))
+        return refuse(error, "die: the drive's dies are numbered from 0 to %u.",
+                      nand_die_count(&settings->nand) - 1);
     if (spec->to_bytes != AUTO &&
         (spec->to_bytes % settings->lba_bytes || spec->to_bytes >= settings->capacity_bytes))
         return refuse(error, "to: byte %" PRIu64 " is not the start of a sector of the drive.",

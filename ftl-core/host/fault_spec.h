@@ -18,6 +18,7 @@ enum fault_kind {
     FAULT_FATAL,
     FAULT_UNPLUG,
     FAULT_READ_ONLY,
+    FAULT_FAILED_DIE,
 };
 
 #define FAULT_FACTOR_ONE (WHOLE / 100)
@@ -35,6 +36,7 @@ struct fault_spec {
     uint64_t count, for_ns; /* UINT64_MAX for no limit */
     uint64_t rate;          /* of WHOLE */
     uint64_t delay_ns, factor;
+    uint32_t die;
     uint64_t to_bytes;          /* or AUTO */
     struct fault_range *ranges; /* for the owner to free; none means the whole drive */
     size_t range_count;

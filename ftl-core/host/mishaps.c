@@ -71,7 +71,10 @@ void mishap_befall_drive(struct faults *faults, struct fault *fault, uint64_t ti
         do_damage(faults, fault, NULL); /* which strikes when a read meets it */
         return;
     }
-    fail_drive(faults, fault);
+    if (fault->spec.kind == FAULT_FAILED_DIE)
+        flash_fail_die(faults->host->flash, fault->spec.die);
+    else
+        fail_drive(faults, fault);
     count_strike(faults, fault, time_ns, NULL);
 }
 

@@ -73,7 +73,7 @@ static void continue_pass(struct timer *timer)
 {
     struct reclaim *reclaim = CONTAINER_OF(timer, struct reclaim, timer);
     struct host *host = reclaim->host;
-    const struct ages *ages = host->flash->ages;
+    struct ages *ages = host->flash->ages;
     uint32_t now_s = ages_clock_s(ages);
     reclaim->is_armed = false;
     if (host->power->is_shutting_down || power_is_out(host->power))
@@ -107,7 +107,7 @@ void reclaim_check_ages(struct reclaim *reclaim)
     timer_arm(&flash->engine->events, &reclaim->timer, 0);
 }
 
-static void enter(struct request *request)
+HOT_PATH static void enter(struct request *request)
 {
     struct reclaim *reclaim = request->host->reclaim;
     request->moves_at_entry = request->host->flash->moves;

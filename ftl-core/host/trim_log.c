@@ -251,7 +251,8 @@ static void recover_region(struct trim_log *log, uint32_t index, uint32_t *l2p, 
     struct trim_region *region = open_region(log, index);
     region->is_on_flash = region->was_written = true;
     log->regions_on_flash++;
-    if (is_lost(flash_fetch(flash, stored))) {
+    bitmap.contents = flash_fetch(flash, stored);
+    if (is_lost(bitmap.contents)) {
         replace_unreadable(log, index, bitmap, l2p, was_cut);
         return;
     }

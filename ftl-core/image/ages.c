@@ -45,7 +45,7 @@ bool ages_read(struct file_stream *stream, struct image_state *state, ftl_error 
     transfer(stream, flash, &ages->clock_ns);
     bool fits = !stream->failure && ages->clock_ns <= OLDEST_NS;
     for (uint32_t block = 0; fits && block < nand_block_count(&flash->settings->nand); block++)
-        fits = ages->blocks[block].written_s <= ages_clock_s(ages);
+        fits = ages->blocks[block].written_s <= ages->clock_ns / NS_PER_SECOND;
     if (fits)
         ages_advance(ages, own_ns - min_u64(stored_ns, own_ns));
     return fits || section_refuse_misfit(error);

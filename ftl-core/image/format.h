@@ -88,6 +88,13 @@ bool damaged_sectors_are_needed(const struct ftl_drive *drive);
 void damaged_sectors_write(struct file_stream *stream, struct image_state *state);
 bool damaged_sectors_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
 
+/* failed_dies.c */
+
+bool failed_dies_are_needed(const struct ftl_drive *drive);
+uint64_t failed_dies_bytes(const struct settings *settings);
+void failed_dies_write(struct file_stream *stream, struct image_state *state);
+bool failed_dies_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
+
 /* keys.c */
 
 void keys_write(struct file_stream *stream, struct image_state *state);

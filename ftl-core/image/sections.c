@@ -32,6 +32,8 @@ static const struct section sections[] = {
      .write = slc_modes_write, .read = slc_modes_read},
     {"ages", .is_needed = ages_are_needed, .most_bytes = ages_bytes, .write = ages_write,
      .read = ages_read},
+    {"deaddies", .is_needed = failed_dies_are_needed, .most_bytes = failed_dies_bytes,
+     .write = failed_dies_write, .read = failed_dies_read},
     {"damage", .is_needed = damaged_sectors_are_needed, .write = damaged_sectors_write,
      .read = damaged_sectors_read},
 };

@@ -26,25 +26,27 @@ struct ages {
     struct block_age *blocks;
     uint64_t clock_ns, set_at_ns; /* the clock's reading at that time of the engine's */
     double speed;
+    uint32_t clock_s;
+    uint64_t tick_ns; /* the engine's time until which `clock_s` holds */
 };
 
 /* The clock starts at age.data, so that a block which is never stamped is that old. */
 struct ages *ages_create(const struct settings *settings, const struct engine *engine);
 void ages_destroy(struct ages *ages);
 
-static inline uint64_t ages_clock_ns(const struct ages *ages)
+uint64_t ages_clock_ns(const struct ages *ages);
+
+/* For ages_clock_s(). */
+void ages_tick(struct ages *ages);
+
+static inline uint32_t ages_clock_s(struct ages *ages)
 {
-    int64_t elapsed_ns = (int64_t)(engine_now(ages->engine) - ages->set_at_ns);
-    double clock_ns = (double)(int64_t)ages->clock_ns + (double)elapsed_ns * ages->speed;
-    return clock_ns < (double)OLDEST_NS ? (uint64_t)(int64_t)clock_ns : OLDEST_NS;
+    if (engine_now(ages->engine) >= ages->tick_ns)
+        ages_tick(ages);
+    return ages->clock_s;
 }
 
-static inline uint32_t ages_clock_s(const struct ages *ages)
-{
-    return (uint32_t)(ages_clock_ns(ages) / NS_PER_SECOND);
-}
-
-static inline uint32_t ages_of(const struct ages *ages, uint32_t block)
+static inline uint32_t ages_of(struct ages *ages, uint32_t block)
 {
     return ages_clock_s(ages) - ages->blocks[block].written_s;
 }

@@ -36,7 +36,7 @@ static void lose_unreadable_units(struct flash *flash, uint32_t block)
 {
     for (physical_address at = flash_page(flash, block, 0);
          flash->has_read_faults && flash_block_of(flash, at) == block; at.unit++) {
-        if (flash_outcome(flash, at).is_uncorrectable)
+        if (is_lost(flash_fetch(flash, at)))
             flash_amend(flash, at, LOST);
     }
 }

@@ -29,6 +29,7 @@ struct ecc *ecc_create(const struct flash *flash, ftl_policy *policy, struct ecc
     ecc->counters = counters;
     ecc->policy = policy;
     ecc->decoders = allocate(settings->nand.channels, sizeof *ecc->decoders);
+    ecc->channel_planes = nand_plane_count(&settings->nand) / (uint32_t)settings->nand.channels;
     ecc->most_age_s = (uint32_t)(ecc_oldest_ns(settings) / NS_PER_SECOND);
     bit_errors_init(&ecc->errors, ecc_model_of(settings), (double)ecc->keys.celsius);
     ecc->limits[0] = (double)ecc->keys.bits / (double)(8 * ecc->keys.codeword_bytes);
@@ -75,9 +76,9 @@ OFF_THE_HOT_PATH static uint32_t first_good_step(const struct ecc *ecc, struct n
     return step;
 }
 
-HOT_PATH bool ecc_can_correct(struct ecc *ecc, struct nand_address page)
+bool ecc_can_correct(struct ecc *ecc, struct nand_address page)
 {
-    double rate = rate_of(ecc, page, exposure_of(ecc, page));
+    double rate = ecc->page_rate = rate_of(ecc, page, exposure_of(ecc, page));
     return rate <= ecc->safe_rate || first_good_step(ecc, page, rate) <= ecc->keys.steps;
 }
 
@@ -114,11 +115,11 @@ OFF_THE_HOT_PATH static uint32_t ask_policy(struct ecc *ecc, struct nand_address
     return read.attempts;
 }
 
-HOT_PATH uint32_t ecc_attempts(struct ecc *ecc, struct nand_address page, bool is_uncorrectable)
+uint32_t ecc_attempts(struct ecc *ecc, struct nand_address page, bool is_uncorrectable)
 {
     struct ecc_counters *counters = ecc->counters;
     struct exposure exposure = exposure_of(ecc, page);
-    double rate = rate_of(ecc, page, exposure);
+    double rate = ecc->page_rate;
     uint32_t last_step = (uint32_t)ecc->keys.steps;
     uint32_t first_good = is_uncorrectable         ? last_step + 1
                           : rate > ecc->clean_rate ? first_good_step(ecc, page, rate)
@@ -135,14 +136,10 @@ HOT_PATH uint32_t ecc_attempts(struct ecc *ecc, struct nand_address page, bool i
     return attempts;
 }
 
-OFF_THE_HOT_PATH struct op *ecc_decode(struct ecc *ecc, struct op *read, uint32_t bytes)
+uint64_t ecc_decode_ns(struct ecc *ecc, uint32_t plane, uint32_t bytes, uint64_t now_ns)
 {
-    const struct nand_part *part = ecc->cells->part;
-    uint32_t planes = nand_plane_count(part);
-    struct server *decoder =
-        &ecc->decoders[read->nand.address.block % planes / (planes / part->channels)];
-    return op_serve(read->engine, decoder,
-                    divide_up(bytes, ecc->keys.codeword_bytes) * ecc->keys.decode_ns,
-                    read->nand.traffic == NAND_HOST ? FTL_CAUSE_CONTROLLER : read->cause,
-                    read->task.owner, read);
+    struct server *decoder = &ecc->decoders[plane / ecc->channel_planes];
+    decoder->free_at_ns = max_u64(decoder->free_at_ns, now_ns) +
+                          divide_up(bytes, ecc->keys.codeword_bytes) * ecc->keys.decode_ns;
+    return decoder->free_at_ns - now_ns;
 }

@@ -26,15 +26,17 @@ struct ecc_counters {
 
 struct ecc {
     const struct nand_cells *cells;
-    const struct ages *ages;
+    struct ages *ages;
     struct ecc_keys keys;
     struct ecc_counters *counters;
     ftl_policy *policy;
     struct server *decoders; /* one for each channel */
-    uint32_t most_age_s;     /* of the model's range */
+    uint32_t channel_planes;
+    uint32_t most_age_s; /* of the model's range */
     /* By step: the highest rate at which a codeword has just as many errors as can be corrected. */
     double limits[FTL_MAX_RETRY_STEPS + 1];
     double clean_rate, safe_rate; /* up to which every page decodes: at step 0, and at some step */
+    double page_rate;             /* of the page that ecc_can_correct() was last asked about */
     struct bit_errors errors;
 };
 
@@ -70,10 +72,13 @@ bool ecc_can_correct(struct ecc *ecc, struct nand_address page);
 /* The attempts of a read that takes the steps in order, as recovery's do. */
 uint32_t ecc_attempts_in_order(struct ecc *ecc, struct nand_address page);
 
-/* Counts a read of the page, and asks the policy for its steps. Returns how many it takes. */
+/*
+ * Counts a read of the page that ecc_can_correct() was just asked about, and asks the policy for
+ * its steps. Returns how many it takes.
+ */
 uint32_t ecc_attempts(struct ecc *ecc, struct nand_address page, bool is_uncorrectable);
 
-/* Decodes what a read has brought, on its channel's decoder. */
-struct op *ecc_decode(struct ecc *ecc, struct op *read, uint32_t bytes);
+/* Queues a read's bytes at its channel's decoder. Returns the time until they are decoded. */
+uint64_t ecc_decode_ns(struct ecc *ecc, uint32_t plane, uint32_t bytes, uint64_t now_ns);
 
 #endif

@@ -3,10 +3,13 @@
 
 #include "media/bad_blocks.h"
 #include "media/ecc.h"
+#include "media/parity.h"
 #include "media/reads.h"
 #include "media/recovery_log.h"
 #include "support/host_memory.h"
 #include "support/memory.h"
+
+#include <stdlib.h>
 
 static const ftl_cause cause_of_class[NAND_CLASSES] = {
     [NAND_HOST] = FTL_CAUSE_HOST_IO,
@@ -57,10 +60,9 @@ static void charge(struct op *op)
     ns[FTL_CAUSE_MAP] += spent->behind_ns[NAND_MAP];
 }
 
-HOT_PATH static void on_nand_done(void *context, struct nand_op *nand)
+static void leave_die(struct flash *flash, struct op *op)
 {
-    struct flash *flash = context;
-    struct op *op = CONTAINER_OF(nand, struct op, nand);
+    const struct nand_op *nand = &op->nand;
     uint32_t block = nand->address.block;
     if (flash->blocks[block].last_write == op)
         flash->blocks[block].last_write = NULL;
@@ -74,7 +76,51 @@ HOT_PATH static void on_nand_done(void *context, struct nand_op *nand)
         drop_hold(flash, nand->source.block);
     if (op->task.ledger)
         charge(op);
+}
+
+HOT_PATH static void on_nand_done(void *context, struct nand_op *nand)
+{
+    struct op *op = CONTAINER_OF(nand, struct op, nand);
+    leave_die(context, op);
     op_finish(op);
+}
+
+HOT_PATH static void on_decoded(struct timer *timer)
+{
+    op_finish(CONTAINER_OF(timer, struct op, timer));
+}
+
+/* The read's timer takes the place of its NAND operation. */
+static void decode(struct flash *flash, struct op *read)
+{
+    uint32_t units = (read->nand.bytes - 1) / flash->unit_transfer_bytes + 1;
+    uint64_t left_ns =
+        ecc_decode_ns(flash->ecc, read->nand.plane, units * (uint32_t)flash->settings->unit_bytes,
+                      engine_now(flash->engine));
+    if (read->task.ledger)
+        read->ledger.ns[read->nand.traffic == NAND_HOST ? FTL_CAUSE_CONTROLLER : read->cause] +=
+            left_ns;
+    read->timer.fire = on_decoded;
+    timer_arm(&flash->engine->events, &read->timer, left_ns);
+}
+
+/* Stands in for on_nand_done() on flash with a watch or a decoder, so that others pay nothing. */
+HOT_PATH static void on_nand_done_with_more(void *context, struct nand_op *nand)
+{
+    struct flash *flash = context;
+    struct op *op = CONTAINER_OF(nand, struct op, nand);
+    if (nand->traffic == NAND_GC) {
+        struct moving_work *moves = &flash->moves;
+        uint64_t work_ns = nand->spent.cell_ns + nand->spent.bus_ns;
+        moves->was_last_asked = nand->purpose == NAND_RECLAIM || nand->purpose == NAND_REFRESH;
+        moves->all_ns += work_ns;
+        moves->asked_ns += moves->was_last_asked ? work_ns : 0;
+    }
+    leave_die(flash, op);
+    if (nand->kind == NAND_READ && flash->ecc)
+        decode(flash, op);
+    else
+        op_finish(op);
 }
 
 void flash_init(struct flash *flash, const struct settings *settings, struct engine *engine,
@@ -108,8 +154,21 @@ void flash_init(struct flash *flash, const struct settings *settings, struct eng
     if (ecc_model_of(settings)) {
         flash_keep_ages(flash);
         flash->ecc = ecc_create(flash, &policies[RETRY_POLICY], counters_of(counters, &ecc_module));
+        flash->array.on_done = on_nand_done_with_more;
     }
+    if (settings->parity_stripe)
+        flash->parity = parity_create(flash, counters_of(counters, &parity_module));
     flash->has_read_faults = flash_may_fail_reads(flash);
+    flash->has_long_reads |= flash->parity && flash->has_read_faults;
+}
+
+void flash_fail_die(struct flash *flash, uint32_t die)
+{
+    if (!flash->failed_dies)
+        flash->failed_dies = allocate(divide_up(nand_die_count(&flash->settings->nand), 64),
+                                      sizeof *flash->failed_dies);
+    bit_set(flash->failed_dies, die);
+    flash->has_read_faults = flash->has_long_reads = true;
 }
 
 void flash_keep_ages(struct flash *flash)
@@ -119,32 +178,22 @@ void flash_keep_ages(struct flash *flash)
     flash->has_long_reads = true;
 }
 
-static void count_move_and_finish(void *context, struct nand_op *nand)
-{
-    struct moving_work *moves = &((struct flash *)context)->moves;
-    if (nand->traffic == NAND_GC) {
-        uint64_t work_ns = nand->spent.cell_ns + nand->spent.bus_ns;
-        moves->was_last_asked = nand->purpose == NAND_RECLAIM || nand->purpose == NAND_REFRESH;
-        moves->all_ns += work_ns;
-        moves->asked_ns += moves->was_last_asked ? work_ns : 0;
-    }
-    on_nand_done(context, nand);
-}
-
 void flash_watch_reads(struct flash *flash, struct read_watch watch)
 {
     flash->watch = watch;
     flash->has_long_reads = true;
-    flash->array.on_done = count_move_and_finish;
+    flash->array.on_done = on_nand_done_with_more;
 }
 
 bool flash_may_fail_reads(const struct flash *flash)
 {
-    return flash->settings->nand.faults.read_failures > 0 || flash->ecc;
+    return flash->settings->nand.faults.read_failures > 0 || flash->ecc || flash->failed_dies;
 }
 
 void flash_destroy(struct flash *flash)
 {
+    parity_destroy(flash->parity);
+    free(flash->failed_dies);
     ecc_destroy(flash->ecc);
     ages_destroy(flash->ages);
     pool_destroy(&flash->rescues);
@@ -299,8 +348,9 @@ struct op *flash_read(struct flash *flash, physical_address address, uint32_t un
     flash->read_bytes += units * flash->settings->unit_bytes;
     if (takes_no_time(flash, actor))
         return apply(flash, NAND_READ, page, page);
-    return flash->has_long_reads ? reads_emit(flash, address, units, actor, after)
-                                 : flash_sense(flash, page, units, actor, after);
+    return __builtin_expect(flash->has_long_reads, false)
+               ? reads_emit(flash, address, units, actor, after)
+               : flash_sense(flash, page, units, actor, after);
 }
 
 void flash_put(struct flash *flash, physical_address address, struct record record)
@@ -315,31 +365,49 @@ void flash_put(struct flash *flash, physical_address address, struct record reco
     flash->has_contents = flash->blocks[flash_block_of(flash, address)].has_contents = true;
 }
 
-/* A page whose program has yet to finish is still in the controller's RAM. */
-OFF_THE_HOT_PATH struct read_outcome flash_outcome(const struct flash *flash,
-                                                   physical_address address)
+/* A page is still in the controller's RAM until its program, and that of its parity, has finished.
+ */
+OFF_THE_HOT_PATH static bool is_only_on_flash(const struct flash *flash, physical_address address)
+{
+    return flash_is_readable(flash, address) &&
+           (!flash->parity || !parity_holds_data(flash->parity, address) ||
+            parity_covers(flash->parity, address));
+}
+
+struct read_outcome flash_page_outcome(const struct flash *flash, physical_address address)
 {
     const struct nand_faults *faults = &flash->settings->nand.faults;
     struct nand_address page = flash_locate(flash, address);
     struct read_outcome outcome = {0};
     if (faults->read_failures || faults->read_retries)
         outcome = faults_read(&flash->cells, page);
-    outcome.is_uncorrectable |= flash->ecc && !ecc_can_correct(flash->ecc, page);
-    if (outcome.is_uncorrectable) {
-        uint32_t logical = flash_logical(flash, address).unit;
-        outcome.is_uncorrectable = flash->has_read_faults && flash_is_readable(flash, address) &&
-                                   logical != NO_UNIT && logical != flash->hardened.unit;
-    }
+    if (flash->ecc && !ecc_can_correct(flash->ecc, page))
+        outcome.is_uncorrectable = true;
+    if (outcome.is_uncorrectable || flash_die_has_failed(flash, address))
+        outcome.is_uncorrectable = flash->has_read_faults && is_only_on_flash(flash, address);
     return outcome;
 }
 
-OFF_THE_HOT_PATH void flash_put_lost(struct flash *flash, physical_address from,
-                                     physical_address to)
+/* Padding has nothing to lose. */
+HOT_PATH OFF_THE_HOT_PATH contents_handle flash_fetch_with_faults(const struct flash *flash,
+                                                                  physical_address address)
+{
+    if (!flash_page_outcome(flash, address).is_uncorrectable)
+        return flash_contents(flash, address);
+    uint32_t logical = flash_logical(flash, address).unit;
+    if (logical == NO_UNIT || logical == flash->hardened.unit)
+        return flash_contents(flash, address);
+    return flash->parity ? parity_rebuild(flash->parity, address) : LOST;
+}
+
+OFF_THE_HOT_PATH void flash_put_copy_with_faults(struct flash *flash, physical_address from,
+                                                 physical_address to)
 {
     struct record record = flash_record(flash, from);
-    flash->array.counters.lost_units +=
-        !is_lost(record.contents) && record.logical.unit < flash->settings->host_units;
-    record.contents = LOST;
+    contents_handle fetched = flash_fetch_with_faults(flash, from);
+    flash->array.counters.lost_units += is_lost(fetched) && !is_lost(record.contents) &&
+                                        record.logical.unit < flash->settings->host_units;
+    record.contents = fetched;
     flash_put(flash, to, record);
 }
 
@@ -363,6 +431,8 @@ struct op *flash_program(struct flash *flash, physical_address page, uint32_t un
 void flash_amend(struct flash *flash, physical_address address, contents_handle contents)
 {
     struct record record = flash_record(flash, address);
+    if (flash->parity && !is_lost(record.contents))
+        parity_spoil(flash->parity, address);
     release_contents(flash, address, 1);
     record.contents = contents;
     flash_put(flash, address, record);

@@ -8,7 +8,8 @@
  * erase waits for every operation on its block.
  *
  * A read has two parts. flash_read() takes its time, and flash_fetch() says what it delivers, which
- * is LOST if the page is uncorrectable. Records have a stronger code, and can always be read.
+ * is LOST if the page is uncorrectable and parity cannot rebuild it. Records have a stronger code,
+ * and can always be read.
  */
 #ifndef FTL_FLASH_H
 #define FTL_FLASH_H
@@ -73,7 +74,9 @@ struct flash {
     bool has_contents; /* whether any block ever had */
     bool has_write_faults, has_read_faults;
     logical_address hardened; /* its contents have the records' code; NO_UNIT if there is none */
-    bool has_long_reads;      /* any of the next three */
+    struct parity *parity;    /* or NULL */
+    uint64_t *failed_dies;    /* a bit for each; NULL until one fails */
+    bool has_long_reads;      /* it has ages or a watch, or a read may need parity */
     struct ages *ages;        /* or NULL */
     struct ecc *ecc;          /* NULL without errors.model */
     struct read_watch watch;
@@ -95,6 +98,12 @@ void flash_keep_ages(struct flash *flash);
 /* Replaces the watch, and starts to count `moves`. */
 void flash_watch_reads(struct flash *flash, struct read_watch watch);
 
+/*
+ * From now on nothing on the die can be read. It still takes programs and erases, so the layout
+ * stays as it is, and what is written there lives on in parity alone.
+ */
+void flash_fail_die(struct flash *flash, uint32_t die);
+
 /* Whether anything can make a read fail. Preconditioning clears `has_read_faults` for a while. */
 bool flash_may_fail_reads(const struct flash *flash);
 
@@ -106,16 +115,20 @@ struct op *flash_read(struct flash *flash, physical_address address, uint32_t un
                       struct actor actor, struct op *after);
 
 /*
- * How a read of the unit ends. This is the one place that decides it, for every reader. Under
- * errors.model the retries are left out, since they depend on a policy.
+ * How a read of the unit's page ends, before any help from parity. This is the one place that
+ * decides it, for every reader. Under errors.model the retries are left out, since they depend on a
+ * policy.
  */
-struct read_outcome flash_outcome(const struct flash *flash, physical_address address);
+struct read_outcome flash_page_outcome(const struct flash *flash, physical_address address);
+
+/* For flash_fetch(), on flash that has `has_read_faults`. */
+contents_handle flash_fetch_with_faults(const struct flash *flash, physical_address address);
 
 /* Fills in one unit of a page that is about to be programmed. */
 void flash_put(struct flash *flash, physical_address address, struct record record);
 
-/* Puts the record at `from` with LOST for its contents. Only flash_put_copy() calls this. */
-void flash_put_lost(struct flash *flash, physical_address from, physical_address to);
+/* For flash_put_copy(), on flash that has `has_read_faults`. */
+void flash_put_copy_with_faults(struct flash *flash, physical_address from, physical_address to);
 
 /* Programs the page that starts at `page`, whose first `units` were put. The rest is padding. */
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
@@ -196,19 +209,26 @@ static inline struct record flash_record(const struct flash *flash, physical_add
                            flash->sequences ? flash->sequences[address.unit] : 0};
 }
 
-/* The contents that a read of the unit delivers. */
+static inline bool flash_die_has_failed(const struct flash *flash, physical_address address)
+{
+    return flash->failed_dies &&
+           bit_test(flash->failed_dies,
+                    flash->array.planes[flash_block_of(flash, address) % flash->array.plane_count]
+                        .die_number);
+}
+
+/* The contents that a read of the unit delivers. Retain them before the next fetch or copy. */
 static inline contents_handle flash_fetch(const struct flash *flash, physical_address address)
 {
-    return flash->has_read_faults && flash_outcome(flash, address).is_uncorrectable
-               ? LOST
-               : flash_contents(flash, address);
+    return __builtin_expect(flash->has_read_faults, false) ? flash_fetch_with_faults(flash, address)
+                                                           : flash_contents(flash, address);
 }
 
 /* As flash_put(), with what a read of `from` delivers. Whatever moves a unit must use this. */
 static inline void flash_put_copy(struct flash *flash, physical_address from, physical_address to)
 {
-    if (flash->has_read_faults && flash_outcome(flash, from).is_uncorrectable)
-        flash_put_lost(flash, from, to);
+    if (flash->has_read_faults)
+        flash_put_copy_with_faults(flash, from, to);
     else
         flash_put(flash, to, flash_record(flash, from));
 }

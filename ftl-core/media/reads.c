@@ -2,26 +2,17 @@
 #include "media/reads.h"
 
 #include "media/ecc.h"
+#include "media/parity.h"
 
-/* Work that has a purpose of its own keeps it. */
-static struct actor with_purpose(struct actor actor, enum nand_purpose purpose)
+OFF_THE_HOT_PATH static struct op *retry(struct flash *flash, struct nand_address page,
+                                         uint32_t units, uint32_t retries, struct actor actor,
+                                         struct op *after)
 {
-    actor.purpose = actor.purpose == NAND_PLAIN ? purpose : actor.purpose;
-    return actor;
-}
-
-/* Each attempt senses the page, moves its units over the channel, and decodes them. */
-static struct op *read_and_decode(struct flash *flash, struct nand_address page, uint32_t units,
-                                  uint32_t attempts, struct actor actor, struct op *after)
-{
-    uint32_t bytes = units * (uint32_t)flash->settings->unit_bytes;
-    flash->read_bytes += (uint64_t)(attempts - 1) * bytes;
-    flash->array.read_retries += attempts - 1;
-    flash->array.counters.read_retries += attempts - 1;
-    for (; attempts > 0; attempts--) {
-        after = ecc_decode(flash->ecc, flash_sense(flash, page, units, actor, after), bytes);
-        actor = with_purpose(actor, NAND_RETRY);
-    }
+    flash->read_bytes += (uint64_t)retries * units * flash->settings->unit_bytes;
+    flash->array.read_retries += retries;
+    flash->array.counters.read_retries += retries;
+    for (; retries > 0; retries--)
+        after = flash_sense(flash, page, units, actor_for(actor, NAND_RETRY), after);
     return after;
 }
 
@@ -40,24 +31,48 @@ static void count_read(struct flash *flash, struct nand_address page, uint64_t r
         watch->on_weak(watch->context, page.block);
 }
 
+/* `outcome` must be the last that was asked for. */
 static struct op *read_page(struct flash *flash, physical_address address, uint32_t units,
-                            struct actor actor, struct op *after)
+                            struct read_outcome outcome, struct actor actor, struct op *after)
 {
     struct nand_address page = flash_locate(flash, address);
-    struct read_outcome outcome = flash_outcome(flash, address);
+    after = flash_sense(flash, page, units, actor, after);
     if (flash->ecc) {
-        uint32_t attempts = ecc_attempts(flash->ecc, page, outcome.is_uncorrectable);
-        outcome.retries = attempts - 1;
-        after = read_and_decode(flash, page, units, attempts, actor, after);
-    } else {
-        after = flash_sense(flash, page, units, actor, after);
+        outcome.retries = ecc_attempts(flash->ecc, page, outcome.is_uncorrectable) - 1;
+        if (outcome.retries)
+            after = retry(flash, page, units, (uint32_t)outcome.retries, actor, after);
     }
     count_read(flash, page, outcome.retries, actor);
     return after;
 }
 
-OFF_THE_HOT_PATH struct op *reads_emit(struct flash *flash, physical_address address,
-                                       uint32_t units, struct actor actor, struct op *after)
+/* Reads the same units of the stripe's other pages, all at once. */
+OFF_THE_HOT_PATH static struct op *rebuild(struct flash *flash, physical_address address,
+                                           uint32_t units, struct actor actor, struct op *after)
 {
-    return read_page(flash, address, units, actor, after);
+    struct stripe stripe = parity_stripe_of(flash->parity, address);
+    struct op *all = NULL;
+    flash->parity->counters->rebuilds++;
+    for (uint32_t member = 0; member < stripe.members; member++) {
+        physical_address other = parity_member(flash->parity, stripe, member, address);
+        if (other.unit == address.unit || !flash_is_readable(flash, other) ||
+            flash_die_has_failed(flash, other))
+            continue;
+        flash->read_bytes += units * flash->settings->unit_bytes;
+        struct op *read = read_page(flash, other, units, flash_page_outcome(flash, other),
+                                    actor_for(actor, NAND_REBUILD), after);
+        all = op_join(all, read, actor.owner);
+    }
+    return all ? all : after;
+}
+
+HOT_PATH OFF_THE_HOT_PATH struct op *reads_emit(struct flash *flash, physical_address address,
+                                                uint32_t units, struct actor actor,
+                                                struct op *after)
+{
+    struct read_outcome outcome = flash_page_outcome(flash, address);
+    bool needs_parity = outcome.is_uncorrectable && flash->parity;
+    if (!needs_parity || !flash_die_has_failed(flash, address))
+        after = read_page(flash, address, units, outcome, actor, after);
+    return needs_parity ? rebuild(flash, address, units, actor, after) : after;
 }

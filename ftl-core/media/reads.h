@@ -9,7 +9,7 @@
 struct op *reads_emit(struct flash *flash, physical_address address, uint32_t units,
                       struct actor actor, struct op *after);
 
-/* flash.c: one read of a NAND page, as an operation on its die. */
+/* flash.c: one read of a NAND page, as an operation on its die, and with its decoding. */
 struct op *flash_sense(struct flash *flash, struct nand_address page, uint32_t units,
                        struct actor actor, struct op *after);
 

@@ -21,6 +21,7 @@ struct settings {
     uint64_t data;                /* enum media_data */
     uint64_t steady_way;          /* enum steady_way */
     uint64_t data_age_ns, refresh_ns;
+    uint64_t parity_stripe;
 
     /* Derived. A page here is what one program writes: a whole shot, on one-shot NAND. */
     const char *scheme_name;

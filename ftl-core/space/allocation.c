@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "space/allocation.h"
 
+#include "media/settings.h"
 #include "support/numbers.h"
 
 #include <stddef.h>
@@ -21,12 +22,15 @@ const char *allocation_name(uint64_t index)
 
 CHOICES(dynamic_rules, "free-die", "idle-chip")
 
-CONDITION(built_in, struct allocation_keys, keys->strategy <= ALLOCATION_F,
-          "to page-level schemes other than oracle, with a built-in ftl.allocation");
+CONDITION(
+    built_in, struct allocation_keys, keys->strategy <= ALLOCATION_F && !settings->parity_stripe,
+    "to page-level schemes other than oracle, with a built-in ftl.allocation and parity.stripe=0");
+CONDITION(no_parity, struct allocation_keys, !settings->parity_stripe,
+          "to page-level schemes other than oracle, with parity.stripe=0");
 
 static const struct option keys[] = {
     {KEY("ftl.allocation", struct allocation_keys, strategy, CHOICE, "CWDP"), .is_fixed = true,
-     .choice = allocation_name, .chooses = ALLOCATION_POLICY,
+     .choice = allocation_name, .chooses = ALLOCATION_POLICY, .condition = &no_parity,
      .rule = "A name is F, or one to four different letters of C, W, D and P: the levels that "
              "follow from the address, in order of division",
      .help = "Which of channel, way, die and plane follow from the address. The rest are chosen "

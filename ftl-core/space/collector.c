@@ -2,6 +2,7 @@
 #include "space/collector.h"
 
 #include "space/destinations.h"
+#include "space/stripe_writer.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -75,7 +76,7 @@ static uint32_t step_units(const struct gc_job *job)
 
 static bool has_read_all(const struct gc_job *job)
 {
-    return job->next_page == job->collector->space->rules.pages;
+    return job->next_page == job->collector->space->superblock_pages;
 }
 
 /* A unit that is not valid is dropped when the map is asked about it, whatever its stream. */
@@ -113,7 +114,7 @@ static void read_some(struct gc_job *job)
     uint32_t wanted =
         step_units(job) + job->move_count + (job->destinations.count > 1 ? job->fetched_count : 0);
     if (space->superblocks[job->victim].valid == 0)
-        job->next_page = space->rules.pages;
+        job->next_page = space->superblock_pages;
 
     while (!has_read_all(job) && job->fetched_count + job->move_count < wanted) {
         uint32_t member = job->next_page % space->group_planes;
@@ -191,7 +192,10 @@ static uint32_t program_units(struct gc_job *job, const physical_address *from, 
         job->move_count += units;
         if (client->map.prefetch)
             client->map.prefetch(client->context, moves, units);
-        task_wait(&job->task, flash_program(flash, page, units, job->actor, NULL));
+        struct op *program = flash_program(flash, page, units, job->actor, NULL);
+        task_wait(&job->task, program);
+        if (space->stripes)
+            stripe_writer_add_copy(space->stripes, page, job->actor, program);
         if (space->handles)
             handles_note_copy(space->handles, flash, page, units);
         count -= units;
@@ -297,7 +301,7 @@ static void grant_gain(struct gc_job *job)
     struct space *space = job->collector->space;
     if (!space->layout.gc.is_paced || job->group->reason != REASON_GC)
         return;
-    uint32_t due = (uint32_t)((uint64_t)job->gain_pages * job->next_page / space->rules.pages);
+    uint32_t due = (uint32_t)((uint64_t)job->gain_pages * job->next_page / space->superblock_pages);
     space_grant(space, job->group, due - job->granted_pages);
     job->granted_pages = due;
 }
@@ -310,7 +314,9 @@ static bool take_step(struct gc_job *job)
     struct group *group = job->group;
     if (job->step == CHOOSE)
         job->victim = space_start_relocation(space, group);
-    bool may_pause = job->step == READ && group->reason == REASON_GC && !space->layout.gc.is_inline;
+    /* A pause would leave a stripe open. */
+    bool may_pause = job->step == READ && group->reason == REASON_GC &&
+                     !space->layout.gc.is_inline && !space->stripes;
     if (group->reason == REASON_NONE || (may_pause && !space_wants_relocation(space, group))) {
         group->sleeping_collector = &job->task;
         if (space->layout.gc.is_inline ? !space_is_spent(space, group, 0)
@@ -345,6 +351,8 @@ static bool take_step(struct gc_job *job)
         job->step = has_read_all(job) ? ERASE : READ;
         break;
     case ERASE:
+        if (space->stripes && task_wait(&job->task, stripe_writer_end_copies(space->stripes)))
+            break;
         space_erase(space, job->victim, job->actor, &job->task);
         job->step = FREE;
         break;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "space/dispatcher.h"
 
+#include "space/stripe_writer.h"
 #include "support/memory.h"
 
 #include <stdlib.h>
@@ -83,6 +84,8 @@ static void program(struct dispatcher *dispatcher, struct host_page *page, uint3
     chooser_note_program(&dispatcher->chooser, plane, op);
     dispatcher->lanes[dispatcher->plane_lanes[plane]].programs++;
     *dispatcher->spills += dispatcher->plane_lanes[plane] != placing_of(page)->home_lane;
+    if (space->stripes)
+        op = stripe_writer_add_new(space->stripes, page, address, op);
     host_page_program(page, address, op);
 }
 

@@ -22,7 +22,8 @@ void chooser_init(struct chooser *chooser, struct space *space, const struct all
         .space = space,
         .allocation = levels,
         .waits_for_idle = keys->waits_for_idle && levels.lanes < nand_plane_count(part),
-        .lane_planes = nand_plane_count(part) / levels.lanes,
+        /* With parity the space picks the plane, so the one lane has nothing to choose. */
+        .lane_planes = space->stripes ? 1 : nand_plane_count(part) / levels.lanes,
         .lanes = allocate(levels.lanes, sizeof *chooser->lanes),
         .channels = allocate(part->channels, sizeof *chooser->channels),
         .next_die = allocate(part->channels * part->ways, sizeof *chooser->next_die),

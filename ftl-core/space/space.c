@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "space/space.h"
 
+#include "space/stripe_writer.h"
 #include "support/fatal.h"
 #include "support/memory.h"
 
@@ -13,21 +14,29 @@ uint32_t space_span_planes(const struct nand_part *part, uint64_t span)
                               : nand_plane_count(part);
 }
 
+uint64_t space_span_pages(const struct settings *settings, uint64_t span)
+{
+    return settings->parity_stripe
+               ? parity_row_pages(settings)
+               : (uint64_t)space_span_planes(&settings->nand, span) * settings->pages_per_block;
+}
+
 /*
  * A group has R superblocks of U units, in pages of u, and N streams. When the host waits, its own
  * write pointer is closed and at most F = gc.foreground_blocks are free, or else fewer than F are.
  * So at least C = R - F - (N - 1) are candidates. One that would free no page has at least
  * U - u + 1 valid units. With fewer than C(U - u + 1) live units, then, some candidate frees a
- * page; and its copies fit in the free blocks that the host never takes.
+ * page; and its copies fit in the free blocks that the host never takes. With parity, copies are
+ * rounded up to a stripe, so u is a stripe's units here.
  */
 static uint64_t live_limit(const struct settings *settings, const struct space_layout *layout)
 {
     uint64_t set_aside = layout->gc.foreground_blocks + layout->streams.count - 1;
-    uint64_t units =
-        (uint64_t)space_span_planes(&settings->nand, layout->gc.span) * settings->units_per_block;
+    uint64_t units = space_span_pages(settings, layout->gc.span) * settings->units_per_page;
+    uint64_t grain = (uint64_t)parity_stripe_pages(settings) * settings->units_per_page;
     if (layout->rows <= set_aside)
         return 0;
-    return (layout->rows - set_aside) * (units - settings->units_per_page + 1) - 1;
+    return (layout->rows - set_aside) * (units - grain + 1) - 1;
 }
 
 /*
@@ -57,6 +66,7 @@ void space_init(struct space *space, const struct scheme_context *context,
         .counters = context->counters,
         .group_count = groups,
         .group_planes = planes,
+        .superblock_pages = planes * settings->pages_per_block,
         .superblock_units = planes * settings->units_per_block,
         .live_limit = (uint32_t)live_limit(settings, layout),
         .cache_superblocks = layout->cache_rows * groups,
@@ -74,12 +84,16 @@ void space_init(struct space *space, const struct scheme_context *context,
         .flash = flash,
         .policy = &context->policies[VICTIM_POLICY],
         .units_per_page = settings->units_per_page,
-        .pages = planes * settings->pages_per_block,
+        .pages = (uint32_t)space_span_pages(settings, layout->gc.span),
+        .gainful_units = (uint32_t)(space_span_pages(settings, layout->gc.span) -
+                                    parity_stripe_pages(settings)) *
+                         settings->units_per_page,
         .group_count = groups,
         .group_planes = planes,
         .streams = streams,
         .random = random_next(context->random),
     };
+    space->stripes = stripe_writer_create(space);
     uint64_t index_size = victim_rules_finish(&space->rules, (uint32_t)settings->nand.blocks);
     space->victim_storage = table_create(groups * index_size, sizeof *space->victim_storage);
 
@@ -104,6 +118,7 @@ void space_destroy(struct space *space)
 {
     for (uint32_t index = 0; index < space->group_count; index++)
         victims_destroy(&space->groups[index].victims);
+    free(space->stripes);
     free(space->groups);
     free(space->write_pointer_storage);
     table_destroy(space->superblocks);

@@ -100,7 +100,8 @@ struct space {
     struct flash *flash;
     struct space_layout layout;
     uint32_t group_count, group_planes;
-    uint32_t superblock_units, live_limit;
+    uint32_t superblock_pages, superblock_units; /* with their parity; `rules.pages` is without */
+    uint32_t live_limit;
     uint32_t cache_superblocks; /* they have the lowest numbers */
     /* For levelling: the most erases of a dense superblock, and the lowest floor of a group. */
     uint32_t most_erases, floor_erases;
@@ -113,7 +114,8 @@ struct space {
     ftl_policy *trigger; /* NULL for a map's blocks, which are collected only when they must be */
     struct scheme_counters *counters;
     bool is_idle;
-    struct shared_pool *pool; /* NULL if its rows are its own */
+    struct stripe_writer *stripes; /* NULL without parity */
+    struct shared_pool *pool;      /* NULL if its rows are its own */
 
     /* Called when a group that had no room may have some. It must only schedule work. */
     void (*on_room)(void *context, uint32_t group);
@@ -125,6 +127,8 @@ struct space {
 };
 
 uint32_t space_span_planes(const struct nand_part *part, uint64_t span);
+/* The pages of a dense superblock that can hold data. */
+uint64_t space_span_pages(const struct settings *settings, uint64_t span);
 uint64_t space_max_units(const struct settings *settings, const struct space_layout *layout);
 
 void space_init(struct space *space, const struct scheme_context *context,
@@ -225,6 +229,13 @@ static inline uint32_t space_block_pages(const struct space *space, uint32_t sup
                : settings->pages_per_block;
 }
 
+/* The pages of the superblock that can hold data. */
+static inline uint32_t space_data_pages(const struct space *space, uint32_t superblock)
+{
+    return space->stripes ? space->rules.pages
+                          : space_block_pages(space, superblock) * space->group_planes;
+}
+
 /* Wakes the group's collector if it sleeps and has something to do. */
 void space_wake_collector(struct space *space, struct group *group);
 void space_wake_collectors(struct space *space);
@@ -267,6 +278,9 @@ uint32_t space_complete_word_lines(struct space *space, struct task *task);
 /* Gives up the pages that are left in an open superblock. */
 void space_close_write_pointer(struct space *space, struct group *group,
                                struct write_pointer *write_pointer);
+
+/* With parity: passes over the stream's next pages. */
+void space_skip_pages(struct space *space, uint32_t stream, uint32_t pages);
 
 /* relocation.c */
 

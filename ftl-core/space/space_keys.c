@@ -2,6 +2,7 @@
 /* The keys and counters of a log of blocks: GC, the SLC cache and wear levelling. */
 #include "space/space.h"
 
+#include "space/stripe_writer.h"
 #include "support/messages.h"
 
 #include <inttypes.h>
@@ -13,6 +14,8 @@ static const ftl_policy_type *const triggers[] = {&thresholds_trigger, NULL};
 
 CHOICES(spans, "plane", "die", "drive")
 
+CONDITION(no_parity, struct gc_keys, !settings->parity_stripe,
+          "to page-level schemes with parity.stripe=0");
 CONDITION(slc_cache, struct gc_keys, settings->nand.slc_rows > 0, "with slc.blocks above 0");
 CONDITION(dynamic_cache, struct gc_keys, settings->nand.has_slc_mode, "with slc.dynamic=on");
 CONDITION(any_cache, struct gc_keys, nand_has_slc(&settings->nand),
@@ -29,7 +32,7 @@ static const struct option keys[] = {
     {KEY("gc.trigger", struct gc_keys, trigger, CHOICE, "thresholds"), .chooses = TRIGGER_POLICY,
      .policies = triggers, .help = "What decides when GC runs."},
     {KEY("gc.span", struct gc_keys, span, CHOICE, "plane"), .is_fixed = true, .choice = spans,
-     .help = "Which planes fill and collect their blocks together."},
+     .condition = &no_parity, .help = "Which planes fill and collect their blocks together."},
     {KEY("gc.step_pages", struct gc_keys, step_pages, COUNT, "4"), RANGE(1, 256),
      .help = "Pages that GC queues at a time in each plane."},
     {KEY("gc.foreground_blocks", struct gc_keys, foreground_blocks, COUNT, "1"), .is_fixed = true,
@@ -101,10 +104,12 @@ bool space_configure(struct settings *settings, ftl_error *error)
 {
     struct gc_keys *gc = keys_of(settings, &space_module);
     uint64_t *facts = policies_of(settings)->facts;
+    if (settings->parity_stripe && !stripe_writer_configure(settings, error))
+        return false;
     uint32_t planes = space_span_planes(&settings->nand, gc->span);
     facts[FTL_GROUPS] = nand_plane_count(&settings->nand) / planes;
     facts[FTL_BLOCKS] = facts[FTL_GROUPS] * settings->nand.blocks;
-    facts[FTL_BLOCK_UNITS] = (uint64_t)planes * settings->units_per_block;
+    facts[FTL_BLOCK_UNITS] = space_span_pages(settings, gc->span) * settings->units_per_page;
     if (!streams_configure(settings, gc->is_inline, error))
         return false;
     /* Each open block swings the free count by up to 1. */

@@ -7,6 +7,7 @@
  */
 #include "space/space.h"
 
+#include "media/parity.h"
 #include "space/duplicates.h"
 #include "support/memory.h"
 
@@ -89,8 +90,10 @@ static void reopen(struct space *space, struct group *group, uint32_t stream, ui
     struct write_pointer *write_pointer = &group->write_pointers[stream];
     const struct flash *flash = space->flash;
     write_pointer->superblock = id;
-    write_pointer->pages_left = space_block_pages(space, id) * space->group_planes;
-    for (uint32_t member = 0; member < space->group_planes; member++) {
+    write_pointer->pages_left = space_data_pages(space, id);
+    if (space->stripes)
+        write_pointer->pages_left -= parity_pages_used(flash->parity, id);
+    for (uint32_t member = 0; !space->stripes && member < space->group_planes; member++) {
         uint32_t started = flash->cells.blocks[id * space->group_planes + member].started_pages;
         write_pointer->next_page[member] = (uint16_t)(started / nand_shot_pages(flash->cells.part));
         write_pointer->pages_left -= write_pointer->next_page[member];

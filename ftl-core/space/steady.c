@@ -13,6 +13,8 @@
  */
 #include "space/space.h"
 
+#include "media/parity.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,17 +80,22 @@ static double decay_ratio(uint32_t blocks, double full_blocks)
     return high;
 }
 
-/* Selection sampling: each slot is valid by the share of the slots left that still must be. */
+/* Selection sampling: each slot is valid by the share of the slots left that still must be. The
+ * slots of parity pages do not count. */
 static void scatter_units(struct layout *layout, uint32_t block, uint32_t slots, uint32_t valid)
 {
-    uint32_t *logicals = layout->space->flash->logicals;
+    const struct flash *flash = layout->space->flash;
+    uint32_t *logicals = flash->logicals;
     const uint32_t *units = layout->units;
     uint64_t random = *layout->random;
     uint64_t bits = 0;
-    uint32_t at = flash_page(layout->space->flash, block, 0).unit;
+    uint32_t at = flash_page(flash, block, 0).unit;
     shuffle_take(&layout->shuffle, layout->units, valid);
-    for (uint32_t left = slots, taken = 0; left > 0; left--, at++) {
-        uint32_t is_valid = random_below(&random, left) + taken < valid;
+    bool holds_data = true;
+    for (uint32_t left = slots, taken = 0; left > 0; left -= holds_data, at++) {
+        if (flash->parity && at % flash->units_per_page == 0)
+            holds_data = parity_holds_data(flash->parity, (physical_address){at});
+        uint32_t is_valid = holds_data && random_below(&random, left) + taken < valid;
         logicals[at] = unit_pack(units[taken]) * is_valid;
         bits |= (uint64_t)is_valid << (at % 64);
         taken += is_valid;
@@ -145,7 +152,7 @@ static uint32_t open_block_of_gc(struct layout *layout, uint32_t superblock, uin
     uint32_t row_units = space->group_planes * settings->units_per_page;
     uint32_t pages = (uint32_t)random_below(layout->random, settings->pages_per_block);
     uint32_t block_units = pages * settings->units_per_page;
-    if (pages == 0 || pages * row_units > most_units)
+    if (pages == 0 || pages * row_units > most_units || space->stripes) /* parity has one group */
         return 0;
     set_blocks(layout, superblock, pages);
     for (uint32_t member = 0; member < space->group_planes; member++)
@@ -159,6 +166,7 @@ static void lay_out_group(struct layout *layout, uint32_t group, uint32_t units)
 {
     struct space *space = layout->space;
     uint32_t full = full_rows(space);
+    uint32_t slots = space->rules.pages * space->flash->units_per_page;
     uint32_t first = (uint32_t)random_below(layout->random, space->layout.rows);
     for (uint32_t turn = 0; turn < space->layout.rows; turn++)
         set_blocks(layout, superblock_in(space, group, first + turn),
@@ -166,15 +174,15 @@ static void lay_out_group(struct layout *layout, uint32_t group, uint32_t units)
     units -= open_block_of_gc(layout, superblock_in(space, group, first + full), units);
 
     /* From the newest block back. Rounding the running sum loses no unit. */
-    double ratio = decay_ratio(full, (double)units / space->superblock_units);
+    double ratio = decay_ratio(full, (double)units / slots);
     double share = 1, sum = 0;
     for (uint32_t age = 0, placed = 0; age < full; age++) {
         share *= ratio;
-        sum += share * space->superblock_units;
+        sum += share * slots;
         uint32_t due = age + 1 == full ? units : (uint32_t)min_u64((uint64_t)(sum + 0.5), units);
         scatter_units(layout,
                       superblock_in(space, group, first + full - 1 - age) * space->group_planes,
-                      space->superblock_units, due - placed);
+                      slots, due - placed);
         placed = due;
     }
 
@@ -197,7 +205,7 @@ static bool knows_steady_state(const struct space *space)
         is_known |= strcmp(policy->type->name, policies[index]) == 0;
     return is_known && !*policy->place->plugin && !space->separation && !space->layout.gc.trigger &&
            (wear_spread == 0 || wear_spread >= LEAST_WEAR_SPREAD) &&
-           group_units <= (uint64_t)full_rows(space) * victims_gainful_units(&space->rules);
+           group_units <= (uint64_t)full_rows(space) * space->rules.gainful_units;
 }
 
 bool space_lay_out_steady(struct space *space, uint64_t *random, struct checkpoint *checkpoint)

@@ -2,6 +2,8 @@
 /* Where each stream writes next, and whether the host may write there now or must wait for GC. */
 #include "space/space.h"
 
+#include "space/stripe_writer.h"
+
 #include <string.h>
 
 bool space_has_page(const struct space *space, uint32_t plane, uint32_t stream)
@@ -89,8 +91,7 @@ OFF_THE_HOT_PATH static void open_superblock(struct space *space, struct group *
     write_pointer->superblock = row * space->group_count + (uint32_t)(group - space->groups);
     if (space->layout.borrowed_share && stream == 0)
         dynamic_cache_offer(space, group, write_pointer->superblock);
-    write_pointer->pages_left =
-        space_block_pages(space, write_pointer->superblock) * space->group_planes;
+    write_pointer->pages_left = space_data_pages(space, write_pointer->superblock);
     memset(write_pointer->next_page, 0, space->group_planes * sizeof *write_pointer->next_page);
     space->superblocks[write_pointer->superblock].unsettled = 1;
     space_tag(space, write_pointer->superblock, stream);
@@ -110,6 +111,9 @@ static physical_address take_page(struct space *space, struct group *group, uint
     group->victims.clock++;
     if (--write_pointer->pages_left > 0)
         space->superblocks[write_pointer->superblock].unsettled++;
+    if (space->stripes)
+        return parity_data_page(space->flash->parity, write_pointer->superblock,
+                                space->rules.pages - write_pointer->pages_left - 1);
     return flash_page(space->flash, write_pointer->superblock * space->group_planes + member,
                       write_pointer->next_page[member]++);
 }
@@ -195,8 +199,24 @@ uint32_t space_complete_word_lines(struct space *space, struct task *task)
 void space_close_write_pointer(struct space *space, struct group *group,
                                struct write_pointer *write_pointer)
 {
+    if (space->stripes)
+        stripe_writer_leave(space->stripes, (uint32_t)(write_pointer - group->write_pointers));
     write_pointer->pages_left = 0;
     if (--space->superblocks[write_pointer->superblock].unsettled == 0)
         space_file(space, write_pointer->superblock);
     space_announce_room(space, group);
+}
+
+void space_skip_pages(struct space *space, uint32_t stream, uint32_t pages)
+{
+    struct group *group = space->groups;
+    struct write_pointer *write_pointer = &group->write_pointers[stream];
+    group->victims.clock += pages;
+    if (stream == 0 && is_paced(space, group))
+        group->credit -= pages;
+    write_pointer->pages_left -= pages;
+    if (write_pointer->pages_left == 0) {
+        space_close_write_pointer(space, group, write_pointer);
+        space_wake_collector(space, group);
+    }
 }

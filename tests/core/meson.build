@@ -22,6 +22,7 @@ suites = [
   'image/images.c',
   'media/bit_errors.c',
   'media/faults.c',
+  'media/parity.c',
   'media/unreadable.c',
   'nand/commands.c',
   'nand/event_order.c',

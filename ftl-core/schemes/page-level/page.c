@@ -3,6 +3,7 @@
  * `page`: a logical-to-physical (L2P) table with an entry for each unit, all in RAM.
  * `oracle`: the same with ideal striping and GC that takes no time, as an upper bound.
  */
+#include "media/parity.h"
 #include "schemes/page-level/page_level.h"
 
 #include "support/memory.h"
@@ -203,7 +204,7 @@ static struct scheme *create_oracle(const struct scheme_context *context)
 
 const struct scheme_type page_scheme = {
     .name = "page",
-    .modules = MODULES(PAGE_LEVEL_MODULES, &page_module),
+    .modules = MODULES(PAGE_LEVEL_MODULES, &page_module, &parity_module),
     FLAT_MAP_STEPS,
     .configure = space_configure,
     .create = create,
@@ -211,7 +212,7 @@ const struct scheme_type page_scheme = {
 
 const struct scheme_type oracle_scheme = {
     .name = "oracle",
-    .modules = MODULES(LOG_MODULES),
+    .modules = MODULES(LOG_MODULES, &parity_module),
     FLAT_MAP_STEPS,
     .is_unphysical = true,
     .configure = configure_oracle,

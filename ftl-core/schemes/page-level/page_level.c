@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include "schemes/page-level/page_level.h"
 
+#include "space/stripe_writer.h"
 #include "support/fatal.h"
 
 struct space_layout page_level_layout(const struct settings *settings, uint32_t rows)
@@ -25,7 +26,7 @@ uint64_t page_level_max_units(const struct settings *settings, struct space_layo
 {
     uint64_t kept_rows = max_u64(layout.gc.background_blocks + 1, layout.gc.idle_blocks) +
                          max_u64(layout.streams.count, 2) - 2;
-    uint64_t row_units = (uint64_t)nand_plane_count(&settings->nand) * settings->units_per_block;
+    uint64_t row_units = parity_row_pages(settings) * settings->units_per_page;
     return min_u64(space_max_units(settings, &layout),
                    (layout.rows - min_u64(kept_rows, layout.rows)) * row_units);
 }
@@ -72,6 +73,11 @@ static bool has_static_level_in_span(const struct allocation *allocation, uint64
     return span == SPAN_DRIVE && allocation->lanes > 1;
 }
 
+static void hasten(struct scheme *scheme)
+{
+    stripe_writer_hasten(((struct page_level *)scheme)->space.stripes);
+}
+
 void page_level_init(struct page_level *level, const struct scheme_context *context,
                      const struct page_map *map, uint32_t rows)
 {
@@ -109,6 +115,7 @@ void page_level_init_in(struct page_level *level, const struct scheme_context *c
         .context = *context,
         .page_data_bytes = sizeof(struct placing),
         .lanes = level->dispatcher.planes.policy ? 1 : allocation->lanes,
+        .hasten = level->space.stripes ? hasten : NULL,
         .last_stream = layout.streams.count - 1,
         .separation = separation && separation->type->streams->of_write ? separation : NULL,
         .idle_ns = layout.gc.idle_blocks || nand_has_slc(&settings->nand) || layout.gc.trigger
@@ -157,7 +164,7 @@ void page_level_set_idle(struct scheme *scheme, bool is_idle)
 uint64_t page_level_reclaim_unit_size(const struct scheme *scheme)
 {
     const struct space *space = &((const struct page_level *)scheme)->space;
-    return (uint64_t)space->group_count * space->superblock_units;
+    return (uint64_t)space->group_count * space->rules.pages * space->flash->units_per_page;
 }
 
 uint64_t page_level_reclaim_unit_left(const struct scheme *scheme, uint32_t handle)
@@ -219,6 +226,7 @@ void page_level_check_unit(const struct page_level *level, logical_address logic
     const struct flash *flash = level->space.flash;
     ENSURE(space_is_valid(&level->space, address));
     ENSURE(flash_is_readable(flash, address));
+    ENSURE(!flash->parity || parity_covers(flash->parity, address));
     ENSURE(flash_logical(flash, address).unit == logical.unit);
 }
 

@@ -23,9 +23,7 @@ static void order_planes(struct stripes *stripes)
         uint64_t plane = part->multi_plane ? place % part->planes : place / group_dies;
         uint64_t turn = index / group_planes * group_dies +
                         (part->multi_plane ? place / part->planes : place % group_dies);
-        uint64_t chip = turn % part->channels * part->ways + turn / part->channels % part->ways;
-        uint64_t die = chip * part->dies + turn / part->channels / part->ways;
-        stripes->planes[index] = (uint32_t)(die * part->planes + plane);
+        stripes->planes[index] = (uint32_t)(nand_die_in_turn(part, turn) * part->planes + plane);
     }
 }
 

@@ -45,7 +45,7 @@ uint32_t victims_choose(struct ftl_victims *victims)
         weigh_losses(victims);
     ftl_policy *policy = victims->rules->policy;
     uint32_t victim = policy->type->victims->choose(policy, victims);
-    if (candidate(victims, victim, "chose")->valid <= victims_gainful_units(victims->rules))
+    if (candidate(victims, victim, "chose")->valid <= victims->rules->gainful_units)
         victims->futile_choices = 0;
     else if (++victims->futile_choices / FUTILE_CHOICES_PER_CANDIDATE > victims->count)
         policy_broke_rule(policy,
@@ -146,7 +146,9 @@ ftl_block ftl_victims_block(const ftl_victims *victims, uint32_t block)
     const struct superblock *own = candidate(victims, block, "asked about");
     return (ftl_block){
         .valid_units = own->valid,
-        .valid_pages = (own->valid + rules->units_per_page - 1) / rules->units_per_page,
+        .valid_pages = own->valid > rules->gainful_units
+                           ? rules->pages
+                           : (own->valid + rules->units_per_page - 1) / rules->units_per_page,
         .pages = rules->pages,
         .stream = own->stream,
         .erases = rules->flash->cells.blocks[(size_t)block * rules->group_planes].erases,

@@ -82,7 +82,7 @@ void victims_add(struct ftl_victims *victims, uint32_t superblock)
     victims->count++;
     if (victims->losses)
         victims->losses[block->stream].valid_units += block->valid;
-    victims->gainful += block->valid <= victims_gainful_units(victims->rules);
+    victims->gainful += block->valid <= victims->rules->gainful_units;
 }
 
 void victims_lose_unit(struct ftl_victims *victims, uint32_t superblock)
@@ -100,7 +100,7 @@ void victims_lose_unit(struct ftl_victims *victims, uint32_t superblock)
         block->changed_at = victims->clock;
         link_last(victims, superblock);
     }
-    victims->gainful += block->valid == victims_gainful_units(victims->rules);
+    victims->gainful += block->valid == victims->rules->gainful_units;
 }
 
 void victims_remove(struct ftl_victims *victims, uint32_t superblock)
@@ -114,7 +114,7 @@ void victims_remove(struct ftl_victims *victims, uint32_t superblock)
     else
         unlink_block(victims, superblock);
     block->is_candidate = false;
-    victims->gainful -= block->valid <= victims_gainful_units(victims->rules);
+    victims->gainful -= block->valid <= victims->rules->gainful_units;
 }
 
 uint32_t victims_take(struct ftl_victims *victims)

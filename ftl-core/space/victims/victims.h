@@ -30,6 +30,7 @@ struct victim_rules {
     ftl_policy *policy;
     ftl_victim_order order;         /* the policy's */
     uint32_t units_per_page, pages; /* of a superblock */
+    uint32_t gainful_units; /* a candidate with at most this many valid units frees a page */
     uint32_t group_count, group_planes, streams;
     /* A shelf is an array of rings, one for each count of valid units. 0 if they are not sorted. */
     uint32_t shelf_rings;
@@ -55,12 +56,6 @@ struct ftl_victims {
     uint32_t chosen_at;      /* by `clock`, when the last victim was chosen */
     uint32_t futile_choices; /* in a row, that free no page */
 };
-
-/* A candidate with at most this many valid units frees a page. */
-static inline uint32_t victims_gainful_units(const struct victim_rules *rules)
-{
-    return (rules->pages - 1) * rules->units_per_page;
-}
 
 static inline uint32_t victims_shelves(const struct victim_rules *rules)
 {

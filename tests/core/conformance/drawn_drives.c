@@ -51,6 +51,7 @@ static const struct {
     {"fault.program_failures", "0.1% 2%", false},
     {"fault.erase_failures", "1% 10%", false},
     {"fault.read_failures", "1% 10% 100%", false},
+    {"parity.stripe", "0 1 2 5", true},
     {"age.erases", "3 2000", false},
     {"age.data", "3d 1y", false},
     {"reclaim.reads", "3 20 200", false},

@@ -30,13 +30,15 @@ static void try_drive(const struct scheme_type *scheme, struct trial trial)
     const char *interface = any_host_interface(&random);
     const char *keys = getenv("NVME_FTL_KEYS");
     char settings[MAX_SETTINGS];
-    snprintf(settings, sizeof settings,
-             "nand.ways=1 %s nand.page_size=512B nand.partial_programs=3 ftl.scheme=%s %s %s %s %s "
-             "%s ftl.spare=%s",
-             is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
-                        : "nand.planes=2 nand.pages=8 nand.blocks=20",
-             scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", interface,
-             any_part(&random), trial.settings, keys ? keys : "", trial.seed % 3 ? "least" : "65%");
+    snprintf(
+        settings, sizeof settings,
+        "nand.ways=1 %s nand.page_size=512B nand.partial_programs=3 ftl.scheme=%s %s %s %s %s "
+        "%s ftl.spare=%s",
+        is_awkward ? "nand.channels=3 nand.planes=5 nand.pages=7 nand.blocks=12"
+                   : "nand.planes=2 nand.pages=8 nand.blocks=20",
+        scheme->name, trial.seed % 2 && !scheme->is_unphysical ? parallel : "", interface,
+        (strstr(trial.settings, "errors.model") ? any_part_without_copy_back : any_part)(&random),
+        trial.settings, keys ? keys : "", trial.seed % 3 ? "least" : "65%");
     trial.settings = settings;
     check_trial(trial);
 }
@@ -67,6 +69,23 @@ static void cut_often(const struct scheme_type *scheme)
 TEST(every_scheme_recovers_from_cuts)
 {
     for_each_scheme(cut_often);
+}
+
+/* The trial shelves the drive now and then. With 4 steps, the oldest data becomes unreadable. */
+static void grow_old(const struct scheme_type *scheme)
+{
+    static const char *const ages[] = {
+        "errors.model=tlc-48 fault.read_retries=0 age.erases=2000 reclaim.reads=40 refresh.age=20d",
+        "errors.model=tlc-48 fault.read_retries=0 age.erases=1700 retry.steps=4 "
+        "ftl.reclaim_retries=4",
+    };
+    for (uint64_t seed = 0; seed < effort(2, 60); seed++)
+        try_drive(scheme, (struct trial){ages[seed % COUNT_OF(ages)], seed, 3, 20, false});
+}
+
+TEST(every_scheme_conforms_with_bit_errors_reclaim_and_refresh)
+{
+    for_each_scheme(grow_old);
 }
 
 static void wear_out(const struct scheme_type *scheme)

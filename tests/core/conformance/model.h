@@ -18,6 +18,8 @@ struct trial {
 /* Settings drawn at random. */
 const char *any_host_interface(uint64_t *random);
 const char *any_part(uint64_t *random);
+/* It is what bit errors and parity need. The text lasts until the next call. */
+const char *any_part_without_copy_back(uint64_t *random);
 
 /* Returns NULL if the drive conformed, or else what went wrong. */
 const char *conformance_run(struct trial trial);

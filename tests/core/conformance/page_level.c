@@ -50,6 +50,40 @@ static void try_a_drive(const char *scheme, const char *allocation, uint64_t see
                       batches ? "nand.die_batches=on" : "", allocation);
 }
 
+/* The trial fails a die every few dozen requests, and at half of the cuts. */
+TEST(parity_keeps_all_flushed_data_whichever_die_fails_and_whenever)
+{
+    static const char *const arrays[] = {
+        "nand.channels=2 nand.ways=1 nand.pages=7 nand.page_size=1KiB parity.stripe=1",
+        "nand.channels=3 nand.ways=1 nand.planes=2 nand.pages=5 nand.page_size=2KiB "
+        "ftl.map_unit=512B parity.stripe=2",
+        /* The row ends in one column that no stripe covers, and in a narrower stripe. */
+        "nand.channels=2 nand.ways=2 nand.pages=4 nand.page_size=1KiB parity.stripe=2",
+        "nand.channels=2 nand.ways=1 nand.dies=3 nand.pages=7 nand.page_size=1KiB parity.stripe=3",
+        "nand.channels=3 nand.ways=1 nand.pages=8 nand.one_shot_pages=2 nand.page_size=1KiB "
+        "parity.stripe=2",
+    };
+    static const char *const others[] = {
+        "",
+        "gc.policy=cost-benefit parity.timeout=0",
+        "gc.policy=fifo gc.step_pages=1",
+        "gc.policy=hot-cold gc.pacing=on gc.wear_spread=4",
+        "gc.background_blocks=2 gc.idle_blocks=4 gc.idle_time=200us reclaim.reads=60",
+        "ftl.scheme=oracle",
+        "fault.read_failures=5%",
+    };
+    for (uint64_t seed = 0; seed < effort(21, 700); seed++) {
+        uint64_t random = seed;
+        const char *array = PICK(&random, arrays);
+        const char *interface = any_host_interface(&random);
+        const char *part = any_part_without_copy_back(&random);
+        if (strstr(array, "one_shot") && strstr(part, "program_time_2"))
+            part = ""; /* that key would have no effect */
+        check_conformance(seed, 3, 20, "nand.blocks=13 %s %s %s %s ftl.spare=least", array,
+                          interface, part, others[seed % COUNT_OF(others)]);
+    }
+}
+
 TEST(page_conforms_under_static_and_dynamic_allocation)
 {
     for (uint64_t seed = 0; seed < effort(30, 200); seed++) {

@@ -2,6 +2,8 @@
 /* Host interfaces and NAND parts that every scheme is tried with. */
 #include "conformance/model.h"
 
+#include <string.h>
+
 static const char *const host_interfaces[] = {
     "",
     "buffer.size=3KiB",
@@ -40,4 +42,13 @@ const char *any_host_interface(uint64_t *random)
 const char *any_part(uint64_t *random)
 {
     return PICK(random, parts);
+}
+
+const char *any_part_without_copy_back(uint64_t *random)
+{
+    static char part[MAX_SETTINGS];
+    snprintf(part, sizeof part, "%s", any_part(random));
+    for (char *word; (word = strstr(part, "nand.copy_back"));)
+        memset(word, ' ', strcspn(word, " "));
+    return part;
 }

@@ -40,6 +40,8 @@ _PURPOSES = {
     "retry": "retries at other read voltages",
     "reclaim": "read reclaim",
     "refresh": "the refresh of old data",
+    "parity": "parity across dies",
+    "rebuild": "rebuilding a page from its stripe",
     _HELD: "a wait for power, under a cap or for heat",
 }
 _MOST_STEPS = 8
