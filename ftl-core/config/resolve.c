@@ -363,14 +363,14 @@ bool ftl_config_resolve(ftl_config *config, bool allow_unused, ftl_error *error)
     if (!check_unused(config, allow_unused, error))
         return false;
     config->resolved = config->given;
-    config->is_resolved = derive(&config->resolved, error) &&
-                          (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&
-                          resolve_faults(&config->resolved, error) &&
-                          ecc_configure(&config->resolved, error) &&
-                          reclaim_configure(&config->resolved, error) &&
-                          resolve_atomic_writes(&config->resolved, error) &&
-                          resolve_commits(&config->resolved, error) && resolve_read_cache(&config->resolved, error) &&
-                          energy_check_keys(&config->resolved, error) &&
-                          settings_fit_in(&config->resolved, host_address_space_bytes(), error);
+    config->is_resolved =
+        derive(&config->resolved, error) &&
+        (has_enough_spare(&config->resolved) || refuse_spare(config, error)) &&
+        resolve_faults(&config->resolved, error) && ecc_configure(&config->resolved, error) &&
+        reclaim_configure(&config->resolved, error) &&
+        resolve_atomic_writes(&config->resolved, error) &&
+        resolve_commits(&config->resolved, error) && resolve_read_cache(&config->resolved, error) &&
+        energy_check_keys(&config->resolved, error) &&
+        settings_fit_in(&config->resolved, host_address_space_bytes(), error);
     return config->is_resolved;
 }

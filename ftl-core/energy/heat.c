@@ -4,9 +4,12 @@
  * a fixed share of the way to where that step's mean power would hold it.
  */
 #include "energy/meter.h"
+#include "media/ecc.h"
 
-#define STEPS 256 /* in a time constant */
-#define FINE 1000 /* the meter's parts of a key's thousandth of a degree */
+#define STEPS 256             /* in a time constant */
+#define FINE 1000             /* the meter's parts of a key's thousandth of a degree */
+#define USUAL_SPEED (1 << 24) /* of ageing, which it is at errors.temperature */
+#define HOTTEST_FOR_AGEING 200.0
 
 static uint64_t settled_temperature(const struct energy_keys *keys, uint128 power_uw)
 {
@@ -21,6 +24,36 @@ void heat_init(struct meter *meter)
         return;
     meter->step_end_ns = meter->step_ns = keys->time_constant_ns / STEPS;
     meter->reading.temperature = settled_temperature(keys, keys->idle_uw);
+}
+
+static void set_ageing_speed(struct meter *meter)
+{
+    const struct ecc *ecc = meter->host->flash->ecc;
+    if (!ecc)
+        return;
+    double celsius = (double)meter->reading.temperature / (FINE * MILLIDEGREES);
+    double speed = ageing_speed(celsius < HOTTEST_FOR_AGEING ? celsius : HOTTEST_FOR_AGEING,
+                                (double)ecc->keys.temperature / MILLIDEGREES);
+    meter->ageing_speed = max_u64((uint64_t)(speed * USUAL_SPEED), 1);
+}
+
+static struct ageing_pace ageing_pace(void *context)
+{
+    struct meter *meter = context;
+    meter_catch_up(meter);
+    uint128 aged_ns = meter->aged / USUAL_SPEED;
+    return (struct ageing_pace){aged_ns < OLDEST_NS ? (uint64_t)aged_ns : OLDEST_NS,
+                                meter->step_end_ns, (double)meter->ageing_speed / USUAL_SPEED};
+}
+
+void heat_meet_host(struct meter *meter)
+{
+    const struct flash *flash = meter->host->flash;
+    if (!flash->ecc || !meter->keys.rise_per_watt)
+        return;
+    set_ageing_speed(meter);
+    flash->ages->pace = ageing_pace;
+    flash->ages->context = meter;
 }
 
 uint64_t meter_temperature(struct meter *meter)
@@ -61,6 +94,7 @@ OFF_THE_HOT_PATH bool heat_end_step(struct meter *meter)
     heat_pass_steps(meter, meter->step_ns);
     reading->temperature =
         goal > before ? before + (goal - before) / STEPS : before - (before - goal) / STEPS;
+    set_ageing_speed(meter);
     reading->hottest = max_u64(reading->hottest, reading->temperature);
 
     uint64_t limit = meter->keys.throttle * FINE;

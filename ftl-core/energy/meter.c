@@ -11,6 +11,7 @@ static void pass_time(struct meter *meter, uint64_t end_ns, bool sleeps)
     uint128 *sums = meter->reading.sums;
     uint64_t length_ns = end_ns - meter->read_ns;
     meter->read_ns = end_ns;
+    meter->aged += (uint128)length_ns * meter->ageing_speed;
     if (meter->is_off)
         return;
     if (sleeps) {
@@ -134,6 +135,7 @@ void meter_meet_host(struct meter *meter, struct host *host)
     host->flash->array.supply = &meter->supply;
     host->flash->array.is_watched = true;
     caps_meet_host(meter);
+    heat_meet_host(meter);
 }
 
 void meter_set_idle(struct meter *meter, bool is_idle)

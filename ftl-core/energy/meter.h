@@ -72,6 +72,9 @@ struct meter {
     uint128 step_start_fj;
     uint64_t step_ns, step_end_ns; /* the second is TIME_NEVER without a temperature */
     uint64_t throttles, warning_ns, critical_ns;
+    /* Under errors.model: how fast data ages in this step, and that times the time so far. */
+    uint64_t ageing_speed;
+    uint128 aged;
 };
 
 /* meter.c */
@@ -143,6 +146,10 @@ uint64_t caps_hold_cells(struct nand_supply *supply, enum nand_kind kind, uint32
 /* heat.c */
 
 void heat_init(struct meter *meter);
+
+/* Has the flash's data age at the drive's temperature, if it has one and the flash has bit errors.
+ */
+void heat_meet_host(struct meter *meter);
 
 /* The present temperature, in thousandths of 1 °C. It needs thermal.rise_per_watt. */
 uint64_t meter_temperature(struct meter *meter);

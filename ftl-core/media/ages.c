@@ -13,7 +13,6 @@ struct ages *ages_create(const struct settings *settings, const struct engine *e
         .blocks = table_create(nand_block_count(&settings->nand), sizeof *ages->blocks),
         .clock_ns = settings->data_age_ns,
         .set_at_ns = engine_now(engine),
-        .speed = 1,
     };
     return ages;
 }
@@ -25,38 +24,37 @@ void ages_destroy(struct ages *ages)
     free(ages);
 }
 
+static struct ageing_pace pace_of(const struct ages *ages)
+{
+    return ages->pace ? ages->pace(ages->context)
+                      : (struct ageing_pace){engine_now(ages->engine), TIME_NEVER, 1};
+}
+
 uint64_t ages_clock_ns(const struct ages *ages)
 {
-    double elapsed_ns = (double)(engine_now(ages->engine) - ages->set_at_ns) * ages->speed;
-    return elapsed_ns < (double)OLDEST_NS
-               ? min_u64(ages->clock_ns + (uint64_t)elapsed_ns, OLDEST_NS)
-               : OLDEST_NS;
+    return min_u64(ages->clock_ns + (pace_of(ages).aged_ns - ages->set_at_ns), OLDEST_NS);
 }
 
 OFF_THE_HOT_PATH void ages_tick(struct ages *ages)
 {
+    struct ageing_pace pace = pace_of(ages);
     uint64_t clock_ns = ages_clock_ns(ages);
+    uint64_t left_ns = (uint64_t)((double)(NS_PER_SECOND - clock_ns % NS_PER_SECOND) / pace.speed);
     ages->clock_s = (uint32_t)(clock_ns / NS_PER_SECOND);
-    ages->tick_ns = engine_now(ages->engine) +
-                    (uint64_t)((double)(NS_PER_SECOND - clock_ns % NS_PER_SECOND) / ages->speed);
+    ages->tick_ns = min_u64(engine_now(ages->engine) + left_ns, pace.until_ns);
 }
 
 OFF_THE_HOT_PATH void ages_stamp(struct ages *ages, uint32_t block, uint64_t age_ns)
 {
-    ages_tick(ages);
     uint64_t clock_ns = ages_clock_ns(ages);
     ages->blocks[block] =
         (struct block_age){(uint32_t)((clock_ns - min_u64(age_ns, clock_ns)) / NS_PER_SECOND), 0};
+    ages->tick_ns = 0;
 }
 
 void ages_advance(struct ages *ages, uint64_t duration_ns)
 {
     ages->clock_ns = min_u64(ages_clock_ns(ages) + duration_ns, OLDEST_NS);
-    ages->set_at_ns = ages->tick_ns = engine_now(ages->engine);
-}
-
-void ages_set_speed(struct ages *ages, double speed)
-{
-    ages_advance(ages, 0);
-    ages->speed = speed;
+    ages->set_at_ns = pace_of(ages).aged_ns;
+    ages->tick_ns = 0;
 }

@@ -21,11 +21,20 @@ struct block_age {
     uint32_t reads;
 };
 
+/* How far data has aged since the drive was opened, and how fast it does until the engine's
+ * `until_ns`. */
+struct ageing_pace {
+    uint64_t aged_ns, until_ns;
+    double speed;
+};
+
 struct ages {
     const struct engine *engine;
     struct block_age *blocks;
-    uint64_t clock_ns, set_at_ns; /* the clock's reading at that time of the engine's */
-    double speed;
+    /* Optional: a drive that has a temperature. Without it data ages as the engine's clock runs. */
+    struct ageing_pace (*pace)(void *context);
+    void *context;
+    uint64_t clock_ns, set_at_ns; /* the clock's reading when `aged_ns` was the second */
     uint32_t clock_s;
     uint64_t tick_ns; /* the engine's time until which `clock_s` holds */
 };
@@ -56,8 +65,5 @@ void ages_stamp(struct ages *ages, uint32_t block, uint64_t age_ns);
 
 /* Makes all data older at once. */
 void ages_advance(struct ages *ages, uint64_t duration_ns);
-
-/* From now on the clock runs `speed` times as fast as the engine's. */
-void ages_set_speed(struct ages *ages, double speed);
 
 #endif

@@ -31,7 +31,8 @@ struct ecc *ecc_create(const struct flash *flash, ftl_policy *policy, struct ecc
     ecc->decoders = allocate(settings->nand.channels, sizeof *ecc->decoders);
     ecc->channel_planes = nand_plane_count(&settings->nand) / (uint32_t)settings->nand.channels;
     ecc->most_age_s = (uint32_t)(ecc_oldest_ns(settings) / NS_PER_SECOND);
-    bit_errors_init(&ecc->errors, ecc_model_of(settings), (double)ecc->keys.celsius);
+    bit_errors_init(&ecc->errors, ecc_model_of(settings),
+                    (double)ecc->keys.temperature / MILLIDEGREES);
     ecc->limits[0] = (double)ecc->keys.bits / (double)(8 * ecc->keys.codeword_bytes);
     for (uint32_t step = 1; step <= ecc->keys.steps; step++)
         ecc->limits[step] = ecc->limits[step - 1] * WHOLE / (double)ecc->keys.gain;

@@ -14,7 +14,7 @@
 #include "media/flash.h"
 
 struct ecc_keys {
-    uint64_t model, celsius;
+    uint64_t model, temperature;
     uint64_t bits, codeword_bytes, decode_ns;
     uint64_t policy, steps, gain, window;
 };

@@ -3,6 +3,7 @@
 #include "media/ecc.h"
 
 #include "support/messages.h"
+#include "support/values.h"
 
 #include <inttypes.h>
 
@@ -32,9 +33,10 @@ static const struct option keys[] = {
      .help = "The age of the data that is on the drive before the run, such as 365d."},
     {KEY("errors.model", struct ecc_keys, model, CHOICE, "none"), .choice = model_name,
      .help = "The chip whose bit errors the flash has, by wear, age and reads."},
-    {KEY("errors.temperature", struct ecc_keys, celsius, COUNT, "auto"), RANGE(0, 125),
-     .condition = &has_model,
-     .help = "The degrees Celsius at which data ages. Auto is 30 for tlc-48, and otherwise 25."},
+    {KEY("errors.temperature", struct ecc_keys, temperature, TEMPERATURE, "auto"),
+     RANGE(0, 125 * MILLIDEGREES), .condition = &has_model,
+     .help = "The temperature at which age.data and shelving count, and at which data ages unless "
+             "the drive has a temperature of its own. Auto is 30C for tlc-48, and otherwise 25C."},
     {KEY("ecc.bits", struct ecc_keys, bits, COUNT, "72"), RANGE(1, 4096), .condition = &has_model,
      .help = "The bit errors that the code corrects in a codeword."},
     {KEY("ecc.codeword", struct ecc_keys, codeword_bytes, BYTES, "1KiB"), RANGE(512, 64 * KIB),
@@ -90,7 +92,7 @@ uint64_t ecc_oldest_ns(const struct settings *settings)
     if (!model)
         return OLDEST_NS;
     double seconds = (double)model->most_days * SECONDS_PER_DAY /
-                     ageing_speed((double)own->celsius, model->celsius);
+                     ageing_speed((double)own->temperature / MILLIDEGREES, model->celsius);
     return min_u64((uint64_t)(seconds + 0.5), OLDEST_NS / NS_PER_SECOND) * NS_PER_SECOND;
 }
 
@@ -104,8 +106,9 @@ bool ecc_check_age(const struct settings *settings, const char *name, uint64_t a
     refuse(error, "%s would make data %.6g days old, and the most is %.6g days", name,
            (double)age_ns / day_ns, (double)ecc_oldest_ns(settings) / day_ns);
     if (own->model)
-        message_append(error, " for errors.model=%s at errors.temperature=%" PRIu64,
-                       model_name(own->model), own->celsius);
+        message_append(error, " for errors.model=%s at errors.temperature=%s",
+                       model_name(own->model),
+                       format_value(OPTION_TEMPERATURE, own->temperature).text);
     message_append(error, ".");
     return false;
 }
@@ -117,8 +120,8 @@ bool ecc_configure(struct settings *settings, ftl_error *error)
     const struct nand_part *part = &settings->nand;
     if (!model)
         return true;
-    if (own->celsius == AUTO)
-        own->celsius = model->celsius;
+    if (own->temperature == AUTO)
+        own->temperature = model->celsius * MILLIDEGREES;
     if (part->first_erases > model->most_erases)
         return refuse(error,
                       "age.erases (%" PRIu64 ") is beyond the range of errors.model=%s, which is "

@@ -162,7 +162,8 @@ static json_t *phase_to_json(const struct activity *activity, const struct nand_
                                                   "partial program"};
     static const char *const classes[NAND_CLASSES] = {"host", "gc", "map"};
     static const char *const purposes[NAND_PURPOSES] = {
-        NULL, "journal", "word line", "read-ahead", "retry", "reclaim", "refresh", "parity", "rebuild", "power cap"};
+        NULL,      "journal", "word line", "read-ahead", "retry",
+        "reclaim", "refresh", "parity",    "rebuild",    "power cap"};
     return json_pack("{sI ss* sI ss ss ss sI sI si sI sI}", "command", (json_int_t)phase->command,
                      "purpose", purposes[phase->purpose], "die", (json_int_t)phase->die, "kind",
                      kinds[phase->kind], "class", classes[phase->traffic], "phase",

@@ -104,8 +104,10 @@ void details_add_request(struct stats *stats, const ftl_request *request,
     struct latency_band *band =
         &details->bands[request->op][bucket_of(latency_ns, LATENCY_BAND_BITS)];
     band->requests++;
-    for (int cause = 0; cause < CAUSES; cause++)
+    for (int cause = 0; cause < WEIGHED_CAUSES; cause++)
         band->causes_ns[cause] += (double)(int64_t)completion->causes_ns[cause];
+    if (completion->causes_ns[FTL_CAUSE_RECLAIM]) /* seldom, and the test is cheaper than the sum */
+        band->causes_ns[FTL_CAUSE_RECLAIM] += (double)completion->causes_ns[FTL_CAUSE_RECLAIM];
 }
 
 static json_t *series_to_json(const struct stats *stats)

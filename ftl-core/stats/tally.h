@@ -41,9 +41,8 @@ static inline void op_counters_add(struct op_counters *restrict self, const ftl_
     uint64_t latency_ns = completion->completion_ns - completion->arrival_ns;
     histogram_add(&self->latency_ns, latency_ns);
     const uint64_t *restrict causes_ns = completion->causes_ns;
-    for (int cause = 0; cause < WEIGHED_CAUSES; cause++) /* an even count is added in pairs */
+    for (int cause = 0; cause < CAUSES; cause++)
         self->recent_ns[cause] += causes_ns[cause];
-    self->recent_ns[FTL_CAUSE_RECLAIM] += causes_ns[FTL_CAUSE_RECLAIM];
     if ((self->recent_total_ns += latency_ns) > INT64_MAX)
         op_counters_carry(self);
 }

@@ -78,3 +78,13 @@ def test_wear_beyond_the_model_is_a_caution():
     small = sets("errors.model=tlc-48", "age.erases=3000", "nand.blocks=32")
     result = replay(*small, "--precondition=steady", "--workload=rw=randread,number_ios=100")
     assert any("extrapolated" in caution for caution in result["cautions"])
+
+
+def test_a_failed_die_costs_reads_and_no_data_and_an_image_keeps_it(tmp_path):
+    """A quarter of the pages are on the die, and each takes three reads to rebuild."""
+    drive = (*sets("parity.stripe=3", "nand.blocks=32"), f"--image={tmp_path}/drive.img")
+    first = replay(*drive, *READS, "--fault=failed-die,die=2")
+    for result in first, replay(*drive, READS[1]):
+        assert result["host"]["read"]["errors"] == 0
+        assert result["flash"]["reads"] == pytest.approx(20000 * (3 / 4 + 3 / 4), rel=0.02)
+    assert "from 0 to 3" in refusal("replay", *TEXTBOOK, *READS, "--fault=failed-die,die=4")

@@ -61,14 +61,24 @@ TEST(the_mlc_rate_follows_the_equation_of_each_page_type)
 
 TEST(a_year_at_25_degrees_is_97_65_hours_at_60_and_11_16_at_80)
 {
-    static const char *const bakes[] = {"errors.temperature=60 age.data=97.65h",
-                                        "errors.temperature=80 age.data=11.16h"};
+    static const char *const bakes[] = {"errors.temperature=60C age.data=97.65h",
+                                        "errors.temperature=80C age.data=11.16h"};
     for (size_t index = 0; index < COUNT_OF(bakes); index++) {
         ftl_drive *drive =
             filled(rig_drive(SMALL "errors.model=tlc-72 age.erases=1000 %s", bakes[index]));
         CHECK(is_near(rate_of_a_read(drive, 0), tlc_rate(1000, 365, 0), 0.002));
         ftl_drive_free(drive);
     }
+}
+
+/* At rest, 1 W holds the drive 35 degrees above the air's 25. */
+TEST(data_ages_at_the_drives_own_temperature_if_it_has_one)
+{
+    ftl_drive *drive = filled(rig_drive(
+        SMALL "errors.model=tlc-72 age.erases=1000 power.idle=1W thermal.rise_per_watt=35C"));
+    ftl_run_until(drive, (uint64_t)(97.65 * 3600) * NS_PER_SECOND);
+    CHECK(is_near(rate_of_a_read(drive, 0), tlc_rate(1000, 365, 0), 0.002));
+    ftl_drive_free(drive);
 }
 
 static double mean_retries(const char *age)
@@ -167,7 +177,7 @@ TEST(ages_beyond_a_model_are_refused_with_its_limits)
     CHECK_CONTAINS(rig_refusal("errors.model=tlc-48 age.erases=3001"), "from 0 to 3000");
     CHECK_CONTAINS(rig_refusal("errors.model=tlc-72 age.data=6y"), "the most is 1825 days");
     /* Five times the 11.16 hours that stand for a year. */
-    CHECK_CONTAINS(rig_refusal("errors.model=tlc-72 errors.temperature=80 age.data=3d"),
+    CHECK_CONTAINS(rig_refusal("errors.model=tlc-72 errors.temperature=80C age.data=3d"),
                    "the most is 2.3");
     CHECK_CONTAINS(rig_refusal("age.data=1d"), "no effect");
 }
