@@ -112,6 +112,7 @@ static void start_afresh(struct ftl_drive *drive)
     ftl_watch_placement(drive, handles.on_event, handles.context);
     drive->flash.array.on_phase = array.on_phase;
     drive->flash.array.observer = array.observer;
+    drive->flash.array.is_watched = array.is_watched;
     drive->ageing.written_units = 0;
 }
 

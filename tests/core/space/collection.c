@@ -28,6 +28,7 @@ static void set_up(struct bench *bench, const char *policy)
         .policy = &bench->drive->policies[VICTIM_POLICY],
         .units_per_page = 1,
         .pages = PAGES,
+        .gainful_units = PAGES - 1,
         .group_count = 1,
         .group_planes = 1,
         .streams = 2,
