@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What flows, the log of requests and job files cost."""
+"""What flows, energy, the log of requests and job files cost."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,6 +20,21 @@ def flows(against: Path | None) -> Iterator[Target]:
         yield Target("one flow, over the other checkout", one / before, "x", 1.05)
     many = instructions.for_a_request(LAUNCHER.parent, [_LOAD] * 64)
     yield Target("64 flows, over one", many / one, "x", 1.3)
+
+
+def energy() -> Iterator[Target]:
+    """The cap binds, and the drive grows hot enough to throttle."""
+    metered = ["idle=1W", "read=500mW", "program=1W", "erase=800mW", "channel=200mW"]
+    flags = [f"--set=power.{each}" for each in metered]
+    limits = ["power.cap_0=5W", "power.sleep_1=5mW", "power.apst_time=100ms"]
+    limits += ["thermal.rise_per_watt=15C", "thermal.time_constant=1s"]
+    loads = [f"{_LOAD},iodepth=64"]
+    plain = instructions.for_a_request(LAUNCHER.parent, loads)
+    for name, more in (("energy metered", []), ("with a cap, APST and heat", limits)):
+        count = instructions.for_a_request(
+            LAUNCHER.parent, loads, [*flags, *(f"--set={each}" for each in more)]
+        )
+        yield Target(f"{name}, over none", count / plain, "x", 1.2)
 
 
 def log() -> Iterator[Target]:

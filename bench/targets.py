@@ -47,6 +47,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = 
     "cpus": lambda _args, _: guest_cpus.cpus(),
     "crash": lambda args, _: crash_states.crash_states(args.against),
     "faults": lambda args, scratch: faults.faults(scratch, args.against),
+    "energy": lambda _args, _: flows.energy(),
     "log": lambda _args, _: flows.log(),
     "fio": lambda _args, scratch: flows.job_file(scratch),
 }

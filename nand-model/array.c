@@ -55,6 +55,7 @@ void nand_array_init(struct nand_array *array, struct nand_cells *cells, struct 
         .channels = allocate(part->channels, sizeof *array->channels),
         .chips = allocate(part->channels * part->ways, sizeof *array->chips),
     };
+    array->has_plain_cells = array->has_plain_times;
     empty_queues(array);
     for (uint32_t plane = 0; plane < array->plane_count; plane++) {
         uint32_t die = plane / (uint32_t)part->planes;

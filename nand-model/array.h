@@ -175,6 +175,7 @@ struct nand_array {
     uint64_t tickets;
     uint64_t random;      /* for the variation of times */
     bool has_plain_times; /* each kind of command takes its one key's time */
+    bool has_plain_cells; /* and there is no supply */
     bool can_suspend;
 
     /* With in-order issue. */

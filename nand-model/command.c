@@ -288,14 +288,23 @@ OFF_THE_HOT_PATH static void resume(struct nand_die *die)
 
 /* Starting */
 
-static uint64_t cell_time_ns(const struct command *command)
+static uint64_t plain_cell_time_ns(const struct command *command)
 {
     const struct nand_array *array = command->array;
-    if (!array->has_plain_times)
-        return varied_cell_time_ns(command);
     if (command->kind == NAND_READ || command->phase == PHASE_FETCH)
         return array->part->read_ns;
     return command->kind == NAND_ERASE ? array->part->erase_ns : array->part->program_ns;
+}
+
+/* Returns the length of the phase in the cells, with any wait for power. */
+static uint64_t cell_time_ns(struct command *command)
+{
+    const struct nand_array *array = command->array;
+    if (array->has_plain_cells)
+        return plain_cell_time_ns(command);
+    uint64_t work_ns =
+        array->has_plain_times ? plain_cell_time_ns(command) : varied_cell_time_ns(command);
+    return work_ns + (array->supply ? supply_hold_cells(command, work_ns) : 0);
 }
 
 static void enter_cells(struct command *command, enum phase phase)
@@ -303,8 +312,6 @@ static void enter_cells(struct command *command, enum phase phase)
     command->phase = phase;
     command->since_ns = now_of(command);
     command->cell_left_ns = cell_time_ns(command);
-    if (__builtin_expect(!!command->array->supply, 0))
-        supply_start_cells(command);
     timer_arm(command->events, &command->timer, command->cell_left_ns);
     if (command->die->waiting_host_reads > 0)
         die_consider_suspending(command->die);

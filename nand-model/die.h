@@ -106,8 +106,8 @@ uint64_t varied_cell_time_ns(const struct command *command);
 
 /* supply.c. All need the array to have a supply. */
 
-/* Adds any wait for power to the phase in the cells that the command enters. */
-void supply_start_cells(struct command *command);
+/* Returns how long the command must wait for power before its cells work for `work_ns`. */
+uint64_t supply_hold_cells(struct command *command, uint64_t work_ns);
 
 /* Takes the wait for power out of a phase that has been counted as work, and returns it. */
 uint64_t supply_take_wait(struct command *command);

@@ -9,17 +9,23 @@ static enum nand_kind kind_in_cells(const struct command *command)
     return command->phase == PHASE_FETCH ? NAND_READ : command->kind;
 }
 
-void supply_start_cells(struct command *command)
+void nand_array_supply_by(struct nand_array *array, struct nand_supply *supply)
+{
+    array->supply = supply;
+    array->is_watched = true;
+    array->has_plain_cells = false;
+}
+
+uint64_t supply_hold_cells(struct command *command, uint64_t work_ns)
 {
     struct nand_supply *supply = command->array->supply;
     enum nand_kind kind = kind_in_cells(command);
-    uint64_t now_ns = command->since_ns;
-    if (now_ns >= supply->ask_from_ns[kind]) {
-        command->hold_left_ns =
-            supply->hold(supply, kind, command->op_count, command->cell_left_ns);
-        command->cell_left_ns += command->hold_left_ns;
-    }
-    supply->working_until_ns = max_u64(supply->working_until_ns, now_ns + command->cell_left_ns);
+    uint64_t now_ns = now_of(command);
+    if (now_ns >= (kind == NAND_READ ? supply->ask_reads_from_ns : supply->ask_writes_from_ns))
+        command->hold_left_ns = supply->hold(supply, kind, command->op_count, work_ns);
+    supply->working_until_ns =
+        max_u64(supply->working_until_ns, now_ns + command->hold_left_ns + work_ns);
+    return command->hold_left_ns;
 }
 
 OFF_THE_HOT_PATH uint64_t supply_take_wait(struct command *command)

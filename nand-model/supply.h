@@ -18,12 +18,14 @@ struct nand_supply {
     /* Called before energy is added, from `due_ns` on. */
     uint64_t due_ns;
     void (*catch_up)(struct nand_supply *supply);
-    /* Called before cells work, from the time for that kind on. Returns how long they must wait. */
-    uint64_t ask_from_ns[NAND_KINDS];
+    /* Called before cells work, from these times on. Returns how long they must wait. */
+    uint64_t ask_reads_from_ns, ask_writes_from_ns;
     uint64_t (*hold)(struct nand_supply *supply, enum nand_kind kind, uint32_t planes,
                      uint64_t length_ns);
     /* An operation has waited so. That time is in no field of its `spent`. */
     void (*add_wait)(struct nand_supply *supply, struct nand_op *op, uint64_t length_ns);
 };
+
+void nand_array_supply_by(struct nand_array *array, struct nand_supply *supply);
 
 #endif

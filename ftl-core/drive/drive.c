@@ -27,6 +27,13 @@ HOT_PATH static void on_request_done(const struct request *request,
         drive->on_completion(drive->caller, completion);
 }
 
+static void on_metered_request_done(const struct request *request, const ftl_completion *completion)
+{
+    if (request->host->outstanding == 0)
+        stats_meter_idle(&CONTAINER_OF(request->host, struct ftl_drive, host)->stats);
+    on_request_done(request, completion);
+}
+
 void drive_start_controller(struct ftl_drive *drive)
 {
     uint32_t core_count = (uint32_t)host_keys_of(drive->settings)->cores;
@@ -47,7 +54,8 @@ void drive_start_controller(struct ftl_drive *drive)
     const struct scheme_type *type = scheme_of(drive->settings);
     drive->scheme = type->create(&context);
     drive->scheme->type = type;
-    host_init(&drive->host, drive->scheme, &drive->power, on_request_done);
+    host_init(&drive->host, drive->scheme, &drive->power,
+              drive->stats.meter ? on_metered_request_done : on_request_done);
     if (drive->stats.meter)
         meter_meet_host(drive->stats.meter, &drive->host);
     faults_meet_host(&drive->faults, 0);

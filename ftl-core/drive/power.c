@@ -68,6 +68,8 @@ bool ftl_cut_power(ftl_drive *drive, ftl_error *error)
     else
         drive->stats.health.lossy_cuts += drive->host.buffer.slots > 0 && has_unsafe_changes(drive);
     power->is_off = true;
+    if (drive->host.outstanding > 0 && drive->stats.meter)
+        stats_meter_idle(&drive->stats);
     if (drive->host.outstanding > 0)
         stats_note_idle(&drive->stats);
     host_abandon(&drive->host);

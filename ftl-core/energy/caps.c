@@ -51,7 +51,7 @@ static void add_debt(struct meter *meter, uint64_t now_ns)
     meter->settled_spare_uw = meter->spare_uw;
 }
 
-/* Returns when the debt is paid. It is not counted again until the peak could have made one. */
+/* Returns when the debt is paid. It is counted again then, or once the peak could have made one. */
 static uint64_t settle(struct meter *meter)
 {
     uint64_t now_ns = meter_now(meter);
@@ -63,14 +63,15 @@ static uint64_t settle(struct meter *meter)
         uint64_t safe_ns =
             meter->spare_uw ? credit_ns * meter->spare_uw / (meter->peak_uw - meter->keys.idle_uw)
                             : AVERAGING_NS;
-        meter->next_settling_ns = now_ns < meter->wake_end_ns ? now_ns : now_ns + safe_ns;
+        meter->next_settling_ns =
+            max_u64(now_ns + safe_ns, meter->spare_uw ? meter->paid_until_ns : 0);
         meter_plan(meter);
     }
     return meter->spare_uw ? max_u64(meter->paid_until_ns, now_ns) : now_ns;
 }
 
-uint64_t caps_hold_cells(struct nand_supply *supply, enum nand_kind kind, uint32_t planes,
-                         uint64_t length_ns)
+HOT_PATH uint64_t caps_hold_cells(struct nand_supply *supply, enum nand_kind kind, uint32_t planes,
+                                  uint64_t length_ns)
 {
     struct meter *meter = CONTAINER_OF(supply, struct meter, supply);
     uint64_t now_ns = meter_now(meter);
@@ -119,7 +120,7 @@ static void enter(struct request *request)
 {
     struct nand_supply *supply = request->host->flash->array.supply;
     struct meter *meter = CONTAINER_OF(supply, struct meter, supply);
-    if ((meter_now(meter) < supply->ask_from_ns[NAND_READ] && list_is_empty(&meter->held)) ||
+    if ((meter_now(meter) < supply->ask_reads_from_ns && list_is_empty(&meter->held)) ||
         !hold_request(meter, request))
         meter->enter_unheld(request);
 }

@@ -53,9 +53,10 @@ void meter_plan(struct meter *meter)
         supply->due_ns = 0;
     bool limits_writes =
         meter->states[meter->working_state].max_microwatts < meter->writing_peak_uw;
-    uint64_t ask_from_ns = min_u64(supply->due_ns, meter->next_settling_ns);
-    for (enum nand_kind kind = 0; kind < NAND_KINDS; kind++)
-        supply->ask_from_ns[kind] = kind != NAND_READ && limits_writes ? 0 : ask_from_ns;
+    bool must_wait =
+        max_u64(meter->paid_until_ns, meter->wake_end_ns) > (meter->host ? meter_now(meter) : 0);
+    supply->ask_reads_from_ns = must_wait ? 0 : min_u64(supply->due_ns, meter->next_settling_ns);
+    supply->ask_writes_from_ns = limits_writes ? 0 : supply->ask_reads_from_ns;
 }
 
 OFF_THE_HOT_PATH void meter_catch_up(struct meter *meter)
@@ -132,8 +133,7 @@ struct meter *meter_create(const struct settings *settings)
 void meter_meet_host(struct meter *meter, struct host *host)
 {
     meter->host = host;
-    host->flash->array.supply = &meter->supply;
-    host->flash->array.is_watched = true;
+    nand_array_supply_by(&host->flash->array, &meter->supply);
     caps_meet_host(meter);
     heat_meet_host(meter);
 }

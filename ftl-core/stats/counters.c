@@ -132,6 +132,7 @@ OFF_THE_HOT_PATH static void counters_start(struct stats *stats)
 {
     struct counters *counters = &stats->counters;
     counters->has_started = true;
+    counters->has_started_unmetered = !stats->meter;
     counters->started_ns = engine_now(stats->host->engine);
     counters->first_arrival_ns = TIME_NEVER;
     counters_sample_usage(stats, &counters->usage_at_start);
@@ -157,23 +158,31 @@ void counters_clear(struct stats *stats)
     phases_restart(stats);
 }
 
-void stats_note_busy(struct stats *stats)
+OFF_THE_HOT_PATH static void start_or_meter(struct stats *stats)
 {
-    stats->busy_since_ns = engine_now(stats->host->engine);
-    if (__builtin_expect(!!stats->meter, 0))
+    if (stats->meter)
         meter_set_idle(stats->meter, false);
     if (!stats->counters.has_started)
         counters_start(stats);
+}
+
+void stats_note_busy(struct stats *stats)
+{
+    stats->busy_since_ns = engine_now(stats->host->engine);
+    if (!stats->counters.has_started_unmetered)
+        start_or_meter(stats);
 }
 
 void stats_note_idle(struct stats *stats)
 {
     sample_resources(stats, &stats->counters.usage_at_end);
     stats->health.busy_ns += stats->counters.usage_at_end.at_ns - stats->busy_since_ns;
-    if (__builtin_expect(!!stats->meter, 0)) {
-        meter_read(stats->meter, &stats->counters.usage_at_end.meter);
-        meter_set_idle(stats->meter, true);
-    }
+}
+
+void stats_meter_idle(struct stats *stats)
+{
+    meter_read(stats->meter, &stats->counters.usage_at_end.meter);
+    meter_set_idle(stats->meter, true);
 }
 
 void stats_init(struct stats *stats, const struct host *host, const struct settings *settings)

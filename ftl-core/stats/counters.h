@@ -24,7 +24,7 @@ struct usage {
 
 struct counters {
     struct op_counters host[COUNTED_OPS];
-    bool has_started;
+    bool has_started, has_started_unmetered;
     uint64_t started_ns; /* which no pause moves */
     uint64_t first_arrival_ns, last_completion_ns;
     uint64_t earliest_ns; /* the window starts no sooner, though a request arrived in a pause */
@@ -65,6 +65,8 @@ void stats_destroy(struct stats *stats);
 /* Call the first before an idle drive accepts a request, and the second when the last has left. */
 void stats_note_busy(struct stats *stats);
 void stats_note_idle(struct stats *stats);
+/* A drive with a meter calls this too, before stats_note_idle(). */
+void stats_meter_idle(struct stats *stats);
 
 static inline uint64_t counters_window_start_ns(const struct counters *counters)
 {

@@ -28,9 +28,10 @@ def _events(details: dict[str, Any]) -> Iterator[dict[str, Any]]:
     for phase in details["timeline"]["phases"]:
         die = dies[phase["die"]]
         process = die["channel"] + 1
+        is_held = phase.get("purpose") == "power cap"
         yield {
             "ph": "X",
-            "name": f"{phase['class']} {phase['kind']}",
+            "name": f"{phase['class']} {phase['kind']}" + ", waiting for power" * is_held,
             "cat": phase["class"],
             "pid": process,
             "tid": process if phase["phase"] == "bus" else tracks[phase["die"]],
