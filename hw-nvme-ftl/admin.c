@@ -5,34 +5,6 @@
 #include "device.h"
 #include "guest-abi.h"
 
-enum { SECURE_ERASE_USER_DATA = 1 };
-
-static uint16_t format(NvmeFtl *device, NvmeRequest *command)
-{
-    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
-    uint32_t lba_format = extract32(dword10, 0, 4) | extract32(dword10, 12, 2) << 4;
-    uint32_t protection = extract32(dword10, 5, 3);
-    uint32_t secure_erase = extract32(dword10, 9, 3);
-
-    if (!nvme_ftl_is_addressed(command)) {
-        return NVME_INVALID_NSID | NVME_DNR;
-    }
-    if (lba_format || protection) {
-        return NVME_INVALID_FORMAT | NVME_DNR;
-    }
-    if (secure_erase > SECURE_ERASE_USER_DATA) {
-        return NVME_INVALID_FIELD | NVME_DNR;
-    }
-    if (secure_erase && !QLIST_EMPTY(&device->requests)) {
-        return NVME_CMD_SEQ_ERROR; /* which NVMe allows while I/O is being processed */
-    }
-    NvmeFtlRequest *request = nvme_ftl_request_begin(device, command);
-
-    nvme_ftl_request_submit(
-        request, (ftl_request){.op = FTL_FORMAT, .flags = secure_erase ? FTL_SECURE_ERASE : 0});
-    return nvme_ftl_request_end(request);
-}
-
 static bool abort_held_command(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
 {
     uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
@@ -76,6 +48,14 @@ static uint16_t shelve(NvmeFtl *device, NvmeRequest *command)
     return status;
 }
 
+static bool waits_for_sanitize(uint8_t opcode)
+{
+    return opcode == NVME_ADM_CMD_FORMAT_NVM || opcode == NVME_FTL_NAMESPACE_MANAGEMENT ||
+           opcode == NVME_ADM_CMD_NS_ATTACHMENT || opcode == NVME_FTL_SANITIZE ||
+           opcode == NVME_FTL_SELF_TEST || opcode == NVME_ADM_CMD_DIRECTIVE_SEND ||
+           opcode == NVME_ADM_CMD_DIRECTIVE_RECV;
+}
+
 bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t *status)
 {
     NvmeFtl *device = nvme_ftl_of(controller);
@@ -87,6 +67,13 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
     *status = NVME_SUCCESS;
     nvme_ftl_report_found(device);
     ftl_run_until(device->drive, nvme_ftl_now_ns());
+    while (nvme_ftl_write_copies(device)) { /* so that none outlives its namespace */
+    }
+    nvme_ftl_log_start(device);
+    if (waits_for_sanitize(command->cmd.opcode) && ftl_sanitize_report(device->drive).is_running) {
+        *status = NVME_FTL_SANITIZE_IN_PROGRESS;
+        return true;
+    }
     switch (command->cmd.opcode) {
     case NVME_ADM_CMD_GET_LOG_PAGE:
         *status = nvme_ftl_get_log(device, command);
@@ -106,7 +93,19 @@ bool nvme_ftl_admin_command(NvmeCtrl *controller, NvmeRequest *command, uint16_t
         *status = nvme_ftl_directive(device, command);
         return true;
     case NVME_ADM_CMD_FORMAT_NVM:
-        *status = format(device, command);
+        *status = nvme_ftl_format(device, command);
+        return true;
+    case NVME_FTL_NAMESPACE_MANAGEMENT:
+        *status = nvme_ftl_manage_namespace(device, command);
+        return true;
+    case NVME_ADM_CMD_NS_ATTACHMENT:
+        *status = nvme_ftl_attach_namespace(device, command);
+        return true;
+    case NVME_FTL_SANITIZE:
+        *status = nvme_ftl_sanitize(device, command);
+        return true;
+    case NVME_FTL_SELF_TEST:
+        *status = nvme_ftl_self_test(device, command);
         return true;
     case FTL_ADMIN_RESET_COUNTERS:
         ftl_reset_counters(device->drive);

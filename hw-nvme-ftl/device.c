@@ -36,12 +36,14 @@ static void on_timer(void *opaque)
         if (!is_resting(device) && !device->is_cut_off) {
             ftl_run_until(device->drive, nvme_ftl_now_ns());
             nvme_ftl_update_warnings(device);
+            nvme_ftl_follow_sanitize(device);
             nvme_ftl_act_out_failure(device);
         }
         if (nvme_ftl_now_ns() >= nvme_ftl_resume_due_ns(device)) {
             nvme_ftl_resume_counters(device);
         }
-    } while (!device->is_cut_off && nvme_run_kicked_queues(&device->controller));
+    } while (!device->is_cut_off &&
+             (nvme_ftl_write_copies(device) || nvme_run_kicked_queues(&device->controller)));
     device->in_timer = false;
     device->kicked_ns = FTL_NEVER;
     guard->engaged_in_io = was_engaged;
@@ -76,6 +78,11 @@ static void on_reset(NvmeCtrl *controller)
     }
     nvme_ftl_forget_polling(device);
     nvme_ftl_reset_features(device);
+    nvme_ftl_release_events(device);
+    device->events.has_logged_start = false;
+    if (ftl_test_report(device->drive).is_running && !device->is_cut_off) {
+        nvme_ftl_order(device, (ftl_order){.action = FTL_RESET_CONTROLLER});
+    }
     if (nvme_ftl_is_shut_down(device) && !device->is_cut_off) { /* a reboot, or a new driver */
         nvme_ftl_finish_shutdown(device);
         nvme_ftl_save_image(device, false);
@@ -103,7 +110,9 @@ static void release(NvmeFtl *device)
     g_clear_pointer(&device->timer, timer_free);
     g_clear_pointer(&device->progress.timer, timer_free);
     g_clear_pointer(&device->counters_page, g_byte_array_unref);
-    g_clear_pointer(&device->namespace.blkconf.blk, blk_unref);
+    g_clear_pointer(&device->telemetry.data, g_byte_array_unref);
+    nvme_ftl_release_events(device);
+    g_clear_pointer(&device->no_backend, blk_unref);
     g_clear_pointer(&device->zones.is_change_known, g_free);
     nvme_ftl_close_files(device);
 }
@@ -111,19 +120,6 @@ static void release(NvmeFtl *device)
 static PCIDeviceClass *stock_class(void)
 {
     return PCI_DEVICE_CLASS(object_class_by_name(TYPE_NVME));
-}
-
-static void attach_namespace(NvmeFtl *device)
-{
-    NvmeCtrl *controller = &device->controller;
-    NvmeNamespace *namespace = &device->namespace;
-
-    /* The stock controller drains and flushes a backend, for which an empty one does. */
-    namespace->blkconf.blk = blk_new(qemu_get_aio_context(), 0, BLK_PERM_ALL);
-    namespace->params.nsid = NVME_FTL_NSID;
-    namespace->ctrl = controller;
-    controller->subsys->namespaces[NVME_FTL_NSID] = namespace;
-    qbus_mark_full(BUS(&controller->bus)); /* no -device nvme-ns beside it */
 }
 
 static void realize(PCIDevice *pci, Error **errp)
@@ -145,7 +141,8 @@ static void realize(PCIDevice *pci, Error **errp)
     }
 
     controller->hooks = &hooks;
-    attach_namespace(device);
+    device->no_backend = blk_new(qemu_get_aio_context(), 0, BLK_PERM_ALL);
+    qbus_mark_full(BUS(&controller->bus)); /* no -device nvme-ns beside it */
     nvme_ftl_init_identify(device);
     nvme_ftl_init_power_states(device);
     nvme_ftl_update_warnings(device);
@@ -213,6 +210,7 @@ static void instance_init(Object *object)
 {
     NvmeFtl *device = NVME_FTL(object);
 
+    QSIMPLEQ_INIT(&device->copies_read);
     device->kicked_ns = FTL_NEVER;
     device->controller.params.dbcs = false; /* shadow doorbells hide when a command arrived */
     device->controller.params.msix_qsize = MAX_PIN_SAFE_VECTORS;

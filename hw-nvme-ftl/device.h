@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * -device nvme-ftl: QEMU's NVMe controller, with one namespace that libnvme-ftl serves.
+ * -device nvme-ftl: QEMU's NVMe controller, with namespaces that libnvme-ftl serves.
  *
  * Everything happens in one timer of the virtual clock: it advances the drive, fetches commands
  * and posts completions. No bottom half or thread takes part, so under -icount a run repeats.
@@ -17,7 +17,33 @@
 #define TYPE_NVME_FTL "nvme-ftl"
 OBJECT_DECLARE_SIMPLE_TYPE(NvmeFtl, NVME_FTL)
 
-enum { NVME_FTL_NSID = 1, NVME_FTL_LOGGED_ERRORS = 64, NVME_FTL_SPARE_THRESHOLD_PERCENT = 10 };
+enum { NVME_FTL_LOGGED_ERRORS = 64, NVME_FTL_SPARE_THRESHOLD_PERCENT = 10 };
+enum { NVME_FTL_COPY_BYTES = 16 << 20, NVME_FTL_COPY_RANGES = 128 }; /* the most for a command */
+
+/* NVMe's numbers that QEMU has no names for. */
+enum {
+    NVME_FTL_NAMESPACE_MANAGEMENT = 0x0d,
+    NVME_FTL_SELF_TEST = 0x14,
+    NVME_FTL_SANITIZE = 0x84,
+
+    NVME_FTL_LOG_SELF_TEST = 0x06,
+    NVME_FTL_LOG_HOST_TELEMETRY = 0x07,
+    NVME_FTL_LOG_CONTROLLER_TELEMETRY = 0x08,
+    NVME_FTL_LOG_EVENTS = 0x0d,
+    NVME_FTL_LOG_SANITIZE = 0x81,
+
+    NVME_FTL_SANITIZE_IN_PROGRESS = 0x1d,
+    NVME_FTL_WRITE_PROTECTED = 0x20,
+    NVME_FTL_MEDIA_NOT_READY = 0x24,
+    NVME_FTL_INSUFFICIENT_CAPACITY = 0x115,
+    NVME_FTL_NO_NSID_LEFT = 0x116,
+    NVME_FTL_NO_THIN_PROVISIONING = 0x11b,
+    NVME_FTL_SELF_TEST_IN_PROGRESS = 0x11d,
+};
+
+#define NVME_FTL_HOUR_NS (3600 * NANOSECONDS_PER_SECOND)
+#define NVME_FTL_APPEND(page, value)                                                               \
+    g_byte_array_append(page, (const guint8 *)&(value), sizeof(value))
 
 /* A command that is inside the drive. It outlives its NvmeRequest if that is cancelled. */
 typedef struct NvmeFtlRequest {
@@ -25,15 +51,18 @@ typedef struct NvmeFtlRequest {
     NvmeRequest *command; /* NULL once cancelled */
     unsigned unfinished;  /* drive requests, plus one until nvme_ftl_request_end() */
     uint16_t status;
-    uint8_t handle;      /* of FDP, for what is submitted next */
-    void *data;          /* freed with the request */
-    uint32_t read_bytes; /* of `data`, for the host on completion */
-    bool is_append, is_refused_by_zone;
+    uint8_t handle;          /* of FDP, for what is submitted next */
+    void *data;              /* freed with the request */
+    uint32_t read_bytes;     /* of `data`, for the host on completion */
+    uint32_t compared_bytes; /* of `data`, which the host's own follow */
+    ftl_request then;        /* a copy's write, if its size is not 0 */
+    bool is_append, is_format, is_refused_by_zone;
     bool is_unanswered;    /* it is held, as one more that is unfinished, until it is cancelled */
     uint64_t offset_bytes; /* of its last completion */
     uint64_t fetch_delay_ns;
     uint64_t history_number; /* from 1; 0 unless it is in the history */
     QLIST_ENTRY(NvmeFtlRequest) link;
+    QSIMPLEQ_ENTRY(NvmeFtlRequest) next_copy;
 } NvmeFtlRequest;
 
 typedef struct NvmeFtlHistory {
@@ -107,7 +136,7 @@ typedef struct NvmeFtlFdpEvents {
 
 typedef struct NvmeFtlFdp {
     uint32_t handles; /* 0 without FDP */
-    bool is_directive_off;
+    bool is_directive_off[FTL_MAX_NAMESPACES];
     uint8_t enabled_events[FTL_MAX_HANDLES];
     NvmeFtlFdpEvents events[2]; /* the controller's, and the host's */
 } NvmeFtlFdp;
@@ -130,6 +159,24 @@ typedef struct NvmeFtlPowerStates {
     NvmeFtlApst apst;
 } NvmeFtlPowerStates;
 
+/* What the device keeps in the drive's notes, and so in images. Numbers are little-endian. */
+typedef struct NvmeFtlNotes {
+    uint32_t sanitize_dword10; /* of the last one */
+    uint16_t generation;       /* of the event log */
+    uint8_t awaits_sanitize, reserved;
+    uint8_t events[FTL_NOTES_BYTES - 8];
+} NvmeFtlNotes;
+
+typedef struct NvmeFtlEvents {
+    GByteArray *context; /* the log as the host is reading it, or NULL */
+    bool has_logged_start, has_new;
+} NvmeFtlEvents;
+
+typedef struct NvmeFtlTelemetry {
+    GByteArray *data; /* as the host last had it captured, or NULL */
+    uint8_t generation;
+} NvmeFtlTelemetry;
+
 typedef struct NvmeFtlFile {
     char *path;
     bool is_open;
@@ -138,7 +185,9 @@ typedef struct NvmeFtlFile {
 
 struct NvmeFtl {
     NvmeCtrl controller;
-    NvmeNamespace namespace;
+    NvmeNamespace namespaces[FTL_MAX_NAMESPACES]; /* by NSID less one */
+    uint32_t namespace_count;
+    BlockBackend *no_backend; /* an empty one, for the stock controller to drain and flush */
 
     struct {
         char *profile;
@@ -175,10 +224,13 @@ struct NvmeFtl {
     bool is_cut_off;    /* nothing passes between the host and the drive any more */
     bool write_through; /* the host has turned the write cache off */
     QLIST_HEAD(, NvmeFtlRequest) requests;
-    GByteArray *counters_page; /* as of the last read at offset 0 */
+    QSIMPLEQ_HEAD(, NvmeFtlRequest) copies_read; /* whose writes are due */
+    GByteArray *counters_page;                   /* as of the last read at offset 0 */
     NvmeErrorLog errors[NVME_FTL_LOGGED_ERRORS];
     uint64_t error_count;
-    uint8_t log_command_set; /* that the log page being built is about */
+    const NvmeCmd *log_command; /* that the log page being built is for */
+    NvmeFtlEvents events;
+    NvmeFtlTelemetry telemetry;
     NvmeFtlZones zones;
 
     QLIST_HEAD(, NvmeFtlPolledQueue) polled_queues;
@@ -232,11 +284,30 @@ static inline bool nvme_ftl_is_shut_down(const NvmeFtl *device)
     return ldl_le_p(&device->controller.bar.csts) & NVME_CSTS_SHST_COMPLETE;
 }
 
-/* Whether the command names our namespace, alone or as one of all. */
-static inline bool nvme_ftl_is_addressed(const NvmeRequest *command)
+/* Whether a namespace has that NSID, or could have it. */
+static inline bool nvme_ftl_is_nsid(const NvmeFtl *device, uint64_t nsid)
 {
-    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
-    return nsid == NVME_FTL_NSID || nsid == NVME_NSID_BROADCAST;
+    return nsid >= 1 && nsid <= ftl_most_namespaces(device->drive);
+}
+
+static inline uint64_t nvme_ftl_capacity_bytes(const NvmeFtl *device)
+{
+    return ldq_le_p(device->controller.id_ctrl.tnvmcap);
+}
+
+static inline NvmeFtlNotes *nvme_ftl_notes(NvmeFtl *device)
+{
+    return (NvmeFtlNotes *)ftl_owners_notes(device->drive);
+}
+
+/* Returns NVMe's Timestamp structure. */
+static inline uint64_t nvme_ftl_timestamp(const NvmeFtl *device)
+{
+    const NvmeCtrl *controller = &device->controller;
+    uint64_t time_ms = controller->host_timestamp + qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) -
+                       controller->timestamp_set_qemu_clock_ms;
+
+    return deposit64(extract64(time_ms, 0, 48), 49, 1, !!controller->host_timestamp);
 }
 
 /* start.c. After a failure, the caller releases whatever was made. */
@@ -246,6 +317,9 @@ bool nvme_ftl_start(NvmeFtl *device, Error **errp);
 NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command);
 void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work);
 uint16_t nvme_ftl_request_end(NvmeFtlRequest *request);
+
+/* Submits work whose offset is in the command's namespace, in as many parts as that takes. */
+void nvme_ftl_request_submit_range(NvmeFtlRequest *request, ftl_request work);
 
 /* The three steps above, for an operation on the whole drive. */
 uint16_t nvme_ftl_request_whole_drive(NvmeFtl *device, NvmeRequest *command, ftl_op op);
@@ -274,17 +348,73 @@ bool nvme_ftl_identify(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
 bool nvme_ftl_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status);
 uint16_t nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command);
 
+/* io.c. The range is in the command's namespace. */
+ftl_request nvme_ftl_range(const NvmeFtl *device, const NvmeRequest *command, ftl_op op,
+                           uint64_t first_lba, uint64_t lbas);
+
+static inline bool nvme_ftl_is_in_range(const NvmeRequest *command, ftl_request work)
+{
+    return work.offset_bytes + work.size_bytes <= (uint64_t)command->ns->size;
+}
+
+/* copy.c. The second submits one write that is due, and returns whether there was one. */
+uint16_t nvme_ftl_copy(NvmeFtl *device, NvmeRequest *command);
+bool nvme_ftl_write_copies(NvmeFtl *device);
+
+/* namespaces.c. Call the first whenever the drive's namespaces have changed. */
+void nvme_ftl_update_namespaces(NvmeFtl *device);
+NvmeIdNs nvme_ftl_common_identity(const NvmeFtl *device);
+uint64_t nvme_ftl_used_lbas(const NvmeFtl *device, uint32_t nsid);
+/* Returns 0 if there is no such LBA format. */
+uint64_t nvme_ftl_sector_bytes(const NvmeFtl *device, uint32_t format);
+/* Returns the status of a command that needs an attached namespace. */
+uint16_t nvme_ftl_check_nsid(NvmeFtl *device, const NvmeRequest *command, bool may_be_all);
+/* Returns the NSID at one of the drive's own addresses, or 0, and gives the LBA there. */
+uint32_t nvme_ftl_lba_at(const NvmeFtl *device, uint64_t drive_bytes, uint64_t *lba);
+
+/* management.c. The first gives the drive an order, and returns NVMe's status for it. */
+uint16_t nvme_ftl_order(NvmeFtl *device, ftl_order order);
+uint16_t nvme_ftl_manage_namespace(NvmeFtl *device, NvmeRequest *command);
+uint16_t nvme_ftl_attach_namespace(NvmeFtl *device, NvmeRequest *command);
+uint16_t nvme_ftl_format(NvmeFtl *device, NvmeRequest *command);
+
+/* sanitize.c. Call the second whenever the drive has run. */
+uint16_t nvme_ftl_sanitize(NvmeFtl *device, NvmeRequest *command);
+void nvme_ftl_follow_sanitize(NvmeFtl *device);
+void nvme_ftl_build_sanitize_log(NvmeFtl *device, GByteArray *page);
+
+/* self-test.c */
+uint16_t nvme_ftl_self_test(NvmeFtl *device, NvmeRequest *command);
+void nvme_ftl_build_self_test_log(NvmeFtl *device, GByteArray *page);
+
+/* events.c. The first logs once after each reset. Act before the page is built. */
+void nvme_ftl_log_start(NvmeFtl *device);
+void nvme_ftl_log_namespace_change(NvmeFtl *device, uint32_t dword10, uint32_t nsid);
+void nvme_ftl_log_format_start(NvmeFtl *device, const NvmeRequest *command);
+void nvme_ftl_log_format_end(NvmeFtl *device, const NvmeRequest *command, uint16_t status);
+void nvme_ftl_log_sanitize_start(NvmeFtl *device, const NvmeRequest *command);
+void nvme_ftl_log_sanitize_end(NvmeFtl *device, uint16_t status_field);
+uint16_t nvme_ftl_act_on_events(NvmeFtl *device, uint32_t action);
+void nvme_ftl_build_event_log(NvmeFtl *device, GByteArray *page);
+void nvme_ftl_release_events(NvmeFtl *device);
+
+/* vendor-logs.c: our own pages, and telemetry, which holds the counters. */
+void nvme_ftl_build_counters(NvmeFtl *device, GByteArray *page);
+void nvme_ftl_build_extents(NvmeFtl *device, GByteArray *page);
+void nvme_ftl_build_telemetry(NvmeFtl *device, GByteArray *page);
+
 /* fdp.c. Without fdp.handles, each command is refused. */
 void nvme_ftl_init_fdp(NvmeFtl *device);
+uint32_t nvme_ftl_handle_count(const NvmeFtl *device, uint32_t nsid);
+uint32_t nvme_ftl_handles_in_use(const NvmeFtl *device); /* a bit for each */
 uint8_t nvme_ftl_handle_of(NvmeFtl *device, const NvmeRequest *write);
 uint16_t nvme_ftl_io_management_receive(NvmeFtl *device, NvmeRequest *command);
 uint16_t nvme_ftl_io_management_send(NvmeFtl *device, NvmeRequest *command);
 uint16_t nvme_ftl_directive(NvmeFtl *device, NvmeRequest *command);
 uint16_t nvme_ftl_fdp_feature(NvmeFtl *device, NvmeRequest *command);
 
-/* fdp-logs.c. The page is NULL if the command names another endurance group. */
-bool nvme_ftl_has_fdp_log(const NvmeFtl *device, uint8_t id);
-GByteArray *nvme_ftl_fdp_log(NvmeFtl *device, const NvmeRequest *command);
+/* group-logs.c. The page stays empty if the command names another endurance group. */
+void nvme_ftl_build_group_log(NvmeFtl *device, GByteArray *page);
 
 /* zones.c. All but the first are for a zoned drive only. */
 void nvme_ftl_init_zones(NvmeFtl *device);
@@ -299,7 +429,6 @@ void nvme_ftl_reset_features(NvmeFtl *device);
 
 /* identify.c */
 void nvme_ftl_init_identify(NvmeFtl *device);
-uint64_t nvme_ftl_used_lbas(NvmeFtl *device);
 
 /* power.c. Parsing NULL gives no cut. Counting may cut the power, so check `is_cut_off` after. */
 bool nvme_ftl_parse_cut(NvmeFtlCut *cut, const char *text, Error **errp);
@@ -353,6 +482,7 @@ void nvme_ftl_forget_polling(NvmeFtl *device);
 bool nvme_ftl_open_history(NvmeFtl *device, Error **errp);
 void nvme_ftl_history_add(NvmeFtlRequest *request, const ftl_request *work);
 void nvme_ftl_history_complete(const NvmeFtlRequest *request);
+void nvme_ftl_history_order(NvmeFtl *device, const ftl_order *order);
 void nvme_ftl_history_mark(NvmeFtl *device, const char *mark);
 void nvme_ftl_close_history(NvmeFtl *device);
 
@@ -362,7 +492,8 @@ void nvme_ftl_fork_due_cuts(NvmeFtl *device);
 void nvme_ftl_fork_last_cuts(NvmeFtl *device);
 
 /* health.c */
-void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status, uint64_t lba);
+void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status,
+                        uint64_t drive_bytes);
 void nvme_ftl_update_warnings(NvmeFtl *device);
 
 /* files.c */

@@ -4,6 +4,7 @@
 
 #include "chardev/char.h"
 #include "qemu/cutils.h"
+#include "qemu/error-report.h"
 #include "system/system.h"
 
 #include "device.h"
@@ -32,7 +33,11 @@ void nvme_ftl_arm_faults(NvmeFtl *device)
     ftl_error error;
 
     for (char **spec = specs; *spec && !device->faults.are_armed; spec++) {
-        device->faults.has_had_any |= ftl_arm_fault(device->drive, *spec, &error);
+        if (ftl_arm_fault(device->drive, *spec, &error)) {
+            device->faults.has_had_any = true;
+        } else {
+            error_report("nvme-ftl: error: %s", error.message);
+        }
     }
     device->faults.are_armed = true;
 }

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Flexible Data Placement's commands and features. There is one endurance group and one reclaim
- * group, and placement identifier N is placement handle N, which is reclaim unit handle N.
+ * group, so placement identifier N is placement handle N of its namespace.
  */
 #include "qemu/osdep.h"
+
+#include "qemu/error-report.h"
 
 #include "device.h"
 
@@ -23,8 +25,48 @@ static uint8_t bit_of(uint8_t type)
     return found ? 1 << (found - supported_events) : 0;
 }
 
+uint32_t nvme_ftl_handle_count(const NvmeFtl *device, uint32_t nsid)
+{
+    const ftl_namespace *namespace = ftl_find_namespace(device->drive, nsid);
+
+    return namespace ? MIN_NON_ZERO(namespace->handle_count, device->fdp.handles) : 0;
+}
+
+/* Returns the reclaim unit handle of one of the namespace's placement handles. */
+static uint8_t handle_at(const NvmeFtl *device, uint32_t nsid, uint32_t index)
+{
+    return ftl_namespace_handle(ftl_find_namespace(device->drive, nsid), index) %
+           device->fdp.handles;
+}
+
+uint32_t nvme_ftl_handles_in_use(const NvmeFtl *device)
+{
+    uint32_t bits = 0;
+
+    for (uint32_t nsid = 1; nsid <= FTL_MAX_NAMESPACES; nsid++) {
+        for (uint32_t i = 0; i < nvme_ftl_handle_count(device, nsid); i++) {
+            bits |= 1U << handle_at(device, nsid, i);
+        }
+    }
+    return bits;
+}
+
+/* Names the namespace that has the event's handle: the one of `wanted`, or if 0, the first. */
+static void name_placement(const NvmeFtl *device, NvmeFdpEvent *event, uint32_t wanted)
+{
+    for (uint32_t nsid = FTL_MAX_NAMESPACES; nsid > 0; nsid--) {
+        for (uint32_t i = 0; i < nvme_ftl_handle_count(device, nsid); i++) {
+            if ((!wanted || wanted == nsid) && handle_at(device, nsid, i) == event->ruhid) {
+                event->flags |= FDPEF_PIV | FDPEF_NSIDV;
+                event->pid = cpu_to_le16(i);
+                event->nsid = cpu_to_le32(nsid);
+            }
+        }
+    }
+}
+
 /* NULL if the host has not asked for it. The oldest event makes way. */
-static NvmeFdpEvent *add_event(NvmeFtl *device, uint8_t type, uint8_t handle)
+static NvmeFdpEvent *add_event(NvmeFtl *device, uint8_t type, uint8_t handle, uint32_t nsid)
 {
     NvmeFtlFdpEvents *log = &device->fdp.events[type < FDP_EVT_MEDIA_REALLOC];
 
@@ -34,18 +76,13 @@ static NvmeFdpEvent *add_event(NvmeFtl *device, uint8_t type, uint8_t handle)
     if (log->count == ARRAY_SIZE(log->all)) {
         memmove(log->all, log->all + 1, --log->count * sizeof(log->all[0]));
     }
-    const NvmeCtrl *controller = &device->controller;
-    uint64_t time_ms = controller->host_timestamp + qemu_clock_get_ms(QEMU_CLOCK_VIRTUAL) -
-                       controller->timestamp_set_qemu_clock_ms;
     log->all[log->count] = (NvmeFdpEvent){
         .type = type,
-        .flags = FDPEF_PIV | FDPEF_NSIDV | FDPEF_LV,
-        .pid = cpu_to_le16(handle),
-        .timestamp =
-            cpu_to_le64(deposit64(extract64(time_ms, 0, 48), 49, 1, !!controller->host_timestamp)),
-        .nsid = cpu_to_le32(NVME_FTL_NSID),
+        .flags = FDPEF_LV,
+        .timestamp = cpu_to_le64(nvme_ftl_timestamp(device)),
         .ruhid = handle,
     };
+    name_placement(device, &log->all[log->count], nsid);
     return &log->all[log->count++];
 }
 
@@ -55,14 +92,20 @@ static void on_event(void *context, const ftl_placement_event *happened)
                                     [FTL_UNIT_FILLED] = FDP_EVT_RUH_IMPLICIT_RU_CHANGE,
                                     [FTL_DATA_MOVED] = FDP_EVT_MEDIA_REALLOC};
     NvmeFtl *device = context;
-    NvmeFdpEvent *event = add_event(device, types[happened->kind], happened->handle);
+    uint64_t lba = 0;
+    uint32_t nsid = happened->kind == FTL_DATA_MOVED
+                        ? nvme_ftl_lba_at(device, happened->offset_bytes, &lba)
+                        : 0;
+    NvmeFdpEvent *event = add_event(device, types[happened->kind], happened->handle, nsid);
 
     if (event && happened->kind == FTL_DATA_MOVED) {
         uint8_t *own = (uint8_t *)event + offsetof(NvmeFdpEvent, type_specific);
+        uint64_t lba_bytes =
+            nsid ? device->namespaces[nsid - 1].lbasz : nvme_ftl_sector_bytes(device, 0);
 
-        own[0] = happened->offset_bytes < device->namespace.size; /* the LBA is valid */
-        stw_le_p(own + 2, MIN(happened->moved_bytes / device->namespace.lbasz, UINT16_MAX));
-        stq_le_p(own + 4, own[0] ? happened->offset_bytes / device->namespace.lbasz : 0);
+        own[0] = nsid > 0; /* the LBA is valid */
+        stw_le_p(own + 2, MIN(happened->moved_bytes / lba_bytes, UINT16_MAX));
+        stq_le_p(own + 4, lba);
     }
 }
 
@@ -79,10 +122,8 @@ void nvme_ftl_init_fdp(NvmeFtl *device)
         return;
     }
     ftl_watch_placement(device->drive, on_event, device);
-    id->ctratt |= cpu_to_le32(NVME_CTRATT_ENDGRPS | NVME_CTRATT_FDPS);
+    id->ctratt |= cpu_to_le32(NVME_CTRATT_FDPS);
     id->oacs |= cpu_to_le16(NVME_OACS_DIRECTIVES);
-    id->endgidmax = cpu_to_le16(NVME_FTL_ENDURANCE_GROUP);
-    device->namespace.id_ns.endgid = device->namespace.id_ns_ind.endgrpid = id->endgidmax;
     controller->cse.acs[NVME_ADM_CMD_DIRECTIVE_SEND] = NVME_CMD_EFF_CSUPP;
     controller->cse.acs[NVME_ADM_CMD_DIRECTIVE_RECV] = NVME_CMD_EFF_CSUPP;
 }
@@ -91,19 +132,24 @@ uint8_t nvme_ftl_handle_of(NvmeFtl *device, const NvmeRequest *write)
 {
     uint32_t directive = extract32(le32_to_cpu(write->cmd.cdw12), 20, 4);
     uint16_t identifier = le32_to_cpu(write->cmd.cdw13) >> 16;
+    uint32_t nsid = le32_to_cpu(write->cmd.nsid);
 
-    if (directive != NVME_DIRECTIVE_DATA_PLACEMENT || !device->fdp.handles ||
-        device->fdp.is_directive_off) {
+    if (!device->fdp.handles) {
         return 0;
     }
-    if (identifier < device->fdp.handles) {
-        return identifier;
+    uint8_t first = handle_at(device, nsid, 0);
+
+    if (directive != NVME_DIRECTIVE_DATA_PLACEMENT || device->fdp.is_directive_off[nsid - 1]) {
+        return first;
     }
-    NvmeFdpEvent *event = add_event(device, FDP_EVT_INVALID_PID, 0);
+    if (identifier < nvme_ftl_handle_count(device, nsid)) {
+        return handle_at(device, nsid, identifier);
+    }
+    NvmeFdpEvent *event = add_event(device, FDP_EVT_INVALID_PID, first, nsid);
     if (event) {
         event->pid = cpu_to_le16(identifier);
     }
-    return 0;
+    return first;
 }
 
 /* Sends as much as the host has room for, and zeroes after it. */
@@ -123,10 +169,12 @@ static uint16_t send_dwords(NvmeFtl *device, NvmeRequest *command, const void *d
 uint16_t nvme_ftl_io_management_receive(NvmeFtl *device, NvmeRequest *command)
 {
     uint32_t operation = FIELD_EX32(le32_to_cpu(command->cmd.cdw10), NVME_IOMR, MO);
+    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
+    uint32_t count = nvme_ftl_handle_count(device, nsid);
     struct QEMU_PACKED {
         NvmeRuhStatus header;
         NvmeRuhStatusDescr handles[FTL_MAX_HANDLES];
-    } status = {.header.nruhsd = cpu_to_le16(device->fdp.handles)};
+    } status = {.header.nruhsd = cpu_to_le16(count)};
 
     if (!device->fdp.handles) {
         return NVME_INVALID_OPCODE | NVME_DNR;
@@ -134,11 +182,13 @@ uint16_t nvme_ftl_io_management_receive(NvmeFtl *device, NvmeRequest *command)
     if (operation != NVME_IOMR_MO_RUH_STATUS) {
         return operation == NVME_IOMR_MO_NOP ? NVME_SUCCESS : NVME_INVALID_FIELD | NVME_DNR;
     }
-    for (uint32_t handle = 0; handle < device->fdp.handles; handle++) {
+    for (uint32_t i = 0; i < count; i++) {
+        uint8_t handle = handle_at(device, nsid, i);
         uint64_t left_bytes = ftl_reclaim_unit_left_bytes(device->drive, handle);
 
-        status.handles[handle].pid = status.handles[handle].ruhid = cpu_to_le16(handle);
-        status.handles[handle].ruamw = cpu_to_le64(left_bytes / device->namespace.lbasz);
+        status.handles[i].pid = cpu_to_le16(i);
+        status.handles[i].ruhid = cpu_to_le16(handle);
+        status.handles[i].ruamw = cpu_to_le64(left_bytes / command->ns->lbasz);
     }
     return send_dwords(device, command, &status, sizeof(status), le32_to_cpu(command->cmd.cdw11));
 }
@@ -148,6 +198,7 @@ uint16_t nvme_ftl_io_management_send(NvmeFtl *device, NvmeRequest *command)
     uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
     uint32_t operation = FIELD_EX32(dword10, NVME_IOMS, MO);
     uint32_t count = FIELD_EX32(dword10, NVME_IOMS, MOS) + 1;
+    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
     uint16_t identifiers[FTL_MAX_HANDLES];
 
     if (!device->fdp.handles) {
@@ -159,7 +210,7 @@ uint16_t nvme_ftl_io_management_send(NvmeFtl *device, NvmeRequest *command)
     uint16_t status = nvme_ftl_transfer(
         device, command, identifiers, count * sizeof(identifiers[0]), NVME_TX_DIRECTION_TO_DEVICE);
     for (uint32_t i = 0; i < count && status == NVME_SUCCESS; i++) {
-        if (le16_to_cpu(identifiers[i]) >= device->fdp.handles) {
+        if (le16_to_cpu(identifiers[i]) >= nvme_ftl_handle_count(device, nsid)) {
             status = NVME_INVALID_FIELD | NVME_DNR;
         }
     }
@@ -168,7 +219,7 @@ uint16_t nvme_ftl_io_management_send(NvmeFtl *device, NvmeRequest *command)
     }
     NvmeFtlRequest *request = nvme_ftl_request_begin(device, command);
     for (uint32_t i = 0; i < count; i++) {
-        request->handle = le16_to_cpu(identifiers[i]);
+        request->handle = handle_at(device, nsid, le16_to_cpu(identifiers[i]));
         nvme_ftl_request_submit(request, (ftl_request){.op = FTL_FLUSH, .flags = FTL_NEXT_UNIT});
     }
     return nvme_ftl_request_end(request);
@@ -180,26 +231,30 @@ uint16_t nvme_ftl_directive(NvmeFtl *device, NvmeRequest *command)
     uint32_t dword12 = le32_to_cpu(command->cmd.cdw12);
     bool is_send = command->cmd.opcode == NVME_ADM_CMD_DIRECTIVE_SEND;
     uint8_t placement = 1 << NVME_DIRECTIVE_DATA_PLACEMENT;
-    NvmeDirectiveIdentify parameters = {
-        .supported = 1 << NVME_DIRECTIVE_IDENTIFY | placement,
-        .enabled = 1 << NVME_DIRECTIVE_IDENTIFY | (device->fdp.is_directive_off ? 0 : placement),
-        .persistent = placement,
-    };
+    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
 
     if (!device->fdp.handles) {
         return NVME_INVALID_OPCODE | NVME_DNR;
     }
-    if (le32_to_cpu(command->cmd.nsid) != NVME_FTL_NSID ||
+    if (!nvme_ns(&device->controller, nsid) ||
         extract32(dword11, 8, 8) != NVME_DIRECTIVE_IDENTIFY ||
         extract32(dword11, 0, 8) != (is_send ? DIRECTIVE_ENABLE : NVME_DIRECTIVE_RETURN_PARAMS) ||
         (is_send && extract32(dword12, 8, 8) != NVME_DIRECTIVE_DATA_PLACEMENT)) {
         return NVME_INVALID_FIELD | NVME_DNR;
     }
+    bool *is_off = &device->fdp.is_directive_off[nsid - 1];
+
     if (!is_send) {
+        NvmeDirectiveIdentify parameters = {
+            .supported = 1 << NVME_DIRECTIVE_IDENTIFY | placement,
+            .enabled = 1 << NVME_DIRECTIVE_IDENTIFY | (*is_off ? 0 : placement),
+            .persistent = placement,
+        };
+
         return send_dwords(device, command, &parameters, sizeof(parameters),
                            le32_to_cpu(command->cmd.cdw10));
     }
-    device->fdp.is_directive_off = !(dword12 & 1);
+    *is_off = !(dword12 & 1);
     return NVME_SUCCESS;
 }
 
@@ -232,11 +287,25 @@ static uint16_t set_events(NvmeFtl *device, NvmeRequest *command, uint8_t *enabl
     return status;
 }
 
+/* Scripts enable FDP between deleting and making namespaces, which changes nothing here. */
+static uint16_t set_mode(const NvmeFtl *device, uint32_t dword12)
+{
+    if (device->namespace_count > 0) {
+        return NVME_CMD_SEQ_ERROR | NVME_DNR;
+    }
+    if (!(dword12 & R_FEAT_FDP_FDPE_MASK)) {
+        error_printf("nvme-ftl: FDP is part of this drive. For one without, set fdp.handles=0\n");
+        return NVME_FEAT_NOT_CHANGEABLE | NVME_DNR;
+    }
+    return dword12 == R_FEAT_FDP_FDPE_MASK ? NVME_SUCCESS : NVME_INVALID_FIELD | NVME_DNR;
+}
+
 uint16_t nvme_ftl_fdp_feature(NvmeFtl *device, NvmeRequest *command)
 {
     uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
     uint32_t dword11 = le32_to_cpu(command->cmd.cdw11);
     uint32_t subject = extract32(dword11, 0, 16); /* an endurance group, or a handle */
+    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
     bool is_get = command->cmd.opcode == NVME_ADM_CMD_GET_FEATURES;
     bool is_mode = NVME_GETSETFEAT_FID(dword10) == NVME_FDP_MODE;
 
@@ -247,17 +316,15 @@ uint16_t nvme_ftl_fdp_feature(NvmeFtl *device, NvmeRequest *command)
         command->cqe.result = cpu_to_le32(NVME_FEAT_CAP_CHANGE | (is_mode ? 0 : NVME_FEAT_CAP_NS));
         return NVME_SUCCESS;
     }
-    if (is_mode ? subject != NVME_FTL_ENDURANCE_GROUP : subject >= device->fdp.handles) {
+    if (is_mode ? subject != NVME_FTL_ENDURANCE_GROUP
+                : subject >= nvme_ftl_handle_count(device, nsid)) {
         return NVME_INVALID_FIELD | NVME_DNR;
     }
-    if (is_mode) { /* which cannot change while a namespace exists, as ours always does */
+    if (is_mode) {
         command->cqe.result = cpu_to_le32(is_get ? R_FEAT_FDP_FDPE_MASK : 0);
-        return is_get ? NVME_SUCCESS : NVME_CMD_SEQ_ERROR | NVME_DNR;
+        return is_get ? NVME_SUCCESS : set_mode(device, le32_to_cpu(command->cmd.cdw12));
     }
-    if (le32_to_cpu(command->cmd.nsid) != NVME_FTL_NSID) {
-        return NVME_INVALID_FIELD | NVME_DNR;
-    }
-    uint8_t *enabled = &device->fdp.enabled_events[subject];
+    uint8_t *enabled = &device->fdp.enabled_events[handle_at(device, nsid, subject)];
     bool is_default = NVME_GETFEAT_SELECT(dword10) == NVME_GETFEAT_SELECT_DEFAULT;
     return is_get
                ? get_events(device, command, is_default ? 0 : *enabled, extract32(dword11, 16, 8))

@@ -4,7 +4,7 @@
 
 #include "device.h"
 
-enum { TIME_LIMIT_MASK = 0xffff };
+enum { TIME_LIMIT_MASK = 0xffff, SANITIZE_CONFIG = 0x17 };
 
 static uint16_t write_cache(NvmeFtl *device, NvmeRequest *command)
 {
@@ -34,17 +34,20 @@ static uint16_t write_cache(NvmeFtl *device, NvmeRequest *command)
 static uint16_t set_error_recovery(NvmeFtl *device, const NvmeRequest *command)
 {
     uint32_t value = le32_to_cpu(command->cmd.cdw11);
+    uint32_t nsid = le32_to_cpu(command->cmd.nsid);
+    uint16_t status = nvme_ftl_check_nsid(device, command, true);
 
     if (NVME_SETFEAT_SAVE(le32_to_cpu(command->cmd.cdw10))) {
         return NVME_FID_NOT_SAVEABLE | NVME_DNR;
     }
-    if (!nvme_ftl_is_addressed(command)) {
-        return NVME_INVALID_NSID | NVME_DNR;
+    if (status != NVME_SUCCESS || NVME_ERR_REC_DULBE(value)) {
+        return status ?: NVME_INVALID_FIELD | NVME_DNR;
     }
-    if (NVME_ERR_REC_DULBE(value)) {
-        return NVME_INVALID_FIELD | NVME_DNR;
+    for (uint32_t each = 1; each <= FTL_MAX_NAMESPACES; each++) {
+        if (nsid == each || nsid == NVME_NSID_BROADCAST) {
+            device->namespaces[each - 1].features.err_rec = value & TIME_LIMIT_MASK;
+        }
     }
-    device->namespace.features.err_rec = value & TIME_LIMIT_MASK;
     return NVME_SUCCESS;
 }
 
@@ -71,6 +74,11 @@ bool nvme_ftl_feature(NvmeFtl *device, NvmeRequest *command, uint16_t *status)
         }
         *status = set_error_recovery(device, command);
         return true;
+    case SANITIZE_CONFIG: /* 0: a sanitize that must not deallocate is an error */
+        *status = command->cmd.opcode == NVME_ADM_CMD_GET_FEATURES
+                      ? NVME_SUCCESS
+                      : NVME_FEAT_NOT_CHANGEABLE | NVME_DNR;
+        return true;
     case NVME_FDP_MODE:
     case NVME_FDP_EVENTS:
         *status = nvme_ftl_fdp_feature(device, command);
@@ -88,5 +96,7 @@ void nvme_ftl_reset_features(NvmeFtl *device)
 {
     nvme_ftl_reset_power_states(device);
     device->write_through = false;
-    device->namespace.features.err_rec = 0;
+    for (size_t i = 0; i < FTL_MAX_NAMESPACES; i++) {
+        device->namespaces[i].features.err_rec = 0;
+    }
 }

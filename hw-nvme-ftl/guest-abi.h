@@ -10,6 +10,7 @@
 
 enum {
     FTL_LOG_COUNTERS = 0xd9,
+    FTL_LOG_EXTENTS = 0xda,
     FTL_ADMIN_RESET_COUNTERS = 0xc0,
     FTL_ADMIN_START_PHASE = 0xc1, /* its data is the name */
     FTL_ADMIN_REFUSAL = 0xc2, /* its data is why the last phase, fault or shelving was refused */
@@ -49,6 +50,13 @@ typedef struct FtlCountersEntry {
     uint32_t type;
     uint64_t value; /* unsigned, or the bits of an IEEE 754 double */
 } FtlCountersEntry;
+
+/* Where namespaces lie in the drive's own addresses. Entries past the last are zeroes. */
+typedef struct FtlExtentsEntry {
+    uint64_t nsid, namespace_bytes, drive_bytes, size_bytes;
+} FtlExtentsEntry;
+
+enum { FTL_EXTENTS_ENTRIES = 128 };
 
 /* I/O ports of -device nvme-ftl-port, 32 bits wide unless they say otherwise. */
 enum {

@@ -6,12 +6,13 @@
 
 #include "device.h"
 
-enum { NAMESPACE_WRITE_PROTECTED = 1 << 0 };
-
-void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status, uint64_t lba)
+void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status,
+                        uint64_t drive_bytes)
 {
     NvmeErrorLog *entries = device->errors; /* newest first */
+    uint64_t lba;
 
+    nvme_ftl_lba_at(device, drive_bytes, &lba);
     memmove(&entries[1], &entries[0], sizeof(device->errors) - sizeof(entries[0]));
     entries[0] = (NvmeErrorLog){
         .error_count = cpu_to_le64(++device->error_count),
@@ -20,7 +21,7 @@ void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t st
         .status_field = cpu_to_le16(status << 1),
         .param_error_location = UINT16_MAX, /* no field of the command is at fault */
         .lba = cpu_to_le64(lba),
-        .nsid = cpu_to_le32(NVME_FTL_NSID),
+        .nsid = command->cmd.nsid,
     };
 }
 
@@ -36,8 +37,7 @@ void nvme_ftl_update_warnings(NvmeFtl *device)
     if (is_read_only != device->faults.is_read_only) { /* a fault's may end */
         device->faults.is_read_only = is_read_only;
         warnings &= ~NVME_SMART_MEDIA_READ_ONLY;
-        device->namespace.id_ns.nsattr = is_read_only ? NAMESPACE_WRITE_PROTECTED : 0;
-        device->namespace.id_ns_ind.nsattr = device->namespace.id_ns.nsattr;
+        nvme_ftl_update_namespaces(device);
     }
     warnings |= is_read_only ? NVME_SMART_MEDIA_READ_ONLY : 0;
     /* The stock controller sends an event for each new warning that the host has asked for. */

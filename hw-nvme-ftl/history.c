@@ -3,15 +3,17 @@
  * x-history=STEM keeps every change to the drive, for `crash-test`. STEM.data has the bytes of the
  * writes, one after another, and STEM.log a line for each event:
  *
- *     NS PRINTED write|append|zero|flush|read COMMAND OFFSET SIZE fua|-
+ *     NS PRINTED write|append|zero|spoil|flush|read COMMAND OFFSET SIZE fua|- [SECTOR NSID START]
  *     NS PRINTED reset-zone|finish-zone|open-zone COMMAND OFFSET SIZE fua|-
  *     NS PRINTED done|failed|refused COMMAND OFFSET
+ *     NS PRINTED manage ORDER
  *     NS PRINTED reset|shutdown|end
  *
  * PRINTED is how much of the console.log beside them the guest had printed. A command has several
  * lines if it trims several ranges. One that a zone refused has changed nothing, and the OFFSET at
  * an append's end is where it went. Only reads with FUA are kept. The end has the time of the
- * event before it.
+ * event before it. Offsets are the drive's own, and START is OFFSET within the namespace. A copy is
+ * a write, and `spoil` is Write Uncorrectable.
  */
 #include "qemu/osdep.h"
 
@@ -72,10 +74,13 @@ static const char *event_of(const NvmeFtl *device, const ftl_request *work)
         /* A handle's update empties this drive's buffer too, but NVMe does not promise that. */
         return work->flags & FTL_NEXT_UNIT ? NULL : "flush";
     case FTL_FORMAT:
+        if (work->flags & FTL_ONLY_WAIT) {
+            return NULL;
+        }
         return nvme_ftl_is_zoned(device) ? "reset-zone" : "zero";
     case FTL_TRIM:
     case FTL_WRITE_ZEROES:
-        return "zero";
+        return work->flags & FTL_UNCORRECTABLE ? "spoil" : "zero";
     case FTL_RESET_ZONE:
         return "reset-zone";
     case FTL_FINISH_ZONE:
@@ -97,7 +102,7 @@ void nvme_ftl_history_add(NvmeFtlRequest *request, const ftl_request *work)
         return;
     }
     bool is_whole_drive = is_format || (work->flags & FTL_ALL_ZONES);
-    uint64_t size_bytes = is_whole_drive          ? (uint64_t)device->namespace.size
+    uint64_t size_bytes = is_whole_drive          ? nvme_ftl_capacity_bytes(device)
                           : work->op > FTL_FORMAT ? ftl_config_number(device->config, "zoned.size")
                                                   : work->size_bytes;
 
@@ -105,9 +110,22 @@ void nvme_ftl_history_add(NvmeFtlRequest *request, const ftl_request *work)
         request->history_number = ++history->commands;
     }
     start_line(history, event_of(device, work));
-    fprintf(history->events, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s\n", request->history_number,
+    fprintf(history->events, " %" PRIu64 " %" PRIu64 " %" PRIu64 " %s", request->history_number,
             is_whole_drive ? 0 : work->offset_bytes, size_bytes,
             is_format || (work->flags & FTL_FUA) ? "fua" : "-");
+    uint64_t start_bytes;
+    uint32_t nsid = ftl_namespace_at(device->drive, work->offset_bytes, &start_bytes);
+
+    if (work->op == FTL_FLUSH) { /* for all namespaces, it has no place */
+        const NvmeRequest *command = request->command;
+
+        nsid = command->sq->sqid && command->ns ? command->ns->params.nsid : 0;
+    }
+    if (nsid && !is_whole_drive) {
+        fprintf(history->events, " %zu %" PRIu32 " %" PRIu64, device->namespaces[nsid - 1].lbasz,
+                nsid, start_bytes);
+    }
+    fputc('\n', history->events);
     if (work->op == FTL_WRITE) {
         fwrite(work->data, 1, work->size_bytes, history->data);
     }
@@ -123,6 +141,17 @@ void nvme_ftl_history_complete(const NvmeFtlRequest *request)
         start_line(history, is_done ? "done" : request->is_refused_by_zone ? "refused" : "failed");
         fprintf(history->events, " %" PRIu64 " %" PRIu64 "\n", request->history_number,
                 request->offset_bytes);
+    }
+}
+
+void nvme_ftl_history_order(NvmeFtl *device, const ftl_order *order)
+{
+    char text[FTL_ORDER_TEXT_BYTES];
+
+    if (device->history.events && order->action <= FTL_DETACH_NAMESPACE) { /* not a self-test */
+        ftl_order_to_text(order, text);
+        start_line(&device->history, "manage");
+        fprintf(device->history.events, " %s\n", text);
     }
 }
 

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The log pages: those that NVMe asks for, OCP's extension of SMART, and our counters. */
+/* The log pages: which there are, the basic ones of NVMe, and OCP's extension of SMART. */
 #include "qemu/osdep.h"
-
-#include "qemu/cutils.h"
 
 #include "device.h"
 #include "guest-abi.h"
@@ -71,6 +69,16 @@ static void build_smart(NvmeFtl *device, GByteArray *page)
     g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
 }
 
+static uint64_t all_used_lbas(const NvmeFtl *device)
+{
+    uint64_t lbas = 0;
+
+    for (uint32_t nsid = 1; nsid <= FTL_MAX_NAMESPACES; nsid++) {
+        lbas += nvme_ftl_used_lbas(device, nsid);
+    }
+    return lbas;
+}
+
 static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
 {
     ftl_drive *drive = device->drive;
@@ -101,7 +109,7 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
         .plp_start_count = {health_le(device, FTL_HEALTH_PROTECTED_CUTS)},
         .percent_free_blocks = 100 * ftl_health(drive, FTL_HEALTH_FREE_BLOCKS) / blocks,
         .unaligned_io = health_le(device, FTL_HEALTH_UNALIGNED_WRITES),
-        .total_nuse = cpu_to_le64(nvme_ftl_used_lbas(device)),
+        .total_nuse = cpu_to_le64(all_used_lbas(device)),
         .endurance_estimate = {cpu_to_le64(endurance_low), cpu_to_le64(endurance_high)},
         .log_page_version = cpu_to_le16(OCP_PAGE_VERSION),
     };
@@ -125,16 +133,23 @@ static void build_firmware_slots(NvmeFtl *device, GByteArray *page)
 
 static void build_changed_namespaces(NvmeFtl *device, GByteArray *page)
 {
-    static const guint8 none[CHANGED_NAMESPACES_BYTES];
+    uint32_t list[CHANGED_NAMESPACES_BYTES / sizeof(uint32_t)] = {0};
+    size_t count = 0;
 
-    g_byte_array_append(page, none, sizeof(none));
+    for (uint32_t nsid = 1; nsid <= FTL_MAX_NAMESPACES; nsid++) {
+        if (test_and_clear_bit(nsid, device->controller.changed_nsids)) {
+            list[count++] = cpu_to_le32(nsid);
+        }
+    }
+    NVME_FTL_APPEND(page, list);
 }
 
 static void build_effects(NvmeFtl *device, GByteArray *page)
 {
     const NvmeCtrl *controller = &device->controller;
-    const uint32_t *io = device->log_command_set == NVME_CSI_ZONED ? controller->cse.iocs.zoned
-                                                                   : controller->cse.iocs.nvm;
+    const uint32_t *io = le32_to_cpu(device->log_command->cdw14) >> 24 == NVME_CSI_ZONED
+                             ? controller->cse.iocs.zoned
+                             : controller->cse.iocs.nvm;
     NvmeEffectsLog log = {0};
 
     for (size_t opcode = 0; opcode <= UINT8_MAX; opcode++) {
@@ -142,37 +157,6 @@ static void build_effects(NvmeFtl *device, GByteArray *page)
         log.iocs[opcode] = cpu_to_le32(io[opcode]);
     }
     g_byte_array_append(page, (const guint8 *)&log, sizeof(log));
-}
-
-static void append_counter(void *page, const ftl_counter *counter)
-{
-    FtlCountersEntry entry = {
-        .type = cpu_to_le32(counter->is_real ? FTL_COUNTER_REAL : FTL_COUNTER_INTEGER),
-    };
-    uint64_t bits = counter->integer;
-
-    if (counter->is_real) {
-        memcpy(&bits, &counter->real, sizeof(bits));
-    }
-    entry.value = cpu_to_le64(bits);
-    g_assert(strlen(counter->name) < sizeof(entry.name));
-    pstrcpy(entry.name, sizeof(entry.name), counter->name);
-    g_byte_array_append(page, (const guint8 *)&entry, sizeof(entry));
-}
-
-static void build_counters(NvmeFtl *device, GByteArray *page)
-{
-    FtlCountersHeader header = {
-        .version = cpu_to_le32(FTL_COUNTERS_VERSION),
-        .header_bytes = cpu_to_le32(sizeof(header)),
-        .entry_bytes = cpu_to_le32(sizeof(FtlCountersEntry)),
-    };
-
-    g_byte_array_set_size(page, sizeof(header));
-    ftl_visit_counters(device->drive, append_counter, page);
-    memcpy(header.magic, FTL_COUNTERS_MAGIC, sizeof(header.magic));
-    header.entry_count = cpu_to_le32((page->len - sizeof(header)) / sizeof(FtlCountersEntry));
-    memcpy(page->data, &header, sizeof(header));
 }
 
 static PageBuilder build_supported_pages;
@@ -184,15 +168,25 @@ static PageBuilder *const builders[UINT8_MAX + 1] = {
     [NVME_LOG_FW_SLOT_INFO] = build_firmware_slots,
     [NVME_LOG_CHANGED_NSLIST] = build_changed_namespaces,
     [NVME_LOG_CMD_EFFECTS] = build_effects,
+    [NVME_FTL_LOG_SELF_TEST] = nvme_ftl_build_self_test_log,
+    [NVME_FTL_LOG_HOST_TELEMETRY] = nvme_ftl_build_telemetry,
+    [NVME_FTL_LOG_CONTROLLER_TELEMETRY] = nvme_ftl_build_telemetry,
+    [NVME_LOG_ENDGRP] = nvme_ftl_build_group_log,
+    [NVME_FTL_LOG_EVENTS] = nvme_ftl_build_event_log,
+    [NVME_LOG_FDP_CONFS... NVME_LOG_FDP_EVENTS] = nvme_ftl_build_group_log,
+    [NVME_FTL_LOG_SANITIZE] = nvme_ftl_build_sanitize_log,
     [LOG_CHANGED_ZONES] = nvme_ftl_build_changed_zones,
     [NVME_OCP_EXTENDED_SMART_INFO] = build_ocp_smart,
-    [FTL_LOG_COUNTERS] = build_counters,
+    [FTL_LOG_COUNTERS] = nvme_ftl_build_counters,
+    [FTL_LOG_EXTENTS] = nvme_ftl_build_extents,
 };
 
 static bool has_page(const NvmeFtl *device, size_t id)
 {
-    return (builders[id] && (id != LOG_CHANGED_ZONES || nvme_ftl_is_zoned(device))) ||
-           nvme_ftl_has_fdp_log(device, id);
+    if (id >= NVME_LOG_FDP_CONFS && id <= NVME_LOG_FDP_EVENTS) {
+        return device->fdp.handles > 0;
+    }
+    return builders[id] && (id != LOG_CHANGED_ZONES || nvme_ftl_is_zoned(device));
 }
 
 static void build_supported_pages(NvmeFtl *device, GByteArray *page)
@@ -223,13 +217,17 @@ static uint16_t send_page(NvmeFtl *device, NvmeRequest *command, uint8_t id, uin
 {
     const NvmeCmd *fields = &command->cmd;
     uint64_t offset_bytes = (uint64_t)le32_to_cpu(fields->cdw13) << 32 | le32_to_cpu(fields->cdw12);
+    uint16_t status = fields->nsid ? nvme_ftl_check_nsid(device, command, true) : NVME_SUCCESS;
 
-    if (fields->nsid && !nvme_ftl_is_addressed(command)) {
-        return NVME_INVALID_NSID | NVME_DNR;
+    if (status == NVME_SUCCESS && id == NVME_FTL_LOG_EVENTS) {
+        status = nvme_ftl_act_on_events(device, extract32(le32_to_cpu(fields->cdw10), 8, 2));
     }
-    g_autoptr(GByteArray) page =
-        builders[id] ? page_to_read(device, id, offset_bytes) : nvme_ftl_fdp_log(device, command);
-    if (!page || offset_bytes % sizeof(uint32_t) || offset_bytes >= page->len) {
+    if (status != NVME_SUCCESS) {
+        return status;
+    }
+    device->log_command = fields;
+    g_autoptr(GByteArray) page = page_to_read(device, id, offset_bytes);
+    if (offset_bytes % sizeof(uint32_t) || offset_bytes >= page->len) {
         return NVME_INVALID_FIELD | NVME_DNR;
     }
     g_autofree uint8_t *padded = g_malloc0(size_bytes);
@@ -256,12 +254,15 @@ uint16_t nvme_ftl_get_log(NvmeFtl *device, NvmeRequest *command)
     if (!has_page(device, id)) {
         return NVME_INVALID_LOG_ID | NVME_DNR;
     }
-    device->log_command_set = extract32(dword14, 24, 8);
     uint16_t status = send_page(device, command, id, size_bytes);
     if (status == NVME_SUCCESS && id == NVME_LOG_SMART_INFO && !retain_event) {
         nvme_clear_events(&device->controller, NVME_AER_TYPE_SMART);
     } else if (status == NVME_SUCCESS && id == NVME_LOG_ERROR_INFO && !retain_event) {
         nvme_clear_events(&device->controller, NVME_AER_TYPE_ERROR);
+    } else if (status == NVME_SUCCESS && id == NVME_LOG_CHANGED_NSLIST && !retain_event) {
+        nvme_clear_events(&device->controller, NVME_AER_TYPE_NOTICE);
+    } else if (status == NVME_SUCCESS && id == NVME_FTL_LOG_SANITIZE && !retain_event) {
+        nvme_clear_events(&device->controller, NVME_AER_TYPE_IO_SPECIFIC);
     } else if (status == NVME_SUCCESS && id == LOG_CHANGED_ZONES && !retain_event) {
         nvme_ftl_clear_changed_zones(device);
     }

@@ -43,10 +43,24 @@ static void finish_one(NvmeFtlRequest *request)
     if (--request->unfinished > 0) {
         return;
     }
+    /* A replay can repeat only what is submitted outside a completion. */
+    if (request->then.size_bytes && request->command && request->status == NVME_SUCCESS) {
+        request->unfinished = 1;
+        QSIMPLEQ_INSERT_TAIL(&request->device->copies_read, request, next_copy);
+        return;
+    }
     nvme_ftl_history_complete(request);
     if (request->command) {
+        const uint8_t *data = request->data;
         uint16_t status = request->status;
 
+        if (request->is_format) {
+            nvme_ftl_log_format_end(request->device, request->command, status);
+        }
+        if (status == NVME_SUCCESS && request->compared_bytes &&
+            memcmp(data, data + request->compared_bytes, request->compared_bytes) != 0) {
+            status = NVME_CMP_FAILURE | NVME_DNR;
+        }
         if (status == NVME_SUCCESS && request->read_bytes) {
             status = nvme_ftl_transfer(request->device, request->command, request->data,
                                        request->read_bytes, NVME_TX_DIRECTION_FROM_DEVICE);
@@ -56,11 +70,16 @@ static void finish_one(NvmeFtlRequest *request)
     free_request(request);
 }
 
-static uint16_t status_of_failed(const NvmeRequest *command)
+static uint16_t status_of_failed(const NvmeFtlRequest *request)
 {
-    switch (command ? command->cmd.opcode : NVME_CMD_FLUSH) {
+    switch (request->command ? request->command->cmd.opcode : NVME_CMD_FLUSH) {
     case NVME_CMD_READ:
+    case NVME_CMD_COMPARE:
+    case NVME_CMD_VERIFY:
         return NVME_UNRECOVERED_READ;
+    case NVME_CMD_COPY:
+        return request->then.size_bytes ? NVME_UNRECOVERED_READ : NVME_WRITE_FAULT;
+    case NVME_CMD_WRITE_UNCOR:
     case NVME_CMD_WRITE:
     case NVME_CMD_WRITE_ZEROES:
     case NVME_CMD_ZONE_APPEND:
@@ -92,10 +111,13 @@ static void note_status(NvmeFtlRequest *request, ftl_status status, uint64_t off
     case FTL_READ_ONLY:
         request->status = NVME_WRITE_TO_RO | NVME_DNR | NVME_MORE;
         break;
+    case FTL_SANITIZING:
+        request->status = NVME_FTL_SANITIZE_IN_PROGRESS;
+        break;
     case FTL_FAILED:
     case FTL_FAILED_FOR_NOW:
         request->status =
-            status_of_failed(request->command) | NVME_MORE | (status == FTL_FAILED ? NVME_DNR : 0);
+            status_of_failed(request) | NVME_MORE | (status == FTL_FAILED ? NVME_DNR : 0);
         break;
     case FTL_ZONE_BOUNDARY_ERROR ... FTL_ZONE_INVALID_TRANSITION:
         request->status = nvme_ftl_zone_status(status);
@@ -106,8 +128,7 @@ static void note_status(NvmeFtlRequest *request, ftl_status status, uint64_t off
         break;
     }
     if ((request->status & NVME_MORE) && request->command) {
-        nvme_ftl_log_error(device, request->command, request->status,
-                           offset_bytes / device->namespace.lbasz);
+        nvme_ftl_log_error(device, request->command, request->status, offset_bytes);
         nvme_ftl_update_warnings(device);
     }
 }
@@ -126,18 +147,40 @@ NvmeFtlRequest *nvme_ftl_request_begin(NvmeFtl *device, NvmeRequest *command)
     return request;
 }
 
-/* Each submission queue is a flow. A format, from the admin queue, goes with the first. */
+static void name_flow(NvmeFtl *device, uint32_t flow, const char *stem, uint32_t number)
+{
+    g_autofree char *name = g_strdup_printf("%s%u", stem, number);
+    ftl_error error;
+
+    device->is_flow_named[flow] |= ftl_name_flow(device->drive, flow, name, 1, &error);
+}
+
+/*
+ * Each submission queue is a flow; or with several namespaces, each of those is. A format, from the
+ * admin queue, goes with the first.
+ */
 static uint32_t flow_of(NvmeFtl *device, const NvmeRequest *command)
 {
-    uint32_t flow = (MAX(command->sq->sqid, 1) - 1) % FTL_MAX_FLOWS;
+    enum { QUEUE_FLOWS = FTL_MAX_FLOWS - FTL_MAX_NAMESPACES };
 
-    if (!device->is_flow_named[flow]) {
-        g_autofree char *name = g_strdup_printf("queue%u", flow + 1);
-        ftl_error error;
+    if (device->namespace_count < 2) {
+        uint32_t flow = (MAX(command->sq->sqid, 1) - 1) % QUEUE_FLOWS;
 
-        device->is_flow_named[flow] = ftl_name_flow(device->drive, flow, name, 1, &error);
+        if (!device->is_flow_named[flow]) {
+            name_flow(device, flow, "queue", flow + 1);
+        }
+        return flow;
     }
-    return flow;
+    const NvmeNamespace *namespace = command->sq->sqid ? command->ns : NULL;
+    uint32_t nsid = namespace ? namespace->params.nsid : 1;
+
+    while (!namespace && !ftl_find_namespace(device->drive, nsid)) {
+        nsid++;
+    }
+    if (!device->is_flow_named[QUEUE_FLOWS + nsid - 1]) {
+        name_flow(device, QUEUE_FLOWS + nsid - 1, "ns", nsid);
+    }
+    return QUEUE_FLOWS + nsid - 1;
 }
 
 void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work)
@@ -155,6 +198,29 @@ void nvme_ftl_request_submit(NvmeFtlRequest *request, ftl_request work)
     if (status == FTL_OK) {
         request->unfinished++;
         nvme_ftl_history_add(request, &work);
+    }
+}
+
+void nvme_ftl_request_submit_range(NvmeFtlRequest *request, ftl_request work)
+{
+    NvmeFtl *device = request->device;
+
+    if (!nvme_ftl_is_in_range(request->command, work)) { /* for the drive to refuse and count */
+        work.offset_bytes = nvme_ftl_capacity_bytes(device);
+        nvme_ftl_request_submit(request, work);
+        return;
+    }
+    while (work.size_bytes > 0) {
+        ftl_request part = work;
+
+        part.offset_bytes = ftl_locate(device->drive, request->command->ns->params.nsid,
+                                       work.offset_bytes, &part.size_bytes);
+        part.size_bytes = MIN(part.size_bytes, work.size_bytes);
+        g_assert(part.size_bytes > 0);
+        nvme_ftl_request_submit(request, part);
+        work.offset_bytes += part.size_bytes;
+        work.size_bytes -= part.size_bytes;
+        work.data = work.data ? (uint8_t *)work.data + part.size_bytes : NULL;
     }
 }
 
@@ -199,7 +265,7 @@ void nvme_ftl_request_completed(void *owner, const ftl_completion *completion)
     note_status(request, completion->status, completion->failed_offset_bytes);
     request->offset_bytes = completion->offset_bytes;
     if (request->is_append && request->command && completion->status == FTL_OK) {
-        stq_le_p(&request->command->cqe, completion->offset_bytes / device->namespace.lbasz);
+        stq_le_p(&request->command->cqe, completion->offset_bytes / request->command->ns->lbasz);
     }
     if ((completion->status == FTL_UNANSWERED || device->faults.is_fatal) && request->command &&
         !request->is_unanswered) {
@@ -245,7 +311,7 @@ uint16_t nvme_ftl_transfer(NvmeFtl *device, NvmeRequest *command, void *data, ui
     uint16_t status = nvme_map_dptr(controller, &command->sg, size_bytes, &command->cmd);
 
     if (status == NVME_SUCCESS) {
-        command->ns = &device->namespace;
+        command->ns = command->ns ?: device->namespaces; /* which says only: no metadata */
         status = nvme_bounce_data(controller, data, size_bytes, direction, command);
     }
     return status == NVME_SUCCESS ? status : status | NVME_DNR;

@@ -29,7 +29,7 @@ static const struct {
 
 static uint64_t zone_lbas(const NvmeFtl *device)
 {
-    return ftl_config_number(device->config, "zoned.size") / device->namespace.lbasz;
+    return ftl_config_number(device->config, "zoned.size") / nvme_ftl_sector_bytes(device, 0);
 }
 
 void nvme_ftl_init_zones(NvmeFtl *device)
@@ -44,8 +44,6 @@ void nvme_ftl_init_zones(NvmeFtl *device)
     id->mor = cpu_to_le32((uint32_t)ftl_config_number(device->config, "zoned.max_open") - 1);
     id->ozcs = cpu_to_le16(NVME_ID_NS_ZONED_OZCS_RAZB);
     id->lbafe[0].zsze = cpu_to_le64(zone_lbas(device));
-    device->namespace.csi = NVME_CSI_ZONED;
-    device->namespace.id_ns_zoned = id;
     device->zones.is_change_known = g_new0(bool, ftl_zone_count(device->drive));
 }
 
@@ -74,7 +72,7 @@ uint16_t nvme_ftl_zone_send(NvmeFtl *device, NvmeRequest *command)
         [NVME_ZONE_ACTION_OFFLINE] = FTL_OFFLINE_ZONE,
     };
     const NvmeZoneSendCmd *fields = (const NvmeZoneSendCmd *)&command->cmd;
-    NvmeNamespace *namespace = &device->namespace;
+    NvmeNamespace *namespace = command->ns;
     uint64_t lba = MIN(le64_to_cpu(fields->slba), le64_to_cpu(namespace->id_ns.nsze));
 
     if (fields->zsa == NVME_ZONE_ACTION_RSD || fields->zsa >= ARRAY_SIZE(actions) ||
@@ -91,9 +89,8 @@ uint16_t nvme_ftl_zone_send(NvmeFtl *device, NvmeRequest *command)
     return nvme_ftl_request_end(request);
 }
 
-static NvmeZoneDescr describe(const NvmeFtl *device, ftl_zone zone)
+static NvmeZoneDescr describe(ftl_zone zone, uint64_t lba_bytes)
 {
-    uint64_t lba_bytes = device->namespace.lbasz;
     uint64_t pointer_bytes = zone.state == FTL_ZONE_FULL ? zone.capacity_bytes : zone.written_bytes;
 
     return (NvmeZoneDescr){
@@ -115,7 +112,7 @@ uint16_t nvme_ftl_zone_receive(NvmeFtl *device, NvmeRequest *command)
     uint64_t matches = 0;
     ftl_zone zone;
 
-    if (lba >= le64_to_cpu(device->namespace.id_ns.nsze)) {
+    if (lba >= le64_to_cpu(command->ns->id_ns.nsze)) {
         return NVME_LBA_RANGE | NVME_DNR;
     }
     if (extract32(dword13, 0, 8) != NVME_ZONE_REPORT || filter > NVME_ZONE_REPORT_OFFLINE ||
@@ -131,7 +128,7 @@ uint16_t nvme_ftl_zone_receive(NvmeFtl *device, NvmeRequest *command)
             continue;
         }
         if (at < size_bytes) {
-            NvmeZoneDescr descriptor = describe(device, zone);
+            NvmeZoneDescr descriptor = describe(zone, command->ns->lbasz);
             memcpy(report + at, &descriptor, sizeof(descriptor));
         }
         if ((dword13 & PARTIAL_REPORT) && at + sizeof(NvmeZoneDescr) > size_bytes) {
@@ -157,7 +154,7 @@ void nvme_ftl_build_changed_zones(NvmeFtl *device, GByteArray *page)
 
     for (uint64_t index = 0; ftl_zone_report(device->drive, index, &zone); index++) {
         if (has_changed(device, index, zone) && ++count <= MOST_CHANGED_ZONES) {
-            entries[count] = cpu_to_le64(zone.offset_bytes / device->namespace.lbasz);
+            entries[count] = cpu_to_le64(zone.offset_bytes / nvme_ftl_sector_bytes(device, 0));
         }
     }
     if (count > MOST_CHANGED_ZONES) {

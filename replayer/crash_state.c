@@ -11,6 +11,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include "play/marks.h"
 #include "report.h"
 #include "setup.h"
 
@@ -26,15 +27,26 @@ typedef struct builder {
     char given[CHUNK_BYTES], found[CHUNK_BYTES];
 } builder;
 
-typedef enum step_kind { WRITE, PROBE, DIGEST, SAVE, RESET, FINISH, FINISH_IF_ACTIVE } step_kind;
+typedef enum step_kind {
+    WRITE,
+    SPOIL,
+    MANAGE,
+    PROBE,
+    DIGEST,
+    SAVE,
+    RESET,
+    FINISH,
+    FINISH_IF_ACTIVE
+} step_kind;
 
-static const char *const step_names[] = {"write", "probe",  "digest",          "save",
-                                         "reset", "finish", "finish if active"};
+static const char *const step_names[] = {"write", "spoil", "manage", "probe",           "digest",
+                                         "save",  "reset", "finish", "finish if active"};
 
 typedef struct step {
     step_kind kind;
     uint64_t offset_bytes, size_bytes;
     off_t data_at; /* negative for zeroes */
+    char order[FTL_ORDER_TEXT_BYTES];
 } step;
 
 static void note_status(void *owner, const ftl_completion *completion)
@@ -42,22 +54,28 @@ static void note_status(void *owner, const ftl_completion *completion)
     ((builder *)owner)->status = completion->status;
 }
 
-static void perform(builder *self, ftl_op op, uint64_t offset_bytes, uint64_t size_bytes,
-                    void *data)
+static void perform(builder *self, ftl_request work)
 {
-    ftl_request request = {op, 0, offset_bytes, size_bytes, data, NULL};
+    uint64_t offset_bytes = work.offset_bytes;
 
-    if (ftl_submit(self->drive, &request, self->now_ns) != FTL_OK)
-        fail("the drive refused %" PRIu64 " bytes at %" PRIu64, size_bytes, offset_bytes);
+    if (ftl_submit(self->drive, &work, self->now_ns) != FTL_OK)
+        fail("the drive refused %" PRIu64 " bytes at %" PRIu64, work.size_bytes, offset_bytes);
     self->now_ns = ftl_run_until_completion(self->drive);
     if (self->status == FTL_READ_ONLY)
         fail("the drive turned read-only while a state was made. Lower the fault.* keys, or use "
              "--states drive");
-    if (self->status > FTL_READ_ONLY && op != FTL_READ)
+    if (self->status > FTL_READ_ONLY && work.op != FTL_READ)
         fail("the zone at byte %" PRIu64 " refused a change while a state was made: it has worn "
              "out, or host.arbitration reordered its appends. Use --states drive",
              offset_bytes);
     self->is_readable &= self->status == FTL_OK;
+}
+
+/* Lets a recovery or a sanitize end. */
+static void settle(builder *self)
+{
+    while (ftl_next_event(self->drive) != FTL_NEVER)
+        ftl_run_until(self->drive, self->now_ns = ftl_next_event(self->drive));
 }
 
 /* Returns whether the range holds the given bytes, if the step asks that. */
@@ -72,10 +90,9 @@ static bool take_step(builder *self, step todo)
             fail("the work's history is cut short. Is the disk full?");
         if (todo.kind == PROBE && todo.data_at < 0)
             memset(self->given, 0, size);
-        if (todo.kind == WRITE)
-            perform(self, FTL_WRITE, todo.offset_bytes + done, size, self->given);
-        else
-            perform(self, FTL_READ, todo.offset_bytes + done, size, self->found);
+        perform(self, (ftl_request){todo.kind == WRITE ? FTL_WRITE : FTL_READ, 0,
+                                    todo.offset_bytes + done, size,
+                                    todo.kind == WRITE ? self->given : self->found, NULL});
         if (todo.kind == DIGEST)
             XXH3_128bits_update(self->digest, self->found, size);
         else if (todo.kind == PROBE)
@@ -88,13 +105,14 @@ static bool read_step(step *next)
 {
     json_t *line = json_loadf(stdin, JSON_DISABLE_EOF_CHECK, NULL);
     json_int_t offset_bytes = 0, size_bytes = 0, data_at = -1;
-    const char *name = "";
+    const char *name = "", *order = "";
 
     if (!line && feof(stdin))
         return false;
-    json_unpack(line, "{ss s?I s?I s?I}", "step", &name, "offset_bytes", &offset_bytes,
-                "size_bytes", &size_bytes, "data_at", &data_at);
-    *next = (step){WRITE, (uint64_t)offset_bytes, (uint64_t)size_bytes, data_at};
+    json_unpack(line, "{ss s?s s?I s?I s?I}", "step", &name, "order", &order, "offset_bytes",
+                &offset_bytes, "size_bytes", &size_bytes, "data_at", &data_at);
+    *next = (step){WRITE, (uint64_t)offset_bytes, (uint64_t)size_bytes, data_at, ""};
+    snprintf(next->order, sizeof(next->order), "%s", order);
     while (strcmp(name, step_names[next->kind]) != 0)
         if (next->kind++ == FINISH_IF_ACTIVE)
             fail("a crash state has no step '%s'", name);
@@ -109,8 +127,8 @@ static void change_zone(builder *self, step todo, uint64_t zone_bytes)
                      zone.state > FTL_ZONE_EMPTY && zone.state < FTL_ZONE_FULL;
 
     if (is_active || (todo.kind != FINISH_IF_ACTIVE && zone.state <= FTL_ZONE_FULL))
-        perform(self, todo.kind == RESET ? FTL_RESET_ZONE : FTL_FINISH_ZONE, todo.offset_bytes, 0,
-                NULL);
+        perform(self, (ftl_request){todo.kind == RESET ? FTL_RESET_ZONE : FTL_FINISH_ZONE,
+                                    .offset_bytes = todo.offset_bytes});
 }
 
 static json_t *digest_to_json(const builder *self)
@@ -121,6 +139,11 @@ static json_t *digest_to_json(const builder *self)
     for (uint64_t index = 0; ftl_zone_report(self->drive, index, &zone); index++) {
         uint64_t kept[] = {zone.written_bytes, zone.state >= FTL_ZONE_FULL ? zone.state : 0};
         XXH3_128bits_update(self->digest, kept, sizeof(kept));
+    }
+    for (uint32_t nsid = 1; nsid <= FTL_MAX_NAMESPACES; nsid++) {
+        const ftl_namespace *namespace = ftl_find_namespace(self->drive, nsid);
+        XXH3_128bits_update(self->digest, namespace ? namespace : &(ftl_namespace){0},
+                            sizeof(*namespace));
     }
     XXH128_hash_t hash = XXH3_128bits_digest(self->digest);
 
@@ -138,13 +161,22 @@ char *crash_state(const options *chosen)
     if ((self->data = open(chosen->data, O_RDONLY)) < 0)
         fail("cannot read %s: %s", chosen->data, strerror(errno));
     self->drive = setup_drive(&drive, note_status, self);
+    if (ftl_sanitize_report(self->drive).is_running)
+        settle(self);
     self->digest = allocated(XXH3_createState());
     self->is_readable = true;
     XXH3_128bits_reset(self->digest);
     for (step next; read_step(&next);) {
-        if (next.kind == WRITE && next.data_at < 0) {
-            perform(self, setup_is_zoned(&drive) ? FTL_WRITE_ZEROES : FTL_TRIM, next.offset_bytes,
-                    next.size_bytes, NULL);
+        if (next.kind <= SPOIL && next.data_at < 0) {
+            bool spoils = next.kind == SPOIL;
+            perform(self,
+                    (ftl_request){spoils || setup_is_zoned(&drive) ? FTL_WRITE_ZEROES : FTL_TRIM,
+                                  spoils ? FTL_UNCORRECTABLE : 0, next.offset_bytes,
+                                  .size_bytes = next.size_bytes});
+        } else if (next.kind == MANAGE) {
+            settle(self);
+            give_order(self->drive, next.order);
+            settle(self);
         } else if (next.kind >= RESET) {
             change_zone(self, next, ftl_config_number(drive.config, "zoned.size"));
         } else if (next.kind == SAVE) {

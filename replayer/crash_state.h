@@ -5,6 +5,8 @@
  * the file of --data. A range with no `data_at` stands for zeroes.
  *
  *     write                            gives the range those bytes
+ *     spoil                            makes the range unreadable, as Write Uncorrectable does
+ *     manage                           gives the drive the `order`, and lets it finish
  *     probe                            says whether the range holds them
  *     digest                           adds the range to the digest
  *     reset, finish, finish if active  change the zone at that offset
@@ -15,8 +17,8 @@
 
 #include "options.h"
 
-/* JSON for the caller to free(): `digest`, which covers the zones' states too, or null if a read
- * failed; and `held`, which has an answer for each probe. */
+/* JSON for the caller to free(): `digest`, which covers namespaces and zones' states too, or null
+ * if a read failed; and `held`, which has an answer for each probe. */
 char *crash_state(const options *);
 
 #endif

@@ -12,11 +12,12 @@
 #include "report.h"
 #include "setup.h"
 
-enum { CHUNK_BYTES = 1 << 18, HOLE_BYTES = 4096 };
+enum { CHUNK_BYTES = 1 << 18, HOLE_BYTES = 4096, SECTOR_BYTES = 512 };
 
 typedef struct exporter {
     ftl_drive *drive;
     int disk;
+    uint32_t nsid;
     uint64_t now_ns, capacity_bytes, data_bytes;
     ftl_completion last;
     char chunk[CHUNK_BYTES];
@@ -56,21 +57,46 @@ static void copy_range(void *context, uint64_t offset_bytes, uint64_t size_bytes
     exporter *self = context;
     uint64_t end_bytes = offset_bytes + size_bytes;
 
-    end_bytes = end_bytes < self->capacity_bytes ? end_bytes : self->capacity_bytes;
-    for (uint64_t at = offset_bytes; at < end_bytes; at += CHUNK_BYTES) {
-        size_t size = end_bytes - at < CHUNK_BYTES ? end_bytes - at : CHUNK_BYTES;
+    for (uint64_t at = offset_bytes, size; at < end_bytes; at += size) {
+        uint64_t disk_bytes;
+
+        if (ftl_namespace_at(self->drive, at, &disk_bytes) != self->nsid ||
+            ftl_locate(self->drive, self->nsid, disk_bytes, &size) == FTL_NOWHERE) {
+            size = SECTOR_BYTES;
+            continue;
+        }
+        size = size < CHUNK_BYTES ? size : CHUNK_BYTES;
+        size = size < end_bytes - at ? size : end_bytes - at;
         ftl_request read = {FTL_READ, 0, at, size, self->chunk, NULL};
 
         if (ftl_submit(self->drive, &read, self->now_ns) != FTL_OK)
-            fail("the drive refused to read %zu bytes at %" PRIu64, size, at);
+            fail("the drive refused to read %" PRIu64 " bytes at %" PRIu64, size, at);
         self->now_ns = ftl_run_until_completion(self->drive);
         if (self->last.status != FTL_OK)
             fail("the drive cannot read byte %" PRIu64 ", and a raw disk has no way to say so. "
                  "Copy what is left in a guest, with `shell --image IMAGE --throw-away`",
                  self->last.status == FTL_UNREADABLE ? self->last.failed_offset_bytes : at);
-        write_chunk(self, at, size);
-        report_progress("exporting", "B", at, self->capacity_bytes);
+        write_chunk(self, disk_bytes, size);
+        report_progress("exporting", "B", disk_bytes, self->capacity_bytes);
     }
+}
+
+static uint32_t choose_namespace(const ftl_drive *drive, uint64_t wanted)
+{
+    uint32_t count = 0, chosen = 0;
+
+    for (uint32_t nsid = 1; nsid <= FTL_MAX_NAMESPACES; nsid++) {
+        if (ftl_find_namespace(drive, nsid) && (!wanted || wanted == nsid)) {
+            count++;
+            chosen = nsid;
+        }
+    }
+    if (count == 0)
+        refuse(wanted ? "--namespace: the image has no such namespace"
+                      : "the image has no namespace");
+    if (count > 1)
+        refuse("the image has %u namespaces. Choose one with --namespace", count);
+    return chosen;
 }
 
 char *export_disk(const options *chosen)
@@ -82,7 +108,8 @@ char *export_disk(const options *chosen)
     if (!strcmp(ftl_config_text(drive.config, "media.data"), "none"))
         refuse("the image has media.data=none, so it keeps no contents to export");
     self->drive = setup_drive(&drive, note_completion, self);
-    self->capacity_bytes = ftl_config_number(drive.config, "capacity_bytes");
+    self->nsid = choose_namespace(self->drive, chosen->nsid);
+    self->capacity_bytes = ftl_find_namespace(self->drive, self->nsid)->size_bytes;
     self->disk = open(chosen->save_as, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (self->disk < 0 || ftruncate(self->disk, (off_t)self->capacity_bytes))
         fail("cannot make a disk of %" PRIu64 " bytes: %s", self->capacity_bytes, strerror(errno));

@@ -58,6 +58,7 @@ static void apply(options *chosen, const char *word)
         {"--fairness", .present = &chosen->fairness},
         {"--data=", .text = &chosen->data},
         {"--save-as=", .text = &chosen->save_as},
+        {"--namespace=", .number = &chosen->nsid},
         {"--time=", .text = &chosen->time},
         {"--trace=", .list = &last->files},
         {"--trace-part=", .list = &last->files},

@@ -70,6 +70,7 @@ typedef struct options {
     texts weights;   /* NAME=WEIGHT */
     bool fairness;
     const char *data, *save_as; /* see crash_state.h and export.h */
+    uint64_t nsid;              /* to export, or 0 for the only one */
     const char *time;           /* for the action of that name */
 } options;
 

@@ -7,7 +7,8 @@
 
 /* Control markers, which travel among requests. They are numbered after FTL_FORMAT. */
 enum {
-    ZONE_COMMAND = FTL_FORMAT + 1, /* any that only a zoned drive takes: see zoned_size() */
+    PACKED_COMMAND =
+        FTL_FORMAT + 1, /* a zone's, or one with a flag other than FUA: see zoned_size() */
     FIRST_MARK,
     /* From a job, for the player: */
     MARK_SLEEP = FIRST_MARK, /* until `size_bytes` requests are left, then for `offset_bytes` ns */
@@ -29,10 +30,11 @@ enum {
 _Static_assert(MARK_END < 16, "a request's `op` has four bits");
 
 /*
- * A MARK_PHASE whose `size_bytes` is one of these has no name. Its `offset_bytes` is the state; and
- * for APST, above that, the state to go to and the idle time.
+ * A MARK_PHASE whose `size_bytes` is one of the first two has no name. Its `offset_bytes` is the
+ * state; and for APST, above that, the state to go to and the idle time. With IS_ORDER, its name is
+ * an order of ftl_manage().
  */
-enum { SETS_POWER_STATE = 1, SETS_APST };
+enum { SETS_POWER_STATE = 1, SETS_APST, IS_ORDER };
 enum { POWER_STATE_LIMIT = 32 };
 
 #define REQUEST_SIZE_BITS 45 /* holds NVMe's longest trim */
@@ -74,7 +76,7 @@ static inline bool op_has_range(unsigned op)
 
 enum { ZONED_OP_SHIFT = 32, ZONED_FLAGS_SHIFT = 36 };
 
-/* The size of a ZONE_COMMAND also holds its operation, and FTL_APPEND or FTL_ALL_ZONES. */
+/* The size of a PACKED_COMMAND also holds its operation, and its flags other than FUA. */
 static inline uint64_t zoned_size(ftl_op op, uint32_t flags, uint64_t size_bytes)
 {
     return (size_bytes < UINT32_MAX ? size_bytes : UINT32_MAX) | (uint64_t)op << ZONED_OP_SHIFT |
@@ -83,7 +85,7 @@ static inline uint64_t zoned_size(ftl_op op, uint32_t flags, uint64_t size_bytes
 
 static inline void request_pack_zoned(request *item, ftl_op op, uint32_t flags, uint64_t size_bytes)
 {
-    item->op = ZONE_COMMAND;
+    item->op = PACKED_COMMAND;
     item->size_bytes = zoned_size(op, flags, size_bytes) & REQUEST_MAX_SIZE;
 }
 
@@ -110,7 +112,7 @@ static inline ftl_sized_request request_for_drive(const request *from, uint32_t 
             },
     };
 
-    if (from->op == ZONE_COMMAND)
+    if (from->op == PACKED_COMMAND)
         request_unpack_zoned(&command.request);
     return command;
 }

@@ -41,6 +41,10 @@ const struct option *config_assign(struct ftl_config *config, const char *key, c
                nearest_key(key, &config->catalog));
         return NULL;
     }
+    if (option->type == OPTION_NAME) {
+        void *name = (char *)&config->given + option->offset;
+        return option_parse_name(option, text, name, error) ? option : NULL;
+    }
     uint64_t value;
     if (!option_parse(option, text, &value, error))
         return NULL;
@@ -115,6 +119,8 @@ uint64_t ftl_config_number(const ftl_config *config, const char *key)
 const char *ftl_config_text(const ftl_config *config, const char *key)
 {
     const struct option *option = catalog_find(&config->catalog, key);
+    if (option && option->type == OPTION_NAME && config->is_resolved)
+        return (const char *)&config->resolved + option->offset + offsetof(struct name_value, text);
     if (!option || option->type != OPTION_CHOICE || !config->is_resolved)
         return NULL;
     return option_choice(option, option_get(option, &config->resolved));

@@ -22,11 +22,13 @@ char *json_to_text(json_t *json)
     return text;
 }
 
-static json_t *value_to_json(const struct option *option, uint64_t value)
+static json_t *value_to_json(const struct option *option, const struct settings *settings)
 {
+    uint64_t value = option_get(option, settings);
     switch (option->type) {
     case OPTION_CHOICE:
-        return json_string(option_choice(option, value));
+    case OPTION_NAME:
+        return json_string(option_spell(option, settings).text);
     case OPTION_SWITCH:
         return json_boolean(value);
     case OPTION_SHARE:
@@ -44,7 +46,7 @@ json_t *config_to_json(const struct ftl_config *config)
     const struct settings *settings = &config->resolved;
     json_t *drive = json_object();
     FOR_EACH_KEY (row, &config->catalog)
-        json_object_set_new(drive, row->key, value_to_json(row, option_get(row, settings)));
+        json_object_set_new(drive, row->key, value_to_json(row, settings));
     json_object_set_new(drive, "capacity_bytes",
                         json_integer((json_int_t)settings->capacity_bytes));
     return drive;
@@ -102,8 +104,7 @@ char *ftl_config_describe(const ftl_config *config)
     json_t *text = json_object();
     json_t *unused = json_array();
     FOR_EACH_KEY (row, &config->catalog) {
-        json_object_set_new(text, row->key,
-                            json_string(option_format(row, option_get(row, s)).text));
+        json_object_set_new(text, row->key, json_string(option_spell(row, s).text));
         if (config_is_unused(config, row))
             json_array_append_new(unused, json_string(row->key));
     }
@@ -121,8 +122,8 @@ char *ftl_config_describe(const ftl_config *config)
 
 static json_t *option_to_json(const struct option *option, const char *applies)
 {
-    static const char *const types[] = {"count",  "size",   "time",  "rate",       "share",
-                                        "switch", "choice", "power", "temperature"};
+    static const char *const types[] = {"count",  "size",   "time",  "rate",        "share",
+                                        "switch", "choice", "power", "temperature", "name"};
     json_t *row = json_pack("{ss ss ss ss}", "key", option->key, "type", types[option->type],
                             "default", option->fallback, "help", option->help);
     json_object_set_new(row, "fixed", json_boolean(option->is_fixed));
@@ -131,7 +132,7 @@ static json_t *option_to_json(const struct option *option, const char *applies)
         for (uint64_t index = 0; option_choice(option, index); index++)
             json_array_append_new(choices, json_string(option_choice(option, index)));
         json_object_set_new(row, "choices", choices);
-    } else if (option->type != OPTION_SWITCH) {
+    } else if (option->type != OPTION_SWITCH && option->type != OPTION_NAME) {
         json_object_set_new(row, "min", json_string(format_value(option->type, option->min).text));
         json_object_set_new(row, "max", json_string(format_value(option->type, option->max).text));
     }

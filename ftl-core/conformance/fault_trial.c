@@ -222,16 +222,7 @@ static bool run(struct model *model)
 
 bool fault_trial_run(const struct trial_plan *plan, ftl_error *failure)
 {
-    static const char *const soundness[] = {"fault.read_failures=0",    "fault.program_failures=0",
-                                            "fault.erase_failures=0",   "fault.wear_out=0",
-                                            "fault.failing_block=none", "fault.unreadable_lba=none",
-                                            "errors.model=none"};
-    struct ftl_config *config = allocate(1, sizeof *config);
-    *config = *plan->config;
-    for (size_t index = 0; index < COUNT_OF(soundness); index++)
-        ENSURE(ftl_config_set(config, soundness[index], failure));
-    ENSURE(ftl_config_resolve(config, true, failure));
-
+    struct ftl_config *config = trial_sound_config(plan->config);
     struct model model = {.plan = plan, .config = config, .failure = failure, .random = plan->seed};
     model.drive = ftl_drive_create(config, plan->seed, on_completion, &model, failure);
     model.sector_count = config->resolved.capacity_bytes / SECTOR;

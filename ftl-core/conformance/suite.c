@@ -4,6 +4,7 @@
  * and then varied, wherever it stays legal and the user has not set the key.
  */
 #include "conformance/fault_trial.h"
+#include "conformance/management_trial.h"
 #include "conformance/trial.h"
 #include "conformance/zone_model.h"
 #include "conformance/zone_trial.h"
@@ -196,6 +197,7 @@ ftl_verdict ftl_conform(const ftl_config *config, uint64_t trial, const char *sc
     bool has_conformed = is_zoned
                              ? zone_trial_run(small, trial, CUTS, (uint64_t[STATUSES]){0}, error)
                              : trial_run(&plan, error) && fault_trial_run(&plan, error);
+    has_conformed = has_conformed && management_trial_run(&plan, error);
     free(small);
     return has_conformed ? FTL_CONFORMS : FTL_DOES_NOT_CONFORM;
 }

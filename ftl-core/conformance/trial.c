@@ -464,6 +464,21 @@ static void check_no_contents_leak(struct model *model)
     drive_start_controller(model->drive);
 }
 
+ftl_config *trial_sound_config(const ftl_config *config)
+{
+    static const char *const soundness[] = {"fault.read_failures=0",    "fault.program_failures=0",
+                                            "fault.erase_failures=0",   "fault.wear_out=0",
+                                            "fault.failing_block=none", "fault.unreadable_lba=none",
+                                            "errors.model=none"};
+    struct ftl_config *sound = allocate(1, sizeof *sound);
+    ftl_error error;
+    *sound = *config;
+    for (size_t index = 0; index < COUNT_OF(soundness); index++)
+        ENSURE(ftl_config_set(sound, soundness[index], &error));
+    ENSURE(ftl_config_resolve(sound, true, &error));
+    return sound;
+}
+
 bool trial_run(const struct trial_plan *plan, ftl_error *failure)
 {
     struct model model = {.plan = plan, .random = plan->seed, .depth = 1, .failure = failure};

@@ -36,6 +36,9 @@ bool trial_run(const struct trial_plan *plan, ftl_error *failure);
 /* Whether the drive's keys let a read fail. */
 bool trial_allows_errors(const ftl_drive *drive);
 
+/* Returns a copy, for the caller to free, whose flash never fails. */
+ftl_config *trial_sound_config(const ftl_config *config);
+
 /* For a drive at rest: whether the scheme, asked to relocate the block, leaves no unit in it. */
 bool trial_empties_block(ftl_drive *drive, uint32_t block);
 

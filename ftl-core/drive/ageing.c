@@ -34,6 +34,8 @@ static const char *obstacle_to_ageing(const struct ftl_drive *drive)
 {
     if (drive->power.is_off)
         return "the drive has no power";
+    if (drive->power.is_wiping || drive->self_test.state.is_running)
+        return "the drive has a sanitize, a secure erase or a self-test to finish";
     if (drive->submitted > 0 || drive->engine.events.count > drive->power.is_recovering)
         return "the drive has begun to work, and ageing comes before that";
     return NULL;
@@ -262,6 +264,9 @@ bool drive_precondition(struct ftl_drive *drive, const char *mode, const struct 
                       "precondition: %s would overwrite the data that the drive holds. "
                       "Leave it out, or use a new %s.",
                       mode, drive->ageing.is_from_image ? "image" : "drive");
+    if (ftl_is_divided(drive))
+        return refuse(error, "precondition: the drive is divided into namespaces, and this would "
+                             "fill their spare space too. Age them with a load of your own.");
     if (obstacle_to_ageing(drive))
         return refuse(error, "precondition: %s.", obstacle_to_ageing(drive));
     if (!ftl_config_fits_in_memory(&drive->config, error)) {
@@ -319,6 +324,15 @@ static bool holds_data(struct ftl_drive *drive, logical_address logical)
     return is_mapped(address) && !trim_log_is_trimmed(&drive->host.trim_log, logical);
 }
 
+static uint32_t first_attached(const struct ftl_drive *drive)
+{
+    for (uint32_t index = 0; index < FTL_MAX_NAMESPACES; index++) {
+        if (drive->namespaces.all[index].is_attached)
+            return index + 1;
+    }
+    return 0;
+}
+
 static void place(struct ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes,
                   const struct run *run)
 {
@@ -332,9 +346,13 @@ static void place(struct ftl_drive *drive, uint64_t offset_bytes, uint64_t size_
         drive_place_in_zones(drive, offset_bytes / settings->unit_bytes, end);
         return;
     }
+    bool is_divided = ftl_is_divided(drive);
     for (uint64_t unit = offset_bytes / settings->unit_bytes; unit < end; unit++) {
-        logical_address logical = {(uint32_t)unit};
-        if (holds_data(drive, logical))
+        uint64_t at_bytes = unit * settings->unit_bytes;
+        if (is_divided)
+            at_bytes = ftl_locate(drive, first_attached(drive), at_bytes, &(uint64_t){0});
+        logical_address logical = {(uint32_t)(at_bytes / settings->unit_bytes)};
+        if (at_bytes == FTL_NOWHERE || holds_data(drive, logical))
             continue;
         write_unit(drive, logical);
         if (++drive->ageing.placed_units % PROGRESS_UNITS == 0 && run)

@@ -68,6 +68,7 @@ void drive_stop_controller(struct ftl_drive *drive)
     drive->scheme->type->destroy(drive->scheme);
     free(drive->cores);
     engine_clear(&drive->engine);
+    drive->self_test.is_in_round = false;
 }
 
 void drive_build(struct ftl_drive *drive)
@@ -111,8 +112,10 @@ ftl_drive *ftl_drive_create(const ftl_config *config, uint64_t seed,
     drive_reseed(drive);
     stats_init(&drive->stats, &drive->host, drive->settings);
     drive->ageing.mode = "none";
+    drive->sector_bytes = drive->settings->lba_bytes;
+    namespaces_init(&drive->namespaces, drive->settings);
     engine_init(&drive->engine);
-    faults_init(&drive->faults, &drive->host);
+    faults_init(&drive->faults, &drive->host, &drive->namespaces);
     drive_build(drive);
     return drive;
 }
@@ -129,6 +132,7 @@ void ftl_drive_free(ftl_drive *drive)
     if (drive->image)
         drive->close_image(drive->image);
     faults_destroy(&drive->faults);
+    wipe_destroy(&drive->wipe);
     stats_destroy(&drive->stats);
     free(drive);
 }
@@ -154,26 +158,59 @@ const char *ftl_drive_note(const ftl_drive *drive)
     return *drive->note.message ? drive->note.message : NULL;
 }
 
-static ftl_status validate(const struct settings *settings, const ftl_request *request)
+static ftl_status validate(const ftl_drive *drive, const ftl_request *request)
 {
+    if (drive->power.is_sanitizing)
+        return FTL_SANITIZING;
     if (request->op == FTL_FLUSH)
         return FTL_OK;
-    uint64_t capacity = settings->capacity_bytes;
+    uint64_t capacity = drive->settings->capacity_bytes;
     if (request->offset_bytes > capacity || request->size_bytes > capacity - request->offset_bytes)
         return FTL_OUT_OF_RANGE;
     bool moves_data = request->op == FTL_READ || request->op == FTL_WRITE;
-    if (request->size_bytes == 0 ||
-        ((request->offset_bytes | request->size_bytes) & (settings->lba_bytes - 1)) ||
+    if (request->size_bytes == 0)
+        return request->op == FTL_FORMAT ? FTL_OK : FTL_INVALID;
+    if (((request->offset_bytes | request->size_bytes) & (drive->sector_bytes - 1)) ||
         (moves_data && request->size_bytes > FTL_MAX_TRANSFER_BYTES))
         return FTL_INVALID;
     return FTL_OK;
 }
 
+/* Whether the request takes that flag, which is not FUA. No request takes two such. */
+OFF_THE_HOT_PATH static bool takes_flag(const ftl_drive *drive, ftl_op op, uint32_t flag)
+{
+    switch (flag) {
+    case FTL_NO_LINK:
+        return op == FTL_READ || op == FTL_WRITE;
+    case FTL_COMPARE:
+        return op == FTL_READ;
+    case FTL_UNCORRECTABLE:
+        return op == FTL_WRITE_ZEROES;
+    case FTL_ONLY_WAIT:
+        return op == FTL_FORMAT && !drive->host.zones;
+    case FTL_NEXT_UNIT:
+        return op == FTL_FLUSH && drive->handles.count > 0;
+    default:
+        return false;
+    }
+}
+
+/* For a request other than a plain read or write: what it needs before it is checked. */
+OFF_THE_HOT_PATH static void prepare(ftl_drive *drive, ftl_request *request, uint64_t index)
+{
+    if (request->op == FTL_FORMAT)
+        power_erase_if_asked(drive, request);
+    if (request->flags & FTL_UNCORRECTABLE) {
+        drive->faults.is_damage_asked_for = true;
+        faults_meet_host(&drive->faults, index);
+    }
+    drive->host.commands.set_range(&drive->host, request);
+}
+
 static bool knows_flags(const ftl_drive *drive, const ftl_request *request)
 {
     uint32_t others = request->flags & ~(uint32_t)FTL_FUA;
-    return !others ||
-           (others == FTL_NEXT_UNIT && request->op == FTL_FLUSH && drive->handles.count > 0);
+    return !others || takes_flag(drive, request->op, others);
 }
 
 static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, uint32_t flow,
@@ -200,12 +237,10 @@ static inline ftl_status submit(ftl_drive *drive, const ftl_request *request, ui
         recorder_add_request(&drive->recorder, request, flow, handle, arrival_ns);
     uint64_t index = drive->submitted++;
 
-    if (__builtin_expect(request->op == FTL_FORMAT, false))
-        power_erase_if_asked(drive, request);
     ftl_request plain = *request;
     if (plain.op > FTL_WRITE || plain.flags)
-        drive->host.commands.set_range(&drive->host, &plain);
-    ftl_status status = validate(drive->settings, &plain);
+        prepare(drive, &plain, index);
+    ftl_status status = validate(drive, &plain);
     if (status != FTL_OK) {
         counters_add_refusal(&drive->stats, plain.op, flow);
         return status;

@@ -4,6 +4,9 @@
 #define FTL_DRIVE_H
 
 #include "config/config.h"
+#include "drive/self_test.h"
+#include "drive/wipe.h"
+#include "host/namespaces.h"
 #include "stats/counters.h"
 #include "stats/recorder.h"
 
@@ -30,6 +33,7 @@ struct ftl_drive {
     void *caller;
     uint64_t seed, random;
     uint64_t submitted;
+    uint64_t sector_bytes; /* the smallest of any namespace */
     bool is_running;
 
     struct engine engine;
@@ -51,6 +55,13 @@ struct ftl_drive {
     struct ageing ageing;
     struct recorder recorder;
     struct stats stats;
+
+    /* What the controller keeps outside the flash that the scheme manages. */
+    struct namespaces namespaces;
+    struct wipe wipe;
+    struct self_test self_test;
+    bool has_shredded; /* so the image's file may hold bytes that must go */
+    _Alignas(uint64_t) uint8_t owners_notes[FTL_NOTES_BYTES];
 };
 
 /* Creates and drops the flash, the policies and the controller. */
@@ -76,6 +87,14 @@ json_t *drive_faults_to_json(const struct ftl_drive *drive);
 
 /* With FDP: counts a request for its handle, and carries out FTL_NEXT_UNIT. */
 void drive_note_placed(struct ftl_drive *drive, const struct request *request);
+
+/* management.c */
+
+/* Turns every copy of the range's data into zeroes, and mends its damage. */
+void drive_shred(struct ftl_drive *drive, uint64_t start_bytes, uint64_t end_bytes);
+
+/* Trims what lies in no namespace, since a cut may have lost the trim that followed a deletion. */
+void drive_free_spare_space(struct ftl_drive *drive);
 
 /* zones.c */
 

@@ -35,12 +35,35 @@ static void record(struct ftl_drive *drive, const char *text)
         recorder_add_fault(&drive->recorder, text, engine_now(&drive->engine));
 }
 
+/* Turns the one range of a fault that names a namespace into the drive's own. */
+static bool locate(const struct ftl_drive *drive, struct fault_spec *spec, const char *text,
+                   ftl_error *error)
+{
+    if (!spec->nsid || !spec->range_count)
+        return true;
+    struct fault_range left = spec->ranges[0];
+    spec->range_count = 0;
+    for (uint64_t bytes; left.start_bytes < left.end_bytes; left.start_bytes += bytes) {
+        uint64_t at = namespaces_locate(&drive->namespaces, spec->nsid, left.start_bytes, &bytes);
+        if (at == FTL_NOWHERE) {
+            free(spec->ranges);
+            refuse(error, "the fault '%.200s': the drive has no namespace %u with that range.",
+                   text, (unsigned)spec->nsid);
+            return false;
+        }
+        bytes = min_u64(bytes, left.end_bytes - left.start_bytes);
+        spec->ranges = reallocate(spec->ranges, spec->range_count + 1, sizeof left);
+        spec->ranges[spec->range_count++] = (struct fault_range){at, at + bytes};
+    }
+    return true;
+}
+
 bool ftl_arm_fault(ftl_drive *drive, const char *spec, ftl_error *error)
 {
     struct fault_spec parsed;
     if (drive->is_running)
         return refuse(error, "a fault cannot be armed from a completion.");
-    if (!parse(spec, drive->settings, &parsed, error))
+    if (!parse(spec, drive->settings, &parsed, error) || !locate(drive, &parsed, spec, error))
         return false;
     drive_finish_ageing(drive);
     faults_arm(&drive->faults, &parsed, spec, drive->seed);

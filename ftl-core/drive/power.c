@@ -40,6 +40,7 @@ struct checkpoint power_shut_down(struct ftl_drive *drive)
     damage_confirm(&drive->faults.damage, 0, UINT64_MAX, true);
     struct checkpoint checkpoint = checkpoint_create(drive->settings);
     drive->scheme->type->save(drive->scheme, &checkpoint);
+    self_test_resume(drive);
     return checkpoint;
 }
 
@@ -93,6 +94,8 @@ static void finish_recovery(struct timer *timer)
     for (struct task *task; (task = task_queue_take(&drive->recovery.held_back));)
         task_schedule(&drive->engine, task);
     task_schedule(&drive->engine, &drive->host.resume);
+    drive_free_spare_space(drive);
+    self_test_resume(drive);
 }
 
 void power_skip_recovery(struct ftl_drive *drive)
@@ -178,60 +181,41 @@ void power_restart(struct ftl_drive *drive, const struct checkpoint *checkpoint)
     if (drive->power.is_off && drive->stats.meter)
         meter_switch(drive->stats.meter, true);
     drive->power.is_off = false;
+    self_test_meet_reset(drive);
     if (checkpoint) {
         power_replace_controller(drive);
         rebuild(drive, (struct recovered){scan_checkpoint(drive, checkpoint), checkpoint});
-    } else {
-        replace_controller(drive, false);
-        recover(drive);
-    }
-}
-
-/* Erases every block that is not blank, at once. Returns the time that the busiest die needs. */
-static uint64_t erase_flash(struct flash *flash)
-{
-    const struct nand_part *part = &flash->settings->nand;
-    bool was_instant = flash->gc_is_instant;
-    uint64_t most_erases = 0;
-    flash->gc_is_instant = true;
-    for (uint32_t plane = 0; plane < nand_plane_count(part); plane++) {
-        uint64_t erases = 0;
-        for (uint32_t block = plane; block < nand_block_count(part);
-             block += (uint32_t)nand_plane_count(part)) {
-            if (!flash_is_blank(flash, block)) {
-                flash_erase(flash, block, (struct actor){.traffic = NAND_GC}, NULL);
-                erases++;
-            }
-        }
-        most_erases = max_u64(most_erases, erases);
-    }
-    flash->gc_is_instant = was_instant;
-    return most_erases * nand_erase_ns(part) * (part->multi_plane ? 1 : part->planes) *
-           (part->die_interleave ? 1 : part->dies);
-}
-
-OFF_THE_HOT_PATH void power_erase_if_asked(struct ftl_drive *drive, const ftl_request *format)
-{
-    if (!(format->flags & FTL_SECURE_ERASE) || drive->is_running || drive->host.outstanding > 0 ||
-        drive->flash.cells.is_reserve_spent)
+        self_test_resume(drive);
         return;
+    }
+    replace_controller(drive, false);
+    if (drive->wipe.state.is_running)
+        wipe_resume(drive);
+    else
+        recover(drive);
+}
+
+void power_drop_controller(struct ftl_drive *drive)
+{
     power_forget_recovery(drive);
     flash_cut_power(&drive->flash); /* which ends the work of GC */
     engine_clear(&drive->engine);
-    uint64_t erased_before = drive->flash.erased_blocks;
-    uint64_t erasing_ns = erase_flash(&drive->flash);
     replace_controller(drive, false);
+}
+
+void power_start_blank(struct ftl_drive *drive)
+{
     uint32_t *l2p =
         drive->host.zones ? NULL : table_create(drive->settings->logical_units, sizeof *l2p);
     rebuild(drive, (struct recovered){l2p, NULL});
-    recovery_log_init(&drive->recovery.log, &drive->flash);
-    if (drive->stats.meter) {
-        stats_note_busy(&drive->stats); /* so that the figures cover the erases */
-        meter_add_untimed(
-            drive->stats.meter, NAND_HOST,
-            (uint64_t[NAND_KINDS]){[NAND_ERASE] = drive->flash.erased_blocks - erased_before});
-    }
-    hold_back(drive, erasing_ns);
+    task_schedule(&drive->engine, &drive->host.resume);
+}
+
+void power_erase_if_asked(struct ftl_drive *drive, const ftl_request *format)
+{
+    if ((format->flags & FTL_SECURE_ERASE) && !drive->is_running && drive->host.outstanding == 0 &&
+        !drive->flash.cells.is_reserve_spent && !drive->power.is_wiping)
+        wipe_start(drive, false, 0);
 }
 
 void ftl_power_on(ftl_drive *drive)

@@ -23,7 +23,11 @@ void power_resume_full(struct ftl_drive *drive, const struct checkpoint *checkpo
 void power_skip_recovery(struct ftl_drive *drive);
 void power_forget_recovery(struct ftl_drive *drive);
 
-/* For a secure erase: erases the flash and restarts. Leaves a busy or read-only drive as it is. */
+/* Around a wipe: ends all work and makes the controller anew; and starts that on blank flash. */
+void power_drop_controller(struct ftl_drive *drive);
+void power_start_blank(struct ftl_drive *drive);
+
+/* For a secure erase: starts a wipe. Leaves a busy or read-only drive as it is. */
 void power_erase_if_asked(struct ftl_drive *drive, const ftl_request *format);
 
 /* scan.c */

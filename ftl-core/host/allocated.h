@@ -46,6 +46,17 @@ static inline void allocated_units_prefetch(const struct allocated_units *set, u
         prefetch_memory(&set->bits[unit / 64]);
 }
 
+static inline uint64_t allocated_units_between(const struct allocated_units *set, uint64_t first,
+                                               uint64_t end)
+{
+    uint64_t count = 0;
+    for (uint64_t bits; first < end; first += bits) {
+        bits = min_u64(64 - first % 64, end - first);
+        count += (uint64_t)__builtin_popcountll(set->bits[first / 64] >> first % 64 << (64 - bits));
+    }
+    return count;
+}
+
 /* Removes the units of `mask`, among the 64 that start at 64 x `word`. */
 static inline void allocated_units_remove(struct allocated_units *set, uint64_t word, uint64_t mask)
 {

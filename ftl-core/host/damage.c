@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LEAST_SECTOR_BYTES UINT64_C(512)
-
 void damage_destroy(struct damage *damage)
 {
     free(damage->present.all);
@@ -92,6 +90,19 @@ bool damage_mend(struct damage *damage, uint64_t start_bytes, uint64_t end_bytes
     cut_out(&damage->present, start_bytes, end_bytes);
     free(found.all);
     return found.count > 0;
+}
+
+void damage_forget(struct damage *damage, uint64_t start_bytes, uint64_t end_bytes)
+{
+    struct damaged_list *mended = &damage->mended;
+    size_t kept = 0;
+    cut_out(&damage->present, start_bytes, end_bytes);
+    for (size_t index = 0; index < mended->count; index++) {
+        if (mended->all[index].start_bytes >= end_bytes ||
+            mended->all[index].end_bytes <= start_bytes)
+            mended->all[kept++] = mended->all[index];
+    }
+    mended->count = kept;
 }
 
 void damage_confirm(struct damage *damage, uint64_t first, uint64_t last, bool are_safe)

@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define LEAST_SECTOR_BYTES UINT64_C(512)
+
 struct damaged {
     uint64_t start_bytes, end_bytes;
     bool is_unreadable; /* else corrupt */
@@ -41,6 +43,9 @@ struct damaged_list damage_within(const struct damage *damage, uint64_t start_by
 
 /* A request has rewritten the range. Returns whether any of it was damaged. */
 bool damage_mend(struct damage *damage, uint64_t start_bytes, uint64_t end_bytes, uint64_t mender);
+
+/* Ends the damage in a range that was discarded for good, so that no cut brings it back. */
+void damage_forget(struct damage *damage, uint64_t start_bytes, uint64_t end_bytes);
 
 /* The requests from `first` to `last` have completed. If `are_safe`, no cut can undo them. */
 void damage_confirm(struct damage *damage, uint64_t first, uint64_t last, bool are_safe);

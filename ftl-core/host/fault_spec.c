@@ -31,12 +31,13 @@ enum word {
     DELAY,
     FACTOR,
     TO,
-    DIE
+    DIE,
+    NSID
 };
 
 #define HAS(word) (1U << (word))
 #define WHERE (HAS(OFFSET) | HAS(SIZE) | HAS(PATH) | HAS(RANGES))
-#define ONCE (HAS(OP) | HAS(NTH) | HAS(AT) | WHERE)
+#define ONCE (HAS(OP) | HAS(NTH) | HAS(AT) | HAS(NSID) | WHERE)
 #define REPEATS (HAS(COUNT) | HAS(FOR) | HAS(RATE))
 
 static const struct kind {
@@ -79,6 +80,7 @@ static const struct option words[] = {
     [FACTOR] = {WORD("factor", SHARE), RANGE(FAULT_FACTOR_ONE + 1, MOST_FACTOR *FAULT_FACTOR_ONE)},
     [TO] = {PLACE("to", 0)},
     [DIE] = {WORD("die", COUNT), RANGE(0, MOST)},
+    [NSID] = {WORD("namespace", COUNT), RANGE(1, FTL_MAX_NAMESPACES)},
 };
 
 struct reading {
@@ -199,6 +201,8 @@ static bool read_place(struct reading *reading)
     if ((given & HAS(PATH)) && !(given & HAS(RANGES)))
         return refuse(reading->error, "only the guest knows where a file is. Call `ftl-stats "
                                       "--fault` there, once the file has been written.");
+    if ((given & HAS(NSID)) && (given & (HAS(PATH) | HAS(RANGES))))
+        return refuse(reading->error, "a file or ranges say where they are, so give no namespace.");
     if ((given & HAS(RANGES)) && !(given & HAS(PATH)) && (given & (HAS(OFFSET) | HAS(SIZE))))
         return refuse(reading->error, "give ranges, or else offset and size.");
     return !(given & WHERE) || (given & HAS(RANGES)) ||
@@ -218,7 +222,8 @@ static void fill_in(const struct reading *reading)
     if (kind == FAULT_UNREADABLE || kind == FAULT_CORRUPT)
         spec->acts_alone = !is_of_commands && spec->range_count;
     else if (kind == FAULT_FATAL || kind == FAULT_UNPLUG || kind == FAULT_FAILED_DIE)
-        spec->acts_alone = !is_of_commands && !spec->range_count;
+        spec->acts_alone = !is_of_commands && !spec->range_count && !(given & HAS(NSID));
+    spec->nsid = reading->values[NSID];
     spec->may_retry = reading->values[RETRY];
     spec->nth = reading->values[NTH];
     spec->at_ns = reading->values[AT];
@@ -239,8 +244,9 @@ static bool can_strike(const struct reading *reading)
     ftl_error *error = reading->error;
     if (spec->ops & ~kind->ops)
         return refuse(error, "%s cannot affect op=%s.", kind->name, op_names(reading->values[OP]));
-    if (spec->ops == FLUSHES && spec->range_count)
-        return refuse(error, "a flush has no address, so op=flush takes no range or file.");
+    if (spec->ops == FLUSHES && (spec->range_count || spec->nsid))
+        return refuse(error,
+                      "a flush has no address, so op=flush takes no range, file or namespace.");
     if (spec->kind == FAULT_SLOW && !(reading->given & (HAS(DELAY) | HAS(FACTOR))))
         return refuse(error, "slow needs delay=TIME or factor=N.");
     if (spec->kind == FAULT_LYING_FLUSH && !buffer_is_volatile(settings))

@@ -37,6 +37,7 @@ struct fault_spec {
     uint64_t rate;          /* of WHOLE */
     uint64_t delay_ns, factor;
     uint32_t die;
+    uint64_t nsid;              /* or 0 for any. Until it is armed, `ranges` are that one's own */
     uint64_t to_bytes;          /* or AUTO */
     struct fault_range *ranges; /* for the owner to free; none means the whole drive */
     size_t range_count;

@@ -10,9 +10,9 @@
          &((fault) = after)->link != &(faults)->armed &&                                           \
          (after = CONTAINER_OF((fault)->link.next, struct fault, link), true);)
 
-void faults_init(struct faults *faults, struct host *host)
+void faults_init(struct faults *faults, struct host *host, const struct namespaces *namespaces)
 {
-    *faults = (struct faults){.host = host, .named_lba_done = AUTO};
+    *faults = (struct faults){.host = host, .namespaces = namespaces, .named_lba_done = AUTO};
     list_init(&faults->armed);
     list_init(&faults->mishaps);
 }
@@ -82,7 +82,7 @@ void faults_catch_up(struct faults *faults)
 /* Whether the host can tell without a request, by SMART. */
 static bool is_whole_drive_read_only(const struct fault *fault)
 {
-    return fault->spec.kind == FAULT_READ_ONLY && !fault->spec.range_count;
+    return fault->spec.kind == FAULT_READ_ONLY && !fault->spec.range_count && !fault->spec.nsid;
 }
 
 uint64_t faults_next_change_ns(const struct faults *faults)
@@ -128,6 +128,15 @@ static bool could_strike(const struct fault_spec *spec, const ftl_request *given
     return spec->range_count == 0;
 }
 
+static bool is_in_its_namespace(const struct faults *faults, const struct fault *fault,
+                                const ftl_request *given)
+{
+    return !fault->spec.nsid ||
+           (given->op != FTL_FLUSH &&
+            fault->spec.nsid ==
+                namespaces_owner(faults->namespaces, given->offset_bytes, &(uint64_t){0}));
+}
+
 static bool picks(struct fault *fault, const ftl_request *given, uint64_t now_ns)
 {
     const struct fault_spec *spec = &fault->spec;
@@ -136,13 +145,6 @@ static bool picks(struct fault *fault, const ftl_request *given, uint64_t now_ns
     if (++fault->seen == spec->nth)
         begin(fault, now_ns);
     return fault->has_begun && random_below(&fault->random, WHOLE) < spec->rate;
-}
-
-static bool holds_data(const struct host *host, uint64_t offset_bytes)
-{
-    if (host->commands.write_pointer)
-        return offset_bytes < host->commands.write_pointer(host, offset_bytes);
-    return bit_test(host->trim_log.allocated.bits, offset_bytes / host->settings->unit_bytes);
 }
 
 static bool is_named_sector_due(const struct faults *faults)
@@ -156,7 +158,7 @@ static void spoil_named_sector(struct faults *faults)
 {
     const struct host *host = faults->host;
     uint64_t start_bytes = host->keys.unreadable_lba * host->settings->lba_bytes;
-    if (!holds_data(host, start_bytes))
+    if (!host_holds_data(host, start_bytes))
         return;
     faults->named_lba_done = host->keys.unreadable_lba;
     damage_add(&faults->damage,
@@ -181,7 +183,8 @@ static void enter(struct request *request)
         placed.offset_bytes = host->commands.write_pointer(host, placed.offset_bytes);
     struct mishap *mishap = mishap_begin(faults, request, &placed);
     FOR_EACH_ARMED (fault, faults) {
-        if (picks(fault, &placed, engine_now(host->engine)))
+        if (is_in_its_namespace(faults, fault, &placed) &&
+            picks(fault, &placed, engine_now(host->engine)))
             fault->chosen += mishap_add(mishap, fault);
     }
     mishap_enter(mishap);
@@ -190,8 +193,8 @@ static void enter(struct request *request)
 void faults_meet_host(struct faults *faults, uint64_t next_index)
 {
     struct host *host = faults->host;
-    if (host->faults ||
-        !(faults->count || faults->damage.present.count || is_named_sector_due(faults)))
+    if (host->faults || !(faults->count || faults->damage.present.count ||
+                          faults->is_damage_asked_for || is_named_sector_due(faults)))
         return;
     host->faults = faults;
     faults->first_index = next_index;

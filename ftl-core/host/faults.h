@@ -11,6 +11,7 @@
 #include "host/damage.h"
 #include "host/fault_spec.h"
 #include "host/host.h"
+#include "host/namespaces.h"
 
 #define STRIKES_KEPT 16
 
@@ -44,6 +45,7 @@ struct blame {
 
 struct faults {
     struct host *host;
+    const struct namespaces *namespaces;
     void (*enter_unharmed)(struct request *request); /* the command set's own */
     uint64_t first_index;                            /* earlier requests pass untouched */
     uint64_t entries;
@@ -55,11 +57,12 @@ struct faults {
     struct blame blame;  /* of the request that is completing */
 
     struct damage damage;
-    bool is_damage_kept;     /* by an image, for a later run to meet */
-    uint64_t named_lba_done; /* the fault.unreadable_lba that has gone bad already, or AUTO */
+    bool is_damage_asked_for; /* by Write Uncorrectable */
+    bool is_damage_kept;      /* by an image, for a later run to meet */
+    uint64_t named_lba_done;  /* the fault.unreadable_lba that has gone bad already, or AUTO */
 };
 
-void faults_init(struct faults *faults, struct host *host);
+void faults_init(struct faults *faults, struct host *host, const struct namespaces *namespaces);
 void faults_destroy(struct faults *faults);
 
 /* Steps in front of a host's command set, once there is anything to do. Others pay nothing. */

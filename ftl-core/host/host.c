@@ -50,6 +50,11 @@ struct op *host_transfer(struct request *request, int direction, uint32_t bytes,
     uint64_t rate = host->keys.link_bytes_per_second;
     if (!rate)
         return after;
+    if (__builtin_expect(request->given.flags & (FTL_NO_LINK | FTL_COMPARE), 0)) {
+        if (request->given.flags & FTL_NO_LINK)
+            return after;
+        direction = FROM_HOST;
+    }
     struct server *link = &host->link[host->keys.link_duplex ? direction : 0];
     return op_serve(host->engine, link, transfer_ns(bytes, rate), FTL_CAUSE_LINK,
                     request->task.owner, after);
@@ -124,7 +129,8 @@ static void set_range(const struct host *host, ftl_request *request)
 {
     if (request->op == FTL_FLUSH || request->op == FTL_FORMAT) {
         request->offset_bytes = 0;
-        request->size_bytes = request->op == FTL_FORMAT ? host->settings->capacity_bytes : 0;
+        bool discards = request->op == FTL_FORMAT && !(request->flags & FTL_ONLY_WAIT);
+        request->size_bytes = discards ? host->settings->capacity_bytes : 0;
     }
     if (request->op != FTL_READ && request->op != FTL_WRITE)
         request->data = NULL;

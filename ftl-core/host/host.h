@@ -24,6 +24,7 @@ struct host_keys {
     uint64_t trim_ns, trim_bytes_per_second;
     uint64_t link_bytes_per_second, link_duplex, queue_depth, arbitration;
     uint64_t atomic_bytes;
+    struct name_value model;
     uint64_t unreadable_lba;
 };
 
@@ -40,13 +41,15 @@ static inline const struct host_keys *host_keys_of(const struct settings *settin
 }
 
 struct power_state {
-    bool is_off, is_recovering, is_shutting_down;
+    bool is_off, is_recovering;
+    bool is_wiping, is_sanitizing; /* the second is a wipe that refuses requests */
+    bool is_shutting_down;
 };
 
 /* Whether requests have to wait before they are applied. */
 static inline bool power_is_out(const struct power_state *power)
 {
-    return power->is_off || power->is_recovering;
+    return power->is_off || power->is_recovering || power->is_wiping;
 }
 
 struct request {
@@ -209,6 +212,14 @@ static inline bool request_writes_units(const struct request *request)
 /* Takes a request that is known to be valid. `on_done` is called when it completes. */
 void host_accept(struct host *host, const ftl_request *given, uint64_t arrival_ns, uint64_t index,
                  uint32_t flow, uint32_t weight, uint8_t handle);
+
+/* Whether the host has written there, and not discarded it since. */
+static inline bool host_holds_data(const struct host *host, uint64_t offset_bytes)
+{
+    if (host->commands.write_pointer)
+        return offset_bytes < host->commands.write_pointer(host, offset_bytes);
+    return bit_test(host->trim_log.allocated.bits, offset_bytes / host->settings->unit_bytes);
+}
 
 /* A power cut: no request is outstanding any more. */
 void host_abandon(struct host *host);

@@ -39,6 +39,9 @@ static const struct option keys[] = {
      RANGE(0, 512 * KIB),
      .help = "A power cut tears no write within an aligned range of this size. 0 promises that of "
              "one sector only."},
+    {KEY("host.model", struct host_keys, model, NAME, "auto"),
+     .help = "The model name in Identify, of up to 40 characters. With auto it is nvme-ftl and the "
+             "scheme."},
     {KEY("fault.unreadable_lba", struct host_keys, unreadable_lba, COUNT, "none"),
      RANGE(0, INT64_MAX),
      .help = "A sector whose first data is unreadable, until the host rewrites or trims it."},

@@ -238,6 +238,10 @@ void mishap_enter(struct mishap *mishap)
                                      given->offset_bytes + given->size_bytes, mishap->number);
     if (does_damage(mishap->outcome))
         do_damage(faults, mishap->outcome, given);
+    if (given->flags & FTL_UNCORRECTABLE)
+        damage_add(&faults->damage,
+                   (struct damaged){given->offset_bytes, given->offset_bytes + given->size_bytes,
+                                    .is_unreadable = true});
 }
 
 /* Like any failed read, it gives no data from the first unreadable sector on. */

@@ -108,6 +108,16 @@ bool keys_match(struct ftl_config *stored, const struct ftl_config *config, ftl_
 /* Notes the keys that the drive has from its image alone, and that a run could change. */
 void keys_announce(struct ftl_drive *drive);
 
+/* managed.c */
+
+bool managed_is_needed(const struct ftl_drive *drive);
+void managed_write(struct file_stream *stream, struct image_state *state);
+bool managed_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
+
+bool notes_are_needed(const struct ftl_drive *drive);
+void notes_write(struct file_stream *stream, struct image_state *state);
+bool notes_read(struct file_stream *stream, struct image_state *state, ftl_error *error);
+
 /* upgrade.c */
 
 bool format_1_read(struct file_stream *stream, struct image_state *state, ftl_error *error);

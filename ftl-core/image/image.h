@@ -36,8 +36,11 @@ int image_write_without_records(struct ftl_drive *drive, const struct checkpoint
                                 const char *path, int (*append)(const struct image *, void *),
                                 void *context);
 
-/* Gives back the disk space that the saved state does not need, such as what a killed run wrote. */
-void image_drop_unsaved(const struct image *image, size_t unit_bytes);
+/*
+ * Gives back the disk space that the saved state does not need, such as what a killed run wrote.
+ * With `must_go`, no such contents stay in the file. Returns 0 or an errno.
+ */
+int image_drop_unsaved(const struct image *image, size_t unit_bytes, bool must_go);
 
 /* The image's keys, with the plug-ins that `like` has; or NULL with the error set. */
 struct ftl_config *image_load_keys(const struct ftl_config *like, const char *path,

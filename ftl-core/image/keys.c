@@ -10,10 +10,10 @@
 #include <string.h>
 
 /* A key that shapes the flash is stored as resolved, so that no later `auto` can change it. */
-static uint64_t stored_value(const struct ftl_config *config, const struct option *row)
+static struct value_text stored_value(const struct ftl_config *config, const struct option *row)
 {
     bool is_resolved = row->is_fixed && row->offset != offsetof(struct settings, capacity_bytes);
-    return option_get(row, is_resolved ? &config->resolved : &config->given);
+    return option_spell(row, is_resolved ? &config->resolved : &config->given);
 }
 
 void keys_write(struct file_stream *stream, struct image_state *state)
@@ -23,9 +23,8 @@ void keys_write(struct file_stream *stream, struct image_state *state)
     uint32_t length = 0;
     FOR_EACH_KEY (row, &config->catalog) {
         if (!row->owner || policy_is_chosen(&config->given, row->owner))
-            length +=
-                (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n", row->key,
-                                   option_format(row, stored_value(config, row)).text);
+            length += (uint32_t)snprintf(text + length, MAX_KEYS_BYTES - length, "%s=%s\n",
+                                         row->key, stored_value(config, row).text);
         ENSURE(length < MAX_KEYS_BYTES / 2);
     }
     stream_transfer(stream, &length, sizeof length);
@@ -95,9 +94,10 @@ void keys_announce(struct ftl_drive *drive)
     for (size_t index = config->catalog.count; index-- > 0;) {
         const struct option *row = &config->catalog.options[index];
         uint64_t value = option_get(row, &config->given);
-        if (!row->is_fixed && !config->was_set[index] && value != option_get(row, &profile->given))
+        if (!row->is_fixed && row->type != OPTION_NAME && !config->was_set[index] &&
+            value != option_get(row, &profile->given))
             message_append(&list, "%s%s=%s", *list.message ? ", " : "", row->key,
-                           option_format(row, value).text);
+                           option_spell(row, &config->given).text);
     }
     if (*list.message)
         drive_add_note(drive, "the image carries keys that the profile %s does not have: %s", name,

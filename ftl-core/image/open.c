@@ -271,7 +271,7 @@ ftl_drive *ftl_drive_open(const ftl_config *config, uint64_t seed, const char *p
         return NULL;
     }
     if (image->is_kept)
-        image_drop_unsaved(image, drive->settings->unit_bytes);
+        image_drop_unsaved(image, drive->settings->unit_bytes, false);
     if (config->is_from_image)
         keys_announce(drive);
     drive->stats.health.power_cycles += !is_made;

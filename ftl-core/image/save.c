@@ -127,25 +127,38 @@ int image_write_without_records(struct ftl_drive *drive, const struct checkpoint
     return write_new(drive, checkpoint, path, true, append, context);
 }
 
-/* Holes only save room, so a file system without them is no error. */
-static void punch(const struct image *image, uint64_t offset, uint64_t bytes)
+/*
+ * Holes only save room, so a file system without them is no error. Bytes that `must_go` are
+ * overwritten there instead. Returns 0 or an errno.
+ */
+static int punch(const struct image *image, uint64_t offset, uint64_t bytes, bool must_go)
 {
-    if (bytes >= SMALLEST_HOLE_BYTES)
+    static const uint8_t zeroes[IMAGE_ALIGNMENT];
+    if (bytes < (must_go ? 1 : SMALLEST_HOLE_BYTES) ||
         fallocate(image->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
-                  (off_t)bytes);
+                  (off_t)bytes) == 0)
+        return 0;
+    int failure = 0;
+    for (uint64_t done = 0; must_go && !failure && done < bytes; done += sizeof zeroes)
+        failure =
+            file_io_plain((struct file_span){image->fd, (void *)zeroes,
+                                             min_u64(sizeof zeroes, bytes - done), offset + done},
+                          true);
+    return failure;
 }
 
-void image_drop_unsaved(const struct image *image, size_t unit_bytes)
+int image_drop_unsaved(const struct image *image, size_t unit_bytes, bool must_go)
 {
     const struct image_header *header = &image->header;
-    punch(image, other_area(header), image_area_bytes(header));
-    for (uint32_t first = 1, end = 1; end < image->pinned_limit; end++) {
+    int failure = punch(image, other_area(header), image_area_bytes(header), false);
+    for (uint32_t first = 1, end = 1; end < image->pinned_limit && !failure; end++) {
         if (!is_pinned(image, end))
             continue;
-        punch(image, header->contents_offset + first * unit_bytes, (end - first) * unit_bytes);
+        failure = punch(image, header->contents_offset + first * unit_bytes,
+                        (end - first) * unit_bytes, must_go);
         first = end + 1;
     }
-    (void)!ftruncate(image->fd, (off_t)header->file_bytes);
+    return ftruncate(image->fd, (off_t)header->file_bytes) != 0 && must_go ? errno : failure;
 }
 
 static void repin(struct image *image, struct contents *contents, uint64_t *slots)
@@ -169,21 +182,24 @@ static bool save(struct ftl_drive *drive, const char *new_path, ftl_error *error
     struct checkpoint checkpoint =
         drive->power.is_off ? (struct checkpoint){0} : power_shut_down(drive);
     const struct checkpoint *if_clean = drive->power.is_off ? NULL : &checkpoint;
-    int failure;
+    int failure, failure_to_drop = 0;
     if (new_path) {
         failure = image_write_new(drive, if_clean, new_path, true);
     } else {
-
         uint64_t *slots = create_slot_bits(drive);
         failure = write_image(image, drive, if_clean, slots);
         if (failure) {
             free(slots);
         } else {
             repin(image, &drive->flash.contents, slots);
-            image_drop_unsaved(image, drive->flash.contents.unit_bytes);
+            failure_to_drop =
+                image_drop_unsaved(image, drive->flash.contents.unit_bytes, drive->has_shredded);
         }
     }
     checkpoint_destroy(&checkpoint);
+    if (failure_to_drop)
+        return refuse(error, "the image %.500s is saved, but discarded data stays in its file: %s.",
+                      image->path, strerror(failure_to_drop));
     return !failure ||
            refuse(error, "cannot save the image %.500s: %s. It still holds what it did before.",
                   new_path ? new_path : image->path, strerror(failure));

@@ -9,6 +9,7 @@ struct section {
     char tag[sizeof(struct section_header){0}.tag];
     uint64_t flags;
     bool holds_keys;                                  /* these come first */
+    bool is_apart_from_flash;                         /* so a cached steady state leaves it out */
     bool (*is_needed)(const struct ftl_drive *drive); /* NULL if every image has it */
     /* Room is set aside when an image is made, so this may depend on fixed keys only. */
     uint64_t (*most_bytes)(const struct settings *settings);
@@ -36,6 +37,10 @@ static const struct section sections[] = {
      .write = failed_dies_write, .read = failed_dies_read},
     {"damage", .is_needed = damaged_sectors_are_needed, .write = damaged_sectors_write,
      .read = damaged_sectors_read},
+    {"managed", .is_apart_from_flash = true, .is_needed = managed_is_needed, .write = managed_write,
+     .read = managed_read},
+    {"notes", .is_apart_from_flash = true, .is_needed = notes_are_needed, .write = notes_write,
+     .read = notes_read},
 };
 
 #define END_OF_SECTIONS (sections + COUNT_OF(sections))
@@ -62,7 +67,8 @@ static void write_header(struct file_stream *stream, const struct section *secti
 void sections_write(struct file_stream *stream, struct image_state *state)
 {
     for (const struct section *section = sections; section < END_OF_SECTIONS; section++) {
-        if (!section->write || (section->is_needed && !section->is_needed(state->drive)))
+        if (!section->write || (section->is_needed && !section->is_needed(state->drive)) ||
+            (section->is_apart_from_flash && state->omits_records))
             continue;
         write_header(stream, section, state);
         section->write(stream, state);

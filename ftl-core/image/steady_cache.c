@@ -75,7 +75,7 @@ static bool is_unknown_to_ageing(const struct option *row)
         if (strncmp(row->key, sections[index], strlen(sections[index])) == 0)
             return true;
     }
-    return row->type == OPTION_TIME || row->type == OPTION_RATE;
+    return row->type == OPTION_TIME || row->type == OPTION_RATE || row->type == OPTION_NAME;
 }
 
 static char *path_in(const struct ftl_drive *drive, const char *folder)

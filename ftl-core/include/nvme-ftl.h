@@ -120,6 +120,11 @@ enum {
     FTL_FUA = 1,       /* complete only once the effect would survive a power cut */
     FTL_APPEND = 2,    /* a write that names a zone's start, and goes to its write pointer */
     FTL_ALL_ZONES = 4, /* a zone operation on every zone that it applies to, whatever the offset */
+    /* A read or write whose data stays in the drive, as that of Verify or Copy does. */
+    FTL_NO_LINK = 8,
+    FTL_COMPARE = 16, /* a read whose data is compared with the host's, which crosses the link */
+    FTL_UNCORRECTABLE = 32, /* Write Zeroes, after which reads of the range fail until a change */
+    FTL_ONLY_WAIT = 64, /* a format that discards nothing, but waits for what ftl_manage() did */
     /* Of a flush, with FDP: write the buffer out, and then give the handle a fresh reclaim unit. */
     FTL_NEXT_UNIT = 1 << 8,
     /*
@@ -132,7 +137,7 @@ enum {
 typedef enum ftl_status {
     FTL_OK,
     FTL_OUT_OF_RANGE,
-    /* Empty, unaligned to host.lba_size, larger than FTL_MAX_TRANSFER_BYTES, of an unknown kind,
+    /* Empty, unaligned to a sector, larger than FTL_MAX_TRANSFER_BYTES, of an unknown kind,
      * with an unknown flag, or arriving later than is allowed. */
     FTL_INVALID,
     FTL_POWERED_OFF,
@@ -154,6 +159,14 @@ typedef enum ftl_status {
     FTL_FAILED,
     FTL_FAILED_FOR_NOW, /* the host may try again */
     FTL_UNANSWERED, /* a host must get no answer, not even to an abort, until it resets the drive */
+    FTL_SANITIZING, /* no request or order is taken until the sanitize has ended */
+    /* Only ftl_manage() gives these. */
+    FTL_NO_SUCH_NAMESPACE, /* or for a new one, the NSID is taken or out of range */
+    FTL_NO_SUCH_FORMAT,
+    FTL_NO_CAPACITY,
+    FTL_BUSY,      /* requests to what it would discard are outstanding */
+    FTL_NOT_READY, /* a recovery or a secure erase has yet to end */
+    FTL_TEST_IS_RUNNING,
 } ftl_status;
 
 #define FTL_MAX_TRANSFER_BYTES (UINT64_C(1) << 28) /* of one read or write */
@@ -317,6 +330,127 @@ FTL_API uint64_t ftl_zone_count(const ftl_drive *drive);
 /* Describes a zone after the requests decoded so far. Returns false if there is no such zone. */
 FTL_API bool ftl_zone_report(const ftl_drive *drive, uint64_t index, ftl_zone *zone);
 
+/*
+ * Namespaces and management
+ *
+ * A request has the drive's own addresses. A new drive is one namespace with those same addresses;
+ * once it is divided, ftl_locate() gives them.
+ */
+
+#define FTL_MAX_NAMESPACES 32
+#define FTL_ALL_NAMESPACES 0
+#define FTL_NOWHERE UINT64_MAX
+#define FTL_MAX_OVERWRITES 16
+#define FTL_WHOLE_PROGRESS 65536
+
+typedef struct ftl_namespace {
+    uint64_t size_bytes;
+    uint64_t capacity_bytes; /* what it takes of the drive: its size, rounded up */
+    uint64_t lba_bytes;
+    uint64_t generation; /* tells it from earlier ones with its NSID */
+    uint64_t is_attached;
+    /* With FDP: its reclaim unit handles, at four bits each. A count of 0 stands for all. */
+    uint64_t handle_count, handles;
+} ftl_namespace;
+
+static inline uint32_t ftl_namespace_handle(const ftl_namespace *self, uint32_t index)
+{
+    return self->handle_count ? (uint32_t)(self->handles >> 4 * index & 15) : index;
+}
+
+typedef enum ftl_action {
+    FTL_CREATE_NAMESPACE, /* takes all fields but `passes`; on a zoned drive, the whole capacity */
+    FTL_DELETE_NAMESPACE,
+    FTL_FORMAT_NAMESPACE, /* takes `lba_bytes` */
+    FTL_SANITIZE,         /* overwrites the flash `passes` times, and then erases it */
+    FTL_ATTACH_NAMESPACE,
+    FTL_DETACH_NAMESPACE,
+    FTL_START_SHORT_TEST,
+    FTL_START_EXTENDED_TEST,
+    FTL_ABORT_TEST,
+    FTL_RESET_CONTROLLER, /* which ends a short test */
+} ftl_action;
+
+typedef struct ftl_order {
+    ftl_action action;
+    uint64_t nsid; /* or FTL_ALL_NAMESPACES */
+    uint64_t size_bytes, lba_bytes, passes, handle_count, handles;
+} ftl_order;
+
+/*
+ * Carries out an order at the drive's present time, or refuses it and changes nothing. No power cut
+ * undoes it. Discarded data can never be read again, and the next save takes it out of the image.
+ * A sanitize or a self-test only starts. On a zoned drive, follow the first three with FTL_FORMAT,
+ * which resets the zones.
+ */
+FTL_API ftl_status ftl_manage(ftl_drive *drive, const ftl_order *order);
+
+/* An order as one line of text, as a recording has it. The second returns false for other text. */
+#define FTL_ORDER_TEXT_BYTES 160
+FTL_API void ftl_order_to_text(const ftl_order *order, char text[FTL_ORDER_TEXT_BYTES]);
+FTL_API bool ftl_order_from_text(const char *text, ftl_order *order);
+
+FTL_API uint32_t ftl_most_namespaces(const ftl_drive *drive);
+FTL_API bool ftl_allows_sector(const ftl_drive *drive, uint64_t lba_bytes);
+
+/* Whether the drive has anything but one namespace of its whole capacity. */
+FTL_API bool ftl_is_divided(const ftl_drive *drive);
+
+/* NULL if there is no such namespace. What it points to lasts until the next order. */
+FTL_API const ftl_namespace *ftl_find_namespace(const ftl_drive *drive, uint32_t nsid);
+FTL_API uint64_t ftl_namespace_used_bytes(const ftl_drive *drive, uint32_t nsid);
+
+/* The drive's address of a namespace's byte, or FTL_NOWHERE; and how many follow on there. */
+FTL_API uint64_t ftl_locate(const ftl_drive *drive, uint32_t nsid, uint64_t offset_bytes,
+                            uint64_t *run_bytes);
+
+/* The reverse. Returns the NSID, or 0 if the byte is in no namespace. */
+FTL_API uint32_t ftl_namespace_at(const ftl_drive *drive, uint64_t drive_bytes,
+                                  uint64_t *offset_bytes);
+
+typedef struct ftl_sanitize_status {
+    uint64_t completed; /* in the drive's life */
+    bool is_running;
+    bool is_untouched; /* nothing was written since the last one, or since the drive was new */
+    uint32_t progress; /* below FTL_WHOLE_PROGRESS */
+    uint32_t passes_done;
+} ftl_sanitize_status;
+
+FTL_API ftl_sanitize_status ftl_sanitize_report(const ftl_drive *drive);
+
+typedef enum ftl_test_outcome {
+    FTL_TEST_PASSED,
+    FTL_TEST_FAILED,
+    /* The test was ended early: */
+    FTL_TEST_ABORTED,
+    FTL_TEST_RESET,
+    FTL_TEST_NAMESPACE_REMOVED,
+    FTL_TEST_FORMATTED,
+    FTL_TEST_SANITIZED,
+} ftl_test_outcome;
+
+typedef struct ftl_test_result {
+    uint64_t is_extended, outcome, power_on_ns;
+    uint64_t failed_nsid, failed_lba; /* with FTL_TEST_FAILED */
+} ftl_test_result;
+
+#define FTL_KEPT_TESTS 20
+
+typedef struct ftl_test_status {
+    bool is_running, is_extended;
+    uint32_t progress;   /* below FTL_WHOLE_PROGRESS */
+    uint64_t nominal_ns; /* about what an extended test of a full drive takes */
+    uint32_t result_count;
+    const ftl_test_result *results; /* newest first; they last until the drive next runs */
+} ftl_test_status;
+
+FTL_API ftl_test_status ftl_test_report(const ftl_drive *drive);
+
+/* Bytes for the owner's own use, such as a log of events. They start as zeroes; images keep them.
+ */
+#define FTL_NOTES_BYTES 3072
+FTL_API uint8_t *ftl_owners_notes(ftl_drive *drive);
+
 /* Images */
 
 enum {
@@ -447,7 +581,8 @@ FTL_API bool ftl_precondition_cached(ftl_drive *drive, const char *mode, const c
 FTL_API void ftl_count_as_ageing(ftl_drive *drive, double write_amplification);
 
 /*
- * Writes zeroes to those map units of the range that hold no data yet. Map caches start cold. A
+ * Writes zeroes to those map units of the range that hold no data yet. On a divided drive the range
+ * is in the first attached namespace. Map caches start cold. A
  * zone is written from its write pointer up to the range's end, unless a write would be refused.
  */
 FTL_API void ftl_place(ftl_drive *drive, uint64_t offset_bytes, uint64_t size_bytes);

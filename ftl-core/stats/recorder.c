@@ -32,8 +32,7 @@ bool recorder_start(struct recorder *recorder, const char *path, const struct ft
     FOR_EACH_KEY (row, &config->catalog) {
         if (!row->owner || policy_is_chosen(&config->given, row->owner) ||
             !*policy_place_of(&config->given, row->owner)->plugin)
-            put(recorder, "set %s=%s\n", row->key,
-                option_format(row, option_get(row, &config->given)).text);
+            put(recorder, "set %s=%s\n", row->key, option_spell(row, &config->given).text);
     }
     return true;
 }
@@ -44,11 +43,13 @@ OFF_THE_HOT_PATH void recorder_add_request(struct recorder *recorder, const ftl_
     static const char *const names[] = {"read",         "write",      "trim",        "flush",
                                         "write_zeroes", "format",     "zone_reset",  "zone_finish",
                                         "zone_open",    "zone_close", "zone_offline"};
-    static const char *const flags[] = {"-",   "fua",     "append",     "fua+append",
-                                        "all", "fua+all", "append+all", "fua+append+all"};
+    static const char *const flags[] = {"fua",           "append",    "all", "no_link",  "compare",
+                                        "uncorrectable", "only_wait", NULL,  "next_unit"};
+    uint32_t left = request->flags & FTL_NEXT_UNIT ? FTL_NEXT_UNIT : request->flags;
     put(recorder, "%" PRIu64 " %s %" PRIu64 " %" PRIu64 " %s", now_ns, names[request->op],
-        request->offset_bytes, request->size_bytes,
-        request->flags & FTL_NEXT_UNIT ? "next_unit" : flags[request->flags]);
+        request->offset_bytes, request->size_bytes, left ? "" : "-");
+    for (; left; left &= left - 1)
+        put(recorder, "%s%s", flags[__builtin_ctz(left)], left & (left - 1) ? "+" : "");
     if (flow || handle)
         put(recorder, " %" PRIu32, flow);
     if (handle)
@@ -82,6 +83,13 @@ void recorder_add_flow(struct recorder *recorder, uint32_t flow, const char *nam
 void recorder_add_fault(struct recorder *recorder, const char *spec, uint64_t now_ns)
 {
     put(recorder, "%" PRIu64 " fault %s\n", now_ns, spec);
+}
+
+void recorder_add_order(struct recorder *recorder, const ftl_order *order, uint64_t now_ns)
+{
+    char text[FTL_ORDER_TEXT_BYTES];
+    ftl_order_to_text(order, text);
+    put(recorder, "%" PRIu64 " manage %s\n", now_ns, text);
 }
 
 void recorder_add_phase(struct recorder *recorder, const char *name, uint64_t now_ns)

@@ -28,6 +28,7 @@ void recorder_add_mark(struct recorder *recorder, const char *mark, uint64_t now
 void recorder_add_flow(struct recorder *recorder, uint32_t flow, const char *name, uint32_t weight,
                        uint64_t now_ns);
 void recorder_add_fault(struct recorder *recorder, const char *spec, uint64_t now_ns);
+void recorder_add_order(struct recorder *recorder, const ftl_order *order, uint64_t now_ns);
 void recorder_add_phase(struct recorder *recorder, const char *name, uint64_t now_ns);
 void recorder_add_power_state(struct recorder *recorder, uint32_t state, uint64_t now_ns);
 void recorder_add_apst(struct recorder *recorder, uint32_t from, uint32_t to, uint32_t idle_ms,

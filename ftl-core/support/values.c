@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <xxhash.h>
 
 #define THOUSAND UINT64_C(1000)
 #define MAX_DIGITS 22
@@ -193,6 +194,23 @@ bool option_parse(const struct option *option, const char *text, uint64_t *value
     return parse_number(option, text, value, error);
 }
 
+/* A name must pass unchanged through a profile, QEMU's options and Identify. */
+bool option_parse_name(const struct option *option, const char *text, struct name_value *value,
+                       ftl_error *error)
+{
+    size_t length = 0;
+    while (text[length] > 0 && (isalnum(text[length]) || strchr(" ()+-./_", text[length])))
+        length++;
+    if (text[length] || length == 0 || length > MAX_NAME_TEXT)
+        return refuse(
+            error, "%s: '%.100s' must be 1 to %d ASCII letters, digits, spaces and ( ) + - . / _",
+            option->key, text, MAX_NAME_TEXT);
+    *value =
+        (struct name_value){strcmp(text, option->fallback) ? XXH3_64bits(text, length) : AUTO, ""};
+    memcpy(value->text, text, length);
+    return true;
+}
+
 /* Sizes stay whole, as in 1536B. The other units are powers of ten, and take decimals. */
 struct value_text format_value(enum option_type type, uint64_t value)
 {
@@ -207,6 +225,16 @@ struct value_text format_value(enum option_type type, uint64_t value)
     for (uint64_t rest = value % unit->scale; rest; rest = rest * 10 % unit->scale)
         out.text[length++] = (char)('0' + rest * 10 / unit->scale);
     snprintf(out.text + length, sizeof out.text - (size_t)length, "%s", unit->name);
+    return out;
+}
+
+struct value_text option_spell(const struct option *option, const struct settings *settings)
+{
+    const void *value = (const char *)settings + option->offset;
+    if (option->type != OPTION_NAME)
+        return option_format(option, *(const uint64_t *)value);
+    struct value_text out;
+    snprintf(out.text, sizeof out.text, "%s", ((const struct name_value *)value)->text);
     return out;
 }
 

@@ -2,6 +2,7 @@
 /* Makes the drives ready for a job, in their order on the bus. /job/drives has their number. */
 #include <fcntl.h>
 #include <linux/nvme_ioctl.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,9 @@
 #include "init.h"
 
 enum { MOST_DRIVES = 32, PATH_BYTES = 64, WAIT_US = 100000, MOST_WAITS = 100 };
+
+enum { IDENTIFY = 0x06, ACTIVE_NAMESPACES = 2, ATTACHMENT = 0x15, ATTACH = 0, DETACH = 1 };
+enum { LIST_BYTES = 4096, LIST_ENTRIES = LIST_BYTES / sizeof(uint32_t) };
 
 static int drive_count;
 
@@ -24,20 +28,48 @@ static const char *path_of(const char *before, int index, const char *after)
     return path;
 }
 
+static bool command_drive(int index, struct nvme_admin_cmd command)
+{
+    int fd = open(path_of("/dev/nvme", index, ""), O_RDONLY | O_CLOEXEC);
+    bool is_done = ioctl(fd, NVME_IOCTL_ADMIN_CMD, &command) == 0;
+
+    close(fd);
+    return is_done;
+}
+
+/* Gives the attached NSIDs in rising order, and zeroes after them. */
+static bool list_namespaces(int index, uint32_t nsids[LIST_ENTRIES])
+{
+    return command_drive(index, (struct nvme_admin_cmd){.opcode = IDENTIFY,
+                                                        .addr = (uintptr_t)nsids,
+                                                        .data_len = LIST_BYTES,
+                                                        .cdw10 = ACTIVE_NAMESPACES});
+}
+
+/* An image's namespaces may all have been detached or deleted. */
+static bool has_no_namespace(int index)
+{
+    uint32_t nsids[LIST_ENTRIES] = {0};
+
+    return list_namespaces(index, nsids) && nsids[0] == 0;
+}
+
 /* The kernel finds a drive, and reads its partition table, in the background. */
 static void wait_for_drives(void)
 {
     usleep(WAIT_US);
     for (int index = 0; index < drive_count; index++) {
-        const char *path = path_of("/dev/nvme", index, "n1");
         int fd;
 
-        for (int waits = 0; (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0; waits++) {
+        for (int waits = 0;
+             (fd = open(path_of("/dev/nvme", index, "n1"), O_RDONLY | O_CLOEXEC)) < 0 &&
+             !has_no_namespace(index);
+             waits++) {
             if (waits == MOST_WAITS) {
                 dprintf(
                     STDOUT_FILENO,
                     "init: no %s. The kernel needs CONFIG_BLK_DEV_NVME and CONFIG_DEVTMPFS=y.\n",
-                    path);
+                    path_of("/dev/nvme", index, "n1"));
                 power_off();
             }
             usleep(WAIT_US);
@@ -84,6 +116,27 @@ static void put_in_order(void)
     }
 }
 
+/* The kernel names a drive's namespaces in whatever order it finds them, unless they come singly.
+ */
+static void put_namespaces_in_order(int index)
+{
+    uint16_t controllers[LIST_BYTES / sizeof(uint16_t)] = {1, 0};
+    uint32_t nsids[LIST_ENTRIES] = {0};
+
+    if (!exists(path_of("/sys/block/nvme", index, "n2")) || !list_namespaces(index, nsids)) {
+        return;
+    }
+    for (int action = DETACH; action >= ATTACH; action--) {
+        for (const uint32_t *nsid = nsids; *nsid; nsid++) {
+            command_drive(index, (struct nvme_admin_cmd){.opcode = ATTACHMENT,
+                                                         .nsid = *nsid,
+                                                         .addr = (uintptr_t)controllers,
+                                                         .data_len = LIST_BYTES,
+                                                         .cdw10 = action});
+        }
+    }
+}
+
 static void load_modules(const char *folder)
 {
     if (exists(folder) && run_script("/job/load-modules", folder) != 0) {
@@ -116,6 +169,9 @@ void find_drives(void)
     if (drive_count > 1) {
         put_in_order();
     }
+    for (int index = 0; index < drive_count; index++) {
+        put_namespaces_in_order(index);
+    }
     load_modules("/job/modules/rest"); /* which may use the drives as they load */
     for (int index = 0; index < drive_count; index++) {
         clear_the_way(index);
@@ -137,10 +193,7 @@ static bool command_all(struct nvme_admin_cmd command)
     bool is_done = true;
 
     for (int index = 0; index < drive_count; index++) {
-        int fd = open(path_of("/dev/nvme", index, ""), O_RDONLY | O_CLOEXEC);
-
-        is_done &= ioctl(fd, NVME_IOCTL_ADMIN_CMD, &command) == 0;
-        close(fd);
+        is_done &= command_drive(index, command);
     }
     return is_done;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/fiemap.h>
 #include <linux/fs.h>
+#include <linux/nvme_ioctl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,6 +65,44 @@ Extent extent_through(Extent extent, uint64_t from_bytes, uint64_t size_bytes, u
     end = end < from_bytes + size_bytes ? end : from_bytes + size_bytes;
     return (Extent){extent.file_bytes + (start - extent.physical_bytes),
                     start - from_bytes + to_bytes, start < end ? end - start : 0};
+}
+
+void find_placement(const char *device, Placement *placement)
+{
+    enum { GET_LOG_PAGE = 2, DWORDS_SHIFT = 16 };
+    struct nvme_admin_cmd command = {
+        .opcode = GET_LOG_PAGE,
+        .addr = (uintptr_t)placement->entries,
+        .data_len = sizeof(placement->entries),
+        .cdw10 = FTL_LOG_EXTENTS | (sizeof(placement->entries) / sizeof(uint32_t) - 1)
+                                       << DWORDS_SHIFT,
+    };
+    char path[PATH_BYTES];
+
+    snprintf(path, sizeof(path), "/dev%s", strrchr(device, '/'));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int nsid = ioctl(fd, NVME_IOCTL_ID);
+
+    placement->nsid = nsid > 0 && ioctl(fd, NVME_IOCTL_ADMIN_CMD, &command) == 0 ? nsid : 0;
+    placement->start_bytes = bytes_in_sysfs(device, "start");
+    close(fd);
+}
+
+void visit_on_drive(const Placement *placement, Extent extent, ExtentVisitor *visit, void *context)
+{
+    extent.physical_bytes += placement->start_bytes;
+    for (size_t index = 0; placement->nsid && index < FTL_EXTENTS_ENTRIES; index++) {
+        const FtlExtentsEntry *entry = &placement->entries[index];
+        Extent part =
+            extent_through(extent, entry->namespace_bytes, entry->size_bytes, entry->drive_bytes);
+
+        if (entry->nsid == placement->nsid && part.size_bytes) {
+            visit(context, part);
+        }
+        if (!entry->nsid) {
+            break;
+        }
+    }
 }
 
 uint64_t bytes_in_sysfs(const char *device, const char *name)

@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "guest-abi.h"
+
 typedef struct Extent {
     uint64_t file_bytes, physical_bytes, size_bytes;
 } Extent;
@@ -24,6 +26,18 @@ void visit_btrfs_chunks(int file, ChunkVisitor *visit, void *context);
 
 /* Returns the part of the extent that lies in a range of `physical_bytes`, moved to `to_bytes`. */
 Extent extent_through(Extent extent, uint64_t from_bytes, uint64_t size_bytes, uint64_t to_bytes);
+
+/* Where a block device, or a partition of one, lies in its drive's own addresses. */
+typedef struct Placement {
+    uint64_t start_bytes; /* in its namespace */
+    uint64_t nsid;        /* 0 if the drive does not tell, as another maker's does not */
+    FtlExtentsEntry entries[FTL_EXTENTS_ENTRIES];
+} Placement;
+
+void find_placement(const char *device, Placement *placement);
+
+/* Visits the parts of one of the device's extents, with the drive's own addresses. */
+void visit_on_drive(const Placement *placement, Extent extent, ExtentVisitor *visit, void *context);
 
 /* Reads a partition's `start` or `size`, in bytes. A whole drive has no start. */
 uint64_t bytes_in_sysfs(const char *device, const char *name);

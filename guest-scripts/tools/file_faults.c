@@ -61,10 +61,25 @@ static uint64_t bytes_of(const char *spec, const char *word, uint64_t otherwise)
     return bytes > 0 && bytes < (double)INT64_MAX ? (uint64_t)bytes : 0;
 }
 
+static void spell_range(void *context, Extent extent)
+{
+    Search *search = context;
+    PlacedFault *placed = search->placed;
+    size_t length = strlen(placed->spec);
+
+    length += snprintf(
+        placed->spec + length, sizeof(placed->spec) - length, "%s%" PRIu64 "+%" PRIu64,
+        search->range_count++ ? ":" : ",ranges=", extent.physical_bytes, extent.size_bytes);
+    if (length > MOST_SPEC_BYTES) {
+        errx(BAD_INPUT, "--fault: %s has too many extents; name a part of it with offset and size",
+             search->path);
+    }
+}
+
 static void add_range(Search *search, const char *device, Extent extent)
 {
     PlacedFault *placed = search->placed;
-    size_t length = strlen(placed->spec);
+    Placement placement;
 
     if (drive_number(device) < 0) {
         errx(BAD_INPUT,
@@ -76,13 +91,8 @@ static void add_range(Search *search, const char *device, Extent extent)
     if (!extent.size_bytes || drive_number(device) != placed->drive) {
         return;
     }
-    length += snprintf(placed->spec + length, sizeof(placed->spec) - length,
-                       "%s%" PRIu64 "+%" PRIu64, search->range_count++ ? ":" : ",ranges=",
-                       bytes_in_sysfs(device, "start") + extent.physical_bytes, extent.size_bytes);
-    if (length > MOST_SPEC_BYTES) {
-        errx(BAD_INPUT, "--fault: %s has too many extents; name a part of it with offset and size",
-             search->path);
-    }
+    find_placement(device, &placement);
+    visit_on_drive(&placement, extent, spell_range, search);
 }
 
 static void add_stripes(void *context, uint64_t logical_bytes, const struct btrfs_chunk *chunk)

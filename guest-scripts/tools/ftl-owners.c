@@ -44,7 +44,8 @@ static int64_t epochs_ns[MOST_DRIVES]; /* the time of day at each drive's first 
 /* The one that is being listed. nftw() passes no context. */
 static struct Volume {
     unsigned long drive;
-    uint64_t start_bytes, size_bytes;
+    Placement placement;
+    uint64_t size_bytes;
     int device, root;
     Times times; /* of the file system's making */
     unsigned files;
@@ -58,11 +59,18 @@ typedef struct Owner {
     Times times;
 } Owner;
 
+static void print_on_drive(void *context, Extent extent)
+{
+    const Owner *owner = context;
+
+    printf("%lu %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %s%c", volume.drive,
+           owner->kind, extent.physical_bytes, extent.size_bytes, extent.file_bytes,
+           owner->times.made_ns, owner->times.changed_ns, owner->name, 0);
+}
+
 static void print(const Owner *owner, Extent extent)
 {
-    printf("%lu %s %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRId64 " %" PRId64 " %s%c", volume.drive,
-           owner->kind, volume.start_bytes + extent.physical_bytes, extent.size_bytes,
-           extent.file_bytes, owner->times.made_ns, owner->times.changed_ns, owner->name, 0);
+    visit_on_drive(&volume.placement, extent, print_on_drive, (void *)owner);
 }
 
 static void print_part(const char *kind, uint64_t start_bytes, uint64_t size_bytes)
@@ -222,7 +230,6 @@ static void list_btrfs_chunks(void)
 static void list_volume(const struct mntent *mount, unsigned long drive)
 {
     volume = (struct Volume){.drive = drive,
-                             .start_bytes = bytes_in_sysfs(mount->mnt_fsname, "start"),
                              .size_bytes = bytes_in_sysfs(mount->mnt_fsname, "size"),
                              .device = open(mount->mnt_fsname, O_RDONLY | O_CLOEXEC),
                              .root = open(mount->mnt_dir, O_RDONLY | O_NOATIME | O_CLOEXEC)};
@@ -230,6 +237,7 @@ static void list_volume(const struct mntent *mount, unsigned long drive)
     struct stat root;
     bool is_btrfs = strcmp(mount->mnt_type, "btrfs") == 0;
 
+    find_placement(mount->mnt_fsname, &volume.placement);
     /* Another file system may have been mounted over it. */
     if (fstat(volume.device, &device) == 0 && fstat(volume.root, &root) == 0 &&
         (is_btrfs || device.st_rdev == root.st_dev)) {

@@ -2,8 +2,9 @@
 /*
  * How a module declares its keys and counters, beside its code, and finds their values.
  *
- * A module has a struct for each: keys are all uint64_t, and counters start as zeroes. Declaring a
- * key gives it parsing, profiles, --set, describe, images, recordings and the reference page.
+ * A module has a struct for each: keys are uint64_t or names, and counters start as zeroes.
+ * Declaring a key gives it parsing, profiles, --set, describe, images, recordings and the reference
+ * page.
  *
  * The catalog finds modules by following choices: ftl.scheme leads to each scheme's modules, and
  * their gc.policy to each policy's keys. A module is in use if the chosen values lead to it. Every
@@ -34,6 +35,15 @@ enum option_type {
     OPTION_CHOICE,
     OPTION_POWER,
     OPTION_TEMPERATURE,
+    OPTION_NAME,
+};
+
+#define MAX_NAME_TEXT 40
+
+/* The value of a key that holds a name. Its digest stands for it wherever values are compared. */
+struct name_value {
+    uint64_t digest; /* AUTO for the key's fallback */
+    char text[MAX_NAME_TEXT + sizeof(uint64_t)];
 };
 
 /* When a key of a module that is in use has an effect. `keys` is that module's struct. */

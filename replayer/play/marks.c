@@ -20,6 +20,18 @@ static bool manage_power(ftl_drive *drive, const request *mark, ftl_error *error
                                                (uint32_t)(rest / POWER_STATE_LIMIT), error);
 }
 
+void give_order(ftl_drive *drive, const char *text)
+{
+    ftl_order order;
+
+    if (!ftl_order_from_text(text, &order))
+        refuse("'manage %.100s' is no order that this release knows", text);
+    if (ftl_manage(drive, &order) != FTL_OK)
+        refuse("the drive refused the order 'manage %.100s'. Work that manages namespaces repeats "
+               "only once, on the drive and at the pace that it was recorded with",
+               text);
+}
+
 void steer_figures(ftl_drive *drive, const request *mark, char *const *names)
 {
     ftl_error error;
@@ -28,6 +40,8 @@ void steer_figures(ftl_drive *drive, const request *mark, char *const *names)
     if (mark->op == MARK_FLOW)
         is_done = ftl_name_flow(drive, mark->device, names[mark->offset_bytes],
                                 (uint32_t)mark->size_bytes, &error);
+    else if (mark->op == MARK_PHASE && mark->size_bytes == IS_ORDER)
+        give_order(drive, names[mark->offset_bytes]);
     else if (mark->op == MARK_PHASE && mark->size_bytes)
         is_done = manage_power(drive, mark, &error);
     else if (mark->op == MARK_PHASE && mark->fua && !strcmp(names[mark->offset_bytes], "clear"))

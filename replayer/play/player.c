@@ -179,7 +179,9 @@ static _Noreturn void fail_to_submit(const player *self, const request *item, ui
         refuse("request %" PRIu64 " is a trim, which a zoned drive does not take: its zones are "
                "reset. Replay this load on ftl.scheme=page",
                self->submitted);
-    if (item->op == ZONE_COMMAND)
+    if (ftl_sanitize_report(self->drive).is_running)
+        refuse("request %" PRIu64 " comes while the drive is being sanitized", self->submitted);
+    if (item->op == PACKED_COMMAND && ftl_zone_count(self->drive))
         refuse("request %" PRIu64 " names a zone at byte %" PRIu64 ", where none starts. Set "
                "zoned.size to that of the drive that the trace came from",
                self->submitted, item->offset_bytes);
@@ -476,6 +478,9 @@ void player_start(player *self, const setup *drive)
             MOST_OUTSTANDING_UNITS * ftl_config_number(drive->config, "ftl.map_unit"),
     };
     self->drive = setup_drive(drive, count_completion, self);
+    if (ftl_is_divided(self->drive))
+        refuse("the image is divided into namespaces, and a replay addresses the whole drive. Run "
+               "the load in a guest, with `run --image`");
 }
 
 static void start_feed(const player *self, size_t index, const feed_plan *plan)

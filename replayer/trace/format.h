@@ -95,7 +95,7 @@ bool finish_block_event(trace_event *, bool has_operation);
 /* Takes zone_reset and its like, as recordings and logs of requests spell them. */
 bool decode_zone_op(word name, trace_event *);
 
-/* Once its size is known: makes a ZONE_COMMAND of an event with a zone's operation or flags. */
+/* Once its size is known: makes a PACKED_COMMAND of an event with a zone's operation or flags. */
 void pack_zone_event(trace_event *);
 
 format_state format_state_start(const trace_format *, uint64_t time_unit_ns);

@@ -77,7 +77,7 @@ static size_t read_round(request_source *source, request *batch, size_t room)
     for (size_t i = 0; !self->fits_as_is && i < count; i++)
         if (op_has_range(batch[i].op))
             fit(self, &batch[i], &from->figures);
-        else if (batch[i].op == ZONE_COMMAND)
+        else if (batch[i].op == PACKED_COMMAND)
             batch[i].offset_bytes +=
                 self->base_bytes + from->devices->list[batch[i].device].base_bytes;
     return count;

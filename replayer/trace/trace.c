@@ -201,12 +201,15 @@ static inline void measure_range(trace *self, const trace_event *event, device *
         on->end_bytes = event->offset_bytes + event->size_bytes;
 }
 
-/* A zone command names a zone's start, which must lie within the drive. */
+/* A zone command names a zone's start, which must lie within the drive. Others have a range. */
 COLD static void measure_zone_command(trace *self, const trace_event *event, device *on)
 {
     trace_event start = {.offset_bytes = event->offset_bytes, .op = FTL_TRIM};
 
-    self->has_zone_commands = true;
+    if (event->zone_flags > (FTL_APPEND | FTL_ALL_ZONES))
+        start.size_bytes = event->size_bytes & UINT32_MAX;
+    else
+        self->has_zone_commands = true;
     measure_range(self, &start, on);
     if (on->end_bytes == event->offset_bytes)
         on->end_bytes += SECTOR_BYTES;
@@ -281,7 +284,7 @@ static inline void take(trace *self, const trace_event *event)
     }
     if (op_has_range(event->op))
         measure_range(self, event, on);
-    else if (event->op == ZONE_COMMAND)
+    else if (event->op == PACKED_COMMAND)
         measure_zone_command(self, event, on);
     if (event->flush_first)
         append(self, &(trace_event){.op = FTL_FLUSH}, time_ns, 0);

@@ -21,7 +21,8 @@ INVALID_OPCODE, INVALID_FIELD, INVALID_NAMESPACE = 0x01, 0x02, 0x0B
 INVALID_LOG_PAGE, NOT_CHANGEABLE = 0x109, 0x10E
 GET_LOG, IDENTIFY, SET_FEATURE, GET_FEATURE, EVENT_REQUEST = 0x02, 0x06, 0x09, 0x0A, 0x0C
 SAVEABLE, CHANGEABLE = 1, 4
-ZONED = 2
+ZONED, ENDURANCE_GROUP, PERSISTENT_EVENTS, ESTABLISH_CONTEXT = 2, 1, 0x0D, 1 << 8
+UNCORRECTABLE = 0x04
 EVERY = range(256)
 DRIVERS_OWN = (0x07, 0x0C, 0x0D, 0x0F, 0x16)  # features that Linux lets no program set
 # A feature that can be set, with a value to set.
@@ -49,7 +50,8 @@ class Answer(NamedTuple):
 
 def log(page, command_set=0, size_bytes=4096):
     dword10 = page | (size_bytes // 4 - 1) << 16
-    return Command("admin", GET_LOG, 0, dword10, 0, command_set << 24, size_bytes)
+    dword10 |= ESTABLISH_CONTEXT * (page == PERSISTENT_EVENTS)
+    return Command("admin", GET_LOG, 0, dword10, ENDURANCE_GROUP << 16, command_set << 24, size_bytes)
 
 
 def identify(structure, nsid=0, command_set=0):
@@ -66,6 +68,7 @@ COMMANDS = {
     "counters": log(0xD9, size_bytes=32768),
     "zoned effects": log(5, ZONED),
     "second namespace": identify(0, 2),
+    "namespace 33": identify(0, 33),
     **{("identify", cns, csi): identify(cns, 1, csi) for cns in range(32) for csi in (0, ZONED)},
     **{("log", page): log(page) for page in EVERY},
     **{("capability", number): feature(GET_FEATURE, number, select=3) for number in EVERY},
@@ -73,7 +76,8 @@ COMMANDS = {
     **{("set", n): feature(SET_FEATURE, n, value=VALUES.get(n, 0)) for n in EVERY},
     **{("read back", number): feature(GET_FEATURE, number) for number in VALUES},
     "errors for deallocated blocks": feature(SET_FEATURE, 0x05, value=1 << 16),
-    **{("io", opcode): Command("io", opcode, 1) for opcode in EVERY},
+    **{("io", opcode): Command("io", opcode, 1) for opcode in EVERY if opcode != UNCORRECTABLE},
+    ("io", UNCORRECTABLE): Command("io", UNCORRECTABLE, 1),  # last, as reads then fail
     # An event request is answered only when there is an event.
     **{("admin", op): Command("admin", op) for op in EVERY if op != EVENT_REQUEST},
 }
@@ -136,7 +140,7 @@ def test_exactly_the_commands_of_the_effects_log_are_known(drive):
     for queue, first in (("admin", 0), ("io", 1024)):
         sent = [opcode for opcode in EVERY if (queue, opcode) in drive]
         known = {opcode for opcode in sent if drive[queue, opcode].status != INVALID_OPCODE}
-        assert known == listed(effects, first) - {EVENT_REQUEST}
+        assert known == listed(effects, first) & set(sent)
     assert {drive["io", opcode].status for opcode in listed(effects, 1024)} == {0}
 
 
@@ -151,18 +155,19 @@ def test_identify_names_the_optional_commands_of_the_effects_log(drive):
     assert controller.number(536, 4) >> 19 & 1 == 0  # no metadata
 
 
-def test_the_only_command_set_is_nvm_and_there_is_no_endurance_group(drive):
+def test_the_only_command_set_is_nvm_and_there_is_one_endurance_group(drive):
     assert drive["identify", 0x1C, 0].data == b"\1".ljust(4096, b"\0")
     for structure in (0x05, 0x06, 0x07, 0x1A, 0x1B):
         assert drive["identify", structure, 0].status == 0
         assert drive["identify", structure, ZONED].status == INVALID_FIELD
     assert drive["zoned effects"].status == INVALID_FIELD
-    assert drive["controller"].number(340, 2) == drive["identify", 0x19, 0].number(0, 2) == 0
+    assert drive["controller"].number(340, 2) == drive["identify", 0x19, 0].number(0, 2) == 1
 
 
-def test_the_only_namespace_is_the_first(drive):
-    assert drive["controller"].number(516, 4) == 1
-    assert drive["second namespace"].status == INVALID_NAMESPACE
+def test_a_new_drive_has_the_first_of_32_namespaces(drive):
+    assert drive["controller"].number(516, 4) == 32
+    assert (drive["second namespace"].status, any(drive["second namespace"].data)) == (0, False)
+    assert drive["namespace 33"].status == INVALID_NAMESPACE
 
 
 def test_exactly_the_listed_log_pages_can_be_read(drive):

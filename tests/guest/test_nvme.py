@@ -68,7 +68,7 @@ def test_identify_matches_the_textbook_profile(filled):
     assert controller["mn"].strip() == "nvme-ftl page"
     assert int(controller["tnvmcap"]) == CAPACITY_BYTES
     assert controller["vwc"] & 1 == 0
-    assert controller["oncs"] == 0b1011100  # timestamp, save and select, Write Zeroes, trim
+    assert controller["oncs"] == 0b111011111  # the first nine optional commands, less reservations
     assert namespace["nsze"] == namespace["nuse"] == CAPACITY_BYTES // 512
     assert [entry["ds"] for entry in namespace["lbafs"]] == [9]
     assert namespace["npwg"] == 4096 // 512 - 1
@@ -77,7 +77,7 @@ def test_identify_matches_the_textbook_profile(filled):
 def test_identify_follows_the_settings(buffered):
     controller, namespace = buffered.json("controller.json"), buffered.json("namespace.json")
     assert controller["vwc"] & 1 == 1
-    assert [entry["ds"] for entry in namespace["lbafs"]] == [12]
+    assert [entry["ds"] for entry in namespace["lbafs"]] == [12, 9]
     assert (namespace["nsze"], namespace["nuse"]) == (4 * TEXTBOOK_PAGES, 0)
     assert (namespace["npwg"], namespace["nows"]) == (0, 3)
 

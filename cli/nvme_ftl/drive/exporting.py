@@ -12,7 +12,7 @@ from . import replayer
 from .drive import Drive
 
 
-def export(drive: Drive, disk: Path) -> int:
+def export(drive: Drive, disk: Path, namespace: int | None = None) -> int:
     """Returns the bytes of data. The disk appears whole or not at all, and replaces nothing."""
     if not os.path.isfile(drive.image or ""):
         raise BadInput(f"there is no image {drive.image}")
@@ -21,6 +21,7 @@ def export(drive: Drive, disk: Path) -> int:
     with output.writing(disk), tempfile.TemporaryDirectory(prefix=".", dir=disk.parent) as folder:
         draft = Path(folder, disk.name)
         arguments = [*drive.leaving_image_alone().replayer_arguments(), f"--save-as={draft}"]
+        arguments += [f"--namespace={namespace}"] if namespace else []
         data_bytes: int = json.loads(replayer.call("export", arguments))["data_bytes"]
         draft.rename(disk)
     return data_bytes

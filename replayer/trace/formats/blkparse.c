@@ -49,7 +49,7 @@ bool decode_zone_op(word name, trace_event *event)
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (word_is(name, names[i])) {
-            event->op = ZONE_COMMAND;
+            event->op = PACKED_COMMAND;
             event->zone_op = (uint8_t)(FTL_RESET_ZONE + i);
             return true;
         }
@@ -59,11 +59,11 @@ bool decode_zone_op(word name, trace_event *event)
 
 void pack_zone_event(trace_event *event)
 {
-    if (event->op != ZONE_COMMAND && !event->zone_flags)
+    if (event->op != PACKED_COMMAND && !event->zone_flags)
         return;
-    event->size_bytes = zoned_size(event->op == ZONE_COMMAND ? event->zone_op : event->op,
+    event->size_bytes = zoned_size(event->op == PACKED_COMMAND ? event->zone_op : event->op,
                                    event->zone_flags, event->size_bytes);
-    event->op = ZONE_COMMAND;
+    event->op = PACKED_COMMAND;
 }
 
 /* After a Z: A is an append, R a reset, RA one of all zones, and F, O and C finish, open and close.
@@ -80,7 +80,7 @@ static const char *decode_zone_letters(const char *letter, const char *end, trac
     }
     if (!found || !*found)
         return NULL;
-    event->op = ZONE_COMMAND;
+    event->op = PACKED_COMMAND;
     event->zone_op = (uint8_t)(FTL_RESET_ZONE + (found - letters));
     if (found == letters && letter + 1 < end && lower(letter[1]) == 'a') {
         event->zone_flags = FTL_ALL_ZONES;
@@ -127,7 +127,7 @@ bool decode_rwbs(scanner *line, word rwbs, trace_event *event)
 
 bool finish_block_event(trace_event *event, bool has_operation)
 {
-    if (event->op == ZONE_COMMAND || event->zone_flags) {
+    if (event->op == PACKED_COMMAND || event->zone_flags) {
         pack_zone_event(event);
         return true;
     }
@@ -190,7 +190,7 @@ bool parse_blkparse(scanner *line, format_state *state, trace_event *event)
     const char *range = line->at;
     bool has_range = scan_range(line, event);
     /* blkparse may give a request with no data its sector only on completion, which then counts. */
-    if (event->op == ZONE_COMMAND && !event->zone_flags && !line->expected) {
+    if (event->op == PACKED_COMMAND && !event->zone_flags && !line->expected) {
         if (!is_digit(*range)) {
             state->zone_stage = event->stage > state->zone_stage ? event->stage : state->zone_stage;
             return false;

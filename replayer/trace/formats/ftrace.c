@@ -73,7 +73,7 @@ static bool scan_request(scanner *line, format_state *state, trace_event *event)
     if (!strchr(line->at, '['))
         scan_reject(line, line->at, "a [process]");
     if (event->stage == STAGE_DISPATCHED && !event->size_bytes && !event->flush_first &&
-        event->op != ZONE_COMMAND) {
+        event->op != PACKED_COMMAND) {
         if (!has_operation && !has_bytes && sector && sector != UINT64_MAX)
             scan_reject(line, rwbs.start,
                         "the letters of a zone's operation, which this kernel "
@@ -81,7 +81,7 @@ static bool scan_request(scanner *line, format_state *state, trace_event *event)
         state->left_out += has_bytes && !line->expected; /* a pass-through command */
     }
     /* A flush's sector is all ones. */
-    if ((event->size_bytes || (event->op == ZONE_COMMAND && !event->zone_flags)) &&
+    if ((event->size_bytes || (event->op == PACKED_COMMAND && !event->zone_flags)) &&
         __builtin_mul_overflow(sector, SECTOR_BYTES, &event->offset_bytes))
         scan_reject_overflow(line, field, "a sector number");
     return finish_block_event(event, has_operation);

@@ -13,6 +13,10 @@ static void parse_drive_line(scanner *line, drive_options *drive)
     word value = scan_word(line, "a value");
     const char **slot = NULL;
 
+    while (word_is(kind, "set") && line->at < line->end && !line->expected) { /* a name's spaces */
+        word more = scan_word(line, "a value");
+        value.length = (size_t)(more.start - value.start) + more.length;
+    }
     scan_end(line);
     if (word_is(kind, "place") || (word_is(kind, "set") && drive->settings.count < MOST_KEYS)) {
         if (!line->expected)
@@ -76,7 +80,7 @@ static uint64_t scan_name(scanner *line, format_state *state)
     return state->name_count++;
 }
 
-/* A zone operation is a ZONE_COMMAND, with its own in `zone_op`. */
+/* A zone operation is a PACKED_COMMAND, with its own in `zone_op`. */
 static uint8_t scan_kind(scanner *line, trace_event *event)
 {
     static const char *const names[] = {
@@ -87,7 +91,7 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
         [MARK_PHASE] = "phase",
     };
     const char *expected = "an operation, done, abort, fault, flow, phase, power_state, apst, "
-                           "reset, pause, resume, shelve or end";
+                           "manage, reset, pause, resume, shelve or end";
     word kind = scan_word(line, expected);
 
     for (size_t op = 0; op < COUNT_OF(names); op++)
@@ -99,7 +103,8 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
         event->size_bytes = word_is(kind, "apst") ? SETS_APST : SETS_POWER_STATE;
         return MARK_PHASE;
     }
-    if (word_is(kind, "abort") || word_is(kind, "fault")) {
+    if (word_is(kind, "abort") || word_is(kind, "fault") || word_is(kind, "manage")) {
+        event->size_bytes = word_is(kind, "manage") ? IS_ORDER : 0;
         event->fua = true; /* which is what tells them from a completion and a phase */
         return word_is(kind, "abort") ? MARK_DONE : MARK_PHASE;
     }
@@ -114,25 +119,25 @@ static uint8_t scan_kind(scanner *line, trace_event *event)
 /* Returns whether it knows them. */
 static bool decode_flags(word found, trace_event *event)
 {
-    static const char *const spellings[] = {
-        [0] = "-",
-        [FTL_FUA] = "fua",
-        [FTL_APPEND] = "append",
-        [FTL_FUA | FTL_APPEND] = "fua+append",
-        [FTL_ALL_ZONES] = "all",
-        [FTL_FUA | FTL_ALL_ZONES] = "fua+all",
-        [FTL_APPEND | FTL_ALL_ZONES] = "append+all",
-        [FTL_FUA | FTL_APPEND | FTL_ALL_ZONES] = "fua+append+all",
-    };
+    static const char *const spellings[] = {"fua",     "append",        "all",      "no_link",
+                                            "compare", "uncorrectable", "only_wait"};
+    const char *end = found.start + found.length;
+    unsigned flags = 0;
 
-    for (size_t flags = 0; flags < COUNT_OF(spellings); flags++) {
-        if (word_is(found, spellings[flags])) {
-            event->fua = flags & FTL_FUA;
-            event->zone_flags = flags & (FTL_APPEND | FTL_ALL_ZONES);
-            return true;
-        }
+    for (const char *at = found.start; !word_is(found, "-") && at <= end;) {
+        const char *plus = memchr(at, '+', (size_t)(end - at));
+        word part = {at, (size_t)((plus ? plus : end) - at)};
+        size_t bit = 0;
+
+        while (!word_is(part, spellings[bit]))
+            if (++bit == COUNT_OF(spellings))
+                return false;
+        flags |= 1U << bit;
+        at += part.length + 1;
     }
-    return false;
+    event->fua = flags & FTL_FUA;
+    event->zone_flags = (uint8_t)(flags & ~(unsigned)FTL_FUA);
+    return true;
 }
 
 /* Reads a request's flag, and then its flow and its handle if it has them. */
@@ -184,7 +189,7 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
         event->flow = scan_flow(line);
         event->size_bytes = scan_number(line, "a weight");
         event->offset_bytes = scan_name(line, state);
-    } else if (event->op == MARK_PHASE && event->size_bytes) {
+    } else if (event->op == MARK_PHASE && event->size_bytes && event->size_bytes != IS_ORDER) {
         scan_power(line, event);
     } else if (event->op == MARK_PHASE) {
         event->offset_bytes = scan_name(line, state);

@@ -116,8 +116,11 @@ TEST(every_key_of_every_profile_reads_back_from_its_text)
             const struct option *option = &config->catalog.options[index];
             uint64_t value = option_get(option, &config->given);
             uint64_t again = ~value;
-            CHECK(option_parse(option, option_format(option, value).text, &again, &error) &&
-                  again == value);
+            struct value_text text = option_spell(option, &config->given);
+            struct name_value name;
+            CHECK(option->type == OPTION_NAME
+                      ? option_parse_name(option, text.text, &name, &error) && name.digest == value
+                      : option_parse(option, text.text, &again, &error) && again == value);
         }
         ftl_config_free(config);
     }

@@ -68,10 +68,15 @@ static const struct {
 };
 
 static const char *const values_by_type[] = {
-    [OPTION_COUNT] = "0 1 2 3 4 8 20",           [OPTION_BYTES] = "0B 64B 512B 4KiB",
-    [OPTION_TIME] = "0 1ns 3us 70us 900us 20ms", [OPTION_RATE] = "unlimited 20MB/s 1GB/s",
-    [OPTION_SHARE] = "0% 5% 30% 50% 75% 100%",   [OPTION_SWITCH] = "off on on",
-    [OPTION_POWER] = "0W 5mW 40mW 300mW",        [OPTION_TEMPERATURE] = "0C 25C 50C 80C",
+    [OPTION_COUNT] = "0 1 2 3 4 8 20",
+    [OPTION_BYTES] = "0B 64B 512B 4KiB",
+    [OPTION_TIME] = "0 1ns 3us 70us 900us 20ms",
+    [OPTION_RATE] = "unlimited 20MB/s 1GB/s",
+    [OPTION_SHARE] = "0% 5% 30% 50% 75% 100%",
+    [OPTION_SWITCH] = "off on on",
+    [OPTION_POWER] = "0W 5mW 40mW 300mW",
+    [OPTION_TEMPERATURE] = "0C 25C 50C 80C",
+    [OPTION_NAME] = "auto Model-1",
 };
 
 struct text {

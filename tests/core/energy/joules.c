@@ -103,7 +103,7 @@ TEST(a_secure_erase_takes_the_energy_of_its_erases)
     rig_do(drive, FTL_WRITE, 0, 4); /* which opens a block in each plane */
     ftl_reset_counters(drive);
     rig_request(drive, (ftl_request){.op = FTL_FORMAT, .flags = FTL_SECURE_ERASE});
-    CHECK_MICROJOULES(drive, "energy.by_class.host", 4 * 3000 * 0.8);
+    CHECK_MICROJOULES(drive, "energy.by_class.gc", 4 * 3000 * 0.8);
     ftl_drive_free(drive);
 }
 

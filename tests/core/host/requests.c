@@ -110,7 +110,7 @@ TEST(a_format_discards_everything_for_good)
     ftl_drive_free(drive);
 }
 
-TEST(after_a_secure_erase_a_drive_fills_as_a_new_one_does)
+TEST(after_a_secure_erase_or_a_sanitize_a_drive_fills_as_a_new_one_does)
 {
     static const char *const drives[] = {
         "nand.planes=2 nand.multi_plane=on gc.span=die ftl.block_choice=wear-aware",
@@ -124,12 +124,17 @@ TEST(after_a_secure_erase_a_drive_fills_as_a_new_one_does)
         "fdp.handles=2 media.data=none",
     };
     for (size_t index = 0; index < COUNT_OF(drives); index++) {
-        double fill_ns[2];
-        for (int is_used = 0; is_used < 2; is_used++) {
+        enum { NEW, ERASED, OVERWRITTEN };
+        double fill_ns[OVERWRITTEN + 1];
+        for (int past = NEW; past <= OVERWRITTEN; past++) {
             ftl_drive *drive = rig_drive("nand.blocks=64 buffer.size=256KiB %s", drives[index]);
-            if (is_used) {
+            if (past != NEW) {
                 rig_precondition(drive, "steady");
-                rig_request(drive, (ftl_request){.op = FTL_FORMAT, .flags = FTL_SECURE_ERASE});
+                if (past == ERASED)
+                    rig_request(drive, (ftl_request){.op = FTL_FORMAT, .flags = FTL_SECURE_ERASE});
+                else
+                    ftl_manage(drive, &(ftl_order){FTL_SANITIZE, .passes = 1});
+                rig_drain(drive);
                 CHECK_EQUAL(ftl_health(drive, FTL_HEALTH_USED_BYTES), 0);
                 CHECK(figure(drive, "wear.max") >= 1);
                 ftl_reset_counters(drive);
@@ -137,10 +142,10 @@ TEST(after_a_secure_erase_a_drive_fills_as_a_new_one_does)
             for (uint64_t unit = 0; unit < 2048; unit += 32)
                 rig_do(drive, FTL_WRITE, unit, 32);
             CHECK_EQUAL(figure(drive, "flash.erases"), 0);
-            fill_ns[is_used] = figure(drive, "virtual_ns");
+            fill_ns[past] = figure(drive, "virtual_ns");
+            CHECK_EQUAL(fill_ns[past], fill_ns[NEW]);
             ftl_drive_free(drive);
         }
-        CHECK_EQUAL(fill_ns[1], fill_ns[0]);
     }
 }
 

@@ -52,8 +52,8 @@ static void send_bad_commands(Queue *admin, Queue *queue, uint64_t registers)
         {"write_address_wraps_in_bytes", queue, io(WRITE, UINT64_C(1) << 55, 1, page, 0)},
         {"zeroes_address_wraps", queue, io(WRITE_ZEROES, UINT64_MAX, 2, 0, 0)},
         {"read_too_long", queue, io(READ, 0, 65536, page, page)},
-        {"unadvertised_opcode", queue, io(COMPARE, 0, 1, page, 0)},
-        {"other_namespace", queue, {.opcode = READ, .nsid = 2, .prp1 = page}},
+        {"unadvertised_opcode", queue, io(RESERVATION_REPORT, 0, 1, page, 0)},
+        {"other_namespace", queue, {.opcode = READ, .nsid = 33, .prp1 = page}},
         {"flush_all_namespaces", queue, {.opcode = FLUSH, .nsid = UINT32_MAX}},
         {"read_into_nowhere", queue, io(READ, 0, 8, NOWHERE, 0)},
         {"write_from_nowhere", queue, io(WRITE, 0, 8, NOWHERE, 0)},
@@ -67,7 +67,7 @@ static void send_bad_commands(Queue *admin, Queue *queue, uint64_t registers)
         {"log_offset_unaligned", admin, get_log(0xc0, 3, 2, page)},
         {"log_length_wraps", admin, get_log(0x02, UINT32_MAX, 0, page)},
         {"log_unknown", admin, get_log(0xee, 127, 0, page)},
-        {"format_unknown", admin, {.opcode = FORMAT, .nsid = 1, .dword10 = 1}},
+        {"format_unknown", admin, {.opcode = FORMAT, .nsid = 1, .dword10 = 2}},
     };
 
     for (size_t i = 0; i < sizeof(cases) / sizeof(cases[0]); i++) {

@@ -9,7 +9,14 @@
 enum { PAGE_BYTES = 4096, QUEUE_ENTRIES = 64 };
 enum { DELETE_SQ = 0, CREATE_SQ = 1, GET_LOG = 2, CREATE_CQ = 5, IDENTIFY = 6, ABORT = 8 };
 enum { ASYNC_EVENT = 0x0c, FORMAT = 0x80 };
-enum { FLUSH = 0, WRITE = 1, READ = 2, COMPARE = 5, WRITE_ZEROES = 8, DATASET_MANAGEMENT = 9 };
+enum {
+    FLUSH = 0,
+    WRITE = 1,
+    READ = 2,
+    RESERVATION_REPORT = 0x0e,
+    WRITE_ZEROES = 8,
+    DATASET_MANAGEMENT = 9
+};
 
 typedef struct Command {
     uint8_t opcode;

@@ -23,13 +23,16 @@ _SCOPE = (
 
 class LostWrite(NamedTuple):
     number: int
-    kind: str  # "write", "trim" for any change to zeroes, or a zone's "reset" or "finish"
+    # "write", "trim" for any change to zeroes, "uncorrectable", or a zone's "reset" or "finish"
+    kind: str
     drive: int
     time_ns: int
     offset_bytes: int
     size_bytes: int
     is_torn: bool  # only this part of it is lost
     owners: list[str]
+    namespace: int = 1  # its NSID
+    namespace_offset_bytes: int = 0
 
 
 def tears_a_page(history: History, losses: Sequence[Loss]) -> bool:
@@ -53,6 +56,7 @@ def lost_writes(history: History, losses: Sequence[Loss], listing: str) -> list[
             LostWrite(
                 loss.number,
                 change.zone_step.partition(" ")[0]
+                or "uncorrectable" * change.spoils
                 or ("trim" if change.data_at is None else "write"),
                 change.drive,
                 change.time_ns,
@@ -60,6 +64,8 @@ def lost_writes(history: History, losses: Sequence[Loss], listing: str) -> list[
                 loss.end_bytes - loss.start_bytes,
                 loss != whole(change),
                 list(map(whose, found)),
+                change.nsid,
+                change.namespace_bytes + loss.start_bytes - change.offset_bytes,
             )
         )
     return described
@@ -105,8 +111,8 @@ class Attempt:
             [
                 f"{'part of ' * each.is_torn}{each.kind} {each.number}",
                 f"sent at {each.time_ns:,} ns",
-                f"/dev/nvme{each.drive}n1",
-                f"{units.size(each.size_bytes)} at offset {each.offset_bytes:,}",
+                f"/dev/nvme{each.drive}n{each.namespace}",
+                f"{units.size(each.size_bytes)} at offset {each.namespace_offset_bytes:,}",
                 ", ".join(each.owners),
             ]
             for each in self.lost[:_MOST_LISTED]

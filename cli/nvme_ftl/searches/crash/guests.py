@@ -49,7 +49,7 @@ def _zones(keys: Mapping[str, Any], has_image: bool) -> ZoneShape | None:
 def _promises(drive: Drive, description: Mapping[str, Any]) -> Promises:
     keys = description["drive"]
     has_cache = keys["buffer.size"] > 0 and not keys["buffer.protected"]
-    atomic_bytes = keys["host.atomic_write_size"] or keys["host.lba_size"]
+    atomic_bytes = keys["host.atomic_write_size"]
     return Promises(has_cache, keys["host.lba_size"], atomic_bytes, _zones(keys, bool(drive.image)))
 
 

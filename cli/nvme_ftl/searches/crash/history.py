@@ -2,17 +2,18 @@
 """What some work asked of its drives, as hw-nvme-ftl/history.c keeps it, and NVMe's promises.
 
 A change is durable once it has completed with FUA, or on a drive with no volatile cache; or once a
-flush has completed that was sent after it did. A shutdown of the controller is a flush, and a read
-with FUA commits the sectors that it reads. Times count from the job's start. A cut at an instant
-comes before all that happens at that instant.
+flush of its namespace has completed that was sent after it did. A shutdown of the controller is a
+flush of all, and a read with FUA commits the sectors that it reads. Times count from the job's
+start. A cut at an instant comes before all that happens at that instant.
 
 A zone's reset or finish is durable once it has completed, and whatever is durable in a zone makes
-all before it so.
+all before it so. An order that manages namespaces, or sanitizes, is durable at once.
 """
 
 import bisect
 import math
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -28,13 +29,14 @@ class Promises(NamedTuple):
 
     has_volatile_cache: bool
     sector_bytes: int
-    atomic_bytes: int
+    atomic_bytes: int  # 0 if only a sector is atomic
     zones: ZoneShape | None = None
 
-    def write_atom_bytes(self, offset_bytes: int, size_bytes: int) -> int:
+    def write_atom_bytes(self, offset_bytes: int, size_bytes: int, sector_bytes: int) -> int:
         """A write within one atomic unit is whole. NVMe promises no other more than its sectors."""
-        is_atomic = offset_bytes % self.atomic_bytes + size_bytes <= self.atomic_bytes
-        return self.atomic_bytes if is_atomic else self.sector_bytes
+        atomic_bytes = max(self.atomic_bytes, sector_bytes)
+        is_atomic = offset_bytes % atomic_bytes + size_bytes <= atomic_bytes
+        return atomic_bytes if is_atomic else sector_bytes
 
 
 class Commit(NamedTuple):
@@ -47,7 +49,7 @@ class Commit(NamedTuple):
 
 @dataclass
 class Change:
-    """A write, or a range that is trimmed or zeroed, or a zone that is reset or finished."""
+    """A write, or a range that is trimmed, zeroed or spoiled, a zone's change, or an order."""
 
     time_ns: int
     drive: int
@@ -60,6 +62,10 @@ class Change:
     zone: int | None = None
     zone_step: str = ""  # "reset", "finish", or "finish if active"
     commits: tuple[Commit, ...] = ()
+    spoils: bool = False  # it is a Write Uncorrectable
+    order: str = ""
+    nsid: int = 1
+    namespace_bytes: int = 0  # its offset there
 
     @property
     def end_bytes(self) -> int:
@@ -90,9 +96,36 @@ class Change:
 class _Command:
     changes: list[Change] = field(default_factory=list)
     is_durable_when_done: bool = False
-    flushes_until: int = 0  # of the changes that have completed, by their count
+    flushes_until: dict[int, int] = field(default_factory=dict)  # as _Unflushed.marks() gives it
     read: range = range(0)  # the bytes of a read with FUA
     reads_until: int = 0  # the number of the last change that was sent before that read
+
+
+class _Unflushed:
+    """Each namespace's changes that have completed, and that no flush has covered yet."""
+
+    def __init__(self) -> None:
+        self._completed: dict[int, list[Change]] = defaultdict(list)
+        self._flushed: dict[int, int] = defaultdict(int)
+
+    def __iter__(self) -> Iterator[Change]:
+        for nsid, changes in self._completed.items():
+            yield from changes[self._flushed[nsid] :]
+
+    def add(self, changes: Iterable[Change]) -> None:
+        for change in changes:
+            self._completed[change.nsid].append(change)
+
+    def marks(self, nsid: int | None = None) -> dict[int, int]:
+        """Counts what has completed so far, in one namespace or in each."""
+        return {n: len(changes) for n, changes in self._completed.items() if nsid in (n, None)}
+
+    def take(self, marks: dict[int, int]) -> list[Change]:
+        taken = []
+        for nsid, count in marks.items():
+            taken += self._completed[nsid][self._flushed[nsid] : count]
+            self._flushed[nsid] = max(self._flushed[nsid], count)
+        return taken
 
 
 def _zone_changes(kind: str, whole: Change, shape: ZoneShape, opened: set[int]) -> list[Change]:
@@ -116,6 +149,7 @@ def _zone_changes(kind: str, whole: Change, shape: ZoneShape, opened: set[int]) 
                 size_bytes,
                 zone=zone,
                 zone_step=step,
+                namespace_bytes=zone * size_bytes,
             )
         )
     opened.difference_update(zones)
@@ -182,9 +216,9 @@ class History:
         if drive == 0:
             self._origin_ns = next(int(event[0]) for event in events if event[2] == "reset")
         commands: dict[str, _Command] = {}
-        completed: list[Change] = []
+        unflushed = _Unflushed()
         opened: set[int] = set()
-        flushed = data_at = 0
+        data_at = 0
         for stamp, printed, kind, *rest in events:
             time_ns = int(stamp) - self._origin_ns
             if kind == "end":  # which follows all that its instant holds
@@ -195,18 +229,24 @@ class History:
                 continue
             self._edges_ns.add(time_ns - (kind == "end"))
             if kind == "flush":
-                commands[rest[0]] = _Command(flushes_until=len(completed))
+                marks = unflushed.marks(int(rest[5]) if rest[5:] else None)
+                commands[rest[0]] = _Command(flushes_until=marks)
             elif kind == "read":
                 read = range(int(rest[1]), int(rest[1]) + int(rest[2]))
                 commands[rest[0]] = _Command(read=read, reads_until=len(self.changes))
-            elif kind in ("write", "zero"):
+            elif kind == "manage":
+                number = len(self.changes) + 1
+                order = Change(time_ns, drive, 0, 1, None, 1, time_ns, number, order=" ".join(rest))
+                self.changes.append(order)
+            elif kind in ("write", "zero", "spoil"):
                 command = commands.setdefault(rest[0], _Command())
                 command.is_durable_when_done = rest[3] == "fua" or not promised.has_volatile_cache
                 offset_bytes, size_bytes = int(rest[1]), int(rest[2])
                 is_write = kind == "write"
-                atom_bytes = promised.sector_bytes
+                place = [int(word) for word in rest[4:]] or [promised.sector_bytes, 1, offset_bytes]
+                atom_bytes, nsid, namespace_bytes = place
                 if is_write:
-                    atom_bytes = promised.write_atom_bytes(offset_bytes, size_bytes)
+                    atom_bytes = promised.write_atom_bytes(offset_bytes, size_bytes, atom_bytes)
                 command.changes.append(
                     Change(
                         time_ns,
@@ -217,6 +257,9 @@ class History:
                         atom_bytes,
                         number=len(self.changes) + 1,
                         zone=offset_bytes // promised.zones.size_bytes if promised.zones else None,
+                        spoils=kind == "spoil",
+                        nsid=nsid,
+                        namespace_bytes=namespace_bytes,
                     )
                 )
                 self.changes.append(command.changes[-1])
@@ -229,15 +272,15 @@ class History:
                 commands[rest[0]] = _Command(changes, is_durable_when_done=True)
                 self.changes += changes
             elif kind in ("done", "shutdown"):
-                command = commands.pop(rest[0]) if rest else _Command(flushes_until=len(completed))
-                made_durable = completed[flushed : command.flushes_until]
-                flushed = max(flushed, command.flushes_until)
-                (made_durable if command.is_durable_when_done else completed).extend(
-                    command.changes
-                )
+                command = commands.pop(rest[0]) if rest else _Command([], False, unflushed.marks())
+                made_durable = unflushed.take(command.flushes_until)
+                if command.is_durable_when_done:
+                    made_durable += command.changes
+                else:
+                    unflushed.add(command.changes)
                 for change in made_durable:
                     change.durable_ns = min(change.durable_ns, time_ns)
-                for change in completed[flushed:] if command.read else ():
+                for change in unflushed if command.read else ():
                     if change.number <= command.reads_until:
                         change.commit(command.read, time_ns)
 

@@ -21,11 +21,15 @@ def image_name(drive: int) -> str:
     return f"nvme{drive}.img" if drive else "drive.img"
 
 
-def _line(step: str, **fields: int) -> str:
+def _line(step: str, **fields: int | str) -> str:
     return json.dumps({"step": step, **fields}) + "\n"
 
 
 def _step(name: str, change: Change, start_bytes: int, end_bytes: int) -> str:
+    if change.order:
+        return _line("manage", order=change.order)
+    if change.spoils and name == "write":
+        name = "spoil"
     if change.zone_step:
         return _line(change.zone_step, offset_bytes=start_bytes)
     fields = {"offset_bytes": start_bytes, "size_bytes": end_bytes - start_bytes}
@@ -57,8 +61,8 @@ class Images:
                     c
                     for c in history.changes
                     if c.drive == index
-                    and not c.zone_step
-                    and (drive.image or c.data_at is not None)
+                    and not (c.zone_step or c.order)
+                    and (drive.image or c.spoils or c.data_at is not None)
                 )
             )
             for index, drive in enumerate(drives)

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The log pages of the endurance group that a drive with Flexible Data Placement has. */
+/* The log pages of the one endurance group: its own, and those of Flexible Data Placement. */
 #include "qemu/osdep.h"
 
 #include "device.h"
 
 enum { ENDURANCE_UNIT_BYTES = 1000000000, EVENTS_PAGE_BYTES = 4096 };
-
-#define APPEND(page, value) g_byte_array_append(page, (const guint8 *)&(value), sizeof(value))
+enum { GROUP_WARNINGS = NVME_SMART_SPARE | NVME_SMART_RELIABILITY | NVME_SMART_MEDIA_READ_ONLY };
 
 static uint64_t health_le(NvmeFtl *device, ftl_health_item item, uint64_t unit)
 {
@@ -15,7 +14,14 @@ static uint64_t health_le(NvmeFtl *device, ftl_health_item item, uint64_t unit)
 
 static void build_endurance_group(NvmeFtl *device, GByteArray *page)
 {
+    const NvmeIdCtrl *id = &device->controller.id_ctrl;
+    uint64_t raw_bytes = ftl_health(device->drive, FTL_HEALTH_BLOCKS) *
+                         ftl_config_number(device->config, "nand.pages") *
+                         ftl_config_number(device->config, "nand.page_size");
     NvmeEndGrpLog log = {
+        .critical_warning = device->controller.smart_critical_warning & GROUP_WARNINGS,
+        .end_estimate = {cpu_to_le64(muldiv64(
+            raw_bytes, ftl_health(device->drive, FTL_HEALTH_RATED_ERASES), ENDURANCE_UNIT_BYTES))},
         .avail_spare = ftl_health(device->drive, FTL_HEALTH_SPARE_PERCENT),
         .avail_spare_thres = NVME_FTL_SPARE_THRESHOLD_PERCENT,
         .percet_used = MIN(ftl_health(device->drive, FTL_HEALTH_PERCENT_USED), UINT8_MAX),
@@ -30,7 +36,9 @@ static void build_endurance_group(NvmeFtl *device, GByteArray *page)
         .no_err_info_log_entries = {cpu_to_le64(device->error_count)},
     };
 
-    APPEND(page, log);
+    memcpy(log.rsvd2, id->tnvmcap, sizeof(id->tnvmcap));
+    memcpy(log.rsvd2 + sizeof(id->tnvmcap), id->unvmcap, sizeof(id->unvmcap));
+    NVME_FTL_APPEND(page, log);
 }
 
 static void build_configurations(NvmeFtl *device, GByteArray *page)
@@ -48,25 +56,27 @@ static void build_configurations(NvmeFtl *device, GByteArray *page)
         .nrg = cpu_to_le32(1),
         .nruh = cpu_to_le16(handles),
         .maxpids = cpu_to_le16(handles - 1),
-        .nnss = cpu_to_le32(1),
+        .nnss = cpu_to_le32(FTL_MAX_NAMESPACES),
         .runs = cpu_to_le64(ftl_reclaim_unit_bytes(device->drive)),
     };
 
-    APPEND(page, header);
-    APPEND(page, configuration);
+    NVME_FTL_APPEND(page, header);
+    NVME_FTL_APPEND(page, configuration);
     for (uint32_t i = 0; i < handles; i++) {
-        APPEND(page, handle);
+        NVME_FTL_APPEND(page, handle);
     }
 }
 
 static void build_usage(NvmeFtl *device, GByteArray *page)
 {
     NvmeRuhuLog header = {.nruh = cpu_to_le16(device->fdp.handles)};
-    NvmeRuhuDescr handle = {.ruha = NVME_RUHA_HOST};
+    uint32_t in_use = nvme_ftl_handles_in_use(device);
 
-    APPEND(page, header);
+    NVME_FTL_APPEND(page, header);
     for (uint32_t i = 0; i < device->fdp.handles; i++) {
-        APPEND(page, handle);
+        NvmeRuhuDescr handle = {.ruha = in_use >> i & 1 ? NVME_RUHA_HOST : NVME_RUHA_UNUSED};
+
+        NVME_FTL_APPEND(page, handle);
     }
 }
 
@@ -78,7 +88,7 @@ static void build_statistics(NvmeFtl *device, GByteArray *page)
         .mbe = {health_le(device, FTL_HEALTH_MEDIA_BYTES_ERASED, 1)},
     };
 
-    APPEND(page, log);
+    NVME_FTL_APPEND(page, log);
 }
 
 static void build_events(const NvmeFtlFdpEvents *events, GByteArray *page)
@@ -86,24 +96,17 @@ static void build_events(const NvmeFtlFdpEvents *events, GByteArray *page)
     NvmeFdpEventsLog header = {.num_events = cpu_to_le32(events->count)};
 
     QEMU_BUILD_BUG_ON(sizeof(header) + sizeof(events->all) != EVENTS_PAGE_BYTES);
-    APPEND(page, header);
-    APPEND(page, events->all);
+    NVME_FTL_APPEND(page, header);
+    NVME_FTL_APPEND(page, events->all);
 }
 
-bool nvme_ftl_has_fdp_log(const NvmeFtl *device, uint8_t id)
+void nvme_ftl_build_group_log(NvmeFtl *device, GByteArray *page)
 {
-    return device->fdp.handles &&
-           (id == NVME_LOG_ENDGRP || (id >= NVME_LOG_FDP_CONFS && id <= NVME_LOG_FDP_EVENTS));
-}
+    uint32_t dword10 = le32_to_cpu(device->log_command->cdw10);
 
-GByteArray *nvme_ftl_fdp_log(NvmeFtl *device, const NvmeRequest *command)
-{
-    uint32_t dword10 = le32_to_cpu(command->cmd.cdw10);
-
-    if (le32_to_cpu(command->cmd.cdw11) >> 16 != NVME_FTL_ENDURANCE_GROUP) {
-        return NULL;
+    if (le32_to_cpu(device->log_command->cdw11) >> 16 != NVME_FTL_ENDURANCE_GROUP) {
+        return;
     }
-    GByteArray *page = g_byte_array_new();
     switch (extract32(dword10, 0, 8)) {
     case NVME_LOG_ENDGRP:
         build_endurance_group(device, page);
@@ -120,5 +123,4 @@ GByteArray *nvme_ftl_fdp_log(NvmeFtl *device, const NvmeRequest *command)
     default:
         build_events(&device->fdp.events[extract32(dword10, 8, 1)], page);
     }
-    return page;
 }
