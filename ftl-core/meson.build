@@ -50,6 +50,7 @@ libnvme_ftl = shared_library(
   'media/reads.c',
   'media/recovery_log.c',
   'media/settings.c',
+  'media/shred.c',
   'contract/checkpoint.c',
   'contract/context.c',
   'contract/handles.c',

@@ -409,8 +409,11 @@ bool management_trial_run(const struct trial_plan *plan, ftl_error *failure)
     if (model->most > 1)
         ENSURE(ftl_precondition(model->drive, "fill", NULL, NULL, failure));
     start_life(model, 1, model->config->resolved.capacity_bytes, STAMP_BYTES);
-    for (unsigned turn = 0; turn < STEPS && !model->has_failed; turn++)
+    for (unsigned turn = 0; turn < STEPS && !model->has_failed; turn++) {
+        if (turn == STEPS / 2 && model->drive->flash.parity) /* which must have stayed true */
+            flash_fail_die(&model->drive->flash, 0);
         step(model);
+    }
     search_and_reopen_image(model);
     survey(model);
 

@@ -7,9 +7,7 @@
  * brings back, nobody can read it. The trim that follows only frees the space.
  */
 #include "drive/drive.h"
-#include "support/messages.h"
-
-#include <string.h>
+#include "media/shred.h"
 
 void drive_shred(struct ftl_drive *drive, uint64_t start_bytes, uint64_t end_bytes)
 {
@@ -17,13 +15,7 @@ void drive_shred(struct ftl_drive *drive, uint64_t start_bytes, uint64_t end_byt
     struct pending *pending = &drive->host.pending;
     uint64_t first = start_bytes / drive->settings->unit_bytes;
     uint64_t units = end_bytes / drive->settings->unit_bytes - first;
-    for (uint32_t block = 0; block < nand_block_count(&drive->settings->nand); block++) {
-        physical_address at = flash_page(flash, block, 0);
-        for (; flash->blocks[block].has_contents && flash_block_of(flash, at) == block; at.unit++) {
-            if (flash_contents(flash, at).slot && flash_logical(flash, at).unit - first < units)
-                flash_amend(flash, at, ZEROES);
-        }
-    }
+    flash_shred(flash, (logical_address){(uint32_t)first}, (uint32_t)units);
     for (struct list *link = pending->by_age.next; link != &pending->by_age; link = link->next) {
         struct record *record = &CONTAINER_OF(link, struct pending_unit, age_link)->version.record;
         if (record->logical.unit - first < units) {

@@ -428,14 +428,19 @@ struct op *flash_program(struct flash *flash, physical_address page, uint32_t un
     return op_launch(op, after);
 }
 
-void flash_amend(struct flash *flash, physical_address address, contents_handle contents)
+void flash_replace_contents(struct flash *flash, physical_address address, contents_handle contents)
 {
     struct record record = flash_record(flash, address);
-    if (flash->parity && !is_lost(record.contents))
-        parity_spoil(flash->parity, address);
     release_contents(flash, address, 1);
     record.contents = contents;
     flash_put(flash, address, record);
+}
+
+void flash_amend(struct flash *flash, physical_address address, contents_handle contents)
+{
+    if (flash->parity && !is_lost(flash_contents(flash, address)))
+        parity_spoil(flash->parity, address);
+    flash_replace_contents(flash, address, contents);
 }
 
 struct op *flash_program_partly(struct flash *flash, physical_address page, uint32_t bytes,

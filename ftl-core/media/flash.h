@@ -134,6 +134,10 @@ void flash_put_copy_with_faults(struct flash *flash, physical_address from, phys
 struct op *flash_program(struct flash *flash, physical_address page, uint32_t units,
                          struct actor actor, struct op *after);
 
+/* Replaces a unit's contents, and leaves its parity to the caller. */
+void flash_replace_contents(struct flash *flash, physical_address address,
+                            contents_handle contents);
+
 /* Replaces a programmed unit's contents. If they add to the old, a partial program must follow. */
 void flash_amend(struct flash *flash, physical_address address, contents_handle contents);
 struct op *flash_program_partly(struct flash *flash, physical_address page, uint32_t bytes,

@@ -178,6 +178,8 @@ struct op *parity_program(struct parity *parity, struct stripe stripe, uint32_t 
     for (physical_address at = page; at.unit < page.unit + flash->units_per_page; at.unit++) {
         contents_handle sum =
             flash->has_contents ? add_up(parity, stripe, count, at, NOWHERE) : ZEROES;
+        if (flash_contents(flash, at).slot) /* parity_recompute() came early */
+            flash_replace_contents(flash, at, ZEROES);
         flash_put(flash, at, (struct record){{NO_UNIT}, sum, stripe.members - 1 - count});
         contents_release(&flash->contents, sum);
     }
@@ -216,6 +218,28 @@ void parity_spoil(struct parity *parity, physical_address address)
         return;
     struct stripe stripe = parity_stripe_of(parity, address);
     flash_amend(parity->flash, parity_member(parity, stripe, stripe.members - 1, address), LOST);
+}
+
+bool parity_lacks_a_member(const struct parity *parity, physical_address address)
+{
+    struct stripe stripe = parity_stripe_of(parity, address);
+    for (uint32_t member = 0; member + 1 < stripe.members; member++) {
+        if (!flash_is_readable(parity->flash, member_page(parity, stripe, member)))
+            return true;
+    }
+    return false;
+}
+
+void parity_recompute(struct parity *parity, physical_address address)
+{
+    struct flash *flash = parity->flash;
+    struct stripe stripe = parity_stripe_of(parity, address);
+    physical_address at = parity_member(parity, stripe, stripe.members - 1, address);
+    if (flash_is_blank(flash, flash_block_of(flash, at)) || is_lost(flash_contents(flash, at)))
+        return;
+    contents_handle sum = add_up(parity, stripe, stripe.members - 1, at, NOWHERE);
+    flash_replace_contents(flash, at, sum);
+    contents_release(&flash->contents, sum);
 }
 
 /* Recovery */

@@ -94,6 +94,10 @@ void parity_forget_rebuilt(struct parity *parity);
 /* A unit has lost the contents that its parity was made of, so that parity can rebuild no other. */
 void parity_spoil(struct parity *parity, physical_address address);
 
+/* For shredding. Each takes any unit of a stripe, and the second sums its members as they are. */
+bool parity_lacks_a_member(const struct parity *parity, physical_address address);
+void parity_recompute(struct parity *parity, physical_address address);
+
 /* Before the scan that follows a cut: makes every stripe that is not whole unreadable. */
 void parity_discard_torn(struct parity *parity);
 

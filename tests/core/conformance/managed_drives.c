@@ -4,21 +4,14 @@
 #include "conformance/model.h"
 #include "support/fatal.h"
 
-#include <string.h>
-
-static void try_drive(const struct scheme_type *scheme, uint64_t seed)
+static void try_drive(const struct scheme_type *scheme, const char *shape, uint64_t seed)
 {
-    static const char *const shapes[] = {
-        "nand.page_size=4KiB buffer.size=32KiB",
-        "nand.page_size=512B buffer.size=0",
-        "nand.page_size=4KiB buffer.size=64KiB buffer.protected=on nand.multi_plane=on",
-    };
     char settings[MAX_SETTINGS];
     ftl_error error;
     snprintf(settings, sizeof settings,
              "nand.ways=1 nand.planes=2 nand.pages=8 nand.blocks=20 nand.partial_programs=3 "
              "ftl.scheme=%s %s %s",
-             scheme->name, shapes[seed % COUNT_OF(shapes)], scheme->zones ? "" : "ftl.spare=least");
+             scheme->name, shape, scheme->zones ? "" : "ftl.spare=least");
     ftl_config *config = rig_config(settings, &error);
     if (!config)
         fatal_bug("%s: %s", settings, error.message);
@@ -34,8 +27,23 @@ static void try_drive(const struct scheme_type *scheme, uint64_t seed)
 
 TEST(every_scheme_is_managed_through_cuts)
 {
+    static const char *const shapes[] = {
+        "nand.page_size=4KiB buffer.size=32KiB",
+        "nand.page_size=512B buffer.size=0",
+        "nand.page_size=4KiB buffer.size=64KiB buffer.protected=on nand.multi_plane=on",
+    };
+    uint64_t seed = 0;
     for (const struct scheme_type *const *scheme = scheme_types; *scheme; scheme++) {
-        for (uint64_t seed = 0; seed < effort(2, 60); seed++)
-            try_drive(*scheme, seed + (uint64_t)(scheme - scheme_types));
+        for (unsigned turn = 0; turn < effort(2, 60); turn++, seed++)
+            try_drive(*scheme, shapes[seed % COUNT_OF(shapes)], seed);
     }
+}
+
+TEST(parity_forgets_what_is_discarded_and_still_rebuilds_the_rest)
+{
+    for (uint64_t seed = 0; seed < effort(2, 60); seed++)
+        try_drive(*scheme_types,
+                  seed % 2 ? "nand.page_size=1KiB buffer.size=32KiB parity.stripe=1"
+                           : "nand.page_size=1KiB nand.channels=3 parity.stripe=2",
+                  seed);
 }
