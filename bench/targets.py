@@ -18,6 +18,7 @@ import imitation
 import mqsim
 import policies
 import real_sizes
+import reliability
 import scaling
 import schemes
 from measure import Target
@@ -48,6 +49,7 @@ BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = 
     "crash": lambda args, _: crash_states.crash_states(args.against),
     "faults": lambda args, scratch: faults.faults(scratch, args.against),
     "energy": lambda _args, _: flows.energy(),
+    "reliability": lambda args, _: reliability.cost(args.against),
     "log": lambda _args, _: flows.log(),
     "fio": lambda _args, scratch: flows.job_file(scratch),
 }
@@ -61,7 +63,7 @@ def _arguments() -> argparse.Namespace:
         "--against",
         type=Path,
         metavar="CHECKOUT",
-        help="for flows, start, guest, pgbench, crash and faults",
+        help="for flows, reliability, start, guest, pgbench, crash and faults",
     )
     parser.add_argument(
         "--trace", action="append", default=[], metavar="'FILE [FLAG...]'", help="for imitation"

@@ -269,6 +269,7 @@ static void check_survivors(struct zone_trial *trial)
             check_still_lost(trial, index, data[index]);
         free(data[index]);
     }
+    ftl_run_until(trial->drive, FTL_NEVER); /* those reads may have started a reclaim */
     trial->drive->scheme->type->check(trial->drive->scheme);
 }
 

@@ -12,6 +12,7 @@ BAD_LBA = 803
 DRIVES = {
     "unreadable": (*SMALL, "--precondition=fill", *sets(f"fault.unreadable_lba={BAD_LBA}")),
     "dying": (*SMALL, *sets("fault.erase_failures=5%", "ftl.reserve_blocks=2")),
+    "old": (*SMALL, "--precondition=fill", *sets("errors.model=tlc-72")),
     "protected": (*SMALL, *sets("buffer.size=256KiB", "buffer.protected=on")),
 }
 SCRIPT = f"""
@@ -25,6 +26,13 @@ SCRIPT = f"""
         dd if=/tmp/kept of=$DRIVE bs=64k oflag=direct
         {FIO} --rw=randwrite --bs=16k --offset=64k --loops=50 --norandommap > refusal 2>&1 || :
         dd if=$DRIVE bs=64k count=1 iflag=direct | cmp - /tmp/kept
+        ;;
+    old)
+        ftl-stats --shelve 1y $DRIVE
+        ftl-stats --shelve 9y $DRIVE 2> refusal || :
+        ftl-stats --reset $DRIVE
+        dd if=$DRIVE of=/dev/null bs=4k count=1 iflag=direct
+        ftl-stats --json $DRIVE > counters.json
         ;;
     esac
     nvme error-log $DRIVE -o json > errors.json
@@ -73,3 +81,11 @@ def test_a_healthy_protected_drive_has_no_errors_and_no_volatile_cache(drives):
     assert logged(done) == []
     assert done.json("controller.json")["vwc"] & 1 == 0
     assert done.json("smart.json")["avail_spare"] == 100
+
+
+def test_shelving_ages_the_data_within_the_models_range(drives):
+    done = drives("old")
+    year_old = 1.48e-3 + 6.28e-5 * 365**0.54
+    rate = done.json("counters.json")["errors"]["bit_error_rate"]
+    assert rate == pytest.approx(year_old, rel=0.001)
+    assert "the most is 1825 days" in done.text("refusal")

@@ -141,6 +141,20 @@ def _handles(handles: dict[str, Any]) -> str:
     return table.render(rows) if rows[1:] else ""
 
 
+_RELIABILITY = (
+    (
+        "errors",
+        "reads",
+        "a raw bit error rate of {bit_error_rate:.3g}; {retries_per_read:.2f} retries a read, "
+        "{uncorrectable_reads:,} reads uncorrectable",
+    ),
+    ("reclaim", "runs", "{runs:,} runs moved {moved_units:,} units"),
+    ("refresh", "runs", "{runs:,} runs moved {moved_units:,} units"),
+    ("parity", "programs", "{programs:,} programs; {short_stripes:,} stripes closed early"),
+    ("parity", "rebuilds", "{rebuilds:,} reads rebuilt from their stripe"),
+)
+
+
 def _background(result: dict[str, Any], is_hybrid: bool) -> list[list[str]]:
     """The work that the drive did for itself. A part that had none is left out."""
     gc, merges, mapping = result["gc"], result["merges"], result["map"]
@@ -185,6 +199,8 @@ def _background(result: dict[str, Any], is_hybrid: bool) -> list[list[str]]:
         "{read_retries:,} read retries",
         flaws,
     )
+    for name, count, text in _RELIABILITY:  # a result of an earlier release has none of these
+        add(result.get(name, {}).get(count), name, text, result.get(name, {}))
     rows += [["fault", line] for line in faults.lines(result)]
     if result["recovery"]["ns"]:
         rows.append(["recovery", f"{units.duration(result['recovery']['ns'])} after a power cut"])
