@@ -172,7 +172,9 @@ static void search_and_reopen_image(struct model *model)
     if (!file)
         fatal_host("%s", model->failure->message);
     while (fread(words, sizeof words, 1, file) == 1)
-        expect(model, words[0] != MAGIC || is_alive(model, words[1]),
+        expect(model,
+               words[0] != MAGIC || value_in(words, sizeof words) == TORN ||
+                   is_alive(model, words[1]),
                "discarded data has left the image");
     fclose(file);
     ftl_drive_free(model->drive);

@@ -273,7 +273,7 @@ static void settle(struct mishap *mishap)
         spoil_read(request, &mishap->met);
     if (mishap->has_mended)
         damage_confirm(damage, mishap->number, mishap->number,
-                       request_must_be_safe(request) ||
+                       request_must_be_safe(request) || request->given.op == FTL_RESET_ZONE ||
                            buffer_is_protected(&request->host->buffer));
     if (request->given.op == FTL_FLUSH && !mishap->is_turned_away)
         damage_confirm(damage, 0, mishap->number, true);
