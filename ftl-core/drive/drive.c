@@ -187,7 +187,7 @@ OFF_THE_HOT_PATH static bool takes_flag(const ftl_drive *drive, ftl_op op, uint3
     case FTL_UNCORRECTABLE:
         return op == FTL_WRITE_ZEROES;
     case FTL_ONLY_WAIT:
-        return op == FTL_FORMAT && !drive->host.zones;
+        return op == FTL_FORMAT && !drive->host.commands.write_pointer;
     case FTL_NEXT_UNIT:
         return op == FTL_FLUSH && drive->handles.count > 0;
     default:

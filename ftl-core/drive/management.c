@@ -100,7 +100,7 @@ static ftl_status create(struct ftl_drive *drive, const ftl_order *order)
     if (order->nsid < 1 || order->nsid > ftl_most_namespaces(drive) ||
         namespaces_find(&drive->namespaces, order->nsid))
         return FTL_NO_SUCH_NAMESPACE;
-    if (!namespaces_allow_sector(settings, order->lba_bytes))
+    if (!namespaces_allow_sector(&drive->host, order->lba_bytes))
         return FTL_NO_SUCH_FORMAT;
     if (order->size_bytes == 0 || order->size_bytes % order->lba_bytes ||
         order->handle_count > drive->handles.count ||
@@ -122,7 +122,7 @@ static ftl_status create(struct ftl_drive *drive, const ftl_order *order)
 static ftl_status format(struct ftl_drive *drive, const ftl_order *order)
 {
     struct namespaces formatted = drive->namespaces;
-    if (!namespaces_allow_sector(drive->settings, order->lba_bytes))
+    if (!namespaces_allow_sector(&drive->host, order->lba_bytes))
         return FTL_NO_SUCH_FORMAT;
     FOR_EACH_EXTENT (extent, &formatted) {
         ftl_namespace *namespace = &formatted.all[extent->nsid - 1];
@@ -231,7 +231,7 @@ uint32_t ftl_most_namespaces(const ftl_drive *drive)
 
 bool ftl_allows_sector(const ftl_drive *drive, uint64_t lba_bytes)
 {
-    return namespaces_allow_sector(drive->settings, lba_bytes);
+    return namespaces_allow_sector(&drive->host, lba_bytes);
 }
 
 const ftl_namespace *ftl_find_namespace(const ftl_drive *drive, uint32_t nsid)

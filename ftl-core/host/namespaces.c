@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 #include "host/namespaces.h"
 
-#include "host/host.h"
-
 #include <string.h>
 
 #define SMALL_SECTOR_BYTES 512
@@ -38,14 +36,15 @@ uint64_t namespaces_least_sector(const struct namespaces *table, const struct se
     return bytes;
 }
 
-/* Zones have no read-modify-write, so their sector is their map unit. */
-bool namespaces_allow_sector(const struct settings *settings, uint64_t lba_bytes)
+/* Where writes go in order there is no read-modify-write, so the sector is the map unit. */
+bool namespaces_allow_sector(const struct host *host, uint64_t lba_bytes)
 {
+    const struct settings *settings = host->settings;
     if (lba_bytes == settings->lba_bytes)
         return true;
     bool is_kept_whole = settings->unit_bytes % LARGE_SECTOR_BYTES == 0 ||
-                         host_keys_of(settings)->atomic_bytes >= LARGE_SECTOR_BYTES;
-    return strcmp(settings->scheme_name, "zoned") != 0 &&
+                         host->keys.atomic_bytes >= LARGE_SECTOR_BYTES;
+    return !host->commands.write_pointer &&
            (lba_bytes == SMALL_SECTOR_BYTES || (lba_bytes == LARGE_SECTOR_BYTES && is_kept_whole));
 }
 

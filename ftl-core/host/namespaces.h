@@ -8,8 +8,7 @@
 #ifndef FTL_NAMESPACES_H
 #define FTL_NAMESPACES_H
 
-#include "media/settings.h"
-#include "nvme-ftl.h"
+#include "host/host.h"
 
 #define MAX_EXTENTS 128
 
@@ -47,7 +46,7 @@ bool namespaces_divide_drive(const struct namespaces *table, const struct settin
 uint64_t namespaces_least_sector(const struct namespaces *table, const struct settings *settings);
 
 /* Whether a namespace can have such sectors: the map must be able to keep each one whole. */
-bool namespaces_allow_sector(const struct settings *settings, uint64_t lba_bytes);
+bool namespaces_allow_sector(const struct host *host, uint64_t lba_bytes);
 
 /* Gives a free NSID its space. Returns false, and changes nothing, if there is too little. */
 bool namespaces_add(struct namespaces *table, const struct settings *settings, uint64_t nsid,

@@ -31,6 +31,13 @@ FEATURES = {
         "host.atomic_write_size=8KiB", "buffer.size=64KiB", "buffer.protected=on"
     ),
     "faults": sets("fault.program_failures=0.05%", "fault.factory_bad_blocks=2%"),
+    "bit errors": sets("errors.model=tlc-72", "age.erases=2000", "age.data=90d"),
+    "reclaim and refresh": sets("reclaim.reads=40", "refresh.age=2s"),
+    "parity": sets("parity.stripe=3"),
+    "power": sets(
+        "power.idle=1W", "power.program=1W", "power.cap_0=3.5W", "thermal.rise_per_watt=20C"
+    ),
+    "read cache": sets("read_cache.size=256KiB", "read_cache.ahead=32KiB"),
 }
 
 
@@ -62,7 +69,7 @@ def test_each_feature_is_legal_alone():
         succeed("describe", *flags_of(name))
 
 
-@pytest.mark.parametrize("pair", PAIRS if os.environ.get("NVME_FTL_FULL") else PAIRS[::4], ids=str)
+@pytest.mark.parametrize("pair", PAIRS if os.environ.get("NVME_FTL_FULL") else PAIRS[::7], ids=str)
 def test_a_pair_runs_two_flows_on_an_image_and_again_from_it(pair, tmp_path):
     image, load = f"--image={tmp_path}/drive.img", two_flows(*pair)
     first = nvme_ftl("replay", *flags_of(*pair), image, "--precondition=fill", *load, "--json")
@@ -80,7 +87,14 @@ def test_a_pair_runs_two_flows_on_an_image_and_again_from_it(pair, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["zones", "plugged map", "plugged streams", "FDP", "dynamic SLC cache"]
+    "name", FEATURES if os.environ.get("NVME_FTL_FULL") else ["zones", "dynamic SLC cache"]
+)
+def test_a_feature_conforms_through_cuts_faults_namespaces_and_sanitizes(name):
+    succeed("conform", *flags_of(name), "--trials=2")
+
+
+@pytest.mark.parametrize(
+    "name", ["zones", "plugged map", "plugged streams", "FDP", "dynamic SLC cache", "parity"]
 )
 def test_a_feature_is_swept_reported_and_explained(name, tmp_path):
     work = (*flags_of(name), "--precondition=fill", *two_flows(name))
