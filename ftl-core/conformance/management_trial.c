@@ -70,10 +70,12 @@ static void on_completion(void *owner, const ftl_completion *completion)
     model->is_done = true;
 }
 
+/* A scrambled copy of the value keeps the parity of several stamps from looking like one. */
 static void stamp(uint64_t *words, uint64_t bytes, uint64_t value)
 {
+    const uint64_t pattern[] = {MAGIC, value, random_next(&(uint64_t){value}), value};
     for (size_t index = 0; index < bytes / sizeof *words; index++)
-        words[index] = index % 2 || !value ? value : MAGIC;
+        words[index] = value ? pattern[index % COUNT_OF(pattern)] : 0;
 }
 
 static uint64_t value_in(const uint64_t *words, uint64_t bytes)
