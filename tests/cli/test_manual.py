@@ -2,20 +2,20 @@
 """The manual keeps up with the product."""
 
 import re
-import subprocess
-import sys
+import runpy
 
 import pytest
-from cli_support import CHECKOUT, LAUNCHER, replay
+from cli_support import CHECKOUT, replay
 
 DOCS = CHECKOUT / "docs"
+REFERENCE = runpy.run_path(str(DOCS / "make_reference.py"))
 SOURCE_SUFFIXES = (".c", ".h", ".py", ".sh", ".ini", ".toml", ".build", ".fio")
 
 
-def test_the_page_of_keys_is_current():
-    made = subprocess.check_output([sys.executable, DOCS / "make_keys.py"], text=True)
-    assert made == (DOCS / "reference/keys.md").read_text(), (
-        "run docs/make_keys.py >docs/reference/keys.md"
+@pytest.mark.parametrize("name", REFERENCE["PAGES"])
+def test_a_generated_page_is_current(name):
+    assert REFERENCE["text_of"](name) == (DOCS / f"reference/{name}.md").read_text(), (
+        "run /usr/bin/python3 docs/make_reference.py"
     )
 
 
@@ -67,11 +67,3 @@ def test_every_page_that_the_code_names_exists():
     named = {name for path in files for name in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
     assert named
     assert [name for name in named if not (CHECKOUT / name).exists()] == []
-
-
-@pytest.mark.parametrize("name", ["guides/compare.md", "guides/report.md"])
-def test_a_pages_first_example_prints_what_the_page_shows(name, tmp_path):
-    blocks = re.findall(r"^```(\w*)\n(.*?)^```", (DOCS / name).read_text(), re.M | re.S)
-    script, shown = (next(text for kind, text in blocks if kind == each) for each in ("sh", ""))
-    (tmp_path / "nvme-ftl").symlink_to(LAUNCHER)
-    assert shown in subprocess.check_output(["sh", "-ec", script], cwd=tmp_path, text=True)

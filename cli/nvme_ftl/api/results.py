@@ -30,7 +30,7 @@ class Result(result.Result):
         self.notes = list(notes)  # all that the command would have said
         self.warnings = list(dict.fromkeys([*warnings, *self.cautions]))
         self.folder = folder  # of the run's files, if it has any
-        self.next_drives: list[Result] = []
+        self.next_drives: list[Result] = []  # the results of the guest's further drives
         self.status = 0  # of a script or a command
         self.stdout = self.stderr = ""  # of exec()
 
@@ -80,7 +80,9 @@ class Comparison:
 
 @dataclass
 class CrashReport:
-    planned: int
+    """What crash_test() found."""
+
+    planned: int  # cuts that were to be tried
     distinct: int  # states that were checked
     cuts: Any  # a table of those that were tried, as in crash-test.json
     failures: list[str]  # for each, what the check said, what was lost, and how to repeat it
@@ -94,6 +96,8 @@ class CrashReport:
 
 @dataclass
 class FaultReport:
+    """What fault_test() found."""
+
     possible: int  # the faults and positions that there were to choose from
     tries: Any  # a table of those that were tried, as in fault-test.json
     failures: list[str]  # for each, what the check said, what was struck, and how to repeat it

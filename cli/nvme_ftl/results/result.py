@@ -18,8 +18,8 @@ class Result(Mapping[str, Any]):
 
     def __init__(self, text: str) -> None:
         self.text = text  # as the file holds it, for --json to print
-        self.tree: dict[str, Any] = json.loads(text)
-        self.cautions = cautions.of(self.tree)
+        self.tree: dict[str, Any] = json.loads(text)  # the same, parsed
+        self.cautions = cautions.of(self.tree)  # the reasons to doubt the figures
         # flatten() leaves out lists, and so the cautions.
         self._fields = {**fields.flatten(self.tree), "cautions": self.cautions}
 

@@ -5,8 +5,10 @@ from typing import Any
 
 
 class Failure(Exception):
+    """Any failure that has a message. Its `result` is what the call had to return, or None."""
+
     exit_status = 1
-    result: Any = None  # from a call of the package: what it would have returned, if it got so far
+    result: Any = None
 
 
 class BadInput(Failure):
