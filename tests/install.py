@@ -21,7 +21,7 @@ PACKAGES = {
     "libcunit1-dev": "runs the C tests",
     "python3-pytest": "runs the other tests",
     "python3-pytest-xdist": "runs them on every core",
-    "python3-venv": "holds ruff and mypy",
+    "python3-venv": "holds ruff, mypy and MkDocs",
     "clang-format": "checks the layout of C",
     "clang-tidy": "lints C",
     "shellcheck": "lints shell scripts",
@@ -35,7 +35,7 @@ PACKAGES = {
 
 
 def install_python_tools() -> None:
-    """Debian 12 has no ruff, and linters are pinned so that a new release fails no old code."""
+    """Debian 12 has no ruff, and the tools are pinned so that a new release fails no old code."""
     wanted = CHECKOUT / "tests/requirements.txt"
     tools = CHECKOUT / "build/tools"
     installed = tools / wanted.name
