@@ -37,7 +37,7 @@ no effect would pass too. [The count](#the-count) of all five comes last.
 """
 _COUNT = """## The count
 
-A figure is [close](../guides/reproduce.md#the-count) if it is within 15% of the paper's, and not
+A figure is [close](../reference/studies.md#the-count) if it is within 15% of the paper's, and not
 opposite. A model with no effect answers 1 to every ratio and 0 to every saving. It ranks by lot.
 
 | Study | Close | With no effect | Close, of those that it misses | Opposite | Rankings \
