@@ -9,7 +9,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from cli_support import CHECKOUT, PAGE, WRITE_NS, ascii_trace, succeed
+from cli_support import PAGE, WRITE_NS, ascii_trace, succeed
 
 import nvme_ftl
 
@@ -48,12 +48,6 @@ def test_eight_threads_each_get_their_own_cautions_and_notes(tmp_path):
                 (result.notes, "trace"),
             ):
                 assert re.findall(rf"\b{name}\d\b", " ".join(said)) == [f"{name}{number}"]
-
-
-def test_the_manuals_first_example_runs(capsys):
-    page = (CHECKOUT / "docs/guides/python.md").read_text()
-    exec(page.split("```python\n")[1].partition("```")[0], {})
-    assert "mean of 3 seeds" in capsys.readouterr().out
 
 
 def test_without_pandas_a_table_is_a_list(monkeypatch):

@@ -51,7 +51,9 @@ class Answer(NamedTuple):
 def log(page, command_set=0, size_bytes=4096):
     dword10 = page | (size_bytes // 4 - 1) << 16
     dword10 |= ESTABLISH_CONTEXT * (page == PERSISTENT_EVENTS)
-    return Command("admin", GET_LOG, 0, dword10, ENDURANCE_GROUP << 16, command_set << 24, size_bytes)
+    return Command(
+        "admin", GET_LOG, 0, dword10, ENDURANCE_GROUP << 16, command_set << 24, size_bytes
+    )
 
 
 def identify(structure, nsid=0, command_set=0):
