@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# A tag such as v0.2.1 becomes a draft release, once the wheels have run fio on both kinds of host.
+# A tag such as v0.3.0 becomes a draft release, once the wheels have run fio on both kinds of host.
 name: Release
 
 on:
