@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""What bit errors, reclaim, refresh and parity cost to simulate."""
+"""What bit errors, reclaim, refresh, parity and power cost to simulate."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,7 +9,12 @@ from measure import LAUNCHER, Target
 
 _LOADS = {"reads": "rw=randread", "70% reads": "rw=randrw,rwmixread=70"}
 _AGEING = ("errors.model=tlc-72", "reclaim.reads=1000", "refresh.age=90d")
-_DRIVES = {"errors, reclaim and refresh": _AGEING, "and parity": (*_AGEING, "parity.stripe=3")}
+_POWER = ("power.idle=1W", "power.read=500mW", "power.program=1W", "thermal.rise_per_watt=5C")
+_DRIVES = {
+    "errors, reclaim and refresh": _AGEING,
+    "and parity": (*_AGEING, "parity.stripe=3"),
+    "and power and heat": (*_AGEING, "parity.stripe=3", *_POWER),
+}
 
 
 def cost(against: Path | None) -> Iterator[Target]:

@@ -211,9 +211,8 @@ static void survey(struct model *model)
 }
 
 /* On a zoned drive a change goes to the first zone's write pointer, and a full zone is reset. */
-static bool follow_zone(struct model *model, uint64_t *lba, uint64_t *count)
+static bool follow_zone(struct model *model, struct tenant *tenant, uint64_t *lba, uint64_t *count)
 {
-    struct tenant *tenant = &model->tenants[1];
     ftl_zone zone;
     if (!ftl_zone_report(model->drive, 0, &zone))
         return true;
@@ -232,7 +231,7 @@ static void change(struct model *model, uint32_t nsid, uint64_t count, ftl_op op
 {
     struct tenant *tenant = &model->tenants[nsid];
     uint64_t lba = draw(model, tenant->count);
-    if (!follow_zone(model, &lba, &count))
+    if (!follow_zone(model, tenant, &lba, &count))
         return;
     ftl_request request = request_for(model, op, nsid, lba, &count);
     request.flags = flags;
