@@ -81,6 +81,13 @@ def test_other_kinds_and_ways_of_checking(tmp_path, flags, status):
     assert tries(tmp_path)[-1]["cut"] == ("--same-guest" not in flags) or status == 0
 
 
+def test_a_work_may_arm_a_fault_of_its_own(tmp_path):
+    work = write(tmp_path, "work", f"ftl-stats --fault slow,op=write,delay=1ms\n{RAW_WORK}")
+    flags = ("--script", work, "--check", write(tmp_path, "check", RAW_CHECK), "--same-guest")
+    fault_test(tmp_path, "--set=ftl.capacity=1GiB", *flags, "--fault=lost,nth=3", status=1)
+    assert tries(tmp_path)[0]["strike"]["offset_bytes"] == 2 * 4096
+
+
 @full
 def test_a_command_is_tried_after_its_set_up(tmp_path):
     setup = write(tmp_path, "setup", 'echo old >"$DRIVE/file"; sync')
@@ -97,6 +104,10 @@ def test_a_command_is_tried_after_its_set_up(tmp_path):
         (("--faults=eror",), "--faults: 'eror' is none of"),
         (("--faults=lying-flush",), "no volatile buffer"),
         (("--same-guest", "--then-cut"), "--same-guest cannot go with"),
+        (
+            ("--same-guest", "--set=buffer.protected=off", "--fault=lying-flush"),
+            "--same-guest cannot go with",
+        ),
         (("--fault=error", "--tries=3"), "one --fault repeats a try"),
         (sets("media.data=none"), "set media.data=keep"),
     ],

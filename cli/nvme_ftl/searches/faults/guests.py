@@ -13,6 +13,7 @@ from ...drive.drive import Drive
 from ...guest import booting, host_view, job, owners, reruns, results
 from ...guest.inputs import Job
 from ...guest.options import GuestOptions
+from ...results import faults
 from ...results.explain.owners import whose
 from ...support.errors import RunFailed
 from ..crash.guests import Check, PostCut, WarmCheck, whole_lines
@@ -128,7 +129,9 @@ class WarmTrier(NamedTuple):
         if not one.choice:
             (one.folder / LISTING).write_text(sent.owners)
             return facts | {"end_ns": int(sent.clocks.split()[3]) if sent.clocks else 0}
-        (fault,) = outcome.result(one.choice.drive)["faults"]["injected"]
+        # The work may arm faults of its own, but only after the try's.
+        armed = faults.injected(outcome.result(one.choice.drive))
+        fault = next(each for each in armed if each["spec"] == one.choice.spec)
         if fault["strikes"]:
             listings = [sent.owners, one.usual_listing.read_text() if one.usual_listing else ""]
             facts["strike"] = strike = fault["first_strikes"][0]

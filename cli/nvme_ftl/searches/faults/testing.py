@@ -71,7 +71,10 @@ class FaultOptions(NamedTuple):
 
     def validate(self) -> None:
         scripts.require_one_work(self.script, self.command, self.filesystem)
-        if self.same_guest and (self.then_cut or "lying-flush" in self.faults):
+        self.require_guest_survives(self.faults)
+
+    def require_guest_survives(self, kinds: Sequence[str]) -> None:
+        if self.same_guest and (self.then_cut or "lying-flush" in kinds):
             raise BadInput("--same-guest cannot go with --then-cut or lying-flush, which end it")
 
 
@@ -79,6 +82,7 @@ def _given_fault(chosen: FaultOptions, drives: Sequence[Drive]) -> Choice | None
     given = [Choice(index, spec) for index, each in enumerate(drives) for spec in each.faults]
     if len(given) > 1 or (given and {"faults", "ops", "tries"} & set(chosen.explicit)):
         raise BadInput("one --fault repeats a try, and takes no --faults, --ops or --tries")
+    chosen.require_guest_survives([each.kind for each in given])
     return given[0] if given else None
 
 
@@ -136,7 +140,10 @@ class _Search:
     def _attempt(self, one: Try, facts: dict[str, Any]) -> Attempt:
         assert one.choice
         if facts.pop("has_missed", False):
-            raise RunFailed(f"the fault '{one.choice.spec}' never struck")
+            raise RunFailed(
+                f"the fault '{one.choice.spec}' never struck. The work sent no such request, or "
+                "its own `ftl-stats --fault` came first, and cleared the fault or brought the cut"
+            )
         attempt = Attempt(one.choice, **facts)
         if not attempt.failure:
             shutil.rmtree(one.folder)
