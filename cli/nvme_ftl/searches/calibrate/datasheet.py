@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 from ...drive import replayer
 from ...support.errors import BadInput
-from ...support.progress import warn
 from . import model
 from .keys import AMOUNTS, ASSUMED, GIB, KIB, MIB, Keys, row_bytes, transfer_ns, within_range
 from .measurement import Figure, Flow, Measurement
@@ -308,9 +307,11 @@ def _fit_writes(fitting: _Fitting) -> None:
             return
     fitting.turn("ftl.spare", "rand_write_iops", wanted, 1)
     if "ftl.spare" in fitting.turned and fitting.keys["ftl.spare"] > _MOST_LIKELY_SPARE:
-        warn(
-            f"to sustain these random writes takes {fitting.keys['ftl.spare']:.0%} spare, which "
-            "few drives have. If the figure is an empty drive's, GC costs too little here."
+        spare = f"{fitting.keys['ftl.spare']:.0%}"
+        raise BadInput(
+            f"--datasheet: to sustain {random:,.0f} random writes a second takes {spare} spare, "
+            "which few drives have, so rand_write_iops is probably an empty drive's. Give the "
+            f"figure in steady state; or, if this is it, add --set ftl.spare={spare}"
         )
 
 
@@ -326,7 +327,7 @@ def _row(name: str, rated: float, modelled: float, file: str) -> Row:
 def fit(
     file: str, ratings: Ratings, given: Keys, on_try: Callable[[], None]
 ) -> tuple[Fit, list[Row]]:
-    """Raises BadInput if a given key cannot work."""
+    """Raises BadInput if a given key cannot work, or the figures need an unlikely spare."""
     if "capacity" not in ratings and "ftl.capacity" not in given:
         raise BadInput(f"--datasheet {file}: it lacks capacity")
     fitting = _Fitting(ratings, given, on_try)
