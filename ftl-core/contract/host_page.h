@@ -28,7 +28,7 @@ enum page_state {
 struct unit_version {
     struct record record;
     struct unit_version *older;
-    uint64_t host_bytes;    /* what the host wrote to this version, and to those it replaced */
+    uint64_t host_bytes;    /* what the host wrote to it and those it replaced, up to a unit */
     uint32_t request_bytes; /* the size of the write that made it, or 0 */
     bool is_superseded;     /* a newer version is in the map, so this one must never enter it */
 };

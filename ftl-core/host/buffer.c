@@ -251,6 +251,18 @@ static bool can_rewrite_in_place(const struct pending_unit *unit)
            (older->is_sorted || older->stream == unit->stream);
 }
 
+/* Replaced bytes count at once, or a hot unit that stays to the end would hide all its rewrites. */
+static void drain_replaced(struct buffer *buffer, struct pending_unit *unit)
+{
+    const struct scheme_context *context = &buffer->scheme->context;
+    uint64_t held_bytes = min_u64(unit->version.host_bytes, context->settings->unit_bytes);
+    uint64_t replaced_bytes = unit->version.host_bytes - held_bytes;
+    unit->version.host_bytes = held_bytes;
+    buffer->counters->drained_bytes += replaced_bytes;
+    if (context->handles->count)
+        context->handles->counters[unit->page->stream].drained_bytes += replaced_bytes;
+}
+
 static void rewrite_in_place(struct buffer *buffer, struct pending_unit *unit)
 {
     struct host_page *page = unit->page = pending_older(unit)->page;
@@ -261,6 +273,7 @@ static void rewrite_in_place(struct buffer *buffer, struct pending_unit *unit)
     unit->stream = pending_older(unit)->stream;
     unit->is_sorted = pending_older(unit)->is_sorted;
     pending_replace_older(buffer->pending, unit);
+    drain_replaced(buffer, unit);
     buffer->counters->rewrites++;
 }
 

@@ -19,7 +19,7 @@ struct buffer_keys {
 
 struct buffer_counters {
     uint64_t read_hits, rewrites, padded_units; /* units */
-    uint64_t drained_bytes;                     /* the host's bytes that have reached flash */
+    uint64_t drained_bytes;                     /* the host's, once on flash or replaced here */
 };
 
 extern const struct module buffer_module;

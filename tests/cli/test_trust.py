@@ -178,6 +178,31 @@ def test_bytes_in_the_buffer_are_not_in_the_ratio(size_bytes):
     assert {each["write_amplification"] for each in result["trend"].values()} <= {0, 1}
 
 
+def test_rewrites_count_though_their_units_stay_in_the_buffer():
+    once = f"--workload=name=once,rw=write,offset=1m,io_size={1000 * PAGE}"
+    hot = f"--workload=name=hot,rw=write,offset=0,size={10 * PAGE},io_size={800 * PAGE},stonewall=1"
+    result = replay(once, hot, *BUFFERED, *sets("fdp.handles=2"))
+    flash, rewrites = result["flash"], result["buffer"]["rewrites"]
+    assert rewrites == 790
+    assert flash["drained_bytes"] == (flash["programs"] + rewrites) * PAGE
+    for each in (flash, result["handles"]["0"]):  # up to 256 pages are still on their way
+        assert 754 / (754 + 790) <= each["write_amplification"] <= 946 / (946 + 790)
+
+
+def test_rewrites_alone_give_no_ratio():
+    result = workload(f"rw=write,size={10 * PAGE},io_size={800 * PAGE}", *BUFFERED)
+    assert "still in the drive's buffer" in result["cautions"][0]
+
+
+def test_a_phase_of_empty_reads_has_a_caution_among_many_others():
+    result = replay(
+        "--workload=name=full,rw=randread,size=1m,number_ios=2000,loops=8",
+        "--workload=name=trim,rw=trim,bs=1m,size=1m,stonewall=1",
+        "--workload=name=empty,rw=randread,size=1m,number_ios=20,stonewall=1",
+    )
+    assert result["cautions"][0].startswith("in the phase empty, 20 of 20 reads were of unwritten")
+
+
 def test_a_phase_and_a_handle_leave_them_out_too():
     loads = [f"--workload=name={name},rw=write,number_ios=500,stonewall=1" for name in "ab"]
     result = replay(*loads, *BUFFERED, *sets("fdp.handles=2"))

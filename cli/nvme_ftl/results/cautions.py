@@ -77,7 +77,7 @@ def _from_figures(result: dict[str, Any]) -> list[str]:
     found = [
         result.get("partial") and "the result is partial: the run was cut short",
         result["unphysical"] and "this drive's GC takes no time, so the figures are an upper bound",
-        trust.empty_reads(flat),
+        trust.empty_reads_anywhere(flat),
         trust.failed_requests(flat),
         result["faults"]["read_only"]
         and "the drive has no reserve left for its bad blocks, and is read-only",

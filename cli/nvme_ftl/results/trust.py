@@ -18,6 +18,7 @@ _MANY_UNMAPPED = 0.1  # of the reads
 _LEAST_CYCLES = 8
 _ERRORS = re.compile(r"(?:(nvme\d+)\.)?host\.(\w+)\.errors")
 _OF_READS = re.compile(r"(|(?:phases|flows)\.[^.]+\.)(?:host\.)?read\.(?:iops|\w+_ns\..*)")
+_PHASES_UNMAPPED = re.compile(r"phases\.([^.]+)\.host\.read\.unmapped")
 _AMPLIFICATION = re.compile(r"(|phases\.[^.]+\.)flash\.write_amplification")
 _OF_A_HANDLE = re.compile(r"(handles\.\d+\.)write_amplification")
 
@@ -47,8 +48,17 @@ def empty_reads(figures: Figures, part: str = "") -> str | None:
     )
 
 
+def empty_reads_anywhere(figures: Figures) -> str | None:
+    """A phase's own figures mislead even if its reads are few among the run's."""
+    phases = (of[1] for name in figures if (of := _PHASES_UNMAPPED.fullmatch(name)))
+    whys = ((phase, empty_reads(figures, f"phases.{phase}.")) for phase in phases)
+    in_phases = (f"in the phase {phase}, {why}" for phase, why in whys if why)
+    return empty_reads(figures) or next(in_phases, None)
+
+
 def no_ratio(figures: Figures, part: str = "") -> str | None:
-    if not figures.get(f"{part}host.write.bytes") or figures.get(f"{part}flash.drained_bytes") != 0:
+    terms = [figures.get(f"{part}flash.{name}") for name in ("drained_bytes", "host_programs")]
+    if not figures.get(f"{part}host.write.bytes") or 0 not in terms:
         return None
     return (
         "all that was written is still in the drive's buffer, so there is no write amplification, "
@@ -93,8 +103,11 @@ def few_cycles(figures: Figures, part: str = "") -> str | None:
     drained_bytes = figures[f"{part}flash.drained_bytes"]
     # Padding makes a page hold less of the host's data, and rewrites in the buffer more.
     held_bytes = drained_bytes / pages if pages and drained_bytes else page_bytes
+    written_bytes = figures[f"{part}host.write.bytes"]
+    if 2 * drained_bytes < written_bytes:  # the pages that are still on their way would skew that
+        held_bytes = max(held_bytes, page_bytes)
     needed_bytes = (_LEAST_CYCLES + 0.5) * cycle_pages * held_bytes + figures["drive.buffer.size"]
-    needed = _rounded_up(needed_bytes * writes / figures[f"{part}host.write.bytes"])
+    needed = _rounded_up(needed_bytes * writes / written_bytes)
     return (
         f"GC comes in waves, and the writes cover only {100 * pages // cycle_pages / 100} of its "
         "cycles, so write amplification and latency depend on where the run began. It needs "
@@ -109,7 +122,7 @@ def of_figure(name: str, figures: Figures, allows_empty_reads: bool) -> str | No
             " ".join(filter(None, (no_ratio(figures, of[1]), few_cycles(figures, of[1])))) or None
         )
     if of := _OF_A_HANDLE.fullmatch(name):
-        is_buffered = figures.get(f"{of[1]}drained_bytes") == 0
+        is_buffered = 0 in (figures.get(f"{of[1]}{n}_bytes") for n in ("drained", "media"))
         return "the handle's writes are still in the buffer" if is_buffered else few_cycles(figures)
     if (of := _OF_READS.fullmatch(name)) and not allows_empty_reads:
         why = empty_reads(figures, of[1] if of[1].startswith("phases.") else "")
