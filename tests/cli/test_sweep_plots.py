@@ -6,7 +6,7 @@ import csv
 import pytest
 from cli_support import TEXTBOOK, ascii_trace, succeed
 
-from nvme_ftl.results.report import sweep_groups, sweep_labels
+from nvme_ftl.results.report import sweep_groups, sweep_labels, sweep_lines
 
 
 def runs(figures, baseline):
@@ -46,3 +46,20 @@ def test_a_report_groups_by_trace_unless_a_baseline_is_zero(tmp_path):
         relative = [float(row["relative"]) for row in csv.DictReader(table)]
     assert relative == pytest.approx([1, 1010 / 510] * 2)
     assert "relative" not in (tmp_path / "out/plots/flash-erases.csv").read_text()
+
+
+def test_a_line_of_near_values_keeps_its_markers_inside_the_plot():
+    near = [{"settings": {"n": n}, "figures": {"x": x}} for n, x in (("1", 2.3), ("2", 2.4))]
+    (axes,) = sweep_lines.chart(near, "n", "x").axes
+    assert axes.get_ylim() == pytest.approx((0, 2.4 * 1.05))
+
+
+def test_a_plot_names_the_rows_that_could_not_measure_its_figure(tmp_path):
+    load = ("--precondition=steady", "--workload=rw=randwrite", "--set=ftl.capacity=16MiB")
+    vary = ("--vary=workload.number_ios=300,4000", "--column=flash.write_amplification")
+    succeed("compare", *TEXTBOOK, *load, *vary, "--out", tmp_path / "out")
+    succeed("report", tmp_path / "out")
+    plot = tmp_path / "out/plots/flash-write_amplification"
+    assert "cautions): 300<" in plot.with_suffix(".svg").read_text()
+    with plot.with_suffix(".csv").open() as table:
+        assert ["waves" in row["caution"] for row in csv.DictReader(table)] == [True, False]

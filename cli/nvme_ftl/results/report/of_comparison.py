@@ -1,18 +1,21 @@
 # SPDX-License-Identifier: MIT
 """The page of a comparison."""
 
+import itertools
 import re
+import textwrap
 from pathlib import Path
 from typing import Any
 
 from ...support import units
-from .. import cautions, charts, fields, stored
+from .. import cautions, charts, fields, stored, trust
 from ..fields import HEADINGS
 from . import distributions, sweep_groups, sweep_labels, sweep_lines
 from .page import Page
 
 _MOST_BARS = 70
 _ROW_INCHES = 0.2
+_NOTE_CHARACTERS = 120
 
 
 def _labels(runs: list[dict[str, Any]]) -> list[str]:
@@ -65,6 +68,19 @@ def _bars(runs: list[dict[str, Any]], name: str) -> Any:
     return figure
 
 
+def _doubt(run: dict[str, Any], name: str) -> str | None:
+    if not run["cautions"]:
+        return None
+    return trust.of_figure(name, fields.flatten(run["result"]), allows_empty_reads=False)
+
+
+def _note_doubts(figure: Any, labels: list[str]) -> None:
+    """A plot's file leaves the page and its cautions behind, so it names such rows itself."""
+    text = f"Not reliably measured (see the report's cautions): {'; '.join(labels)}"
+    lines = textwrap.wrap(text, _NOTE_CHARACTERS, max_lines=2, placeholder=" …")
+    figure.supxlabel("\n".join(map(charts.plain, lines)), fontsize=8)
+
+
 def _chart(runs: list[dict[str, Any]], name: str) -> charts.Chart:
     """Lines over an amount, unless the groups are traces; or else groups; or else plain bars."""
     amount, group = sweep_lines.numeric_key(runs), sweep_groups.group_key(runs)
@@ -77,6 +93,9 @@ def _chart(runs: list[dict[str, Any]], name: str) -> charts.Chart:
         columns["relative"] = [a / b for a, b in zip(columns[name], divisors, strict=True)]
     else:
         figure = sweep_lines.chart(runs, amount, name) if amount else _bars(runs, name)
+    if any(doubts := [_doubt(run, name) for run in runs]):
+        columns["caution"] = [doubt or "" for doubt in doubts]
+        _note_doubts(figure, [run["label"] for run in itertools.compress(runs, doubts)])
     cells = zip(runs, *columns.values(), strict=True)
     rows = [[*run["settings"].values(), *own] for run, *own in cells]
     return charts.Chart(re.sub(r"\W", "-", name), figure, [[*runs[0]["settings"], *columns], *rows])

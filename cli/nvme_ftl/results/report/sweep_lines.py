@@ -68,6 +68,8 @@ def chart(runs: Runs, key: str, name: str) -> Any:
     axes.set_xlabel(charts.plain(key))
     heading = sweep_labels.axis_name(name)
     axes.set_ylabel(charts.plain(f"{heading} ({unit})" if unit else heading))
+    axes.update_datalim([(places[labels[0]], 0)])  # so that the top's margin suits an axis from 0
+    axes.autoscale_view()
     axes.set_ylim(bottom=min(0, *(run["figures"][name] for run in runs)))
     charts.label_counts(axes.yaxis)
     if len(lines) > 1:
