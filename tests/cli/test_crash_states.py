@@ -144,6 +144,21 @@ LOG = """100 0 reset
 HISTORY = History([LOG.splitlines()], [Promises(True, SECTOR, SECTOR)])
 
 
+def test_the_first_states_follow_the_last_promise_and_not_the_closing_sync():
+    log = """100 0 reset
+        110 0 write 1 0 1024 -
+        120 0 done 1
+        200 7 flush 2 0 0 -
+        210 7 done 2
+        220 7 write 3 4096 1024 -
+        230 7 done 3
+        300 7 end"""
+    history = History([log.splitlines()], [Promises(True, SECTOR, SECTOR)])
+    for seed in range(10):
+        states = itertools.islice(choice.allowed_states(history, seed), 3)
+        assert [each.time_ns for each in states] == [110] * 3
+
+
 def test_cuts_are_drawn_around_changes_after_the_last_reset():
     assert HISTORY.edges_ns() == [110, 120, 200, 210, 220, 300, 999_999_900]
     cuts_ns = choice.physical_cuts_ns(HISTORY, 100, seed=1)

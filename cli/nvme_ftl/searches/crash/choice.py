@@ -101,6 +101,17 @@ _STRATEGIES: Sequence[_Strategy] = (
 )
 
 
+def _most_exposed_ns(history: History, ends_ns: Sequence[int]) -> int:
+    """The first interval's end by which the work has promised all: a missing flush shows there.
+
+    Later intervals may be only those of the guest's own closing sync, which makes all safe.
+    """
+    printed = history.printed_bytes(history.end_ns)
+    if printed == history.printed_bytes(history.start_ns):
+        return ends_ns[-1]
+    return next(end_ns for end_ns in ends_ns if history.printed_bytes(end_ns) == printed)
+
+
 def allowed_states(history: History, seed: int) -> Iterator[State]:
     """The strategies take turns, and each goes round the intervals. A state may come again.
 
@@ -109,15 +120,14 @@ def allowed_states(history: History, seed: int) -> Iterator[State]:
     draw = random.Random(seed)
     ends_ns = history.interval_ends_ns()
     at_risk = functools.cache(history.at_risk)
-    # What the work never flushed comes first: that is where a missing flush shows.
-    last = [ends_ns[-1]] if at_risk(ends_ns[-1]) else []
+    first = [exposed_ns] if at_risk(exposed_ns := _most_exposed_ns(history, ends_ns)) else []
 
     def within(strategy: _Strategy, end_ns: int) -> Iterator[State]:
         for losses in strategy(at_risk(end_ns), draw):
             yield zones.widened(history, sparing_commits(history, state_of(end_ns, losses)))
 
     def across(strategy: _Strategy) -> Iterator[State]:
-        order = dict.fromkeys([*last, *(ends_ns[index] for index in _spread(len(ends_ns), draw))])
+        order = dict.fromkeys([*first, *(ends_ns[index] for index in _spread(len(ends_ns), draw))])
         return _by_turns(within(strategy, end_ns) for end_ns in order)
 
     return _by_turns(map(across, _STRATEGIES))
