@@ -33,11 +33,6 @@ runs:
         path: ${{ steps.key.outputs.wheels }}
         key: ${{ steps.key.outputs.key }}
 
-    - if: steps.cache.outputs.cache-hit != 'true'
-      uses: mamba-org/setup-micromamba@v2
-      with:
-        init-shell: none
-
     - name: Build the wheels
       if: steps.cache.outputs.cache-hit != 'true'
       shell: bash

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from nvme_ftl.building.products import call
 from nvme_ftl.support import cache, digests
-from nvme_ftl.support.errors import RunFailed
 from nvme_ftl.support.progress import note
+
+from . import conda
 
 GLIBC = "2.28"
 PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}  # by machine, conda's name
@@ -57,15 +58,9 @@ def ensure(machine: str) -> Toolchain:
         wanted += [f"gcc_impl_{name}={_GCC}", f"sysroot_{name}={GLIBC}"]
     folder = cache.folder("wheel-tools") / digests.key(*wanted, *_FROM_PYPI)
     if not (last := folder / "bin/static-pkg-config").exists():
-        if not shutil.which("micromamba"):
-            raise RunFailed(
-                f"the compilers for glibc {GLIBC} come from conda-forge, so this needs micromamba "
-                "on the PATH"
-            )
         note("fetching the compilers, from conda-forge")
         shutil.rmtree(folder, ignore_errors=True)
-        channel = ("--override-channels", "--channel=conda-forge")
-        call("micromamba", "create", "--yes", f"--prefix={folder}", *channel, *wanted)
+        conda.create(folder, *wanted)
         call(folder / "bin/python", "-I", "-m", "pip", "install", *_FROM_PYPI)
         last.write_text('#!/bin/sh\nexec pkg-config --static "$@"\n')
         last.chmod(0o755)

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from guest.installed import call, need, unprivileged
 from guest.support import CHECKOUT, LAUNCHER, SMALL, write
+from wheels import conda
 
 pytestmark = pytest.mark.builds
 
@@ -25,10 +26,9 @@ class BareRoot:
         self.home, self.wheels = self.root / "home", self.root / "wheels"
         building = (CHECKOUT / "packaging/build-wheels", f"--machine={machine}", "--no-sources")
         call(*building, self.wheels)
-        conda, python = PLATFORMS[machine]
-        create = ("micromamba", "create", "--yes", "--channel=conda-forge", "--always-copy")
-        call(*create, f"--prefix={self.root}/python", f"--platform={conda}", python)
-        call(*create, f"--prefix={folder}/glibc-{machine}", f"sysroot_{conda}=2.28")
+        platform_name, python = PLATFORMS[machine]
+        conda.create(self.root / "python", "--always-copy", f"--platform={platform_name}", python)
+        conda.create(folder / f"glibc-{machine}", "--always-copy", f"sysroot_{platform_name}=2.28")
         (glibc,) = folder.glob(f"glibc-{machine}/*-conda-linux-gnu/sysroot")
         shutil.copytree(glibc / "lib64", self.root / "lib64", symlinks=True)
         (self.root / "lib").symlink_to("lib64")
@@ -71,6 +71,15 @@ def bare(public):
 @pytest.fixture(scope="module")
 def checkouts_digests(public):
     return call(CHECKOUT / "tests/same-bytes", LAUNCHER, public / "checkouts")
+
+
+def test_micromamba_is_fetched_where_it_is_missing(tmp_path, monkeypatch):
+    which = shutil.which
+    monkeypatch.setattr(shutil, "which", lambda name: None if name == "micromamba" else which(name))
+    monkeypatch.setenv("NVME_FTL_CACHE", str(tmp_path / "cache"))
+    conda.create(tmp_path / "made", "zlib")
+    assert list(tmp_path.glob("cache/micromamba/*/micromamba"))
+    assert (tmp_path / "made/include/zlib.h").exists()
 
 
 def test_the_wheels_give_the_checkouts_bytes(bare, checkouts_digests):
