@@ -69,13 +69,12 @@ Extent extent_through(Extent extent, uint64_t from_bytes, uint64_t size_bytes, u
 
 void find_placement(const char *device, Placement *placement)
 {
-    enum { GET_LOG_PAGE = 2, DWORDS_SHIFT = 16 };
+    enum { GET_LOG_PAGE = 2, DWORDS_SHIFT = 16, DWORDS = sizeof(placement->entries) / 4 };
     struct nvme_admin_cmd command = {
         .opcode = GET_LOG_PAGE,
         .addr = (uintptr_t)placement->entries,
         .data_len = sizeof(placement->entries),
-        .cdw10 = FTL_LOG_EXTENTS | (sizeof(placement->entries) / sizeof(uint32_t) - 1)
-                                       << DWORDS_SHIFT,
+        .cdw10 = FTL_LOG_EXTENTS | (DWORDS - 1) << DWORDS_SHIFT,
     };
     char path[PATH_BYTES];
 

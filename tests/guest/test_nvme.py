@@ -70,7 +70,7 @@ def test_identify_matches_the_textbook_profile(filled):
     assert controller["vwc"] & 1 == 0
     assert controller["oncs"] == 0b111011111  # the first nine optional commands, less reservations
     assert namespace["nsze"] == namespace["nuse"] == CAPACITY_BYTES // 512
-    assert [entry["ds"] for entry in namespace["lbafs"]] == [9]
+    assert [entry["ds"] for entry in namespace["lbafs"]] == [9, 12]
     assert namespace["npwg"] == 4096 // 512 - 1
 
 
