@@ -208,8 +208,7 @@ static bool is_in_buffer(const struct host *host, const struct damaged *range)
     for (logical_address logical = {(uint32_t)(range->start_bytes / unit_bytes)};
          logical.unit * unit_bytes < range->end_bytes; logical.unit++) {
         if (pending_find(&host->pending, logical) ||
-            (trim_log_is_trimmed(&host->trim_log, logical) &&
-             host->trim_log.first_changed != NO_UNIT))
+            (trim_log_is_trimmed(&host->trim_log, logical) && !trim_log_is_safe(&host->trim_log)))
             return true;
     }
     return false;

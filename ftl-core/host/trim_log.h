@@ -66,6 +66,12 @@ static inline void trim_log_note_write(struct trim_log *log, logical_address log
         bit_clear(region->trimmed, logical.unit % log->region_units);
 }
 
+/* Whether every trim so far is on flash. A round that is being written still holds some. */
+static inline bool trim_log_is_safe(const struct trim_log *log)
+{
+    return log->first_changed == NO_UNIT && log->step != ROUND_WRITE && log->step != ROUND_WRITTEN;
+}
+
 void trim_log_trim(struct trim_log *log, logical_address first, uint32_t units);
 
 /* Starts logging the trims so far. If they are not all safe yet, adds a wait to `task`, if any. */

@@ -196,6 +196,23 @@ TEST(a_copy_and_a_verify_stay_off_the_link_and_a_compare_crosses_it)
     ftl_drive_free(drive);
 }
 
+TEST(a_cut_while_a_trim_is_being_logged_brings_back_no_spoiled_data)
+{
+    ftl_drive *drive = rig_drive("buffer.size=1MiB");
+    ftl_request read = {FTL_READ, .size_bytes = UNIT};
+    rig_write_byte(drive, 0, 7);
+    rig_do(drive, FTL_FLUSH, 0, 0);
+    rig_request(drive, (ftl_request){FTL_WRITE_ZEROES, FTL_UNCORRECTABLE, .size_bytes = UNIT});
+    rig_recover(drive); /* which loses its trim, so the 7 is still on flash */
+    CHECK_EQUAL(rig_request(drive, read).status, FTL_UNREADABLE);
+    rig_do(drive, FTL_TRIM, 0, 1);
+    rig_submit(drive, FTL_FLUSH, 0, 0, rig_now(drive), NULL);
+    ftl_run_until(drive, rig_now(drive) + 100 * US); /* of the bitmap's 510 */
+    rig_recover(drive);
+    CHECK_EQUAL(rig_request(drive, read).status, FTL_UNREADABLE);
+    ftl_drive_free(drive);
+}
+
 TEST(a_fault_keeps_to_its_namespace)
 {
     ftl_drive *drive = rig_drive("nand.blocks=32");
