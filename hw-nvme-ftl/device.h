@@ -259,6 +259,7 @@ void nvme_ftl_fork_last_cuts(NvmeFtl *device);
 void nvme_ftl_log_error(NvmeFtl *device, const NvmeRequest *command, uint16_t status,
                         uint64_t drive_bytes);
 void nvme_ftl_update_warnings(NvmeFtl *device);
+uint64_t nvme_ftl_raw_bytes(const NvmeFtl *device); /* of all flash, spare included */
 
 /* files.c */
 bool nvme_ftl_open_files(NvmeFtl *device, Error **errp);

@@ -15,9 +15,7 @@ static uint64_t health_le(NvmeFtl *device, ftl_health_item item, uint64_t unit)
 static void build_endurance_group(NvmeFtl *device, GByteArray *page)
 {
     const NvmeIdCtrl *id = &device->controller.id_ctrl;
-    uint64_t raw_bytes = ftl_health(device->drive, FTL_HEALTH_BLOCKS) *
-                         ftl_config_number(device->config, "nand.pages") *
-                         ftl_config_number(device->config, "nand.page_size");
+    uint64_t raw_bytes = nvme_ftl_raw_bytes(device);
     NvmeEndGrpLog log = {
         .critical_warning = device->controller.smart_critical_warning & GROUP_WARNINGS,
         .end_estimate = {cpu_to_le64(muldiv64(

@@ -45,3 +45,10 @@ void nvme_ftl_update_warnings(NvmeFtl *device)
         object_property_set_uint(OBJECT(device), "smart_critical_warning", warnings, &error_abort);
     }
 }
+
+uint64_t nvme_ftl_raw_bytes(const NvmeFtl *device)
+{
+    return ftl_health(device->drive, FTL_HEALTH_BLOCKS) *
+           ftl_config_number(device->config, "nand.pages") *
+           ftl_config_number(device->config, "nand.page_size");
+}

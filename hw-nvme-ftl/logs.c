@@ -83,8 +83,7 @@ static void build_ocp_smart(NvmeFtl *device, GByteArray *page)
 {
     ftl_drive *drive = device->drive;
     uint64_t blocks = ftl_health(drive, FTL_HEALTH_BLOCKS);
-    uint64_t raw_bytes = blocks * ftl_config_number(device->config, "nand.pages") *
-                         ftl_config_number(device->config, "nand.page_size");
+    uint64_t raw_bytes = nvme_ftl_raw_bytes(device);
     uint64_t no_bad_blocks = cpu_to_le64(UINT64_C(100) << OCP_NORMALIZED_SHIFT);
     uint64_t endurance_low;
     uint64_t endurance_high;

@@ -24,7 +24,7 @@
 
 static bool derive_units(struct settings *s, ftl_error *error)
 {
-    if (s->lba_bytes != 512 && s->lba_bytes != 4096)
+    if (s->lba_bytes != SMALL_SECTOR_BYTES && s->lba_bytes != LARGE_SECTOR_BYTES)
         return refuse(error, "host.lba_size must be 512 or 4096.");
     if (s->nand.page_bytes % s->lba_bytes)
         return refuse(error, "nand.page_size (%s) must be a multiple of host.lba_size (%s).",

@@ -50,14 +50,10 @@ static uint64_t used_bytes(const struct ftl_drive *drive, uint64_t start_bytes, 
 void drive_free_spare_space(struct ftl_drive *drive)
 {
     const struct namespaces *table = &drive->namespaces;
-    uint64_t start_bytes = 0;
     for (uint64_t index = 0; index <= table->extent_count; index++) {
-        bool is_last = index == table->extent_count;
-        uint64_t end_bytes =
-            is_last ? drive->settings->capacity_bytes : table->extents[index].start_bytes;
-        if (used_bytes(drive, start_bytes, end_bytes) > 0)
-            trim(drive, start_bytes, end_bytes);
-        start_bytes = is_last ? end_bytes : table->extents[index].end_bytes;
+        struct extent gap = namespaces_gap_before(table, drive->settings, index);
+        if (used_bytes(drive, gap.start_bytes, gap.end_bytes) > 0)
+            trim(drive, gap.start_bytes, gap.end_bytes);
     }
 }
 

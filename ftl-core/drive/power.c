@@ -9,7 +9,7 @@
 
 static bool has_unsafe_changes(const struct ftl_drive *drive)
 {
-    return drive->host.pending.count > 0 || drive->host.trim_log.first_changed != NO_UNIT;
+    return drive->host.pending.count > 0 || !trim_log_is_safe(&drive->host.trim_log);
 }
 
 /* Runs until every write and trim that has been applied is on flash. */

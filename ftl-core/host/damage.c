@@ -123,9 +123,9 @@ void damage_confirm(struct damage *damage, uint64_t first, uint64_t last, bool a
 
 void damage_flip_bits(const struct damaged *range, uint8_t *data, uint64_t offset_bytes)
 {
-    for (uint64_t at = range->start_bytes; at < range->end_bytes; at += LEAST_SECTOR_BYTES) {
+    for (uint64_t at = range->start_bytes; at < range->end_bytes; at += SMALL_SECTOR_BYTES) {
         uint64_t state = at;
-        uint64_t bit = random_next(&state) % (8 * LEAST_SECTOR_BYTES);
+        uint64_t bit = random_next(&state) % (8 * SMALL_SECTOR_BYTES);
         data[at - offset_bytes + bit / 8] ^= (uint8_t)(1U << bit % 8);
     }
 }

@@ -8,11 +8,7 @@
 #ifndef FTL_DAMAGE_H
 #define FTL_DAMAGE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#define LEAST_SECTOR_BYTES UINT64_C(512)
+#include "media/settings.h"
 
 struct damaged {
     uint64_t start_bytes, end_bytes;

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-#define SMALL_SECTOR_BYTES 512
-#define LARGE_SECTOR_BYTES 4096
-
 void namespaces_init(struct namespaces *table, const struct settings *settings)
 {
     uint64_t bytes = settings->capacity_bytes;
@@ -58,9 +55,8 @@ static uint64_t granule_bytes(const struct settings *settings)
     return bytes;
 }
 
-/* The space before an extent, or with the count for an index, after the last. */
-static struct extent gap_before(const struct namespaces *table, const struct settings *settings,
-                                uint64_t index)
+struct extent namespaces_gap_before(const struct namespaces *table, const struct settings *settings,
+                                    uint64_t index)
 {
     return (struct extent){0, index ? table->extents[index - 1].end_bytes : 0,
                            index < table->extent_count ? table->extents[index].start_bytes
@@ -72,7 +68,7 @@ bool namespaces_add(struct namespaces *table, const struct settings *settings, u
 {
     uint64_t first = 0;
     for (uint64_t index = table->extent_count + 1; index-- > 0;) {
-        struct extent gap = gap_before(table, settings, index);
+        struct extent gap = namespaces_gap_before(table, settings, index);
         if (gap.end_bytes - gap.start_bytes >= wanted.size_bytes)
             first = index;
     }
@@ -82,7 +78,7 @@ bool namespaces_add(struct namespaces *table, const struct settings *settings, u
     for (uint64_t index = first; wanted.capacity_bytes < wanted.size_bytes; index++) {
         if (index > grown.extent_count || grown.extent_count == MAX_EXTENTS)
             return false;
-        struct extent gap = gap_before(&grown, settings, index);
+        struct extent gap = namespaces_gap_before(&grown, settings, index);
         uint64_t left = min_u64(wanted.size_bytes - wanted.capacity_bytes, gap.end_bytes);
         uint64_t bytes =
             min_u64(gap.end_bytes - gap.start_bytes, divide_up(left, granule) * granule);

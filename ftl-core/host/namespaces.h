@@ -48,6 +48,10 @@ uint64_t namespaces_least_sector(const struct namespaces *table, const struct se
 /* Whether a namespace can have such sectors: the map must be able to keep each one whole. */
 bool namespaces_allow_sector(const struct host *host, uint64_t lba_bytes);
 
+/* The space before an extent, or with the count for an index, after the last. */
+struct extent namespaces_gap_before(const struct namespaces *table, const struct settings *settings,
+                                    uint64_t index);
+
 /* Gives a free NSID its space. Returns false, and changes nothing, if there is too little. */
 bool namespaces_add(struct namespaces *table, const struct settings *settings, uint64_t nsid,
                     ftl_namespace wanted);

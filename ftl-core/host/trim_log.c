@@ -114,8 +114,7 @@ OFF_THE_HOT_PATH void trim_log_trim(struct trim_log *log, logical_address first,
 OFF_THE_HOT_PATH void trim_log_sync(struct trim_log *log, struct task *task)
 {
     bool has_changes = log->first_changed != NO_UNIT;
-    bool is_writing = log->step == ROUND_WRITE || log->step == ROUND_WRITTEN;
-    if (task && (has_changes || is_writing))
+    if (task && !trim_log_is_safe(log))
         task_park(has_changes ? &log->await_next_round : &log->await_this_round, task);
     log->is_wanted |= has_changes;
     if (log->is_wanted && log->step == ROUND_NONE) {

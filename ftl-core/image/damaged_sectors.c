@@ -38,7 +38,7 @@ bool damaged_sectors_read(struct file_stream *stream, struct image_state *state,
         stream_transfer(stream, &stored, sizeof stored);
         if (stream->failure || stored.start_bytes >= stored.end_bytes ||
             stored.end_bytes > settings->capacity_bytes ||
-            (stored.start_bytes | stored.end_bytes) % LEAST_SECTOR_BYTES)
+            (stored.start_bytes | stored.end_bytes) % SMALL_SECTOR_BYTES)
             return section_refuse_misfit(error);
         damage_add(&faults->damage, (struct damaged){.start_bytes = stored.start_bytes,
                                                      .end_bytes = stored.end_bytes,

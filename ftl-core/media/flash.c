@@ -365,8 +365,7 @@ void flash_put(struct flash *flash, physical_address address, struct record reco
     flash->has_contents = flash->blocks[flash_block_of(flash, address)].has_contents = true;
 }
 
-/* A page is still in the controller's RAM until its program, and that of its parity, has finished.
- */
+/* A page stays in the controller's RAM until it and its parity have been programmed. */
 OFF_THE_HOT_PATH static bool is_only_on_flash(const struct flash *flash, physical_address address)
 {
     return flash_is_readable(flash, address) &&

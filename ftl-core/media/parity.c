@@ -193,8 +193,7 @@ void parity_forget_rebuilt(struct parity *parity)
     parity->rebuilt = ZEROES;
 }
 
-/* A unit that was lost before it was written here went into the parity as zeroes, and stays lost.
- */
+/* A unit that was already lost when written went into the parity as zeroes, and stays lost. */
 OFF_THE_HOT_PATH contents_handle parity_rebuild(struct parity *parity, physical_address address)
 {
     struct flash *flash = parity->flash;

@@ -9,6 +9,9 @@
 #include "part.h"
 #include "support/catalog.h"
 
+#define SMALL_SECTOR_BYTES UINT64_C(512)
+#define LARGE_SECTOR_BYTES UINT64_C(4096)
+
 enum media_data { DATA_KEEP, DATA_NONE };
 enum steady_way { STEADY_BY_SIZE, STEADY_WRITTEN, STEADY_BUILT };
 
