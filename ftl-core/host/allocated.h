@@ -18,8 +18,9 @@ struct allocated_units {
 
 static inline struct allocated_units allocated_units_create(uint32_t host_units)
 {
-    return (struct allocated_units){table_create(divide_up(host_units, 64), sizeof(uint64_t)), 0,
-                                    host_units};
+    uint64_t *bits = table_create(divide_up(host_units, 64), sizeof *bits);
+    table_expect_scattered(bits);
+    return (struct allocated_units){bits, 0, host_units};
 }
 
 static inline void allocated_units_add(struct allocated_units *set, uint32_t unit)

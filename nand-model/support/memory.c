@@ -11,6 +11,7 @@
 /* Smaller tables come from the heap, where sanitizers can guard them. */
 #define MAPPED_FROM_BYTES ((size_t)1 << 20)
 #define HUGE_FROM_BYTES ((size_t)1 << 22)
+#define SMALL_TO_BYTES ((size_t)1 << 24)
 
 static _Noreturn void out_of_memory(size_t count, size_t size)
 {
@@ -72,6 +73,12 @@ void table_expect_full(void *table)
 {
     if (table && *header_of(table) >= HUGE_FROM_BYTES)
         madvise(header_of(table), *header_of(table), MADV_HUGEPAGE);
+}
+
+void table_expect_scattered(void *table)
+{
+    if (*header_of(table) <= SMALL_TO_BYTES)
+        table_expect_full(table);
 }
 
 void table_destroy(void *table)

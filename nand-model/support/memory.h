@@ -27,6 +27,9 @@ void *table_map(int fd, uint64_t offset, size_t bytes);
 /* Says that all of the table is about to be written, which makes huge pages worth their memory. */
 void table_expect_full(void *table);
 
+/* Says that the table is used at random. If it is small, huge pages save more than they cost. */
+void table_expect_scattered(void *table);
+
 static inline void prefetch_memory(const void *address)
 {
     __builtin_prefetch(address);
