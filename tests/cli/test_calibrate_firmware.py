@@ -5,7 +5,15 @@ import pytest
 from cli_support import nvme_ftl, refusal, sets, succeed, workload
 from fio_samples import job, report, side
 
-from nvme_ftl.searches.calibrate import evidence, keys, pg_fsync, ratings, search
+from nvme_ftl.searches.calibrate import (
+    datasheet,
+    evidence,
+    keys,
+    outcome,
+    pg_fsync,
+    ratings,
+    search,
+)
 from nvme_ftl.searches.calibrate.model import Model
 from nvme_ftl.support.errors import BadInput
 
@@ -136,6 +144,23 @@ def test_an_empty_drives_random_writes_are_refused_unless_the_spare_is_given(tmp
     said = refusal(*command)
     assert "probably an empty drive's" in said and not (tmp_path / "mine.ini").exists()
     succeed(*command, *said.split()[-2:])
+
+
+@pytest.mark.full
+def test_an_unlikely_spare_is_refused_though_the_controller_limits_the_writes(tmp_path):
+    # Random writes carry 4096 x 130k / 600 MB = 89% of the flash's bytes, and leave GC the rest.
+    (tmp_path / "sheet").write_text(SHEET.replace("30000", "130k") + "seq_write_iops = 135k\n")
+    said = refusal("calibrate", "--datasheet", tmp_path / "sheet", "--out", tmp_path / "mine.ini")
+    assert "probably an empty drive's" in said
+
+
+@pytest.mark.parametrize(
+    ("share", "is_poor"), [(0.4, True), (0.6, False), (1.9, False), (2.1, True)]
+)
+def test_one_rated_figure_that_is_off_by_a_factor_of_two_makes_a_poor_fit(share, is_poor):
+    rows = [datasheet._row(name, 100, 100, "sheet") for name in datasheet.LOADS]
+    rows[0] = rows[0]._replace(modelled=share * rows[0].measured)
+    assert outcome.Outcome(None, {}, True, rows, outcome.DATASHEET).is_poor == is_poor
 
 
 def test_figures_that_no_drive_of_the_models_has_are_marked(tmp_path):

@@ -118,7 +118,7 @@ def _fit_datasheet(args: _Request, path: Path, out: Path) -> outcome.Outcome:
         fit, rows = datasheet.fit(
             path.name, rated, given, lambda: display.describe(f"{next(tries)} loads tried", None)
         )
-    return outcome.Outcome(fit, keys.as_written(args.set), True, rows, "a datasheet")
+    return outcome.Outcome(fit, keys.as_written(args.set), True, rows, outcome.DATASHEET)
 
 
 def _save(path: Path, profile: str, plots: dict[str, bytes]) -> None:

@@ -302,16 +302,17 @@ def _fit_writes(fitting: _Fitting) -> None:
     amplification = fitting.top_write_rate / _SMALL / wanted / 1.2
     fitting.set({"ftl.spare": max(0.55 / amplification, AMOUNTS["ftl.spare"].least)})
     if limit and limit < _ALIKE * random:  # the cores are the limit, so usual spare may do
-        fitting.set({"ftl.spare": max(_ROOM * fitting.keys["ftl.spare"], _USUAL_SPARE)})
+        ample = max(_ROOM * fitting.keys["ftl.spare"], _USUAL_SPARE)
+        fitting.set({"ftl.spare": min(ample, _MOST_LIKELY_SPARE)})
         if fitting.measure("rand_write_iops") > wanted:
             return
     fitting.turn("ftl.spare", "rand_write_iops", wanted, 1)
     if "ftl.spare" in fitting.turned and fitting.keys["ftl.spare"] > _MOST_LIKELY_SPARE:
         spare = f"{fitting.keys['ftl.spare']:.0%}"
         raise BadInput(
-            f"--datasheet: to sustain {random:,.0f} random writes a second takes {spare} spare, "
-            "which few drives have, so rand_write_iops is probably an empty drive's. Give the "
-            f"figure in steady state; or, if this is it, add --set ftl.spare={spare}"
+            f"--datasheet: to sustain {random:,.0f} random writes a second takes {spare} spare "
+            "or more, which few drives have, so rand_write_iops is probably an empty drive's. Give "
+            f"the figure in steady state; or, if this is it, add --set ftl.spare={spare}"
         )
 
 

@@ -13,6 +13,8 @@ from .keys import AMOUNTS, CHOICES
 from .measurement import Figure, Measurement
 from .search import Fit
 
+DATASHEET = "a datasheet"
+
 _WITHIN = {"iops": 0.15, "mean": 0.15, "amplification": 0.15, "p99": 0.35}
 _POOR_FROM = 1 / 3  # of the loads
 _TITLES = {"iops": "IOPS", "mean": "mean latency", "p99": "p99 latency", "amplification": "WA"}
@@ -49,6 +51,9 @@ class Outcome(NamedTuple):
 
     @property
     def is_poor(self) -> bool:
+        """A datasheet has one figure for each kind of load, so one far miss is enough there."""
+        if self.source == DATASHEET and any(not -0.5 < row.error < 1 for row in self.rows):
+            return True
         loads = {row.load.source for row in self.rows}
         return len(self._missed("iops", "mean", "amplification")) >= _POOR_FROM * len(loads)
 
