@@ -87,7 +87,10 @@ def _flag_row(flag: argparse.Action) -> tuple[str, str]:
 
 def commands_page() -> Iterator[str]:
     yield "# Commands and flags"
-    yield "Look up a command or a flag here. `./nvme-ftl COMMAND --help` prints the same text."
+    yield (
+        "Look up a command or a flag here. `./nvme-ftl COMMAND --help` lists the flags that most"
+        " runs need, and `--help-all` lists them all."
+    )
     summaries = command_line.COMMANDS
     yield _table(
         "Command | Use it to",

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from nvme_ftl.building import core
-from nvme_ftl.commands import main
+from nvme_ftl.commands import main, usage
 
 _ENVIRONMENT = {
     "NVME_FTL_CACHE": "The cache, by default ~/.cache/nvme-ftl.",
@@ -94,6 +94,9 @@ def completion(catalog: dict[str, Any], fio_jobs: list[str]) -> str:
         for action in filter(lambda each: each.choices, actions):
             before = action.option_strings[0] if action.option_strings else name
             cases[f"'{name} {before} '*"] = list(map(str, action.choices or ()))
-        cases[f"'{name} '*' -'*"] = ["--help", *(f for a in actions for f in a.option_strings)]
+        cases[f"'{name} '*' -'*"] = [
+            *usage.HELP_FLAGS,
+            *(f for a in actions for f in a.option_strings),
+        ]
     lines = (f"        {case}) choices='{' '.join(words)}' ;;" for case, words in cases.items())
     return _COMPLETION % (" ".join([*main.COMMANDS, "--help", "--version"]), "\n".join(lines))

@@ -4,6 +4,7 @@
 import argparse
 import importlib
 import os
+import re
 from typing import Annotated, NamedTuple
 
 import pytest
@@ -66,6 +67,28 @@ def test_a_new_option_is_one_declaration():
     assert bake(**flags.arguments(parser.parse_args(["--heat=85"]), bake)) == 85
     assert bake(**keywords.arguments(bake, {"heat": 85})) == 85
     assert option.cache_key(Oven(85)) != option.cache_key(Oven())
+
+
+def help_of(command, flag, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main._run([command, flag])
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize("command", main.COMMANDS)
+def test_help_is_short_and_says_how_to_see_every_flag(command, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    main.add_command(command, parser := argparse.ArgumentParser(add_help=False))
+    every = {flag for action in parser._actions for flag in action.option_strings}
+    short, whole = (help_of(command, flag, capsys) for flag in ("--help", "--help-all"))
+    in_short, in_whole = (set(re.findall(r"^  (--[a-z-]+)", text, re.M)) for text in (short, whole))
+    assert in_whole >= every
+    assert len(short.splitlines()) <= 45
+    assert in_short >= {
+        a.option_strings[0] for a in parser._actions if a.option_strings and a.required
+    }
+    if left_out := every - in_short:
+        assert short.splitlines()[-1] == f"--help-all lists {len(left_out)} more flags."
 
 
 def test_a_name_in_another_working_folder_is_another_file(tmp_path, monkeypatch):

@@ -14,7 +14,7 @@ from ..support.progress import warn
 class Printing(NamedTuple):
     """Printing."""
 
-    json: Annotated[bool, Option("", "print the result alone, as JSON")] = False
+    json: Annotated[bool, Option("", "print the result alone, as JSON", is_common=True)] = False
 
 
 def folder(help_text: str) -> Option:
@@ -77,6 +77,10 @@ def _argparse_keywords(each: Option) -> dict[str, Any]:
     return settings | {"action": action, "required": each.is_required}
 
 
+def add_one(parser: argparse._ActionsContainer, each: Option) -> None:
+    parser.add_argument(each.keyword if each.is_operand else each.flag, **_argparse_keywords(each))
+
+
 def add(parser: argparse.ArgumentParser, operation: Callable[..., Any]) -> None:
     """Adds a flag for each option. A group's heading is the first line of its docstring."""
     added: set[str] = set()  # two groups may share an option
@@ -88,9 +92,7 @@ def add(parser: argparse.ArgumentParser, operation: Callable[..., Any]) -> None:
                 group.description = f"{each.metavar}: {each.help}"
                 parser.set_defaults(**{each.keyword: None})
                 continue
-            group.add_argument(
-                each.keyword if each.is_operand else each.flag, **_argparse_keywords(each)
-            )
+            add_one(group, each)
         if parameter.is_list:
             group.add_argument(
                 "--next-drive",

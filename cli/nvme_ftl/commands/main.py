@@ -14,7 +14,7 @@ from collections import ChainMap
 from ..building import core
 from ..support.errors import Failure
 from ..support.progress import note
-from . import flags, standard_output, terminal
+from . import flags, standard_output, terminal, usage
 
 COMMANDS = {
     "demo": "boot a guest and watch fio fall off the write cliff",
@@ -49,14 +49,6 @@ def add_command(name: str, parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run_command=module.run, operations=operations)
 
 
-def _usage(command: argparse.ArgumentParser) -> str:
-    """Returns a usage line with only the operands and required flags. The help has the rest."""
-    formatter = argparse.HelpFormatter("%(prog)s [FLAG ...]", width=1000)
-    needed = [each for each in command._actions if each.required or not each.option_strings]
-    formatter.add_usage(None, needed, [], prefix="")
-    return formatter.format_help().strip()
-
-
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nvme-ftl", description="An NVMe SSD for QEMU with a real FTL inside."
@@ -65,10 +57,13 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
         # An abbreviated flag would stop working once a longer one shared its prefix.
-        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command = commands.add_parser(
+            name, help=summary, description=summary, allow_abbrev=False, add_help=False
+        )
         if name == chosen:
             add_command(name, command)
-            command.usage = _usage(command) + " -- COMMAND [ARG ...]" * (name == "exec")
+            command.usage = usage.line(command) + " -- COMMAND [ARG ...]" * (name == "exec")
+            usage.add_help_flags(command)
     return parser
 
 

@@ -26,7 +26,12 @@ class Drive(NamedTuple):
 
     profile: Annotated[
         str,
-        Option("NAME|FILE", "a built-in profile or an INI file (default: default)", reads=itself),
+        Option(
+            "NAME|FILE",
+            "a built-in profile or an INI file (default: default)",
+            reads=itself,
+            is_common=True,
+        ),
     ] = "default"
     settings: Annotated[
         Sequence[str],
@@ -35,6 +40,7 @@ class Drive(NamedTuple):
             "change one key; `profiles --keys` lists them",
             keyword="set",
             gather=tuple,
+            is_common=True,
         ),
     ] = ()
     precondition: Annotated[
@@ -43,9 +49,12 @@ class Drive(NamedTuple):
             "MODE",
             "age the drive first, outside the figures; load needs a replay (default: none)",
             choices=PRECONDITIONS,
+            is_common=True,
         ),
     ] = "none"
-    seed: Annotated[int, Option("N", "of every random choice (default: 1)", values.seed)] = 1
+    seed: Annotated[
+        int, Option("N", "of every random choice (default: 1)", values.seed, is_common=True)
+    ] = 1
     image: Annotated[
         str | None,
         Option(
@@ -53,6 +62,7 @@ class Drive(NamedTuple):
             "keep the drive in this file, which is made if it is missing",
             reads=itself,
             digest=_age_of,
+            is_common=True,
         ),
     ] = None
     throw_away: Annotated[bool, Option("", "start from --image, and leave it as it is")] = False

@@ -64,6 +64,7 @@ class GuestOptions(NamedTuple):
             Path,
             is_once=True,
             reads=itself,
+            is_common=True,
         ),
     ] = None
     copies: Annotated[
@@ -72,7 +73,7 @@ class GuestOptions(NamedTuple):
             "PATH[:DESTINATION]",
             "bring a file, a folder, or a program with its libraries (default: into /root)",
             "copy",
-        ),
+        )._replace(is_common=True),
     ] = ()
     shares: Annotated[
         Sequence[str],
@@ -90,6 +91,7 @@ class GuestOptions(NamedTuple):
             "install a Debian package, with what it depends on",
             keyword="package",
             gather=_package_names,
+            is_common=True,
         ),
     ] = ()
     modules: Annotated[

@@ -34,6 +34,7 @@ FileSystem = Annotated[
         "KIND",
         "what a command gets, or a fio job that names a file or a folder (default: ext4)",
         choices=plan.FILE_SYSTEMS,
+        is_common=True,
     ),
 ]
 
@@ -44,7 +45,14 @@ class Work(NamedTuple):
     fio: Fio = None
     script: Annotated[
         Path | None,
-        Option("FILE", "a shell script; its exit status is ours", Path, is_once=True, reads=itself),
+        Option(
+            "FILE",
+            "a shell script; its exit status is ours",
+            Path,
+            is_once=True,
+            reads=itself,
+            is_common=True,
+        ),
     ] = None
     command: Command = ()
     filesystem: FileSystem = None
@@ -56,6 +64,7 @@ class Work(NamedTuple):
             f"save every request for `replay` (default: {results.RECORDING} in the run's folder)",
             bare="",
             mark=b"nvme-ftl-record ",
+            is_common=True,
         ),
     ] = None
     power_cut: Annotated[
@@ -65,6 +74,7 @@ class Work(NamedTuple):
             "cut the power this far into the job, or as that command reaches the drive",
             times.power_cut,
             unit="ns",
+            is_common=True,
         ),
     ] = None
     view: host_view.HostView | None = None  # of a command, if it is not this process's

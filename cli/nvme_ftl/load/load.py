@@ -80,6 +80,7 @@ Fio = Annotated[
         f"a fio job file, or one of: {', '.join(ready_made_jobs())}",
         is_once=True,
         reads=itself,
+        is_common=True,
     ),
 ]
 Env = Annotated[
@@ -119,6 +120,7 @@ class Load(NamedTuple):
             "a generated load, such as rw=randwrite,bs=4k,iodepth=32,number_ios=100000",
             gather=tuple,
             has_parts=True,
+            is_common=True,
         ),
     ] = ()
     fio: Fio = None
@@ -137,6 +139,7 @@ class Load(NamedTuple):
             "N",
             "keep N requests outstanding, and ignore arrival times",
             values.whole_number(1, 2**20),
+            is_common=True,
         ),
     ] = None
     format: Annotated[

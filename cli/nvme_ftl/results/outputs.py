@@ -12,7 +12,9 @@ from ..support.option import Option, Without
 class Outputs(NamedTuple):
     """Output."""
 
-    out: Annotated[Path | None, Option("DIR", "the folder for the run's files", Path)] = None
+    out: Annotated[
+        Path | None, Option("DIR", "the folder for the run's files", Path, is_common=True)
+    ] = None
     log_requests: Annotated[
         Path | None,
         Option(

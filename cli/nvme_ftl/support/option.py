@@ -31,6 +31,7 @@ class Option(NamedTuple):
     is_operand: bool = False  # it has no flag
     is_command: bool = False  # nor has this, and it is all the words after "--"
     is_required: bool = False
+    is_common: bool = False  # most users need it, so even an abridged --help lists it
     is_once: bool = False  # a second value is refused, where for others the last one wins
     has_parts: bool = False  # a keyword may list them, and they go between commas
     unit: str = ""  # of a keyword's bare number

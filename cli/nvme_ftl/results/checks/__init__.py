@@ -33,7 +33,12 @@ class Gates(NamedTuple):
 
     expect: Annotated[
         Sequence[str],
-        Option("'FIELD OP VALUE'", "such as 'host.write.latency_ns.p99 < 5ms'", gather=tuple),
+        Option(
+            "'FIELD OP VALUE'",
+            "such as 'host.write.latency_ns.p99 < 5ms'",
+            gather=tuple,
+            is_common=True,
+        ),
     ] = ()
     baseline: Annotated[
         Path | None,
@@ -43,6 +48,7 @@ class Gates(NamedTuple):
             _baseline_file,
             is_once=True,
             reads=itself,
+            is_common=True,
         ),
     ] = None
     tolerance: Annotated[

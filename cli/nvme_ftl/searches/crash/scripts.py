@@ -16,11 +16,11 @@ from ...support.option import Option, flags, itself
 from .guests import Check
 from .images import image_name
 
-KeepGoing = Annotated[bool, Option("", "do not stop at the first failure")]
+KeepGoing = Annotated[bool, Option("", "do not stop at the first failure", is_common=True)]
 
 
 def option(metavar: str, help_text: str) -> Option:
-    return Option(metavar, help_text, Path, is_once=True, reads=itself)
+    return Option(metavar, help_text, Path, is_once=True, reads=itself, is_common=True)
 
 
 def require_one_work(script: Path | None, command: Sequence[str], filesystem: str | None) -> None:

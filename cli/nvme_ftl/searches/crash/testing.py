@@ -40,10 +40,15 @@ class CrashOptions(NamedTuple):
     cuts: Annotated[
         int,
         Option(
-            "N", "how many states, which --seed picks (default: 20)", values.whole_number(1, 10**6)
+            "N",
+            "how many states, which --seed picks (default: 20)",
+            values.whole_number(1, 10**6),
+            is_common=True,
         ),
     ] = 20
-    at: Annotated[int | None, Option("TIME", "repeat one cut", times.span_ns, unit="ns")] = None
+    at: Annotated[
+        int | None, Option("TIME", "repeat one cut", times.span_ns, unit="ns", is_common=True)
+    ] = None
     lose: Annotated[
         str | None,
         Option(

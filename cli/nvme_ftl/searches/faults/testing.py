@@ -47,7 +47,12 @@ class FaultOptions(NamedTuple):
     filesystem: running.FileSystem = None
     faults: Annotated[
         Sequence[str],
-        Option("KIND,...", "the kinds of --fault to try (default: error)", gather=choice.kinds),
+        Option(
+            "KIND,...",
+            "the kinds of --fault to try (default: error)",
+            gather=choice.kinds,
+            is_common=True,
+        ),
     ] = ("error",)
     ops: Annotated[
         Sequence[str],
@@ -56,7 +61,10 @@ class FaultOptions(NamedTuple):
     tries: Annotated[
         int,
         Option(
-            "N", "how many faults, which --seed picks (default: 20)", values.whole_number(1, 10**6)
+            "N",
+            "how many faults, which --seed picks (default: 20)",
+            values.whole_number(1, 10**6),
+            is_common=True,
         ),
     ] = 20
     same_guest: Annotated[

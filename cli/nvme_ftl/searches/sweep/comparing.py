@@ -38,6 +38,7 @@ class Sweep(NamedTuple):
             "may be repeated",
             gather=tuple,
             reads=axes.files_in,
+            is_common=True,
         ),
     ] = ()
     seeds: Annotated[
@@ -62,6 +63,7 @@ class Sweep(NamedTuple):
             "FIELD",
             "show this field of the result instead of the usual ones; may be repeated",
             gather=tuple,
+            is_common=True,
         ),
     ] = ()
     goals: Annotated[
