@@ -14,7 +14,7 @@ from guest.support import CHECKOUT, SMALL, nvme_ftl, run_fio, run_script, write
 from nvme_ftl.guest import inputs
 from nvme_ftl.guest.options import GuestOptions
 from nvme_ftl.guest.saved_state import SavedState
-from nvme_ftl.searches.crash.guests import Check, PostCut
+from nvme_ftl.searches.trials.check import Check, PostCut
 from nvme_ftl.support import cache
 
 MADE = "running the set-up once"

@@ -9,7 +9,6 @@ import warnings
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..results.checks import Judgement
 from ..support import client
 from ..support.errors import Caution, Failure, RunFailed
 from . import keywords
@@ -17,6 +16,7 @@ from .results import Comparison, CrashReport, FaultReport, Result, table
 
 if TYPE_CHECKING:
     from ..guest.running import Ran
+    from ..searches.trials.findings import Findings
 
 _LINES_SHOWN = 20
 _Returned = TypeVar("_Returned")
@@ -54,8 +54,8 @@ def _unless(failure: Failure | None, returned: _Returned, doubts: Iterable[str] 
     return returned
 
 
-def _failed_checks(judgement: Judgement) -> Failure | None:
-    return RunFailed("\n".join(judgement.failures)) if judgement.failures else None
+def _failure(reasons: list[str]) -> Failure | None:
+    return RunFailed("\n".join(reasons)) if reasons else None
 
 
 def replay(*traces: keywords.File, **given: Any) -> Result:
@@ -67,7 +67,7 @@ def replay(*traces: keywords.File, **given: Any) -> Result:
         measured, judgement = operation(**arguments)
     notes = heard.notes + judgement.lines()
     result = Result(measured.text, notes, heard.warnings, arguments["outputs"].out)
-    return _unless(_failed_checks(judgement), result, result.cautions)
+    return _unless(_failure(judgement.failures), result, result.cautions)
 
 
 def run(**given: Any) -> Result:
@@ -115,7 +115,7 @@ def _of_guest(ran: "Ran", heard: _Listener) -> tuple[Failure | None, Result, lis
     first.next_drives = others
     first.status = outcome.status
     doubts = [caution for each in results for caution in each.cautions]
-    return fault or _failed_checks(judgement), first, doubts
+    return fault or _failure(judgement.failures), first, doubts
 
 
 def compare(*traces: keywords.File, **given: Any) -> Comparison:
@@ -142,7 +142,15 @@ def compare(*traces: keywords.File, **given: Any) -> Comparison:
         comparison.cautions,
     )
     failed = [f"{each.run.label}: {each.failure}" for each in outcomes if each.failure]
-    return _unless(RunFailed("\n".join(failed)) if failed else None, returned, comparison.cautions)
+    return _unless(_failure(failed), returned, comparison.cautions)
+
+
+def _of_search(found: "Findings[Any]") -> tuple[Any, list[str]]:
+    """Returns a table of the attempts, and the story of each that failed."""
+    if found.is_interrupted:
+        raise KeyboardInterrupt(found.summary())
+    failures = [f"{each.story()}\nTo repeat it: {' '.join(each.flags)}" for each in found.failures]
+    return table(each.as_json() for each in found.attempts), failures
 
 
 def crash_test(**given: Any) -> CrashReport:
@@ -151,14 +159,11 @@ def crash_test(**given: Any) -> CrashReport:
 
     with _listening() as heard:
         found = operation(**keywords.arguments(operation, given))
-    if found.is_interrupted:
-        raise KeyboardInterrupt(found.summary())
-    failures = [f"{each.story()}\nTo repeat it: {' '.join(each.flags)}" for each in found.failures]
-    cuts = table(each.as_json() for each in found.attempts)
+    cuts, failures = _of_search(found)
     returned = CrashReport(
         found.planned, found.distinct, cuts, failures, heard.notes, heard.warnings
     )
-    return _unless(RunFailed("\n".join(failures)) if failures else None, returned)
+    return _unless(_failure(failures), returned)
 
 
 def fault_test(**given: Any) -> FaultReport:
@@ -167,9 +172,6 @@ def fault_test(**given: Any) -> FaultReport:
 
     with _listening() as heard:
         found = operation(**keywords.arguments(operation, given))
-    if found.is_interrupted:
-        raise KeyboardInterrupt(found.summary())
-    failures = [f"{each.story()}\nTo repeat it: {' '.join(each.flags)}" for each in found.failures]
-    tries = table(each.as_json() for each in found.attempts)
+    tries, failures = _of_search(found)
     returned = FaultReport(found.possible, tries, failures, heard.notes, heard.warnings)
-    return _unless(RunFailed("\n".join(failures)) if failures else None, returned)
+    return _unless(_failure(failures), returned)

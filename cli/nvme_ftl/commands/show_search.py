@@ -5,39 +5,18 @@ import json
 import shlex
 import signal
 import sys
-from collections.abc import Collection, Sequence
-from typing import Any, Protocol
+from collections.abc import Collection
+from typing import Any
 
 from ..building import core
+from ..searches.trials.findings import Attempt, Findings
 from ..support.progress import note
 
 _WITH_A_VALUE = ("--out", "--jobs", "--junit", "--scheduler")
 _ALONE = ("--keep-going", "--json")
 
 
-class Failure(Protocol):
-    @property
-    def flags(self) -> list[str]: ...
-
-    @property
-    def drive(self) -> int:
-        """The one among whose flags those belong."""
-
-    def story(self) -> str: ...
-
-
-class Findings(Protocol):
-    is_interrupted: bool
-
-    @property
-    def failures(self) -> Sequence[Failure]: ...
-
-    def summary(self) -> str: ...
-
-    def as_json(self) -> dict[str, Any]: ...
-
-
-def _repeating_command(failure: Failure, unrepeated: Collection[str]) -> str:
+def _repeating_command(failure: Attempt, unrepeated: Collection[str]) -> str:
     kept = []
     end = sys.argv.index("--") if "--" in sys.argv else len(sys.argv)
     words = iter(sys.argv[1:end])
@@ -53,7 +32,7 @@ def _repeating_command(failure: Failure, unrepeated: Collection[str]) -> str:
     )
 
 
-def show(findings: Findings, as_json: bool, of_the_search: Collection[str]) -> int:
+def show(findings: Findings[Any], as_json: bool, of_the_search: Collection[str]) -> int:
     """Returns the exit status. `of_the_search` has the flags that a repeat leaves out."""
     words = sys.stderr if as_json else sys.stdout
     for failure in findings.failures:

@@ -3,6 +3,7 @@
 
 import contextlib
 import errno
+import json
 import os
 import threading
 from collections.abc import Iterator
@@ -47,6 +48,11 @@ def writing(path: Path) -> Iterator[None]:
     except OSError as error:
         limit = " for the limit that `ulimit -f` sets" if error.errno == errno.EFBIG else ""
         raise RunFailed(f"cannot write {path}: {error.strerror}{limit}") from error
+
+
+def as_json(tree: object) -> str:
+    """Formats a JSON file that people may read, such as result.json."""
+    return json.dumps(tree, indent=2) + "\n"
 
 
 def write_atomically(path: Path, contents: str | bytes) -> None:

@@ -6,9 +6,7 @@ state      one allowed state: an instant, and what is lost by then
 zones      the fewer states that a zoned drive allows
 choice     which states and cuts to try, and in what order
 images     the drives in a state, as images
-guests     the runs of the work and of the check
-scripts    those two, as a user gives them
-workers    many guests at once
+guests     the runs of the work
 shrinking  the fewest losses that still fail
 trial      all of that, from the work's first run to the findings
 """

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...guest import owners
-from ...results.checks.verdict import Verdict
 from ...results.explain.owners import whose
 from ...support import table, units
+from ..trials import findings
 from .history import History
 from .state import Loss, whole
 
@@ -75,9 +75,9 @@ def lost_writes(history: History, losses: Sequence[Loss], listing: str) -> list[
 class Attempt:
     time_ns: int
     lose: str | None  # as --lose takes it; None for a physical cut
-    fault: str | None
-    is_distinct: bool = True  # else its contents had been checked, with that fault
-    folder: Path | None = None  # kept after a fault
+    failure: str | None
+    is_distinct: bool = True  # else its contents had been checked, with that failure
+    folder: Path | None = None  # kept after a failure
     lost: list[LostWrite] | None = None  # if they are known
     sent: int = 0  # then, the changes that had reached the drives
     is_smallest: bool = False
@@ -86,14 +86,17 @@ class Attempt:
     drive: int = -1  # its flags go behind those of the last
 
     @property
+    def name(self) -> str:
+        return " ".join(self.flags)[:200]
+
+    @property
     def flags(self) -> list[str]:
-        """The flags that repeat this attempt."""
         return [f"--at={self.time_ns}ns", *([f"--lose={self.lose}"] if self.lose else [])]
 
     def as_json(self) -> dict[str, Any]:
         facts = {
             "time_ns": self.time_ns,
-            "passed": not self.fault,
+            "passed": not self.failure,
             "kind": "allowed" if self.lose else "drive",
             "lose": self.lose,
             "distinct": self.is_distinct,
@@ -133,27 +136,23 @@ class Attempt:
         return lines
 
     def story(self) -> str:
-        """Describes a failed attempt."""
         kept = [f"The drive as the cut left it: {self.folder / 'drive.img'}"] if self.folder else []
         if self.shell_command:
             kept.append(f"To look at it, and leave it as it is:\n  {self.shell_command}")
         return "\n".join(
-            [f"FAILED after a cut at {self.time_ns:,} ns: {self.fault}", *self._losses(), *kept]
+            [f"FAILED after a cut at {self.time_ns:,} ns: {self.failure}", *self._losses(), *kept]
         )
 
 
 @dataclass
-class Findings:
-    planned: int
-    attempts: list[Attempt] = field(default_factory=list)
+class Findings(findings.Findings[Attempt]):
     intervals: int = 0  # between flushes, in the whole work
     intervals_tried: set[int] = field(default_factory=set)
     is_exhausted: bool = False  # no further distinct state turned up
-    is_interrupted: bool = False
 
     @property
     def failures(self) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.fault and attempt.is_distinct]
+        return [attempt for attempt in super().failures if attempt.is_distinct]
 
     @property
     def distinct(self) -> int:
@@ -171,20 +170,8 @@ class Findings:
             "interrupted": self.is_interrupted,
         }
 
-    def as_verdicts(self) -> list[Verdict]:
-        verdicts = [
-            Verdict(
-                "crash-test",
-                " ".join(each.flags)[:200],
-                not each.fault,
-                each.story() if each.fault else "",
-            )
-            for each in self.attempts
-        ]
-        return verdicts + [Verdict("run", "run", False, "interrupted")] * self.is_interrupted
-
     def summary(self) -> str:
-        failed = sum(bool(attempt.fault) for attempt in self.attempts)
+        failed = sum(bool(attempt.failure) for attempt in self.attempts)
         counts = f"Power cuts: {len(self.attempts) - failed} passed, {failed} failed"
         if (untried := self.planned - len(self.attempts)) > 0:
             counts += (

@@ -9,16 +9,13 @@ from typing import Any
 
 from ...drive import replayer
 from ...drive.drive import Drive
+from ..trials.check import image_name
 from .history import Change, History
 from .state import Loss, State, atoms, kept, sparing_commits, state_of
 
 _MOST_PROBES = 64  # of one change; a longer one is lost or kept in larger pieces
 
 Contents = tuple[str | None, ...]  # a digest for each drive; None if part of it is unreadable
-
-
-def image_name(drive: int) -> str:
-    return f"nvme{drive}.img" if drive else "drive.img"
 
 
 def _line(step: str, **fields: int | str) -> str:

@@ -1,27 +1,27 @@
 # SPDX-License-Identifier: MIT
 """The operation `crash-test`: its options and its files."""
 
-import json
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from ...drive import times
 from ...drive.drive import Drive
-from ...guest import results, running
+from ...guest import running
 from ...guest.options import ExactGuest
-from ...results.checks import Checks, Gates, Junit
+from ...results.checks import Junit
 from ...results.outputs import OnlyAFolder
-from ...support import files, output, values
+from ...support import values
 from ...support.errors import BadInput
 from ...support.option import Option, Without
 from ..options import Workers
-from . import scripts, state, trial
+from ..trials import conducting, scripts
+from . import state, trial
 from .findings import Findings
 from .guests import Work
 
-_VERDICTS = "crash-test.json"
-_FAILURES = "cut-*ns*"
+_LAYOUT = conducting.Layout("crash-test", ("work", "uncut"), "cut-*ns*")
 
 
 class CrashOptions(NamedTuple):
@@ -85,13 +85,13 @@ class CrashOptions(NamedTuple):
             )
 
 
-def _plan(
+def _prepare(
     chosen: CrashOptions, drives: list[Drive], guest: ExactGuest, workers: Workers, folder: Path
-) -> trial.Plan:
+) -> Callable[[], Findings]:
     work = running.Work(script=chosen.script, command=chosen.command, filesystem=chosen.filesystem)
-    job, drives, check = scripts.prepare(work, chosen.check, drives, guest)
-    return trial.Plan(
-        Work(job, drives, guest),
+    job, bases, check = scripts.prepare(work, chosen.check, drives, guest)
+    plan = trial.Plan(
+        Work(job, bases, guest),
         check._replace(cuts_recovery=chosen.cut_recovery),
         folder,
         chosen.cuts,
@@ -99,6 +99,17 @@ def _plan(
         chosen.keep_going,
         workers,
     )
+
+    def search() -> Findings:
+        findings = (
+            trial.search(plan) if chosen.at is None else trial.repeat(plan, chosen.at, chosen.lose)
+        )
+        for failed in findings.failures:
+            if failed.folder:
+                failed.shell_command = scripts.shell_command(drives, guest, failed.folder)
+        return findings
+
+    return search
 
 
 def crash_test(
@@ -109,21 +120,5 @@ def crash_test(
     outputs: OnlyAFolder,
 ) -> Findings:
     """Tries the states, and saves the findings."""
-    folder = outputs.out or results.unnamed_folder()
-    claim = files.Claim(folder, [_VERDICTS, "work", "uncut", _FAILURES])
-    with files.owning(claim, chosen, *drives, guest):
-        plan = _plan(chosen, drives, guest, workers, folder)
-        checks = Checks(Gates(junit=chosen.junit))
-        claim.begin(keeping=[_FAILURES])  # an earlier test's evidence may still be wanted
-        with checks.reporting_failure():
-            findings = (
-                trial.search(plan)
-                if chosen.at is None
-                else trial.repeat(plan, chosen.at, chosen.lose)
-            )
-        for failed in findings.failures:
-            if failed.folder:
-                failed.shell_command = scripts.shell_command(drives, guest, failed.folder)
-        output.write_atomically(folder / _VERDICTS, json.dumps(findings.as_json(), indent=2) + "\n")
-    checks.report(findings.as_verdicts())
-    return findings
+    prepare = functools.partial(_prepare, chosen, drives, guest, workers)
+    return conducting.conduct(_LAYOUT, outputs.out, chosen.junit, (chosen, *drives, guest), prepare)

@@ -8,18 +8,20 @@ import shutil
 from collections.abc import Iterator, Sequence
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from ...support import client
 from ...support.errors import BadInput, RunFailed
 from ...support.progress import note, showing
 from ..options import Workers
+from ..trials.check import Check, PostCut, whole_lines
+from ..trials.conducting import scratch_in
+from ..trials.workers import Pool
 from . import choice, shrinking, state, zones
 from .findings import Attempt, Findings, lost_writes, tears_a_page
-from .guests import Check, PostCut, Work, whole_lines
+from .guests import Work
 from .images import Contents, Images
 from .state import Loss, State
-from .workers import Pool
 
 KINDS = ("drive", "allowed", "both")
 _PHYSICAL_SHARE = 4  # with both kinds, one state in so many
@@ -44,7 +46,7 @@ class _Candidate(NamedTuple):
 
     @property
     def key(self) -> object:
-        """The same contents are another matter once more has been promised."""
+        """Equal contents need another check once the work has printed more promises."""
         return (
             self.post_cut.folder
             if None in self.contents
@@ -60,7 +62,7 @@ def _keep(attempt: Attempt, post_cut: PostCut, folder: Path, taken: Sequence[Att
     shutil.rmtree(kept, ignore_errors=True)
     (post_cut.folder / "printed.txt").write_bytes(post_cut.printed)
     attempt.folder = post_cut.folder.rename(kept)
-    attempt.fault = str(attempt.fault).replace(str(post_cut.folder), str(kept))
+    attempt.failure = str(attempt.failure).replace(str(post_cut.folder), str(kept))
 
 
 class _Trial:
@@ -76,7 +78,7 @@ class _Trial:
         self._images = Images(self.history, plan.work.drives_at_start(), data, scratch)
         self._ends_ns = self.history.interval_ends_ns()
         self._names = itertools.count()
-        self._faults: dict[object, str | None] = {}  # by the key of each that was checked
+        self._failures: dict[object, str | None] = {}  # by the key of each that was checked
         self._owners: str | None = None
         self._width = checkers.width
         findings.intervals = len(self._ends_ns)
@@ -89,40 +91,44 @@ class _Trial:
             PostCut(chosen.time_ns, folder, printed), chosen, self._images.make(chosen, folder)
         )
 
-    def _faults_in(self, candidates: Sequence[_Candidate]) -> list[str | None]:
+    def _failures_in(self, candidates: Sequence[_Candidate]) -> list[str | None]:
         post_cuts = [each.post_cut for each in candidates]
-        faults = self._checkers.map(post_cuts)
-        self._faults |= {each.key: fault for each, fault in zip(candidates, faults, strict=True)}
-        return faults
+        failures = self._checkers.map(post_cuts)
+        self._failures |= {
+            each.key: failure for each, failure in zip(candidates, failures, strict=True)
+        }
+        return failures
 
     def require_sound_check(self) -> None:
         uncut = self._make(State(self.history.end_ns, ()))
-        if fault := self._checkers.map([uncut.post_cut._replace(may_cut_recovery=False)])[0]:
+        if failure := self._checkers.map([uncut.post_cut._replace(may_cut_recovery=False)])[0]:
             kept = self._plan.folder / "uncut"
             shutil.rmtree(kept, ignore_errors=True)
             raise RunFailed(
                 "the check fails with no cut, on all that the work wrote, so this is no crash bug: "
-                + fault.replace(str(uncut.post_cut.folder), str(uncut.post_cut.folder.rename(kept)))
+                + failure.replace(
+                    str(uncut.post_cut.folder), str(uncut.post_cut.folder.rename(kept))
+                )
             )
-        self._faults[uncut.key] = None
+        self._failures[uncut.key] = None
         shutil.rmtree(uncut.post_cut.folder)
 
-    def _shrunk(self, failed: _Candidate, fault: str) -> tuple[_Candidate, str, bool]:
+    def _shrunk(self, failed: _Candidate, failure: str) -> tuple[_Candidate, str, bool]:
         """A physical cut stays as it is, unless the allowed state that it amounts to fails too."""
-        smallest, smallest_fault = failed, fault
+        smallest, smallest_failure = failed, failure
 
         def fails(losses: Sequence[Loss]) -> bool:
-            nonlocal smallest, smallest_fault
+            nonlocal smallest, smallest_failure
             tried = self._make(
                 zones.narrowed(self.history, state.state_of(failed.post_cut.time_ns, losses))
             )
-            has_passed = tried.key in self._faults and not self._faults[tried.key]
-            its_fault = None if has_passed else self._faults_in([tried])[0]
-            shutil.rmtree((smallest if its_fault else tried).post_cut.folder)
-            if its_fault:
-                smallest, smallest_fault = tried, its_fault
+            has_passed = tried.key in self._failures and not self._failures[tried.key]
+            its_failure = None if has_passed else self._failures_in([tried])[0]
+            shutil.rmtree((smallest if its_failure else tried).post_cut.folder)
+            if its_failure:
+                smallest, smallest_failure = tried, its_failure
             progress.update(next(tries))
-            return bool(its_fault)
+            return bool(its_failure)
 
         tries = itertools.count(1)
         with showing("shrinking the failure", unit="states") as progress:
@@ -133,16 +139,16 @@ class _Trial:
                 bool(failed.state or fails(start.losses))
                 and shrinking.shrink(start.losses, fails)[1]
             )
-        return smallest, smallest_fault, is_smallest
+        return smallest, smallest_failure, is_smallest
 
     def _note_failure(self, attempt: Attempt, failed: _Candidate, shrinks: bool) -> None:
         if shrinks:
             try:
-                failed, attempt.fault, attempt.is_smallest = self._shrunk(
-                    failed, str(attempt.fault)
+                failed, attempt.failure, attempt.is_smallest = self._shrunk(
+                    failed, str(attempt.failure)
                 )
             except KeyboardInterrupt:
-                attempt.fault = str(attempt.fault).partition("\n")[0]  # its files are gone
+                attempt.failure = str(attempt.failure).partition("\n")[0]  # its files are gone
                 raise
         _keep(attempt, failed.post_cut, self._plan.folder, self._findings.attempts)
         if failed.state:
@@ -154,9 +160,9 @@ class _Trial:
             attempt.lost = lost_writes(self.history, losses, self._owners or "")
             attempt.tears_a_page = tears_a_page(self.history, losses)
 
-    def _record(self, tried: _Candidate, fault: str | None, is_distinct: bool) -> Attempt:
+    def _record(self, tried: _Candidate, failure: str | None, is_distinct: bool) -> Attempt:
         lose = state.spell(self.history, tried.state.losses) if tried.state else None
-        self._findings.attempts.append(Attempt(tried.post_cut.time_ns, lose, fault, is_distinct))
+        self._findings.attempts.append(Attempt(tried.post_cut.time_ns, lose, failure, is_distinct))
         self._findings.intervals_tried.add(
             bisect.bisect_left(self._ends_ns, tried.post_cut.time_ns)
         )
@@ -166,18 +172,18 @@ class _Trial:
         """Returns whether to go on. Only the first failure is shrunk."""
         fresh = list(
             {
-                each.key: each for each in reversed(candidates) if each.key not in self._faults
+                each.key: each for each in reversed(candidates) if each.key not in self._failures
             }.values()
         )
-        self._faults_in(fresh)
+        self._failures_in(fresh)
         for each in candidates:
             is_first = not self._findings.failures
-            attempt = self._record(each, self._faults[each.key], each in fresh)
-            if attempt.fault and attempt.is_distinct:
+            attempt = self._record(each, self._failures[each.key], each in fresh)
+            if attempt.failure and attempt.is_distinct:
                 self._note_failure(attempt, each, is_first and may_shrink)
             else:
                 shutil.rmtree(each.post_cut.folder)
-            if attempt.fault and not self._plan.keeps_going:
+            if attempt.failure and not self._plan.keeps_going:
                 return False
         return True
 
@@ -206,7 +212,7 @@ class _Trial:
                     repeats += len(drawn) - len(new) if drawn else _MOST_REPEATS
                     for each in threads.map(self._make, new, 1):
                         if (
-                            each.key in self._faults
+                            each.key in self._failures
                             or chosen.setdefault(each.key, each) is not each
                         ):
                             shutil.rmtree(each.post_cut.folder)
@@ -243,26 +249,6 @@ class _Trial:
             yield from self._physical_rounds(plan.state_count - len(self._findings.attempts))
 
 
-class _Interruptible(Protocol):
-    is_interrupted: bool
-
-
-@contextlib.contextmanager
-def scratch_in(folder: Path, findings: _Interruptible, more: str) -> Iterator[Path]:
-    """Yields a scratch folder, and records an interruption. The pattern `more` goes with it."""
-    scratch = folder / ".post-cut"
-    shutil.rmtree(scratch, ignore_errors=True)
-    scratch.mkdir()
-    try:
-        yield scratch
-    except KeyboardInterrupt:
-        findings.is_interrupted = True
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        for path in list(folder.glob(more)):
-            path.unlink()
-
-
 def _checkers(plan: Plan) -> contextlib.closing[Pool]:
     return contextlib.closing(Pool(plan.check, plan.workers))
 
@@ -289,8 +275,8 @@ def repeat(plan: Plan, time_ns: int, lose: str | None) -> Findings:
             trial.check_round(trial.given_round(time_ns, lose), may_shrink=False)
             return findings
         post_cuts = plan.work.cut_at([time_ns], scratch / "cuts")
-        (fault,) = checkers.map(post_cuts)
-        findings.attempts.append(Attempt(time_ns, None, fault))
-        if fault:
+        (failure,) = checkers.map(post_cuts)
+        findings.attempts.append(Attempt(time_ns, None, failure))
+        if failure:
             _keep(findings.attempts[0], post_cuts[0], plan.folder)
     return findings

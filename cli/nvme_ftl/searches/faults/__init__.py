@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Fault tests: some work under one fault after another, each with a check. They build on `crash`.
+"""Fault tests: some work under one fault after another, each with a check.
 
 choice    which faults to try, and in what order
 told      what the work's programs were told of a fault

@@ -3,12 +3,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ...results import faults
-from ...results.checks.verdict import Verdict
+from ..trials import findings
 from .choice import Choice
 
 _MOST_NAMED = 5
@@ -36,7 +36,6 @@ class Attempt:
 
     @property
     def flags(self) -> list[str]:
-        """The flags of its drive that repeat this attempt."""
         return [f"--fault={self.choice.spec}"]
 
     def as_json(self) -> dict[str, Any]:
@@ -62,7 +61,6 @@ class Attempt:
         return lines + [f"The work exited with status {self.status}."] * (self.status is not None)
 
     def story(self) -> str:
-        """Describes a failed attempt."""
         lines = [f"FAILED under the fault {self.name}: {self.failure}".rstrip()]
         if self.strike:
             where = f", in {', and '.join(self.owners[:_MOST_NAMED])}" * bool(self.owners)
@@ -78,15 +76,8 @@ class Attempt:
 
 
 @dataclass
-class Findings:
-    planned: int
-    attempts: list[Attempt] = field(default_factory=list)
+class Findings(findings.Findings[Attempt]):
     possible: int = 0  # the faults and positions that there were to choose from
-    is_interrupted: bool = False
-
-    @property
-    def failures(self) -> list[Attempt]:
-        return [attempt for attempt in self.attempts if attempt.failure]
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -96,13 +87,6 @@ class Findings:
             "tries": [attempt.as_json() for attempt in self.attempts],
             "interrupted": self.is_interrupted,
         }
-
-    def as_verdicts(self) -> list[Verdict]:
-        verdicts = [
-            Verdict("fault-test", each.name, not each.failure, each.story() if each.failure else "")
-            for each in self.attempts
-        ]
-        return verdicts + [Verdict("run", "run", False, "interrupted")] * self.is_interrupted
 
     def summary(self) -> str:
         failed = len(self.failures)

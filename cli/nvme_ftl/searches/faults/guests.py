@@ -16,8 +16,7 @@ from ...guest.options import GuestOptions
 from ...results import faults
 from ...results.explain.owners import whose
 from ...support.errors import RunFailed
-from ..crash.guests import Check, PostCut, WarmCheck, whole_lines
-from ..crash.images import image_name
+from ..trials.check import Check, PostCut, WarmCheck, image_name, whole_lines
 from . import told
 from .choice import Choice
 

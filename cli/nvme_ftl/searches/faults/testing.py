@@ -2,33 +2,32 @@
 """The operation `fault-test`: its options, and its tries from the first to the findings."""
 
 import contextlib
-import json
+import functools
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from ...drive.drive import Drive
-from ...guest import booting, results, running
+from ...guest import booting, running
 from ...guest.options import ExactGuest
-from ...results.checks import Checks, Gates, Junit
+from ...results.checks import Junit
 from ...results.outputs import OnlyAFolder
-from ...support import files, output, values
+from ...support import values
 from ...support.errors import BadInput, RunFailed
 from ...support.option import Option
 from ...support.progress import note, showing
-from ..crash import scripts, trial
-from ..crash.workers import Pool
 from ..options import Workers
+from ..trials import conducting, scripts
+from ..trials.workers import Pool
 from . import choice, guests
 from .choice import Choice
 from .findings import Attempt, Findings
 from .guests import Trier, Try
 
-_VERDICTS = "fault-test.json"
 _UNHARMED = "unharmed"
-_FAILURES = "try-[0-9]*"
+_LAYOUT = conducting.Layout("fault-test", (_UNHARMED,), "try-[0-9]*")
 # A work that a fault sends into an endless loop gets this long: a sum, and a multiple of its own.
 _LEAST_TIMEOUT_S, _TIMEOUT_FACTOR = 60, 10
 
@@ -179,15 +178,9 @@ class _Search:
                 progress.update(len(findings.attempts), len(tries))
 
 
-def _search(
-    chosen: FaultOptions,
-    drives: list[Drive],
-    guest: ExactGuest,
-    workers: Workers,
-    claim: files.Claim,
-    checks: Checks,
-) -> Findings:
-    folder = claim.folder
+def _prepare(
+    chosen: FaultOptions, drives: list[Drive], guest: ExactGuest, workers: Workers, folder: Path
+) -> Callable[[], Findings]:
     given = _given_fault(chosen, drives)
     work = running.Work(script=chosen.script, command=chosen.command, filesystem=chosen.filesystem)
     guest = guest.with_usual_timeouts()
@@ -196,18 +189,20 @@ def _search(
     kinds_by_drive = [] if given else _kinds_by_drive(chosen.faults, drives)
     watching = guest._replace(watches_errors=True)
     trier = Trier(job, drives, watching, check, chosen.same_guest, chosen.then_cut)
-    findings = Findings(1 if given else chosen.tries)
-    claim.begin(keeping=[_FAILURES])  # an earlier test's evidence may still be wanted
-    with (
-        checks.reporting_failure(),
-        trial.scratch_in(folder, findings, f"{_UNHARMED}/.[or]*") as scratch,
-        contextlib.closing(Pool(trier, workers)) as pool,
-    ):
-        search = _Search(trier, pool, folder, scratch)
-        choices = [given] if given else search.choices(kinds_by_drive, chosen.ops)
-        findings.possible = len(choices)
-        search.try_all(choices[: findings.planned], findings, chosen.keep_going)
-    return findings
+
+    def search() -> Findings:
+        findings = Findings(1 if given else chosen.tries)
+        with (
+            conducting.scratch_in(folder, findings, f"{_UNHARMED}/.[or]*") as scratch,
+            contextlib.closing(Pool(trier, workers)) as pool,
+        ):
+            tries = _Search(trier, pool, folder, scratch)
+            choices = [given] if given else tries.choices(kinds_by_drive, chosen.ops)
+            findings.possible = len(choices)
+            tries.try_all(choices[: findings.planned], findings, chosen.keep_going)
+        return findings
+
+    return search
 
 
 def fault_test(
@@ -218,11 +213,5 @@ def fault_test(
     outputs: OnlyAFolder,
 ) -> Findings:
     """Tries the faults, and saves the findings."""
-    folder = outputs.out or results.unnamed_folder()
-    claim = files.Claim(folder, [_VERDICTS, _UNHARMED, _FAILURES])
-    with files.owning(claim, chosen, *drives, guest):
-        checks = Checks(Gates(junit=chosen.junit))
-        findings = _search(chosen, drives, guest, workers, claim, checks)
-        output.write_atomically(folder / _VERDICTS, json.dumps(findings.as_json(), indent=2) + "\n")
-    checks.report(findings.as_verdicts())
-    return findings
+    prepare = functools.partial(_prepare, chosen, drives, guest, workers)
+    return conducting.conduct(_LAYOUT, outputs.out, chosen.junit, (chosen, *drives, guest), prepare)

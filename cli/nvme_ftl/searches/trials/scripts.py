@@ -13,8 +13,7 @@ from ...guest.inputs import Job
 from ...guest.options import GuestOptions
 from ...support.errors import BadInput
 from ...support.option import Option, flags, itself
-from .guests import Check
-from .images import image_name
+from .check import Check, image_name
 
 KeepGoing = Annotated[bool, Option("", "do not stop at the first failure", is_common=True)]
 

@@ -22,7 +22,7 @@ _CLUSTER_ROUND = 64
 class Task(Protocol):
     @property
     def folder(self) -> Path:
-        """Its own, which a cluster's workers can reach."""
+        """The task's own folder, which a cluster's workers can reach."""
 
 
 class Performer(Protocol):
