@@ -28,8 +28,7 @@ def run(request: _Request) -> int:
             of_comparison.fill(page, folder, comparison)
         elif one_run:
             of_run.fill(page, *one_run, stored.read(folder, latencies.FILE_NAME))
-    plots = {f"plots/{name}": data for name, data in page.plots.items()}
-    files.write_all(folder, {"report.html": page.html(), **plots}, "report", outdates=["plots"])
+    files.write_all(folder, page.files(), "report", outdates=["plots"])
     print(folder / "report.html")
     note(f"each plot is also in {folder / 'plots'}, as SVG, PNG, PDF and CSV")
     return 0

@@ -3,8 +3,10 @@
 
 from typing import Any
 
+from ..results.outputs import Outputs
+from ..searches.options import Workers
 from ..searches.scorecard import scoring
-from ..searches.study.reproducing import reproduce
+from ..searches.study.reproducing import Reproduced, StudyOptions, reproduce
 from ..support.errors import BadInput
 from ..support.progress import note, warn
 from . import flags
@@ -12,8 +14,8 @@ from . import flags
 OPERATION = reproduce
 
 
-def _score_drives(chosen: Any, workers: Any, outputs: Any) -> scoring.Scored:
-    if chosen._replace(experiment=(), full=False) != type(chosen)(scoring.NAME):
+def _score_drives(chosen: StudyOptions, workers: Workers, outputs: Outputs) -> Reproduced:
+    if chosen._replace(experiment=(), full=False) != StudyOptions(scoring.NAME):
         raise BadInput("`reproduce drives` has loads of its own: give only --experiment and --full")
     return scoring.reproduce(chosen.experiment, chosen.full, workers.jobs, outputs.out)
 
@@ -21,7 +23,7 @@ def _score_drives(chosen: Any, workers: Any, outputs: Any) -> scoring.Scored:
 def run(printing: flags.Printing, **given: Any) -> int:
     is_scorecard = given["chosen"].study == scoring.NAME
     done = _score_drives(**given) if is_scorecard else reproduce(**given)
-    print(done.json_text if printing.json else done.summary, flush=True)
+    print(done.json_text.rstrip() if printing.json else done.summary, flush=True)
     for caution in done.cautions if printing.json else ():
         warn(caution)
     note(f"the figures and plots are in {done.folder}")

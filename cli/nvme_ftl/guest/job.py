@@ -18,7 +18,6 @@ from typing import Any, NamedTuple, TextIO
 from ..building import guest_build
 from ..drive.drive import Drive
 from ..results import cautions, faults
-from ..results.result import as_text
 from ..support import output
 from ..support.errors import BadInput, RunFailed
 from ..support.progress import note, once, warn
@@ -68,7 +67,7 @@ class Outcome(NamedTuple):
         return faults.missed([*map(self.result, range(self.drive_count))])
 
     def add_to_result(self, fields: Mapping[str, Any], index: int = 0) -> None:
-        text = as_text({**self.result(index), **fields})
+        text = output.as_json({**self.result(index), **fields})
         output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
 
     def add_cautions(self, more: Iterable[str]) -> None:

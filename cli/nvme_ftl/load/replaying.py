@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..drive import replayer
 from ..drive.drive import Drive
-from ..results import cautions, result
+from ..results import cautions
 from ..results.checks import Checks, Gates, Judgement
 from ..results.outputs import Outputs
 from ..results.result import Result
@@ -23,7 +23,7 @@ class Replayed(NamedTuple):
 def _result_text(arguments: list[str]) -> str:
     said: replayer.Messages = []
     tree = json.loads(replayer.call("replay", arguments, said))
-    return result.as_text(cautions.added(tree, replayer.cautions_among(said)))
+    return output.as_json(cautions.added(tree, replayer.cautions_among(said)))
 
 
 def _replay_into(out: files.Claim, arguments: list[str]) -> str:

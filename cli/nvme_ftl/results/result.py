@@ -8,11 +8,6 @@ from typing import Any
 from . import cautions, fields
 
 
-def as_text(tree: Mapping[str, Any]) -> str:
-    """Formats a result as result.json holds it."""
-    return json.dumps(tree, indent=2) + "\n"
-
-
 class Result(Mapping[str, Any]):
     """A result.json, indexed by dotted field, as in result["host.write.iops"]."""
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Rows as aligned columns for a terminal, or as CSV."""
+"""Rows as aligned columns for a terminal, as Markdown, or as CSV."""
 
 import csv
 import io
@@ -19,6 +19,12 @@ def render(rows: Sequence[Sequence[str]], text_columns: int = 1, indent: str = "
         ]
         lines.append((indent + "  ".join(cells)).rstrip())
     return "\n".join(lines)
+
+
+def as_markdown(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is the heading. Cells must be Markdown already."""
+    heading, *lines = (f"| {' | '.join(cell.strip() for cell in row)} |" for row in rows)
+    return "\n".join([heading, "|" + "---|" * len(rows[0]), *lines])
 
 
 def _inert(cell: object) -> object:

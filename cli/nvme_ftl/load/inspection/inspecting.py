@@ -15,7 +15,14 @@ from . import imitation, statistics
 
 _FORMAT = 1
 _OF_READING = (
-    *("trace", "overlay", "format", "columns", "time_unit", "exact_times", "device", "window"),
+    "trace",
+    "overlay",
+    "format",
+    "columns",
+    "time_unit",
+    "exact_times",
+    "device",
+    "window",
 )
 _OF_PLAYING = Without(keyword for keyword in option.declared(Load) if keyword not in _OF_READING)
 
@@ -49,8 +56,7 @@ def _files(whole: statistics.Statistics, done: Inspected, name: str) -> dict[str
     page.preformatted(done.summary)
     for chart in plots.of(whole):
         page.chart(plots.PLOTS[chart.name].heading, "", chart)
-    drawn = {f"plots/{name}": data for name, data in page.plots.items()}
-    return {"inspect.json": done.json_text + "\n", "report.html": page.html(), **drawn}
+    return {"inspect.json": done.json_text + "\n", **page.files()}
 
 
 def inspect(load: Annotated[Load, _OF_PLAYING], outputs: OnlyAFolder) -> Inspected:
@@ -66,9 +72,5 @@ def inspect(load: Annotated[Load, _OF_PLAYING], outputs: OnlyAFolder) -> Inspect
         whole = _measure(load)
         done = Inspected(json.dumps(whole, indent=2), statistics.summary(whole), whole["cautions"])
         if claim:
-            made = _files(whole, done, Path(load.traces()[0][0]).name)
-            claim.begin()
-            output.prepare_folder(claim.folder / "plots")
-            for name, contents in made.items():
-                output.write_atomically(claim.folder / name, contents)
+            claim.fill(_files(whole, done, Path(load.traces()[0][0]).name))
     return done

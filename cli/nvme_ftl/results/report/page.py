@@ -44,7 +44,7 @@ def _table(rows: Sequence[Sequence[str]], text_columns: int, has_heading: bool) 
 class Page:
     def __init__(self, title: str) -> None:
         self._title = escape(title)
-        self.plots: dict[str, bytes] = {}  # the files of its charts, by name
+        self._plots: dict[str, bytes] = {}  # the files of its charts, by name
         self._parts: list[str] = []
 
     def heading(self, text: str) -> None:
@@ -66,8 +66,8 @@ class Page:
         self._parts.append(f"<details><summary>{escape(summary)}</summary>{inside}</details>")
 
     def chart(self, heading: str, caption: str, chart: charts.Chart) -> None:
-        self.plots |= charts.files_of(chart)
-        drawing = _embedded("image/svg+xml", self.plots[f"{chart.name}.svg"].decode())
+        self._plots |= charts.files_of(chart)
+        drawing = _embedded("image/svg+xml", self._plots[f"{chart.name}.svg"].decode())
         data = _embedded("text/csv", table.as_csv(chart.rows))
         self.heading(heading)
         self._parts.append(
@@ -75,7 +75,12 @@ class Page:
             f'<a download="{escape(chart.name)}.csv" href="{data}">CSV</a></figcaption></figure>'
         )
 
-    def html(self) -> str:
+    def files(self) -> dict[str, str | bytes]:
+        """Returns the page and its plots, by their names in a run's folder."""
+        plots = {f"plots/{name}": data for name, data in self._plots.items()}
+        return {"report.html": self._html(), **plots}
+
+    def _html(self) -> str:
         body = "\n".join(self._parts)
         return (
             '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">\n'

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: MIT
 """The operation `reproduce drives`, and its table and plot."""
 
-import json
 import math
 import tempfile
 import textwrap
@@ -15,6 +14,7 @@ from ...drive.drive import Drive as Profile
 from ...results import cautions, charts
 from ...support import cache, client, files, output, progress, table
 from ...support.errors import BadInput
+from ..study.reproducing import FIGURE_FILES, Reproduced
 from ..sweep import host
 from . import capped, consumer, datacenter, zoned
 from .figure import Drive, Replay, Result
@@ -46,13 +46,6 @@ class Row(NamedTuple):
         return abs(self.error) <= WITHIN
 
 
-class Scored(NamedTuple):
-    folder: Path
-    json_text: str
-    summary: str  # with the cautions
-    cautions: list[str]
-
-
 def _run(replay: Replay) -> Result:
     drive = Profile(replay.profile, ("media.data=none", *replay.settings), replay.precondition)
     arguments = [*drive.replayer_arguments(), *(f"--workload={each}" for each in replay.workloads)]
@@ -76,8 +69,9 @@ def _run_all(replays: Sequence[Replay], jobs: int) -> dict[Replay, Result]:
 
 def choose(names: Sequence[str]) -> list[Drive]:
     known = [drive.name for drive in DRIVES]
-    for name in set(names) - set(known):
-        raise BadInput(f"--experiment: there is no drive '{name}'; they are {', '.join(known)}")
+    for name in names:
+        if name not in known:
+            raise BadInput(f"--experiment: there is no drive '{name}'; they are {', '.join(known)}")
     return [drive for drive in DRIVES if drive.name in (names or known)]
 
 
@@ -134,18 +128,13 @@ def _lines(rows: Sequence[Row], kind: str) -> list[list[str]]:
     ]
 
 
-def _markdown_table(lines: Sequence[Sequence[str]]) -> str:
-    heading, *rows = (f"| {' | '.join(cell.strip() for cell in line)} |" for line in lines)
-    return "\n".join([heading, "|" + "---|" * len(lines[0]), *rows])
-
-
 def _sections(drives: Sequence[Drive], rows: Sequence[Row], is_markdown: bool) -> Iterator[str]:
     for drive in drives:
         own = _by_drive(rows)[drive.name]
         fitted, predicted = (_lines(own, kind) for kind in _KINDS.values())
         sources = textwrap.fill(f"From {drive.sources}.", 100)
         if is_markdown:
-            yield from (f"## {drive.name}", sources, *map(_markdown_table, (fitted, predicted)))
+            yield from (f"## {drive.name}", sources, *map(table.as_markdown, (fitted, predicted)))
         else:
             lines = table.render([*fitted, [""] * len(fitted[0]), *predicted], 2, "  ")
             yield f"{drive.name}\n{sources}\n\n{lines}"
@@ -193,31 +182,31 @@ def _files(
         f"`reproduce drives{' --full' * is_full}` wrote this page. "
         f'An error above {WITHIN:.0%} is marked with "!".',
         *([] if is_full else [_SCALED]),
-        _markdown_table(_counts(rows)),
+        table.as_markdown(_counts(rows)),
         *_sections(drives, rows, True),
         *(f"Caution: {each}" for each in doubts),
     ]
     return {
-        "figures.json": json.dumps(whole, indent=2) + "\n",
+        "figures.json": output.as_json(whole),
         "figures.csv": table.as_csv([Row._fields, *rows]),
         "figures.md": "\n\n".join(page) + "\n",
         **charts.files_of(_chart(rows, is_full)),
     }
 
 
-def reproduce(names: Sequence[str], is_full: bool, jobs: int | None, out: Path | None) -> Scored:
+def reproduce(
+    names: Sequence[str], is_full: bool, jobs: int | None, out: Path | None
+) -> Reproduced:
     """Scores the named drives, or all. Real sizes take one run at a time, for their memory."""
     drives = choose(names)
-    made = ["figures.json", "figures.csv", "figures.md", *charts.file_names(_PLOT)]
+    made = [*FIGURE_FILES, *charts.file_names(_PLOT)]
     claim = files.Claim(out or cache.folder("studies", NAME), made)
     with files.owning(claim):
         charts.prepare()
         rows, doubts = score(drives, is_full, jobs or (1 if is_full else host.cores()))
         contents = _files(drives, rows, doubts, is_full)
-        claim.begin()
-        for name, each in contents.items():
-            output.write_atomically(claim.folder / name, each)
+        claim.fill(contents)
     parts = [*_sections(drives, rows, False), table.render(_counts(rows))]
     parts += [] if is_full else [_SCALED]
     parts += [f"! {each}" for each in doubts]
-    return Scored(claim.folder, contents["figures.json"].rstrip("\n"), "\n\n".join(parts), doubts)
+    return Reproduced(claim.folder, contents["figures.json"], "\n\n".join(parts), doubts)

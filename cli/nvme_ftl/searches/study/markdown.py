@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...support import table
 from . import count, figures
 from .figures import Row
 
@@ -60,11 +61,10 @@ def render(
     cautions: Sequence[str],
     picture: str | None,
 ) -> str:
-    heading, *lines = (f"| {' | '.join(map(_text, line))} |" for line in claims(all_rows))
     misses = "\n".join(_misses(all_rows))
     parts = [
         f"## {_text(title)}",
-        "\n".join([heading, "|---|---|---|---|", *lines]),
+        table.as_markdown([[*map(_text, line)] for line in claims(all_rows)]),
         f"![Our figures against the paper's]({picture})" if picture else "",
         " ".join(count.of(all_rows).sentences()),
         " ".join(map(_text, caveats)),

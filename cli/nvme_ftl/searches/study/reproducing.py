@@ -23,6 +23,7 @@ from . import agreement, count, experiments, figures, file, markdown, plots, tra
 from .formula import Formulas, NotRun
 from .grid import Grid
 
+FIGURE_FILES = ("figures.json", "figures.csv", "figures.md")
 _FORMAT = 1
 
 
@@ -58,7 +59,7 @@ class StudyOptions(NamedTuple):
 
 class Reproduced(NamedTuple):
     folder: Path
-    json_text: str
+    json_text: str  # as figures.json holds it
     summary: str  # with the cautions
     cautions: list[str]
 
@@ -170,7 +171,7 @@ def _summary(
 def _claim(folder: Path, study: file.Study) -> files.Claim:
     names = [agreement.NAME, *(plot.name for plot in study.plots)]
     of_plots = [glob.escape(each) for name in names for each in charts.file_names(name)]
-    return files.Claim(folder, ["figures.json", "figures.csv", "figures.md", *of_plots])
+    return files.Claim(folder, [*FIGURE_FILES, *of_plots])
 
 
 def _reproduce(
@@ -199,12 +200,12 @@ def _reproduce(
         "figures": [row._asdict() for row in rows],
         "cautions": doubts,
     }
-    text = json.dumps(whole, indent=2)
+    text = output.as_json(whole)
     caveats = _caveats(study, sources, others)
     overview = agreement.chart(rows) if any(row.claim for row in rows) else None
     picture = f"{agreement.NAME}.png" if overview else None
     made: dict[str, str | bytes] = {
-        "figures.json": text + "\n",
+        "figures.json": text,
         "figures.csv": table.as_csv([figures.Row._fields, *rows]),
         "figures.md": markdown.render(study.title, caveats, rows, doubts, picture),
         **(charts.files_of(overview) if overview else {}),
@@ -216,9 +217,7 @@ def _reproduce(
     }
     for plot, grid in grids.items():
         made |= charts.files_of(plots.chart(plot, grid, ", ".join(filter(marks.get, marks))))
-    claim.begin()
-    for name, contents in made.items():
-        output.write_atomically(claim.folder / name, contents)
+    claim.fill(made)
     return Reproduced(claim.folder, text, _summary(study, caveats, rows, doubts), doubts)
 
 

@@ -219,7 +219,5 @@ def compare(
             raise failures[0]
         comparison = Comparison(rows, outcomes, baselines, sweep.column, sweep.goals)
         if claim:
-            claim.begin()
-            output.write_atomically(claim.folder / "compare.csv", comparison.as_csv())
-            output.write_atomically(claim.folder / "compare.json", comparison.as_json())
+            claim.fill({"compare.csv": comparison.as_csv(), "compare.json": comparison.as_json()})
     return comparison

@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: MIT
 """The outcomes of a sweep as a table, CSV and JSON, each row relative to its baseline."""
 
-import json
 from collections.abc import Sequence
 
 from ...results import cautions, fields, metrics, trust
-from ...support import table, units
+from ...support import output, table, units
 from ...support.errors import BadInput
 from . import pareto
 from .axes import Combination
@@ -178,4 +177,4 @@ class Comparison:
             for index, outcome in enumerate(self.outcomes)
         ]
         whole = {"format": _FORMAT, "baseline": self._baselines[0], "runs": runs}
-        return json.dumps(whole, indent=2) + "\n"
+        return output.as_json(whole)

@@ -19,7 +19,6 @@ from ...building import core
 from ...drive import replayer
 from ...drive.drive import Drive
 from ...results import cautions
-from ...results.result import as_text
 from ...support import cache, client, digests, files, option, output
 from ...support.errors import BadInput, Failure, RunFailed
 from ...support.progress import note, showing
@@ -159,7 +158,7 @@ def _collect(task: pool.Task, status: int) -> Failure | None:
             for each in said
             if each["text"] not in result["cautions"] and not each.get("is_transient")
         ]
-        output.write_atomically(folder / "result.json", as_text(result))
+        output.write_atomically(folder / "result.json", output.as_json(result))
         output.write_atomically(folder / "notes.txt", "".join(notes))
     for scratch in (task.log, task.output, folder / ORDER):
         scratch.unlink(missing_ok=True)

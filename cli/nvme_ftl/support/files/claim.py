@@ -156,6 +156,13 @@ class Claim:
         # If we are killed, the next command finds files with no fingerprint under these names.
         self._write_manifest(recorded, [*left, *self._writes])
 
+    def fill(self, contents: Mapping[str, str | bytes]) -> None:
+        """Removes the earlier files, and writes these, which are given by name."""
+        self.begin()
+        for name, data in contents.items():
+            output.prepare_folder((self.folder / name).parent, self.flag)
+            output.write_atomically(self.folder / name, data)
+
     def finish(self) -> None:
         """Records what the command has made."""
         if not self._has_begun:
@@ -180,7 +187,4 @@ def write_all(
 ) -> None:
     """Writes the files, given by name, or none if a user's file is in the way of any."""
     with Claim(folder, [*map(glob.escape, contents)], outdates, flag) as claim:
-        claim.begin()
-        for name, data in contents.items():
-            output.prepare_folder((folder / name).parent, flag)
-            output.write_atomically(folder / name, data)
+        claim.fill(contents)
