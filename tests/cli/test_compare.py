@@ -43,6 +43,16 @@ def test_every_combination_reaches_the_table_csv_and_json(tmp_path):
     assert "-47.6%" in done.stdout.splitlines()[2]
 
 
+def test_seeds_with_no_write_stay_out_of_the_mean_of_write_latency():
+    """Each seed draws one read or one write, and a write takes 10 us of bus and 90 us of cell."""
+    load = ["--workload=rw=randrw,number_ios=1", "--set=nand.program_time=90us", "--no-place"]
+    (run,) = json.loads(succeed("compare", *TEXTBOOK, *load, "--seeds=8", "--json").stdout)["runs"]
+    writes = run["result"]["host"]["write"]
+    assert 1 / 8 < writes["requests"] < 1
+    assert (writes["latency_ns"]["mean"], run["interval"][MEAN]) == (100e3, 0)
+    assert writes["latency_ns"]["total"] == 100e3 * writes["requests"]
+
+
 def test_a_failed_run_is_reported_and_does_not_end_the_others(tmp_path):
     done = nvme_ftl(*ONE_WRITE, "--vary=ftl.spare=25%,0%,=1+1,50%", "--out", tmp_path)
     assert done.returncode == 1

@@ -42,18 +42,39 @@ def _is_number(value: object) -> bool:
     return type(value) in (int, float)
 
 
-def _mean(values: Sequence[Any]) -> Any:
-    """Averages results. A field that is no number, or that some lack, comes from the first."""
-    first = values[0]
-    if isinstance(first, dict):
-        return (
-            {name: _mean([each.get(name) for each in values]) for name in first}
-            if all(isinstance(each, dict) for each in values)
-            else first
-        )
-    return (
-        statistics.fmean(values) if all(map(_is_number, values)) and len(set(values)) > 1 else first
-    )
+def _samples(results: Sequence[dict[str, Any]]) -> dict[str, list[float]]:
+    """Returns the seeds' values of each field that is a number in all of them.
+
+    A seed with no reads has no read latency, so its 0 is left out if another seed has one.
+    """
+    figures, measured = [*map(fields.flatten, results)], [*map(fields.measured, results)]
+    samples = {}
+    for name in figures[0]:
+        if all(map(_is_number, values := [each.get(name, "") for each in figures])):
+            is_a_sum = name.endswith(".latency_ns.total")  # whose 0 is true
+            own = [] if is_a_sum else [each[name] for each in measured if name in each]
+            samples[name] = own or values
+    return samples
+
+
+def _with_means(
+    tree: dict[str, Any], samples: dict[str, list[float]], prefix: str = ""
+) -> dict[str, Any]:
+    """A field with no sample stays as it is in the tree."""
+
+    def mean(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return _with_means(value, samples, f"{name}.")
+        values = samples.get(name, [value])
+        return statistics.fmean(values) if values.count(values[0]) < len(values) else values[0]
+
+    return {name: mean(prefix + name, value) for name, value in tree.items()}
+
+
+def _half_interval(values: Sequence[float]) -> float:
+    """By Student's t, since the spread is itself estimated from these few runs."""
+    scale = prepare().stdtrit(len(values) - 1, 0.975) / math.sqrt(len(values))
+    return float(scale) * statistics.stdev(values)
 
 
 def merge(outcomes: Sequence[Outcome]) -> Outcome:
@@ -61,19 +82,16 @@ def merge(outcomes: Sequence[Outcome]) -> Outcome:
     if failed := [outcome for outcome in outcomes if outcome.result is None]:
         return failed[0]
     results = [outcome.result or {} for outcome in outcomes]
-    figures = list(map(fields.flatten, results))
-    # Student's t, since the spread is itself estimated from these few runs.
-    scale = prepare().stdtrit(len(results) - 1, 0.975) / math.sqrt(len(results))
+    samples = _samples(results)
     intervals = {
-        name: float(scale) * statistics.stdev(values)
-        for name in figures[0]
-        if all(map(_is_number, values := [each.get(name, "") for each in figures]))
-        and not name.startswith(("format", "seed", "drive."))
+        name: _half_interval(values)
+        for name, values in samples.items()
+        if len(values) > 1 and not name.startswith(("format", "seed", "drive."))
     }
     doubts = cautions.one_of_each_kind(each for run in outcomes for each in run.cautions)
     return Outcome(
         outcomes[0].run,
-        _mean(results) | {"seed": results[0]["seed"], "cautions": doubts},
+        _with_means(results[0], samples) | {"seed": results[0]["seed"], "cautions": doubts},
         notes=list(dict.fromkeys(note for outcome in outcomes for note in outcome.notes)),
         folder=outcomes[0].folder,
         seeds=[result["seed"] for result in results],
