@@ -53,6 +53,17 @@ def test_seeds_with_no_write_stay_out_of_the_mean_of_write_latency():
     assert writes["latency_ns"]["total"] == 100e3 * writes["requests"]
 
 
+def test_a_refused_sweep_of_a_command_leaves_the_earlier_table(tmp_path):
+    succeed(*ONE_WRITE, "--vary=nand.program_time=90us,190us", "--out", tmp_path)
+    assert "nand.typo" in refusal(
+        "compare", "--vary=nand.typo=1,2", "--out", tmp_path, "--", "true"
+    )
+    assert means((tmp_path / "compare.json").read_text()) == [100e3, 200e3]
+    succeed(*ONE_WRITE, "--vary=nand.program_time=290us", "--out", tmp_path)
+    assert means((tmp_path / "compare.json").read_text()) == [300e3]
+    assert not [*tmp_path.glob("earlier-*")]
+
+
 def test_a_failed_run_is_reported_and_does_not_end_the_others(tmp_path):
     done = nvme_ftl(*ONE_WRITE, "--vary=ftl.spare=25%,0%,=1+1,50%", "--out", tmp_path)
     assert done.returncode == 1

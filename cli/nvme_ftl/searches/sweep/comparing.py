@@ -26,6 +26,8 @@ from .comparison import Comparison
 from .engine import Outcome, Run, run_all
 from .jobs import GuestJob, Job, ReplayJob, key_of
 
+_FILES = ("compare.csv", "compare.json")
+
 
 class Sweep(NamedTuple):
     """The sweep."""
@@ -202,11 +204,11 @@ def compare(
     claim = None
     if outputs.out:
         output.refuse_mixing(outputs.out, "a single run")
-        claim = files.Claim(outputs.out, ["compare.csv", "compare.json"], output.VIEWS)
+        claim = files.Claim(outputs.out, _FILES, output.VIEWS)
     with files.owning(claim, sweep, load, work, guest, *drives), contextlib.ExitStack() as stack:
         job = _job(sweep, load, work, guest, drives[1:], stack)
         if claim and work.command:
-            claim.begin()  # which marks the folder, so that no run lists it
+            claim.begin(keeping=[*_FILES, *output.VIEWS])  # marks the folder, so no run lists it
         job = job._replace(details=bool(claim)) if isinstance(job, ReplayJob) else job
         runs = [axes.apply(Run(drives[0], job), row) for row in rows]
         if sweep.column:
