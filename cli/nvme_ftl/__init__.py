@@ -13,18 +13,8 @@ from typing import TYPE_CHECKING, Any
 from .support.errors import BadInput, Caution, Failure, RunFailed
 
 if TYPE_CHECKING:
-    from .api import (
-        Comparison,
-        CrashReport,
-        FaultReport,
-        Result,
-        compare,
-        crash_test,
-        exec,
-        fault_test,
-        replay,
-        run,
-    )
+    from .api.calls import compare, crash_test, exec, fault_test, replay, run
+    from .api.results import Comparison, CrashReport, FaultReport, Result
 
 __all__ = [
     "BadInput",
@@ -48,6 +38,6 @@ def __getattr__(name: str) -> Any:
     """Sweeps start the command thousands of times, so it must not pay for importing these."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import api
+    from .api import calls, results
 
-    return getattr(api, name)
+    return getattr(results if name[0].isupper() else calls, name)

@@ -100,7 +100,7 @@ def exec(command: keywords.Command, /, input: str | bytes = b"", **given: Any) -
 
 
 def _of_guest(ran: "Ran", heard: _Listener) -> tuple[Failure | None, Result, list[str]]:
-    outcome, judgement, fault = ran
+    outcome, judgement, failure = ran
     if outcome.stop and outcome.stop.is_interrupt:
         raise KeyboardInterrupt
     first, *others = results = [
@@ -115,7 +115,7 @@ def _of_guest(ran: "Ran", heard: _Listener) -> tuple[Failure | None, Result, lis
     first.next_drives = others
     first.status = outcome.status
     doubts = [caution for each in results for caution in each.cautions]
-    return fault or _failure(judgement.failures), first, doubts
+    return failure or _failure(judgement.failures), first, doubts
 
 
 def compare(*traces: keywords.File, **given: Any) -> Comparison:

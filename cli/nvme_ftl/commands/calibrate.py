@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: MIT
 """`calibrate`: the jobs that measure a real drive, and the profile that fits their output."""
 
-import glob
-import itertools
 import shlex
 import textwrap
 from collections.abc import Sequence
@@ -10,22 +8,10 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from ..drive.drive import Drive
-from ..results import charts
-from ..searches.calibrate import (
-    datasheet,
-    evidence,
-    jobs,
-    keys,
-    outcome,
-    pg_fsync,
-    ratings,
-    search,
-    stage,
-)
+from ..searches.calibrate import fitting, jobs
 from ..searches.calibrate.measurement import STATES
-from ..searches.calibrate.model import MOST_AGED_BYTES, Model
-from ..searches.sweep import host
-from ..support import files, progress, table
+from ..searches.calibrate.model import MOST_AGED_BYTES
+from ..support import progress, table
 from ..support.errors import BadInput, RunFailed
 from ..support.option import Option
 
@@ -86,49 +72,6 @@ def _write_jobs(folder: Path) -> None:
     print(table.render(rows, text_columns=2), how, sep="\n\n")
 
 
-def _fit(args: _Request, folder: Path, out: Path) -> outcome.Outcome:
-    given = keys.parse_given(args.set)
-    found = evidence.gather(folder, args.state)
-    files.Claim(out.parent, [glob.escape(out.name)]).check()  # before the long fit
-    stage.prepare()
-    charts.prepare()
-    model = Model(found.measurements)
-    fit = search.fit(found, given, model, host.cores())
-    # With no flush to wait for, what pg_test_fsync times is its own host.
-    loads = [
-        each
-        for each in found.measurements
-        if not (fit.keys.get("buffer.protected") and each.job.startswith(pg_fsync.JOB))
-    ]
-    if not loads:
-        raise BadInput(
-            f"{folder} shows only that the drive's buffer is protected, which leaves nothing to "
-            "fit. Use a profile such as samsung-pm9a3, or add the output of `calibrate --jobs`."
-        )
-    rows = outcome.rows_of(loads, model.figures(fit.keys, loads))
-    return outcome.Outcome(fit, keys.as_written(args.set), found.capacity_bytes is not None, rows)
-
-
-def _fit_datasheet(args: _Request, path: Path, out: Path) -> outcome.Outcome:
-    given, rated = keys.parse_given(args.set), ratings.read(path)
-    files.Claim(out.parent, [glob.escape(out.name)]).check()
-    charts.prepare()
-    with progress.showing("fitting") as display:
-        tries = itertools.count(1)
-        fit, rows = datasheet.fit(
-            path.name, rated, given, lambda: display.describe(f"{next(tries)} loads tried", None)
-        )
-    return outcome.Outcome(fit, keys.as_written(args.set), True, rows, "a datasheet")
-
-
-def _save(path: Path, profile: str, plots: dict[str, bytes]) -> None:
-    """The user named the profile alone, so a file of theirs beside it only displaces a plot."""
-    for name in files.Claim(path.parent, [*map(glob.escape, plots)]).users_files():
-        progress.note(f"kept your {path.parent / name}, so the plot is not saved in that form")
-        plots.pop(Path(name).parts[0], None)
-    files.write_all(path.parent, {path.name: profile, **plots}, "--out")
-
-
 def run(args: _Request) -> int:
     if args.jobs:
         if args.folder or args.datasheet or args.out or args.set or args.state:
@@ -152,9 +95,11 @@ def run(args: _Request) -> int:
         raise BadInput(f"--out: {args.out} is to be a profile, so name it FILE.ini")
     if args.out.exists() and source.exists() and args.out.samefile(source):
         raise BadInput(f"--out: {args.out} is the file that is being read; name another")
-    found = (_fit_datasheet if args.datasheet else _fit)(args, source, args.out)
-    name = args.out.stem
-    _save(args.out, found.profile(name), charts.files_of(found.chart(name)))
+    if args.datasheet:
+        found = fitting.to_datasheet(source, args.set, args.out)
+    else:
+        found = fitting.to_measurements(source, args.state, args.set, args.out)
+    fitting.save(found, args.out)
     print(table.render(found.table(), text_columns=4), end="\n\n")
     has_steady_loads = args.folder and any(row.load.state == "steady" for row in found.rows)
     if has_steady_loads and found.fit.keys["ftl.capacity"] > MOST_AGED_BYTES:

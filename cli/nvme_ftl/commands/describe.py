@@ -8,7 +8,6 @@ from typing import Annotated, Any, NamedTuple
 from ..drive.drive import Drive
 from ..drive.peers import source
 from ..support import progress, table, units
-from ..support.errors import BadInput
 from ..support.option import Option
 
 _PEER = "in place of a profile: MQSim's ssdconfig.xml, or FEMU's device line or its script"
@@ -53,29 +52,8 @@ def _as_profile(description: dict[str, Any]) -> str:
     return "\n\n".join(parts)
 
 
-def _describe(drive: Drive, peer: str | None) -> dict[str, Any]:
-    if peer is None and not source.is_foreign(drive.profile):
-        return drive.describe()
-    if drive.image or (peer is not None and drive.is_chosen("profile")):
-        raise BadInput("another simulator's drive takes the place of --profile and --image")
-    translation = source.translate(drive.profile if peer is None else peer)
-    settings = (*translation.settings(), *drive.settings)
-    try:
-        # A --set may turn off what one of the peer's keys applies to.
-        ours = drive._replace(
-            profile="textbook", settings=settings, allow_unused=bool(drive.settings)
-        )
-        description = ours.describe()
-    except BadInput as refusal:
-        raise BadInput(f"{translation.peer}'s drive, in our keys: {refusal}") from refusal
-    given = (setting.partition("=")[0].strip().lower() for setting in drive.settings)
-    if unused := [key for key in given if key in description["unused"]]:
-        raise BadInput(f"--set {unused[0]} has no effect on {translation.peer}'s drive")
-    return description | {"peer": translation.peer, "not_carried_over": translation.not_carried}
-
-
 def run(request: _Request, drive: Drive) -> int:
-    description = _describe(drive, request.peer)
+    description = source.describe(drive, request.peer)
     print(json.dumps(description, indent=2) if request.json else _as_profile(description))
     for warning in description["warnings"]:
         progress.warn(warning)

@@ -23,9 +23,9 @@ def run(
     claim = results.claim(outputs.out or results.unnamed_folder(), len(drives), guest.real_clock)
     with files.owning(claim, *drives, guest):
         outcome = job.run(chosen, drives, guest, claim.folder, sys.stdout, begin=claim.begin)
-        fault = work.of_script(outcome, guest, is_interactive=chosen.kind == "shell")
+        failure = work.of_script(outcome, guest, is_interactive=chosen.kind == "shell")
     show_guest.show(outcome, as_json=False)
     note(f"the run's files are in {claim.folder}")
-    if fault and not outcome.status:
-        note(f"error: {fault}")
-    return outcome.require_whole().status or (fault.exit_status if fault else 0)
+    if failure and not outcome.status:
+        note(f"error: {failure}")
+    return outcome.require_whole().status or (failure.exit_status if failure else 0)

@@ -2,9 +2,11 @@
 """Prints what a guest's drives measured."""
 
 import json
+import signal
 
 from ..guest import cpu_load
 from ..guest.job import Outcome
+from ..guest.running import Ran
 from ..results import cautions, summary
 from ..results.result import Result
 from ..support.progress import note
@@ -29,3 +31,16 @@ def show(outcome: Outcome, as_json: bool) -> None:
                 note(f"/dev/nvme{index}n1: {summary.lateness(lateness)}")
     if outcome.cut_ns is not None:
         note(f"the power was cut {outcome.cut_ns:,} ns into the job")
+
+
+def conclude(ran: Ran, has_own_status: bool) -> int:
+    """Says what failed, and returns the exit status. A script's or a command's own comes first."""
+    outcome, judgement, failure = ran
+    if failure:
+        note(f"error: {failure}")
+    of_checks = show_result.show_checks(judgement)
+    if outcome.stop and outcome.stop.is_interrupt:
+        return 128 + signal.SIGINT
+    if has_own_status and outcome.status:
+        return outcome.status
+    return failure.exit_status if failure else of_checks

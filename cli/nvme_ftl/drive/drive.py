@@ -14,6 +14,11 @@ from . import replayer
 PRECONDITIONS = ("none", "fill", "steady", "load")
 
 
+def key_of(setting: str) -> str:
+    """Returns the key of "SECTION.KEY=VALUE", as the library names it."""
+    return setting.partition("=")[0].strip().lower()
+
+
 def _age_of(image: str) -> str:
     """An image is too large to read for a cache key."""
     from ..support import digests  # slow to import

@@ -99,7 +99,7 @@ class Ran(NamedTuple):
 
     outcome: job.Outcome
     judgement: Judgement
-    fault: Failure | None
+    failure: Failure | None
 
 
 def _plan_fio(chosen: Work, guest: GuestOptions, drives: list[Drive]) -> plan.Plan:
@@ -148,15 +148,15 @@ def _perform(
         claim.begin,
     )
     if planned:
-        fault = work.of_fio(outcome, planned)
+        failure = work.of_fio(outcome, planned)
     else:
-        fault = work.of_script(outcome, guest, is_command=bool(chosen.command))
-    if planned and isinstance(fault, BadInput):
+        failure = work.of_script(outcome, guest, is_command=bool(chosen.command))
+    if planned and isinstance(failure, BadInput):
         results.discard_figures(claim.folder, len(drives), guest.real_clock)
-        raise fault
-    if not fault and chosen.power_cut and outcome.cut_ns is None:
-        fault = RunFailed(f"the job ended before the power cut at {chosen.power_cut}")
-    return outcome, fault
+        raise failure
+    if not failure and chosen.power_cut and outcome.cut_ns is None:
+        failure = RunFailed(f"the job ended before the power cut at {chosen.power_cut}")
+    return outcome, failure
 
 
 def run(
@@ -184,8 +184,8 @@ def run(
     with files.owning(claim, chosen, *drives, guest, outputs, gates):
         checks = Checks(gates, lambda: blank_result(drives), not is_fio, chosen.no_place)
         with checks.reporting_failure():
-            outcome, fault = _perform(chosen, drives, guest, outputs, claim, echo, streams)
-    return Ran(outcome, checks.apply([*map(outcome.result, range(len(drives)))], fault), fault)
+            outcome, failure = _perform(chosen, drives, guest, outputs, claim, echo, streams)
+    return Ran(outcome, checks.apply([*map(outcome.result, range(len(drives)))], failure), failure)
 
 
 def execute(

@@ -130,10 +130,12 @@ class Checks:
         failed = next(filter(None, map(trust.failed_requests, flats)), None)
         return failed and f"{failed}. If that is meant, check their `errors` too"
 
-    def apply(self, by_drive: Sequence[dict[str, Any]], fault: Failure | None = None) -> Judgement:
+    def apply(
+        self, by_drive: Sequence[dict[str, Any]], failure: Failure | None = None
+    ) -> Judgement:
         """A field is the first drive's, unless it starts with another's name.
 
-        `fault` is how the run itself failed."""
+        `failure` is how the run itself failed."""
         flats = [*map(fields.flatten, by_drive)]
         whole = fields.flatten(fields.joined(by_drive))
         verdicts = [verdict for judge in self._judges for verdict in judge(whole)]
@@ -144,7 +146,7 @@ class Checks:
                 each._replace(passed=False, detail=f"{spoiler}; {each.detail}") for each in verdicts
             ]
         doubts = [caution for result in by_drive for caution in cautions.of(result)]
-        self.report([Verdict("run", "run", not fault, str(fault or "")), *verdicts], doubts)
+        self.report([Verdict("run", "run", not failure, str(failure or "")), *verdicts], doubts)
         return Judgement(
             self._baseline.remarks(flats[0]) if self._baseline else [], failures, verdicts
         )

@@ -19,4 +19,5 @@ firmware      the last stages: read-ahead, flushes and trims
 ratings       a datasheet's figures, from its file
 datasheet     a drive that has those figures
 outcome       how near they came, as a verdict, a table, a plot and a profile
+fitting       all of that, from the user's files to the profile's
 """

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ...drive.drive import Drive
+from ...drive.drive import Drive, key_of
 from ...support.errors import BadInput
 
 Keys = Mapping[str, Any]  # in nanoseconds, bytes, bytes a second and shares, as in a result
@@ -129,7 +129,7 @@ def spell(key: str, value: Any) -> str:
 
 
 def as_written(settings: Sequence[str]) -> dict[str, str]:
-    return {key.strip().lower(): text for key, _, text in (s.partition("=") for s in settings)}
+    return {key_of(setting): setting.partition("=")[2] for setting in settings}
 
 
 def parse_given(settings: Sequence[str]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from ...drive import replayer
-from ...drive.drive import Drive
+from ...drive.drive import Drive, key_of
 from ...guest import host_view
 from ...guest.options import ExactGuest
 from ...guest.running import Work
@@ -24,7 +24,7 @@ from ..options import Workers
 from . import axes, pareto, seeds
 from .comparison import Comparison
 from .engine import Outcome, Run, run_all
-from .jobs import GuestJob, Job, ReplayJob, key_of
+from .jobs import GuestJob, Job, ReplayJob
 
 _FILES = ("compare.csv", "compare.json")
 

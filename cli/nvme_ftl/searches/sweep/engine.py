@@ -17,13 +17,13 @@ from typing import Any, NamedTuple
 
 from ...building import core
 from ...drive import replayer
-from ...drive.drive import Drive
+from ...drive.drive import Drive, key_of
 from ...results import cautions
 from ...support import cache, client, digests, files, option, output
 from ...support.errors import BadInput, Failure, RunFailed
 from ...support.progress import note, showing
 from . import cluster, host, pool
-from .jobs import ORDER, Job, key_of
+from .jobs import ORDER, Job
 
 _MOST_COMPLAINTS = 50  # a script may have printed much before it failed
 _WARNING = "warning: "  # starts such a line of notes.txt

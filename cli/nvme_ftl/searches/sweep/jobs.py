@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from ...building import kernel_modules
 from ...building.tree import Extent
 from ...drive import replayer
-from ...drive.drive import Drive
+from ...drive.drive import Drive, key_of
 from ...guest import booting, copies, inputs, made_by, running
 from ...guest import job as guest_job
 from ...guest.fio import plan, reading
@@ -99,11 +99,11 @@ def _run_guest(
     work: Work, drives: list[Drive], guest: GuestOptions, folder: Path
 ) -> dict[str, Any]:
     """A worker process calls this, and prints the result that it returns."""
-    outcome, _, fault = running.run(work, drives, guest, Outputs(folder), Gates())
-    if fault:
+    outcome, _, failure = running.run(work, drives, guest, Outputs(folder), Gates())
+    if failure:
         has_printed = outcome.status and work.fio is None
         ending = booting.console_ending(outcome.console) if has_printed else ""
-        raise type(fault)(f"{fault}\n{ending}".strip())
+        raise type(failure)(f"{failure}\n{ending}".strip())
     first, *further = map(outcome.result, range(len(drives)))
     doubts = (f"nvme{n}: {each}" for n, own in enumerate(further, 1) for each in cautions.of(own))
     return fields.joined([cautions.added(first, doubts), *further])
@@ -178,7 +178,3 @@ class GuestJob(NamedTuple):
         own = drive._replace(settings=used, plugins=plugins, allow_unused=False)
         arguments = (self.work, self._drives(own), self._planned(drive)[1], folder)
         return worker.command(folder / ORDER, _run_guest, *arguments)
-
-
-def key_of(setting: str) -> str:
-    return setting.partition("=")[0].strip().lower()
