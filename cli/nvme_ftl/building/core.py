@@ -6,13 +6,12 @@ NVME_FTL_BUILD names a Meson build folder to use as it is instead, such as a san
 
 import functools
 import os
-import subprocess
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from ..support import cache
-from ..support.errors import BadInput, RunFailed
+from ..support.errors import BadInput
 from ..support.progress import note
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -76,31 +75,17 @@ def _fingerprint() -> bytes:
     return os.fsencode("\n".join(lines))
 
 
-def _step(*command: str | Path) -> None:
-    done = subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        check=False,
-    )
-    if done.returncode:
-        raise RunFailed("the build failed:\n" + "\n".join(done.stdout.splitlines()[-40:]))
-
-
 def _compile(folder: Path) -> None:
     import shutil
 
-    from . import host_packages
+    from . import host_packages, products
 
     host_packages.ensure(host_packages.MODEL)
     note("building the drive model")
     if not (folder / "build.ninja").exists():
         shutil.rmtree(folder, ignore_errors=True)  # what an interrupted set-up left
-        _step("meson", "setup", "--buildtype=release", folder, CHECKOUT)
-    _step("ninja", "-C", folder)
+        products.call("meson", "setup", "--buildtype=release", folder, CHECKOUT)
+    products.call("ninja", "-C", folder)
 
 
 def restore_libraries() -> bool:

@@ -39,9 +39,9 @@ def lines(result: Mapping[str, Any]) -> list[str]:
     """Returns a line for each of the first few faults."""
     every = injected(result)
     listed = [f"{name_of(each['spec'])} {_course(each)}" for each in every[:_MOST_LISTED]]
-    return listed + [f"and {len(every) - len(listed):,} more; see --json"] * (
-        every != every[:_MOST_LISTED]
-    )
+    if unlisted := len(every) - len(listed):
+        listed.append(f"and {unlisted:,} more; see --json")
+    return listed
 
 
 def missed(by_drive: Sequence[Mapping[str, Any]]) -> RunFailed | None:

@@ -14,9 +14,8 @@ _OF_A_HANDLE = re.compile(
 )
 _UNKNOWN_YET = ("flows.", "phases.", "handles.")
 _OF_A_DRIVE = re.compile(r"(nvme[1-9]\d*)\.(.+)", re.DOTALL)
-_AMPLIFICATION = re.compile(
-    r"(?!(nvme\d+\.)?precondition\.).*\.write_amplification"
-)  # 0 if there is none
+# Such a field is 0 if there was nothing to measure.
+_AMPLIFICATION = re.compile(r"(?!(nvme\d+\.)?precondition\.).*\.write_amplification")
 _NEEDED_KEYS = {"energy": "power.idle", "power": "power.idle", "thermal": "thermal.rise_per_watt"}
 # With these, a blank result has those fields too.
 METERED = ("power.idle=1W", "thermal.rise_per_watt=1C")
@@ -166,7 +165,7 @@ def lacking_requests(name: str, fields: Mapping[str, Any]) -> str | None:
 
 
 def measured(result: Mapping[str, Any]) -> dict[str, Any]:
-    """Flattened, and without such figures, which would beat any real ones."""
+    """Flattens a result, less the zeros that nothing measured, which would beat real figures."""
     flat = flatten(result)
     return {
         name: value

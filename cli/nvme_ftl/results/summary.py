@@ -2,7 +2,7 @@
 """A result in a few readable lines."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..support import table, units
 from . import faults, fields, metrics
@@ -69,12 +69,14 @@ def _flows(result: dict[str, Any]) -> str:
     return _parts("flow", result["flows"], "slowdown", lambda flow: f"{flow['slowdown']:.2f}")
 
 
-def _phases(result: dict[str, Any]) -> str:
-    def amplification(phase: dict[str, Any]) -> str:
-        value = phase["flash"]["write_amplification"]
-        return f"{value:.3f}" if value else "-"
+def _amplification(figures: dict[str, Any]) -> str:
+    return f"{value:.3f}" if (value := figures["write_amplification"]) else "-"
 
-    return _parts("phase", result["phases"], "write amp.", amplification)
+
+def _phases(result: dict[str, Any]) -> str:
+    return _parts(
+        "phase", result["phases"], "write amp.", lambda each: _amplification(each["flash"])
+    )
 
 
 def _causes(figures: dict[str, Any]) -> str:
@@ -133,74 +135,73 @@ def _handles(handles: dict[str, Any]) -> str:
     rows = [["handle", "host", "flash", "write amplification"]]
     for name, own in handles.items():
         if own["media_bytes"] or own["host_bytes"]:
-            amplification = (
-                f"{own['write_amplification']:.3f}" if own["write_amplification"] else "-"
-            )
             sizes = map(units.size, (own["host_bytes"], own["media_bytes"]))
-            rows.append([name, *sizes, amplification])
+            rows.append([name, *sizes, _amplification(own)])
     return table.render(rows) if rows[1:] else ""
 
 
-_RELIABILITY = (
-    (
+class _Work(NamedTuple):
+    """A line of the summary, which is shown if any of its counts is above 0."""
+
+    label: str
+    section: str  # of a result; one of an earlier release may lack it
+    counts: tuple[str, ...]
+    text: str
+
+
+_MOVED = "{runs:,} runs moved {moved_units:,} units"
+_MERGES = "{switch:,} switch, {partial:,} partial and {full:,} full copied {copied_pages:,} pages"
+_OCCASIONAL_WORK = (
+    _Work("map", "map", ("misses",), "{hit_ratio:.1%} hits; {loads:,} loads, {updates:,} updates"),
+    _Work("SLC cache", "slc", ("folds",), "{folds:,} folds moved {folded_units:,} units"),
+    _Work(
+        "levelling",
+        "wear",
+        ("levelling_runs",),
+        "{levelling_runs:,} runs moved {levelled_units:,} units",
+    ),
+    _Work(
+        "faults",
+        "faults",
+        ("bad_blocks", "read_retries"),
+        "{bad_blocks:,} bad blocks, {grown_bad_blocks:,} of them grown; "
+        "{read_retries:,} read retries",
+    ),
+    _Work(
         "errors",
-        "reads",
+        "errors",
+        ("reads",),
         "a raw bit error rate of {bit_error_rate:.3g}; {retries_per_read:.2f} retries a read, "
         "{uncorrectable_reads:,} reads uncorrectable",
     ),
-    ("reclaim", "runs", "{runs:,} runs moved {moved_units:,} units"),
-    ("refresh", "runs", "{runs:,} runs moved {moved_units:,} units"),
-    ("parity", "programs", "{programs:,} programs; {short_stripes:,} stripes closed early"),
-    ("parity", "rebuilds", "{rebuilds:,} reads rebuilt from their stripe"),
+    _Work("reclaim", "reclaim", ("runs",), _MOVED),
+    _Work("refresh", "refresh", ("runs",), _MOVED),
+    _Work(
+        "parity",
+        "parity",
+        ("programs",),
+        "{programs:,} programs; {short_stripes:,} stripes closed early",
+    ),
+    _Work("parity", "parity", ("rebuilds",), "{rebuilds:,} reads rebuilt from their stripe"),
 )
 
 
 def _background(result: dict[str, Any], is_hybrid: bool) -> list[list[str]]:
     """The work that the drive did for itself. A part that had none is left out."""
-    gc, merges, mapping = result["gc"], result["merges"], result["map"]
-    slc, wear, flaws = result["slc"], result["wear"], result["faults"]
     rows = []
-
-    def add(is_shown: object, name: str, text: str, figures: dict[str, Any]) -> None:
-        if is_shown:
-            rows.append([name, text.format(**figures)])
-
     is_zoned = result["drive"]["ftl.scheme"] == "zoned"
-    has_gc = gc["runs"] or not (is_hybrid or is_zoned)
-    add(has_gc, "GC", "{runs:,} runs moved {moved_units:,} units", gc)
+    if result["gc"]["runs"] or not (is_hybrid or is_zoned):
+        rows.append(["GC", _MOVED.format(**result["gc"])])
     if is_zoned:
         zones = result["zones"]
         padded, journal = units.size(zones["padded_bytes"]), units.size(zones["journal_bytes"])
         commands = "{resets:,} resets, {finishes:,} finishes".format(**zones)
         rows.append(["zones", f"{commands}; {padded} of padding, {journal} of journal"])
-    add(
-        is_hybrid,
-        "merges",
-        "{switch:,} switch, {partial:,} partial and {full:,} full copied {copied_pages:,} pages",
-        merges,
-    )
-    add(
-        mapping["misses"],
-        "map",
-        "{hit_ratio:.1%} hits; {loads:,} loads, {updates:,} updates",
-        mapping,
-    )
-    add(slc["folds"], "SLC cache", "{folds:,} folds moved {folded_units:,} units", slc)
-    add(
-        wear["levelling_runs"],
-        "levelling",
-        "{levelling_runs:,} runs moved {levelled_units:,} units",
-        wear,
-    )
-    add(
-        flaws["bad_blocks"] or flaws["read_retries"],
-        "faults",
-        "{bad_blocks:,} bad blocks, {grown_bad_blocks:,} of them grown; "
-        "{read_retries:,} read retries",
-        flaws,
-    )
-    for name, count, text in _RELIABILITY:  # a result of an earlier release has none of these
-        add(result.get(name, {}).get(count), name, text, result.get(name, {}))
+    if is_hybrid:
+        rows.append(["merges", _MERGES.format(**result["merges"])])
+    for label, section, counts, text in _OCCASIONAL_WORK:
+        if any(map(result.get(section, {}).get, counts)):
+            rows.append([label, text.format(**result[section])])
     rows += [["fault", line] for line in faults.lines(result)]
     if result["recovery"]["ns"]:
         rows.append(["recovery", f"{units.duration(result['recovery']['ns'])} after a power cut"])

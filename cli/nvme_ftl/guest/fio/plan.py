@@ -134,9 +134,13 @@ def _notes(targets: Targets, file_system: str | None) -> Iterator[str]:
         yield "the result leaves out the job's ramp_time, as fio's report does"
 
 
+def _is_direct(use: Use) -> bool:
+    return bool(number(use.options, "direct")) or use.engine in _UNCACHED_ENGINES
+
+
 def _is_cached(use: Use) -> bool:
     pattern = use.pattern
-    if number(use.options, "direct") or use.engine in _UNCACHED_ENGINES or pattern.endswith("trim"):
+    if _is_direct(use) or pattern.endswith("trim"):
         return False
     is_synced = any(text(use.options, name) not in ("", "0", "none") for name in _SYNCS)
     return not (is_synced and pattern in ("write", "randwrite"))
@@ -184,10 +188,7 @@ def make(source: JobFile, drives: fit.Drives, file_system: str | None) -> Plan:
     if any(map(_is_cached, targets.uses)):
         more["/job/is-cached"] = Node(DATA)
     # A file system or the page cache changes the bytes on their way, so only fio knows its share.
-    is_direct = (
-        number(use.options, "direct") or use.engine in _UNCACHED_ENGINES for use in targets.uses
-    )
-    if is_told := bool(targets.mount_point) or not all(is_direct):
+    if is_told := bool(targets.mount_point) or not all(map(_is_direct, targets.uses)):
         more["/job/tells-progress"] = Node(DATA)
     each_job = [use.options for use in targets.uses]
     share_done = amounts.ShareDone(each_job, drives[0]["capacity_bytes"], is_told)

@@ -14,7 +14,18 @@ from typing import Any, NamedTuple
 from ...drive import replayer
 from ...support.errors import BadInput
 from . import model
-from .keys import AMOUNTS, ASSUMED, GIB, KIB, MIB, Keys, row_bytes, transfer_ns, within_range
+from .keys import (
+    AMOUNTS,
+    ASSUMED,
+    GIB,
+    KIB,
+    MIB,
+    Keys,
+    plane_pages,
+    row_bytes,
+    transfer_ns,
+    within_range,
+)
 from .measurement import Figure, Flow, Measurement
 from .moves import with_usual_blocks
 from .outcome import Row
@@ -79,11 +90,10 @@ def _replay(keys: Keys, name: str) -> float:
     """The figure, on a drive with as many blocks as the real one, and smaller ones."""
     load = LOADS[name]
     drive = {**keys, "nand.full_pages": keys["nand.pages"], "media.data": "none"}
-    real_pages = keys["ftl.capacity"] / (1 - keys["ftl.spare"]) / row_bytes(keys)
     del drive["ftl.capacity"]
     if load.state == "steady":
         pages = min(_SUPERBLOCK_PAGES // keys["nand.planes"], keys["nand.pages"])
-        blocks = min(round(real_pages / keys["nand.pages"]), 2 * _BLOCKS)
+        blocks = min(round(plane_pages(keys) / keys["nand.pages"]), 2 * _BLOCKS)
         drive |= {"nand.pages": pages, "nand.blocks": blocks}
         size_bytes = max(_CYCLES * pages * row_bytes(keys), 32 * keys["buffer.size"])
     else:
@@ -143,7 +153,7 @@ class _Fitting:
         return self._done[known]
 
     def turn(self, key: str, name: str, wanted: float, slope: float) -> None:
-        """By secants in the logarithms, starting from `slope`. The nearest try stands."""
+        """Fits the key by secants in the logarithms, from `slope`. The nearest try stands."""
         if key in self._given:
             return
         self.turned.add(key)
@@ -187,7 +197,7 @@ class _Fitting:
         )
 
     def suitable_arrays(self) -> Iterator[tuple[int, int]]:
-        """Those whose channels and dies can carry the large requests."""
+        """Yields the arrays whose channels and dies can carry the large requests."""
         found = False
         for channels, ways in _ARRAYS:
             self.use_array(channels, ways)
@@ -206,7 +216,7 @@ def _shared(usual: float, other: float) -> float:
 
 
 def _choose_cores(fitting: _Fitting) -> None:
-    """By Little's law, from the most writes a second and the time of each."""
+    """Sets the cores by Little's law, from the most writes a second and the time of each."""
     ratings = fitting.ratings
     writes = max(ratings["rand_write_iops"], ratings.get("seq_write_iops", 0))
     room = 1 if "seq_write_iops" in ratings else _ROOM

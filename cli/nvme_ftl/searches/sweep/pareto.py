@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Pareto ranks: 0 for the points that no other beats, 1 for those that only rank 0 beats, ..."""
 
+import bisect
+import functools
 import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -25,23 +27,21 @@ def parse_goals(text: str) -> list[Goal]:
     return goals
 
 
+def _is_unbeaten(point: tuple[float, ...], front: Sequence[tuple[float, ...]]) -> bool:
+    return not any(all(map(operator.le, other, point)) for other in reversed(front))
+
+
 def ranks(points: Sequence[tuple[float, ...]]) -> list[int]:
     """Less is better in every coordinate."""
     fronts: list[list[tuple[float, ...]]] = []
     rank_of = {}
     # Only earlier points can beat a point. If a front does, so do the fronts before it.
     for point in sorted(set(points)):
-        low, high = 0, len(fronts)
-        while low < high:
-            middle = (low + high) // 2
-            if any(all(map(operator.le, other, point)) for other in reversed(fronts[middle])):
-                low = middle + 1
-            else:
-                high = middle
-        if low == len(fronts):
+        rank = bisect.bisect_left(fronts, True, key=functools.partial(_is_unbeaten, point))
+        if rank == len(fronts):
             fronts.append([])
-        fronts[low].append(point)
-        rank_of[point] = low
+        fronts[rank].append(point)
+        rank_of[point] = rank
     return [rank_of[point] for point in points]
 
 
