@@ -5,7 +5,7 @@ import json
 import signal
 
 from ..guest import cpu_load
-from ..guest.job import Outcome
+from ..guest.outcome import Outcome
 from ..guest.running import Ran
 from ..results import cautions, summary
 from ..results.result import Result

@@ -15,8 +15,9 @@ from ..support.errors import RunFailed
 from . import guest_files, machine, saved_boot, watch
 from .inputs import Job
 from .options import GuestOptions
+from .relay import Relay
 from .saved_state import SavedState
-from .watch import Ending, Relay
+from .watch import Ending
 
 _CONSOLE_LINES_SHOWN = 40
 

@@ -19,9 +19,10 @@ from ..support import digests
 from ..support.client import Display
 from ..support.errors import BadInput, RunFailed
 from ..support.progress import note, once, showing, warn
-from . import booting, watch
+from . import booting
 from .inputs import Job
 from .options import GuestOptions
+from .relay import Relay
 
 _HEADERS = "linux-headers"  # stands for those of the guest's own kernel
 _UNCONFIGURED = "/var/lib/dpkg/unconfigured"  # which start-install writes
@@ -91,7 +92,7 @@ def _install(names: Sequence[str], guest: Guest, folder: Path) -> None:
         console = folder / "console.log"
         ready = booting.prepare(job, options, guest, guest.system, [], 0, console, scratch)
         with showing("installing packages") as progress:
-            relay = watch.Relay(console, _StepCounter(progress, len(steps)), None)
+            relay = Relay(console, _StepCounter(progress, len(steps)), None)
             ending = ready.run((), relay, None)
         tree = guest.system.tree()
         try:

@@ -12,7 +12,7 @@ from ..support import text
 from ..support.errors import BadInput
 from . import host_view
 from .host_view import HostView, Streams
-from .watch import ShareDone
+from .relay import ShareDone
 
 _AS_IT_IS = "surrogateescape"  # a script need not be valid UTF-8
 _MOST_BYTES = 256 * 2**20  # of a script or a job file

@@ -5,33 +5,41 @@ outcome = job.run(inputs.script(path), [Drive("textbook")], GuestOptions(), fold
 """
 
 import contextlib
-import json
-import os
 import re
 import shlex
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import TextIO
 
 from ..building import guest_build
 from ..drive.drive import Drive
-from ..results import cautions, faults
+from ..results import cautions
 from ..support import output
-from ..support.errors import BadInput, RunFailed
-from ..support.progress import note, once, warn
-from . import booting, guest_packages, machine, made_by, owners, reruns, results, set_up, watch
+from ..support.errors import BadInput
+from ..support.progress import note, once
+from . import (
+    booting,
+    guest_drives,
+    guest_packages,
+    machine,
+    made_by,
+    owners,
+    reruns,
+    results,
+    set_up,
+    watch,
+)
 from .inputs import Job
 from .options import GuestOptions
+from .outcome import Outcome
+from .relay import Relay, Served
 from .saved_state import NotSaved, SavedState
 
 _LATE = "the host could not keep up"  # as hw-nvme-ftl/lateness.c says it
 _STALLS = ("slow", "hang", "fatal", "unplug")  # the kinds of fault that Linux meets by a timeout
 _IMAGE_KEYS = "the image carries keys"  # as ftl-core/image/keys.c says it
-# The others are cautions of the result, or are about a timeout that our guest does not have.
-_CONCERNS_A_GUEST = re.compile("memory")
-
 
 Start = set_up.SetUp | reruns.Reruns  # a saved guest, to start a job from
 
@@ -40,52 +48,9 @@ class Unprepared(BadInput):
     """The guest could not make or mount the job's file system."""
 
 
-class Outcome(NamedTuple):
-    status: int  # the job's, or 0 after a power cut or an early end
-    cut_ns: int | None  # how far into the job the power was cut
-    folder: Path
-    stop: watch.Stop | None  # why the result is partial
-    requests: int  # that reached any drive in the job, counted or not
-    sent: results.Sent | None  # None if the guest did not get to send it
-    cautions: Sequence[str] = ()  # the device's own
-    drive_count: int = 1
-
-    @property
-    def drive_folders(self) -> list[Path]:
-        return [results.drive_folder(self.folder, index) for index in range(self.drive_count)]
-
-    @property
-    def console(self) -> Path:
-        return self.folder / "console.log"
-
-    def result(self, index: int = 0) -> dict[str, Any]:
-        path = results.drive_folder(self.folder, index) / "result.json"
-        result: dict[str, Any] = json.loads(path.read_text())
-        return result
-
-    def missed_fault(self) -> RunFailed | None:
-        return faults.missed([*map(self.result, range(self.drive_count))])
-
-    def add_to_result(self, fields: Mapping[str, Any], index: int = 0) -> None:
-        text = output.as_json({**self.result(index), **fields})
-        output.write_atomically(results.drive_folder(self.folder, index) / "result.json", text)
-
-    def add_cautions(self, more: Iterable[str]) -> None:
-        """Cautions about the job as a whole go into the first drive's result."""
-        self.add_to_result(cautions.added(self.result(), more))
-
-    def require_whole(self) -> "Outcome":
-        """Raises if the result is partial, for a caller that has no use for that."""
-        if self.stop and self.stop.is_interrupt:
-            raise KeyboardInterrupt
-        if self.stop:
-            raise RunFailed(f"{self.stop.reason}\n{booting.console_ending(self.console)}".strip())
-        return self
-
-
 @contextlib.contextmanager
 def _debugger(port: int | None, kernel: Path) -> Iterator[list[str]]:
-    """QEMU's arguments. A debugger can do anything, so the socket's folder is ours alone."""
+    """Yields QEMU's arguments. A debugger can do anything, so the socket's folder is private."""
     if port is None:
         yield []
         return
@@ -98,7 +63,7 @@ def _debugger(port: int | None, kernel: Path) -> Iterator[list[str]]:
         yield ["-chardev", socket, "-gdb", "chardev:gdb", "-S"]
 
 
-def ensure(saved: SavedState, console: Path) -> None:
+def _ensure(saved: SavedState, console: Path) -> None:
     try:
         saved.ensure(console)
     except NotSaved as failure:
@@ -116,14 +81,14 @@ def _start(
     """QEMU finds that a saved guest is unusable before it runs, so it can just start again."""
     for _ in range(3):
         if ready.saved:
-            ensure(ready.saved, console)
+            _ensure(ready.saved, console)
         if ready.saved and options.setup:
             console.write_bytes(b"")  # what the set-up printed is not the work's
         if echo and not ready.console:  # what the boot printed belongs on the terminal
             echo.write(console.read_text(errors="replace"))
             echo.flush()
         ready.sent.write_bytes(b"")
-        relay = watch.Relay(ready.console, echo, job.share_done)
+        relay = Relay(ready.console, echo, job.share_done)
         ending = ready.run(more_arguments, relay, options.timeout_s)
         if not (ready.saved and ready.saved.discard_if_unusable(ending)):
             break
@@ -184,39 +149,8 @@ def boot(
         raise Unprepared(sent.bad_input.strip())
     stop = ending.stop if not sent or sent.was_stopped else None  # it may have ended just in time
     status = sent.status if sent and not stop else 0
-    requests = (ending.served or watch.Served()).requests
+    requests = (ending.served or Served()).requests
     return Outcome(status, ending.cut_ns, folder, stop, requests, sent, late, drive_count)
-
-
-def _which(drives: Sequence[Drive], index: int) -> str:
-    return f"/dev/nvme{index}n1: " if len(drives) > 1 else ""
-
-
-def describe(drives: Sequence[Drive]) -> list[dict[str, Any]]:
-    """Raises BadInput, naming the drive, for one that cannot work."""
-    if len(drives) > machine.MAX_DRIVES:
-        raise BadInput(f"--next-drive: a guest takes at most {machine.MAX_DRIVES} drives")
-    descriptions = []
-    for index, drive in enumerate(drives):
-        try:
-            descriptions.append(drive.describe_for_guest())
-        except BadInput as error:
-            raise BadInput(f"{_which(drives, index)}{error}") from error
-    return descriptions
-
-
-def _check_drives(drives: Sequence[Drive], is_cut: bool) -> None:
-    """Refuses a drive that cannot work, and warns of one that may surprise."""
-    images = [os.path.realpath(drive.image) for drive in drives if drive.image]
-    for index, (drive, description) in enumerate(zip(drives, describe(drives), strict=True)):
-        which = _which(drives, index)
-        if drive.image and not drive.throw_away:
-            if images.count(os.path.realpath(drive.image)) > 1:
-                raise BadInput(f"{which}drives can share {drive.image} only with --throw-away")
-            if is_cut and description["drive"]["media.data"] == "none":
-                raise BadInput(f"{which}an image needs media.data=keep to recover from a power cut")
-        for warning in filter(_CONCERNS_A_GUEST.search, description["warnings"]):
-            once(warn, f"{which}{warning}")
 
 
 @contextlib.contextmanager
@@ -269,7 +203,7 @@ def run(
     """
     is_cut = bool(first_drive and first_drive.get("power-cut"))
     if not start:  # whose maker has checked them
-        _check_drives(drives, is_cut)
+        guest_drives.check(drives, is_cut)
     if options.hot_plug or any(
         spec.startswith(_STALLS) for drive in drives for spec in drive.faults
     ):

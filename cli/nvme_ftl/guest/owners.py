@@ -78,7 +78,7 @@ def locator(listing: str, drive: int) -> Callable[[int], tuple[str, str]]:
 
 
 def save(listing: str, drive: int, folder: Path) -> None:
-    """Beside that drive's details. Nothing, if it had no file system."""
+    """Writes the owners beside that drive's details, unless the drive had no file system."""
     ranked = _ranked(listing, drive)
     if not ranked:
         return

@@ -14,6 +14,7 @@ from pathlib import Path
 from . import booting, inputs, machine, watch
 from .inputs import Job
 from .options import GuestOptions
+from .relay import Relay
 from .set_up import SetUp
 
 _MOST_JOBS = 200  # of one process, since QEMU keeps a little of each device that it has removed
@@ -67,7 +68,7 @@ class Reruns:
         added = [*self._set_up.work_layer(job, options, scratch), *devices][1::2]
         order = b"".join(os.fsencode(text) + b"\0" for text in [str(options.seed), *added, ""])
 
-        def run(_more: Sequence[str], relay: watch.Relay, timeout_s: float | None) -> watch.Ending:
+        def run(_more: Sequence[str], relay: Relay, timeout_s: float | None) -> watch.Ending:
             for file in (self._console, self._sent):
                 file.write_bytes(b"")
             self._process = self._process or self._launch(job)

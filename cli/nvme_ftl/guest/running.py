@@ -15,9 +15,10 @@ from ..support import files, values
 from ..support.errors import BadInput, Failure, RunFailed
 from ..support.option import Option, Without, itself
 from ..support.progress import note, warn
-from . import host_view, inputs, job, results, work
+from . import guest_drives, host_view, inputs, job, results, work
 from .fio import length, plan, reading
 from .options import GuestOptions
+from .outcome import Outcome
 
 Command = Annotated[
     Sequence[str],
@@ -97,14 +98,16 @@ class Work(NamedTuple):
 class Ran(NamedTuple):
     """A run that left a result, whether or not it went well."""
 
-    outcome: job.Outcome
+    outcome: Outcome
     judgement: Judgement
     failure: Failure | None
 
 
 def _plan_fio(chosen: Work, guest: GuestOptions, drives: list[Drive]) -> plan.Plan:
     source = reading.read(str(chosen.fio), guest)
-    planned = plan.make(source, [each["drive"] for each in job.describe(drives)], chosen.filesystem)
+    planned = plan.make(
+        source, [each["drive"] for each in guest_drives.describe(drives)], chosen.filesystem
+    )
     for remark in planned.notes:
         note(remark)
     for caution in planned.cautions:  # now too, since the run may be long
@@ -124,7 +127,7 @@ def _perform(
     claim: files.Claim,
     echo: TextIO | None,
     streams: host_view.Streams | None,
-) -> tuple[job.Outcome, Failure | None]:
+) -> tuple[Outcome, Failure | None]:
     planned = None if chosen.fio is None else _plan_fio(chosen, guest, drives)
     if planned:
         files.require_apart([("an input of --fio", path) for path in planned.inputs], [], claim)

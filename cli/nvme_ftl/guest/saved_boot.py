@@ -17,7 +17,8 @@ from ..support.progress import announce
 from . import guest_files, machine, watch
 from .guest_files import GuestFiles
 from .options import GuestOptions
-from .saved_state import STATE, NotSaved, SavedState
+from .relay import Relay
+from .saved_state import STATE, SavedState, require_saved
 
 _MOST_BYTES = 1536 * 2**20  # about 16 of them
 _OWN_INIT = re.compile(r"(^|\s)(rd)?init=")
@@ -61,7 +62,6 @@ class SavedBoot(SavedState):
         ]
         # --timeout is for the job, but a kernel of the user's own may never get that far.
         timeout_s = options.timeout_s if options.kernel or options.kernel_arguments else None
-        relay = watch.Relay(console, None, None)
+        relay = Relay(console, None, None)
         ending = watch.run(command, self._qemu.environment(), relay, timeout_s)
-        if ending.status or ending.stop or ending.lost_a_file or not (draft / STATE).exists():
-            raise NotSaved(ending)
+        require_saved(ending, draft)

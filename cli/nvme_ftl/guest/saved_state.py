@@ -27,6 +27,12 @@ class NotSaved(Exception):
         self.ending = ending
 
 
+def require_saved(ending: watch.Ending, draft: Path) -> None:
+    """`ending` is that of a QEMU which was to write STATE in the folder `draft`."""
+    if ending.status or ending.stop or ending.lost_a_file or not (draft / STATE).exists():
+        raise NotSaved(ending)
+
+
 def _modified_ns(path: Path) -> int:
     try:
         return path.stat().st_mtime_ns
@@ -42,7 +48,7 @@ def _size_bytes(folder: Path) -> int:
 
 class SavedState:
     def __init__(self, kind: str, key: str, most_bytes: int) -> None:
-        """Those of a kind that were used last are kept, up to `most_bytes` but at least one."""
+        """The cache keeps a kind's most recently used, up to `most_bytes` but at least one."""
         self.folder = cache.folder(kind) / key
         self.is_new = False  # whether this object made it
         self._most_bytes = most_bytes

@@ -19,7 +19,8 @@ from ..support.progress import announce
 from . import booting, guest_files, guest_packages, inputs, machine, results, saved_boot, watch
 from .inputs import Job
 from .options import GuestOptions
-from .saved_state import STATE, NotSaved, SavedState
+from .relay import Relay
+from .saved_state import STATE, SavedState, require_saved
 
 MOST_BYTES = 8 * 2**30  # of all the set-ups in the cache
 
@@ -107,7 +108,7 @@ class SetUp(SavedState):
             sent.write_bytes(b"")
             if self._drives:
                 announce("running the set-up once; later runs start from its end")
-            relay = watch.Relay(console, None, None)
+            relay = Relay(console, None, None)
             ending = watch.run(command, self.qemu.environment(), relay, self._options.timeout_s)
             if not self._boot.discard_if_unusable(ending):
                 break
@@ -116,8 +117,7 @@ class SetUp(SavedState):
                 raise BadInput(ended.bad_input.strip())
             said = booting.console_ending(console)
             raise RunFailed(f"the set-up exited with status {ended.status}\n{said}".strip())
-        if ending.status or ending.stop or ending.lost_a_file or not (draft / STATE).exists():
-            raise NotSaved(ending)
+        require_saved(ending, draft)
 
     def work_layer(self, job: Job, options: GuestOptions, scratch: Path) -> list[str]:
         """Writes the job's own files, and returns the arguments that give them to the guest."""

@@ -8,8 +8,8 @@ from ..support.progress import note, warn
 from . import booting, cpu_load, host_view, results
 from .fio import verdict
 from .fio.plan import Plan
-from .job import Outcome
 from .options import SCRIPT_SPEED, GuestOptions
+from .outcome import Outcome
 
 _UNTOUCHED = (
     "THE SCRIPT NEVER TOUCHED THE DRIVE with a read or a write. Any that it timed went to the "

@@ -4,7 +4,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from ..watch import Served
+from ..relay import Served
 from .reading import Option, number, text
 
 _PERCENTS = 2**64 - 1  # fio stores N% as this less N

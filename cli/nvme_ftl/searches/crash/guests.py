@@ -11,6 +11,7 @@ from ...drive.drive import Drive
 from ...guest import booting, job
 from ...guest.inputs import Job
 from ...guest.options import GuestOptions
+from ...guest.outcome import Outcome
 from ...support.errors import BadInput, RunFailed
 from ..trials.check import PostCut, image_name, whole_lines
 from .history import History, Promises, ZoneShape
@@ -45,7 +46,7 @@ class Work(NamedTuple):
         folder: Path,
         each_drive: Sequence[Mapping[str, object]] = (),
         lists_owners: bool = False,
-    ) -> job.Outcome:
+    ) -> Outcome:
         options = self.options._replace(lists_owners=lists_owners)
         return job.run(
             self.script, self.drives, options, folder, each_drive=each_drive
@@ -93,7 +94,7 @@ class Work(NamedTuple):
         )
 
     def cut_at(self, times_ns: Sequence[int], folder: Path) -> list[PostCut]:
-        """Physical cuts, all from one run. See hw-nvme-ftl/forked-cuts.c."""
+        """Makes physical cuts, all from one run. See hw-nvme-ftl/forked-cuts.c."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         (folder / "times").write_text("\n".join(map(str, times_ns)))

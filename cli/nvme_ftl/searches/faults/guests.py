@@ -13,6 +13,7 @@ from ...drive.drive import Drive
 from ...guest import booting, host_view, job, owners, reruns, results
 from ...guest.inputs import Job
 from ...guest.options import GuestOptions
+from ...guest.outcome import Outcome
 from ...results import faults
 from ...results.explain.owners import whose
 from ...support.errors import RunFailed
@@ -82,7 +83,7 @@ class WarmTrier(NamedTuple):
     guest: reruns.Reruns | None
     check: WarmCheck | None
 
-    def _run_work(self, one: Try) -> job.Outcome:
+    def _run_work(self, one: Try) -> Outcome:
         trier, choice = self.trier, one.choice
         drives = list(trier.drives)
         properties: list[dict[str, object]] = [
@@ -102,7 +103,7 @@ class WarmTrier(NamedTuple):
             work, drives, options, one.folder / WORK, each_drive=properties, start=self.guest
         )
 
-    def _verdict(self, one: Try, outcome: job.Outcome, length_ns: int) -> str | None:
+    def _verdict(self, one: Try, outcome: Outcome, length_ns: int) -> str | None:
         console = _KERNELS_LINE.sub(b"", outcome.console.read_bytes())
         (one.folder / "printed.txt").write_bytes(printed := whole_lines(console, len(console)))
         if self.check:
@@ -114,7 +115,7 @@ class WarmTrier(NamedTuple):
             f"the check exited with status {outcome.status}\n{ending}" if outcome.status else None
         )
 
-    def _facts(self, one: Try, outcome: job.Outcome) -> dict[str, Any]:
+    def _facts(self, one: Try, outcome: Outcome) -> dict[str, Any]:
         sent = outcome.sent or results.Sent()
         facts: dict[str, Any] = {
             "status": None if not outcome.sent else outcome.status,

@@ -10,8 +10,7 @@ from ...building import kernel_modules
 from ...building.tree import Extent
 from ...drive import replayer
 from ...drive.drive import Drive, key_of
-from ...guest import booting, copies, inputs, made_by, running
-from ...guest import job as guest_job
+from ...guest import booting, copies, guest_drives, inputs, made_by, running
 from ...guest.fio import plan, reading
 from ...guest.machine import DEFAULT_MEMORY_MIB
 from ...guest.options import GuestOptions
@@ -139,7 +138,7 @@ class GuestJob(NamedTuple):
         return plan.make(source, keys, self.work.filesystem).job, options
 
     def describe(self, drive: Drive) -> dict[str, Any]:
-        first, *further = guest_job.describe(self._drives(drive))
+        first, *further = guest_drives.describe(self._drives(drive))
         memory = {
             name: sum(each["memory"][name] for each in (first, *further))
             for name in ("tables_bytes", "contents_bytes")

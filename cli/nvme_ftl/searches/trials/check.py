@@ -12,6 +12,7 @@ from ...drive.drive import Drive
 from ...guest import booting, job, reruns
 from ...guest.inputs import Job
 from ...guest.options import GuestOptions
+from ...guest.outcome import Outcome
 from ...support.errors import RunFailed
 
 _HOUR_S = 3600
@@ -54,7 +55,7 @@ class WarmCheck(NamedTuple):
     check: Check
     guest: reruns.Reruns | None
 
-    def _run(self, post_cut: PostCut, boot: int, cut: str | None = None) -> job.Outcome:
+    def _run(self, post_cut: PostCut, boot: int, cut: str | None = None) -> Outcome:
         """Each boot after the work's is later, and has other random numbers and process numbers."""
         draw = random.Random(f"{self.check.seed} {boot}")
         later_s = (post_cut.time_ns // 10**9 // _HOUR_S + 1 + boot) * _HOUR_S

@@ -8,7 +8,7 @@ from typing import Annotated
 
 from ...building import core
 from ...drive.drive import Drive
-from ...guest import inputs, job, running
+from ...guest import guest_drives, inputs, running
 from ...guest.inputs import Job
 from ...guest.options import GuestOptions
 from ...support.errors import BadInput
@@ -36,7 +36,7 @@ def prepare(
     works_job = work.as_job(guest)
     checks_job = inputs.seeing(inputs.script(check, "--check"), works_job.view)
     bases = [drive.leaving_image_alone() for drive in drives]
-    if any(each["drive"]["media.data"] == "none" for each in job.describe(bases)):
+    if any(each["drive"]["media.data"] == "none" for each in guest_drives.describe(bases)):
         raise BadInput("a check needs the drive's contents: set media.data=keep")
     plugins = [each.with_plugins_built().plugins for each in bases]
     return works_job, bases, Check(checks_job, guest, plugins, bases[0].seed)
