@@ -186,7 +186,7 @@ class Load(NamedTuple):
     trace_name: Several = ()  # for messages, where each `trace` is a copy
 
     def traces(self) -> list[list[str]]:
-        """The files of each."""
+        """Returns the files of each trace."""
         traces: list[list[str]] = []
         for files in map(_files_of, several(self.trace)):
             if len(files) == 1 or files not in traces:

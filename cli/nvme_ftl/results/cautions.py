@@ -117,7 +117,7 @@ def one_of_each_kind(sentences: Iterable[str]) -> list[str]:
 
 
 def of_many(by_run: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
-    """From each run's label and sentences: each kind once, with the runs that it holds for."""
+    """Takes each run's label and cautions. Returns each kind once, with the runs that have it."""
     runs = list(by_run)
     kinds: dict[str, list[tuple[str, str]]] = {}
     for label, sentences in runs:

@@ -44,7 +44,7 @@ def run_in(folder: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 
 @contextlib.contextmanager
 def blame(folder: Path) -> Iterator[None]:
-    """Around code that takes the folder's files at their word."""
+    """Wraps code that takes the folder's files at their word, and blames them for its errors."""
     try:
         yield
     except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError) as error:

@@ -81,7 +81,7 @@ def _meets_gc(figures: Figures, part: str, block_bytes: int) -> bool:
 
 
 def _rounded_up(count: float) -> int:
-    """To two digits."""
+    """Rounds up to two significant digits."""
     step = 10 ** max(len(str(math.ceil(count))) - 2, 0)
     return int(math.ceil(count / step) * step)
 

@@ -25,12 +25,12 @@ def _of_file(path: Path, _status: tuple[int, int]) -> bytes:
 
 
 def of_contents(path: Path) -> str:
-    """Read anew each time, since a file's time may be too coarse to show a change."""
+    """Reads the file anew each time, since its time may be too coarse to show a change."""
     return sha256(path).hex()[:32]
 
 
 def of_large(path: Path) -> str:
-    """The same for a large file that seldom changes. The cache remembers it."""
+    """Digests a large file that seldom changes. The cache remembers the answer."""
     memo = cache.folder("digests") / key(ages([path]))
     if not memo.exists():
         output.write_atomically(memo, of_contents(path))

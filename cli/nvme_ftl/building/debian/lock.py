@@ -70,7 +70,7 @@ def key(*groups: Group) -> str:
 
 
 def download(files: Sequence[File]) -> dict[File, Path]:
-    """They stay in the cache, so a pin lasts there after it has left the mirror."""
+    """The files stay in the cache, so a pin lasts there after it has left the mirror."""
     folder = cache.folder("downloads")
     with cache.lock("downloads", "downloading from Debian"):
         if lacking := mirror.lacking(files, folder):

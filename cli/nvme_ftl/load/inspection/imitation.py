@@ -119,12 +119,12 @@ def _evenly(final: int, counts: Counts) -> list[float]:
 
 
 def _scale(kind: Counts) -> float:
-    """From the requests that the short range looked at, to all."""
+    """Returns the ratio of all the requests to those that the short range looked at."""
     return share(count_of(kind["sizes"]), kind["short_range"]["requests"])
 
 
 def _ordinary_sizes(kind: Counts) -> Bins:
-    """The whole trace's, less the hot spots'. Stretches alone could miss rare, large requests."""
+    """Returns the trace's sizes less the hot spots'. Its stretches could miss rare, large ones."""
     left = [list(each) for each in kind["sizes"]]
     for count, total in kind["short_range"]["hot_sizes"]:
         same = min(left, key=lambda each: abs(each[1] / (each[0] or 1e-9) - total / count))
@@ -134,7 +134,7 @@ def _ordinary_sizes(kind: Counts) -> Bins:
 
 
 def _repeats(counts: Counts, kind: Counts, earlier: str) -> Iterable[_Part]:
-    """In shares of the pages, since a repeat takes the size of what it repeats."""
+    """Yields shares of the pages, since a repeat takes the size of what it repeats."""
     near = kind["short_range"]
     hot_pages = (near["pages"] - near["ordinary_pages"]) * _scale(kind)
     ordinary_pages = max(kind["pages"] - hot_pages, 0)

@@ -108,7 +108,7 @@ class Checks:
 
     @contextlib.contextmanager
     def reporting_failure(self) -> Iterator[None]:
-        """Around a run, which may leave no result."""
+        """Wraps a run, so that JUnit hears of a failure that leaves no result."""
         try:
             yield
         except Failure as failure:

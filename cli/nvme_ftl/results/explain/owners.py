@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Whose blocks a slow request touched, by the guest's file system as the job left it."""
+"""The owners of a slow request's blocks, by the guest's file system as the job left it."""
 
 from collections.abc import Iterator
 from pathlib import Path

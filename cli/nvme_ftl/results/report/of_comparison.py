@@ -82,7 +82,7 @@ def _note_doubts(figure: Any, labels: list[str]) -> None:
 
 
 def _chart(runs: list[dict[str, Any]], name: str) -> charts.Chart:
-    """Lines over an amount, unless the groups are traces; or else groups; or else plain bars."""
+    """Prefers groups of traces, then lines over an amount, then other groups, then plain bars."""
     amount, group = sweep_lines.numeric_key(runs), sweep_groups.group_key(runs)
     columns = {name: [run["figures"][name] for run in runs]}
     if "interval" in runs[0]:

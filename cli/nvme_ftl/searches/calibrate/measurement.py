@@ -106,7 +106,7 @@ class Measurement(NamedTuple):
 
     @property
     def series(self) -> object:
-        """The same for loads that differ only in depth."""
+        """A key that loads share if they differ only in depth."""
         return self.state, tuple(flow.words for flow in self.flows)
 
     @property

@@ -79,7 +79,7 @@ def _drawn_losses(change: Change, chance: float, draw: random.Random) -> Iterato
 
 
 def _subsets(at_risk: Sequence[Change], draw: random.Random) -> _Losses:
-    """Every one, if they are few. Else without end, and half of them stop at an earlier write."""
+    """Yields all subsets if few, or else endless draws, half of which stop at an earlier write."""
     if sum(change.atom_count for change in at_risk) <= _MOST_ENUMERATED_ATOMS:
         each = [atoms(c, index, index + 1) for c in at_risk for index in range(c.atom_count)]
         for mask in draw.sample(range(2 ** len(each)), 2 ** len(each)):
@@ -134,7 +134,7 @@ def allowed_states(history: History, seed: int) -> Iterator[State]:
 
 
 def physical_cuts_ns(history: History, count: int, seed: int) -> list[int]:
-    """Different times, in order; fewer if the work is over in fewer nanoseconds.
+    """Returns `count` times in order, or fewer if the work is over in fewer nanoseconds.
 
     Times drawn evenly would mostly find the drive at rest. So a cut takes one of the gaps between
     arrivals and completions, and then a time within it.

@@ -44,7 +44,7 @@ def state_of(time_ns: int, losses: Iterable[Loss]) -> State:
 
 
 def sparing_commits(history: History, state: State) -> State:
-    """The same state, less the loss of whatever a read with FUA had committed by then."""
+    """Returns the state, less the loss of whatever a read with FUA had committed by then."""
     losses = []
     for loss in state.losses:
         parts = [loss]

@@ -237,7 +237,7 @@ class _Trial:
                 ]
 
     def rounds(self) -> Iterator[list[_Candidate]]:
-        """Allowed states first, as they find more. Physical cuts make up the rest."""
+        """Allowed states come first, as they find more. Physical cuts make up the rest."""
         plan = self._plan
         physical = {
             "drive": plan.state_count,

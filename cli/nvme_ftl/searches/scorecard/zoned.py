@@ -139,7 +139,7 @@ def _zone_commands() -> Iterator[Figure]:
 
 
 def _figures(_is_full: bool) -> Iterator[Figure]:
-    """Its zones always have their real size."""
+    """This drive's zones always have their real size."""
     for part in (_latencies, _rates, _reads_beside_writes, _zone_commands):
         yield from part()
 

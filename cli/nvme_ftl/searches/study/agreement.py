@@ -69,7 +69,7 @@ def _by_figure(axes: Any, rows: Sequence[Row], names: Sequence[str]) -> None:
 
 
 def chart(all_rows: Sequence[Row]) -> charts.Chart | None:
-    """Of the counted numeric figures. The axes are logarithmic, so the paper's must be above 0."""
+    """Plots the counted numeric figures whose paper's value is above 0, as the axes need."""
     rows = [
         row
         for row in all_rows

@@ -8,7 +8,7 @@ from .figures import MISSES, TOLERANCE, Row
 
 
 class Count(NamedTuple):
-    """Without the rows that depart from the paper's set-up: causes and other traces."""
+    """The score leaves out rows that depart from the paper's set-up: causes and other traces."""
 
     numeric: int  # the figures that come from a simulation, and have a number in the paper
     close: int

@@ -208,9 +208,9 @@ def run_all(
     memory_bytes: int | None = None,
     scheduler: str | None = None,
 ) -> list[Outcome]:
-    """One outcome a run, in order. A run that fails does not end the others, and none changes an
-    image.
+    """Returns an outcome for each run, in order.
 
+    A run that fails does not end the others, and none changes an image.
     Results are kept under `folder`. Without one they wait in the cache until the sweep ends.
     With the address of a Dask `scheduler`, its workers make the runs.
     """

@@ -13,7 +13,7 @@ GUEST_BYTES = 1536 * 2**20  # with QEMU itself
 
 
 def _control_groups() -> list[Path]:
-    """Ours and its ancestors, any of which may hold a container's limit."""
+    """Returns our control group and its ancestors, any of which may hold a container's limit."""
     try:
         lines = Path("/proc/self/cgroup").read_text().splitlines()
     except OSError:
@@ -23,7 +23,7 @@ def _control_groups() -> list[Path]:
 
 
 def _numbers(path: Path) -> list[int]:
-    """Empty if the file is missing or says "max"."""
+    """Returns no numbers if the file is missing or says "max"."""
     try:
         return [int(word) for word in path.read_text().split()]
     except (OSError, ValueError):

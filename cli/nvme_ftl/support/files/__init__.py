@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Whose a file is. A command replaces or removes only what a command made, and never an input.
+"""Guards users' files. A command replaces or removes only what one made, and never an input.
 
 claim = Claim(folder, writes=["result.json"], outdates=["report.html"])
 with owning(claim, drive, load, outputs):

@@ -71,7 +71,7 @@ def require_apart(
 
 @contextlib.contextmanager
 def owning(claim: Claim | None, *groups: option.Group) -> Iterator[None]:
-    """Around all of an operation that writes files, given all its groups of options."""
+    """Wraps the whole of an operation that writes files. `groups` are all its options."""
     inputs = [each for group in groups for each in option.inputs(group)]
     named = [Named(o.flag, path, o.mark) for group in groups for o, path in option.outputs(group)]
     # An image is made if it is missing. Other missing inputs are names, such as a profile's.
