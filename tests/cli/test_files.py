@@ -292,17 +292,17 @@ def test_a_released_folder_is_used_again_and_nothing_in_it_is_lost(stored, tmp_p
 
 
 def test_calibrate_keeps_a_file_that_has_its_plots_name(tmp_path):
-    from nvme_ftl.commands import calibrate
+    from nvme_ftl.searches.calibrate import fitting
 
     (tmp_path / "my-drive.pdf").write_text("the data sheet")
     for version in (b"1", b"2"):
         plots = dict.fromkeys(("my-drive.pdf", "my-drive.png"), version)
-        calibrate._save(tmp_path / "my-drive.ini", "[nand]\n", plots)
+        fitting.save(tmp_path / "my-drive.ini", "[nand]\n", plots)
         assert (tmp_path / "my-drive.png").read_bytes() == version
     assert (tmp_path / "my-drive.pdf").read_text() == "the data sheet"
     (tmp_path / "my-drive.ini").write_text("[nand]\nways = 3\n")
     with pytest.raises(BadInput, match=r"my-drive\.ini would be replaced"):
-        calibrate._save(tmp_path / "my-drive.ini", "[nand]\n", {})
+        fitting.save(tmp_path / "my-drive.ini", "[nand]\n", {})
 
 
 def test_a_file_that_two_names_of_a_claim_cover_is_replaced(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from ..drive.drive import Drive
+from ..results import charts
 from ..searches.calibrate import fitting, jobs
 from ..searches.calibrate.measurement import STATES
 from ..searches.calibrate.model import MOST_AGED_BYTES
@@ -99,7 +100,8 @@ def run(args: _Request) -> int:
         found = fitting.to_datasheet(source, args.set, args.out)
     else:
         found = fitting.to_measurements(source, args.state, args.set, args.out)
-    fitting.save(found, args.out)
+    name = args.out.stem
+    fitting.save(args.out, found.profile(name), charts.files_of(found.chart(name)))
     print(table.render(found.table(), text_columns=4), end="\n\n")
     has_steady_loads = args.folder and any(row.load.state == "steady" for row in found.rows)
     if has_steady_loads and found.fit.keys["ftl.capacity"] > MOST_AGED_BYTES:

@@ -54,10 +54,9 @@ def to_datasheet(path: Path, settings: Sequence[str], out: Path) -> Outcome:
     return Outcome(fit, keys.as_written(settings), True, rows, "a datasheet")
 
 
-def save(found: Outcome, path: Path) -> None:
+def save(path: Path, profile: str, plots: dict[str, bytes]) -> None:
     """The user named the profile alone, so a file of theirs beside it only displaces a plot."""
-    plots = charts.files_of(found.chart(path.stem))
     for name in files.Claim(path.parent, [*map(glob.escape, plots)]).users_files():
         progress.note(f"kept your {path.parent / name}, so the plot is not saved in that form")
         plots.pop(Path(name).parts[0], None)
-    files.write_all(path.parent, {path.name: found.profile(path.stem), **plots}, "--out")
+    files.write_all(path.parent, {path.name: profile, **plots}, "--out")
