@@ -15,9 +15,10 @@ from ..support import files, values
 from ..support.errors import BadInput, Failure, RunFailed
 from ..support.option import Option, Without, itself
 from ..support.progress import note, warn
-from . import host_view, inputs, job, results, work
+from . import guest_drives, host_view, inputs, job, results, work
 from .fio import length, plan, reading
 from .options import GuestOptions
+from .outcome import Outcome
 
 Command = Annotated[
     Sequence[str],
@@ -34,6 +35,7 @@ FileSystem = Annotated[
         "KIND",
         "what a command gets, or a fio job that names a file or a folder (default: ext4)",
         choices=plan.FILE_SYSTEMS,
+        is_common=True,
     ),
 ]
 
@@ -44,7 +46,14 @@ class Work(NamedTuple):
     fio: Fio = None
     script: Annotated[
         Path | None,
-        Option("FILE", "a shell script; its exit status is ours", Path, is_once=True, reads=itself),
+        Option(
+            "FILE",
+            "a shell script; its exit status is ours",
+            Path,
+            is_once=True,
+            reads=itself,
+            is_common=True,
+        ),
     ] = None
     command: Command = ()
     filesystem: FileSystem = None
@@ -56,6 +65,7 @@ class Work(NamedTuple):
             f"save every request for `replay` (default: {results.RECORDING} in the run's folder)",
             bare="",
             mark=b"nvme-ftl-record ",
+            is_common=True,
         ),
     ] = None
     power_cut: Annotated[
@@ -65,6 +75,7 @@ class Work(NamedTuple):
             "cut the power this far into the job, or as that command reaches the drive",
             times.power_cut,
             unit="ns",
+            is_common=True,
         ),
     ] = None
     view: host_view.HostView | None = None  # of a command, if it is not this process's
@@ -87,14 +98,16 @@ class Work(NamedTuple):
 class Ran(NamedTuple):
     """A run that left a result, whether or not it went well."""
 
-    outcome: job.Outcome
+    outcome: Outcome
     judgement: Judgement
-    fault: Failure | None
+    failure: Failure | None
 
 
 def _plan_fio(chosen: Work, guest: GuestOptions, drives: list[Drive]) -> plan.Plan:
     source = reading.read(str(chosen.fio), guest)
-    planned = plan.make(source, [each["drive"] for each in job.describe(drives)], chosen.filesystem)
+    planned = plan.make(
+        source, [each["drive"] for each in guest_drives.describe(drives)], chosen.filesystem
+    )
     for remark in planned.notes:
         note(remark)
     for caution in planned.cautions:  # now too, since the run may be long
@@ -114,7 +127,7 @@ def _perform(
     claim: files.Claim,
     echo: TextIO | None,
     streams: host_view.Streams | None,
-) -> tuple[job.Outcome, Failure | None]:
+) -> tuple[Outcome, Failure | None]:
     planned = None if chosen.fio is None else _plan_fio(chosen, guest, drives)
     if planned:
         files.require_apart([("an input of --fio", path) for path in planned.inputs], [], claim)
@@ -138,15 +151,15 @@ def _perform(
         claim.begin,
     )
     if planned:
-        fault = work.of_fio(outcome, planned)
+        failure = work.of_fio(outcome, planned)
     else:
-        fault = work.of_script(outcome, guest, is_command=bool(chosen.command))
-    if planned and isinstance(fault, BadInput):
+        failure = work.of_script(outcome, guest, is_command=bool(chosen.command))
+    if planned and isinstance(failure, BadInput):
         results.discard_figures(claim.folder, len(drives), guest.real_clock)
-        raise fault
-    if not fault and chosen.power_cut and outcome.cut_ns is None:
-        fault = RunFailed(f"the job ended before the power cut at {chosen.power_cut}")
-    return outcome, fault
+        raise failure
+    if not failure and chosen.power_cut and outcome.cut_ns is None:
+        failure = RunFailed(f"the job ended before the power cut at {chosen.power_cut}")
+    return outcome, failure
 
 
 def run(
@@ -174,8 +187,8 @@ def run(
     with files.owning(claim, chosen, *drives, guest, outputs, gates):
         checks = Checks(gates, lambda: blank_result(drives), not is_fio, chosen.no_place)
         with checks.reporting_failure():
-            outcome, fault = _perform(chosen, drives, guest, outputs, claim, echo, streams)
-    return Ran(outcome, checks.apply([*map(outcome.result, range(len(drives)))], fault), fault)
+            outcome, failure = _perform(chosen, drives, guest, outputs, claim, echo, streams)
+    return Ran(outcome, checks.apply([*map(outcome.result, range(len(drives)))], failure), failure)
 
 
 def execute(

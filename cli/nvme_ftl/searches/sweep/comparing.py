@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from ...drive import replayer
-from ...drive.drive import Drive
+from ...drive.drive import Drive, key_of
 from ...guest import host_view
 from ...guest.options import ExactGuest
 from ...guest.running import Work
@@ -24,7 +24,9 @@ from ..options import Workers
 from . import axes, pareto, seeds
 from .comparison import Comparison
 from .engine import Outcome, Run, run_all
-from .jobs import GuestJob, Job, ReplayJob, key_of
+from .jobs import GuestJob, Job, ReplayJob
+
+_FILES = ("compare.csv", "compare.json")
 
 
 class Sweep(NamedTuple):
@@ -38,6 +40,7 @@ class Sweep(NamedTuple):
             "may be repeated",
             gather=tuple,
             reads=axes.files_in,
+            is_common=True,
         ),
     ] = ()
     seeds: Annotated[
@@ -62,6 +65,7 @@ class Sweep(NamedTuple):
             "FIELD",
             "show this field of the result instead of the usual ones; may be repeated",
             gather=tuple,
+            is_common=True,
         ),
     ] = ()
     goals: Annotated[
@@ -200,11 +204,11 @@ def compare(
     claim = None
     if outputs.out:
         output.refuse_mixing(outputs.out, "a single run")
-        claim = files.Claim(outputs.out, ["compare.csv", "compare.json"], output.VIEWS)
+        claim = files.Claim(outputs.out, _FILES, output.VIEWS)
     with files.owning(claim, sweep, load, work, guest, *drives), contextlib.ExitStack() as stack:
         job = _job(sweep, load, work, guest, drives[1:], stack)
         if claim and work.command:
-            claim.begin()  # which marks the folder, so that no run lists it
+            claim.begin(keeping=[*_FILES, *output.VIEWS])  # marks the folder, so no run lists it
         job = job._replace(details=bool(claim)) if isinstance(job, ReplayJob) else job
         runs = [axes.apply(Run(drives[0], job), row) for row in rows]
         if sweep.column:
@@ -217,7 +221,5 @@ def compare(
             raise failures[0]
         comparison = Comparison(rows, outcomes, baselines, sweep.column, sweep.goals)
         if claim:
-            claim.begin()
-            output.write_atomically(claim.folder / "compare.csv", comparison.as_csv())
-            output.write_atomically(claim.folder / "compare.json", comparison.as_json())
+            claim.fill({"compare.csv": comparison.as_csv(), "compare.json": comparison.as_json()})
     return comparison

@@ -17,14 +17,13 @@ from typing import Any, NamedTuple
 
 from ...building import core
 from ...drive import replayer
-from ...drive.drive import Drive
+from ...drive.drive import Drive, key_of
 from ...results import cautions
-from ...results.result import as_text
 from ...support import cache, client, digests, files, option, output
 from ...support.errors import BadInput, Failure, RunFailed
 from ...support.progress import note, showing
 from . import cluster, host, pool
-from .jobs import ORDER, Job, key_of
+from .jobs import ORDER, Job
 
 _MOST_COMPLAINTS = 50  # a script may have printed much before it failed
 _WARNING = "warning: "  # starts such a line of notes.txt
@@ -159,7 +158,7 @@ def _collect(task: pool.Task, status: int) -> Failure | None:
             for each in said
             if each["text"] not in result["cautions"] and not each.get("is_transient")
         ]
-        output.write_atomically(folder / "result.json", as_text(result))
+        output.write_atomically(folder / "result.json", output.as_json(result))
         output.write_atomically(folder / "notes.txt", "".join(notes))
     for scratch in (task.log, task.output, folder / ORDER):
         scratch.unlink(missing_ok=True)
@@ -209,9 +208,9 @@ def run_all(
     memory_bytes: int | None = None,
     scheduler: str | None = None,
 ) -> list[Outcome]:
-    """One outcome a run, in order. A run that fails does not end the others, and none changes an
-    image.
+    """Returns an outcome for each run, in order.
 
+    A run that fails does not end the others, and none changes an image.
     Results are kept under `folder`. Without one they wait in the cache until the sweep ends.
     With the address of a Dask `scheduler`, its workers make the runs.
     """

@@ -8,19 +8,18 @@ from typing import Annotated
 
 from ...building import core
 from ...drive.drive import Drive
-from ...guest import inputs, job, running
+from ...guest import guest_drives, inputs, running
 from ...guest.inputs import Job
 from ...guest.options import GuestOptions
 from ...support.errors import BadInput
 from ...support.option import Option, flags, itself
-from .guests import Check
-from .images import image_name
+from .check import Check, image_name
 
-KeepGoing = Annotated[bool, Option("", "do not stop at the first failure")]
+KeepGoing = Annotated[bool, Option("", "do not stop at the first failure", is_common=True)]
 
 
 def option(metavar: str, help_text: str) -> Option:
-    return Option(metavar, help_text, Path, is_once=True, reads=itself)
+    return Option(metavar, help_text, Path, is_once=True, reads=itself, is_common=True)
 
 
 def require_one_work(script: Path | None, command: Sequence[str], filesystem: str | None) -> None:
@@ -37,7 +36,7 @@ def prepare(
     works_job = work.as_job(guest)
     checks_job = inputs.seeing(inputs.script(check, "--check"), works_job.view)
     bases = [drive.leaving_image_alone() for drive in drives]
-    if any(each["drive"]["media.data"] == "none" for each in job.describe(bases)):
+    if any(each["drive"]["media.data"] == "none" for each in guest_drives.describe(bases)):
         raise BadInput("a check needs the drive's contents: set media.data=keep")
     plugins = [each.with_plugins_built().plugins for each in bases]
     return works_job, bases, Check(checks_job, guest, plugins, bases[0].seed)
