@@ -6,6 +6,8 @@ it shares with the API, then run() gets that operation's groups too.
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import signal
 import sys
@@ -55,7 +57,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"nvme-ftl {core.version()}")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
+    for name in [chosen] if chosen in COMMANDS else COMMANDS:  # each parser slows the start
+        summary = COMMANDS[name]
         # An abbreviated flag would stop working once a longer one shared its prefix.
         command = commands.add_parser(
             name, help=summary, description=summary, allow_abbrev=False, add_help=False
@@ -92,6 +95,7 @@ def _run(argv: list[str]) -> int:
 
 
 def main(argv: list[str]) -> int:
+    atexit.register(gc.freeze)  # or the exit would spend a twentieth of a short run on collecting
     terminal.attach()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:

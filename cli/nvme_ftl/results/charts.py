@@ -120,6 +120,7 @@ def files_of(chart: Chart) -> dict[str, bytes]:
     """Returns the chart's SVG, CSV, PNG and PDF, by file name."""
     picture, document = io.BytesIO(), io.BytesIO()
     drawing = svg(chart.figure)
+    chart.figure.set_layout_engine(None)  # the layout stands, and is half of the time to draw
     chart.figure.savefig(picture, format="png", dpi=130)
     chart.figure.savefig(document, format="pdf", metadata={"CreationDate": None, "Creator": None})
     texts = (text.encode(errors="replace") for text in (drawing, table.as_csv(chart.rows)))
