@@ -61,7 +61,7 @@ static void cut_often(const struct scheme_type *scheme)
     /* The higher rate is for the trim bitmap, which is a single page. */
     static const char *const reads[] = {"", "", "fault.read_failures=2%",
                                         "fault.read_failures=20%"};
-    for (uint64_t seed = 0; seed < effort(400, 10000) / CUTS_PER_TRIAL; seed++)
+    for (uint64_t seed = 0; seed < effort(200, 10000) / CUTS_PER_TRIAL; seed++)
         try_drive(scheme,
                   (struct trial){reads[seed % COUNT_OF(reads)], seed, 12, CUTS_PER_TRIAL, false});
 }

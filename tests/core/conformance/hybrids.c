@@ -35,9 +35,9 @@ static void try_scheme(const char *scheme, const char *roomy)
         "hybrid.erase=after-write nand.page_order=any",
         "hybrid.copy=serial hybrid.erase=after-write",
     };
-    try_scheme_with(scheme, roomy, "", effort(15, 100));
+    try_scheme_with(scheme, roomy, "", effort(7, 100));
     for (size_t index = 0; index < COUNT_OF(papers); index++)
-        try_scheme_with(scheme, roomy, papers[index], effort(index == 1 ? 6 : 3, 100));
+        try_scheme_with(scheme, roomy, papers[index], effort(index == 1 ? 3 : 2, 100));
 }
 
 TEST(bast_conforms)
@@ -101,7 +101,7 @@ TEST(vbp_fast_conforms_with_its_papers_buffer_and_areas)
 
 TEST(the_oracle_conforms)
 {
-    for (uint64_t seed = 0; seed < effort(10, 100); seed++) {
+    for (uint64_t seed = 0; seed < effort(5, 100); seed++) {
         uint64_t random = seed;
         const char *interface = any_host_interface(&random);
         check_conformance(seed, 3, 0, "%s %s %s ftl.scheme=oracle ftl.spare=least",

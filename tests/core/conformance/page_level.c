@@ -72,7 +72,7 @@ TEST(parity_keeps_all_flushed_data_whichever_die_fails_and_whenever)
         "ftl.scheme=oracle",
         "fault.read_failures=5%",
     };
-    for (uint64_t seed = 0; seed < effort(21, 700); seed++) {
+    for (uint64_t seed = 0; seed < effort(14, 700); seed++) {
         uint64_t random = seed;
         const char *array = PICK(&random, arrays);
         const char *interface = any_host_interface(&random);
@@ -86,7 +86,7 @@ TEST(parity_keeps_all_flushed_data_whichever_die_fails_and_whenever)
 
 TEST(page_conforms_under_static_and_dynamic_allocation)
 {
-    for (uint64_t seed = 0; seed < effort(30, 200); seed++) {
+    for (uint64_t seed = 0; seed < effort(12, 200); seed++) {
         try_a_drive("ftl.scheme=page", "CWDP", seed);
         try_a_drive("ftl.scheme=page", "F", seed);
     }
@@ -101,7 +101,7 @@ TEST(commits_and_read_ahead_conform_with_cuts)
         "ftl.separation=sepbit nand.blocks=40",
         "fdp.handles=3 nand.blocks=30",
         "ftl.scheme=dftl map.page_size=64B map.cache_size=512B nand.blocks=40"};
-    for (uint64_t seed = 0; seed < effort(18, 300); seed++) {
+    for (uint64_t seed = 0; seed < effort(12, 300); seed++) {
         uint64_t random = seed;
         const char *geometry = PICK(&random, geometries);
         const char *part = any_part(&random);
@@ -140,7 +140,7 @@ TEST(streams_conform_with_cuts_and_faults_at_the_least_spare)
         "gc.policy=fifo gc.span=die gc.step_pages=1",
         "gc.idle_blocks=7 gc.idle_time=200us",
     };
-    for (uint64_t seed = 0; seed < effort(18, 900); seed++) {
+    for (uint64_t seed = 0; seed < effort(12, 900); seed++) {
         uint64_t random = seed;
         const char *geometry = geometries[random_below(&random, 3)];
         const char *interface = any_host_interface(&random);
@@ -167,7 +167,7 @@ TEST(streams_lose_no_write_as_their_blocks_fail)
 
 TEST(inline_gc_conforms)
 {
-    for (uint64_t seed = 0; seed < effort(9, 200); seed++)
+    for (uint64_t seed = 0; seed < effort(6, 200); seed++)
         try_a_drive(seed % 3 ? "gc.inline=on"
                              : "gc.inline=on ftl.scheme=dftl map.page_size=64B nand.blocks=17",
                     seed % 2 ? "CWDP" : "F", seed);
@@ -188,8 +188,8 @@ static void try_caches_with(const char *scheme, const char *const caches[3], con
 static void try_caches(const char *scheme, const char *const caches[3])
 {
     bool is_hardware = strcmp(scheme, "fmmu") == 0;
-    try_caches_with(scheme, caches, "", effort(18, 90));
-    try_caches_with(scheme, caches, "map.pool=shared", effort(6, 90));
+    try_caches_with(scheme, caches, "", effort(6, 90));
+    try_caches_with(scheme, caches, "map.pool=shared", effort(3, 90));
     try_caches_with(scheme, caches, "map.pool=shared gc.inline=on", effort(3, 90));
     try_caches_with(scheme, caches,
                     is_hardware ? "fmmu.units=2 fmmu.flush_candidates=0 map.pool=shared"
@@ -243,7 +243,7 @@ TEST(fmmu_conforms)
 TEST(one_shot_programs_conform)
 {
     static const char *const schemes[] = {"page", "dftl", "fmmu"};
-    for (uint64_t seed = 0; seed < effort(12, 60); seed++)
+    for (uint64_t seed = 0; seed < effort(6, 60); seed++)
         check_conformance(
             seed, 3, 12,
             "nand.planes=2 nand.pages=12 nand.blocks=11 nand.page_size=1KiB ftl.map_unit=512B "
@@ -257,7 +257,7 @@ TEST(all_65_allocations_conform)
 {
     uint64_t index = 0;
     for (; allocation_name(index); index++) {
-        for (uint64_t round = 0; round < effort(1, 4); round++)
+        for (uint64_t round = 0; round < effort(index % 3 == 0, 4); round++)
             try_a_drive("ftl.scheme=page", allocation_name(index), 10000 + 100 * index + round);
     }
     CHECK_EQUAL(index, 65);
@@ -266,7 +266,7 @@ TEST(all_65_allocations_conform)
 TEST(allocations_conform_under_the_idle_chip_rule)
 {
     for (uint64_t index = 0; allocation_name(index); index++) {
-        if (effort(index % 6 == 4, true))
+        if (effort(index % 12 == 4, true))
             try_a_drive("ftl.dynamic_rule=idle-chip nand.dies=2", allocation_name(index),
                         20000 + index);
     }

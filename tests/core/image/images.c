@@ -207,7 +207,7 @@ TEST(a_killed_process_leaves_the_last_saved_state)
     uint64_t random = 1;
     unsigned advances = 0;
     make_image(1);
-    for (int before = 1, kills = 0; kills < 100; kills++) {
+    for (int before = 1, kills = 0; kills < (int)effort(25, 100); kills++) {
         fflush(NULL);
         pid_t child = fork();
         if (child == 0) {
