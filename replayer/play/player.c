@@ -11,7 +11,7 @@
 enum {
     BATCH = 2048, /* shared among the feeds */
     LEAST_BATCH = 128,
-    LOOKAHEAD = 8, /* requests between a prefetch and its use */
+    LOOKAHEAD = 16, /* requests that are prefetched together, so that their TLB misses overlap */
     SPARE_BACKLOG = 64,
     MOST_REQUESTS_IN_NO_TIME = 1 << 22,
     /* The model takes memory for each map unit in flight. Requests beyond this wait outside it. */
@@ -199,8 +199,10 @@ static inline void submit(player *self, feed *from, uint64_t arrival_ns)
 
     if (from->handles)
         request_place(item, &command, from->handles);
-    if (item + LOOKAHEAD < from->end)
-        ftl_prefetch(self->drive, item[LOOKAHEAD].offset_bytes);
+    if ((from->end - item) % LOOKAHEAD == 0 && from->end - item > LOOKAHEAD) {
+        for (size_t ahead = LOOKAHEAD; ahead < 2 * LOOKAHEAD; ahead++)
+            ftl_prefetch(self->drive, item[ahead].offset_bytes);
+    }
     if (from->freed_ns) {
         from->next_taken = feed_next_slot(from, from->next_taken);
         from->ready_ns = arrival_ns;
