@@ -138,6 +138,7 @@ def test_a_datasheets_figures_are_what_its_profile_replays(tmp_path):
         assert host["read"]["iops"] + host["write"]["iops"] == pytest.approx(iops, rel=0.1), words
 
 
+@pytest.mark.full
 def test_an_empty_drives_random_writes_are_refused_unless_the_spare_is_given(tmp_path):
     (tmp_path / "sheet").write_text(SHEET.replace("30000", "110k"))
     command = ("calibrate", "--datasheet", tmp_path / "sheet", "--out", tmp_path / "mine.ini")
@@ -163,6 +164,7 @@ def test_one_rated_figure_that_is_off_by_a_factor_of_two_makes_a_poor_fit(share,
     assert outcome.Outcome(None, {}, True, rows, outcome.DATASHEET).is_poor == is_poor
 
 
+@pytest.mark.full
 def test_figures_that_no_drive_of_the_models_has_are_marked(tmp_path):
     (tmp_path / "sheet").write_text(f"{SHEET}seq_write_iops = 10k\n")
     done = nvme_ftl("calibrate", "--datasheet", tmp_path / "sheet", "--out", tmp_path / "mine.ini")

@@ -61,6 +61,7 @@ def test_zipf_writes_amplify_less_than_uniform_ones_on_the_p5520():
     assert last["write_amplification"] == pytest.approx(3.36, rel=0.05)
 
 
+@pytest.mark.full
 def test_the_7450_with_less_spare_has_the_rating_of_the_7450_pro():
     spec = "rw=randwrite,iodepth=256,number_ios=300000"
     result = scaled("micron-7450-max", spec, "steady", "ftl.spare=15%")

@@ -26,6 +26,7 @@ def children(pid):
         return []
 
 
+@pytest.mark.full
 def test_a_sweep_outlives_a_worker_killed_in_mid_run(cluster, tmp_path):
     address, start_worker = cluster
     doomed = start_worker()

@@ -26,7 +26,7 @@ from nvme_ftl.support.errors import BadInput
 
 pytestmark = pytest.mark.parser
 
-CASES = 3000 if os.environ.get("NVME_FTL_FULL") == "1" else 100
+CASES = 3000 if os.environ.get("NVME_FTL_FULL") == "1" else 50
 TOKENS = [
     *(bytes([byte]) for byte in b'\0\t\n\r "#%+,-./:;=eE(['),
     *(str(2**bits + step).encode() for bits in (0, 9, 32, 45, 55, 62, 63, 64) for step in (-1, 0)),

@@ -64,6 +64,7 @@ def test_on_long_writes_bast_scales_worse_with_more_chips_and_fast_does_not(meas
     assert of("rocu.at(scheme='fast', chips='2x2')") == near(1.00)
 
 
+@pytest.mark.full
 def test_lsftl_cuts_translation_time_its_gc_and_erases(measure):
     of = measure("lsftl", "main", trace=["Cello"], scheme=["DFTL", "LSFTL"])
     cut = "1 - {}.over(scheme='DFTL').at(scheme='LSFTL')".format

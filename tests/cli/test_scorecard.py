@@ -77,6 +77,7 @@ def test_a_flush_that_was_never_fitted_carries_a_caution(words, flags, is_doubte
     assert any("never fitted" in each for each in result["cautions"]) == is_doubted
 
 
+@pytest.mark.full
 def test_flushes_and_trims_are_in_the_plots_the_explanation_and_a_comparison(tmp_path):
     load = ("--workload=rw=write,fsync=1,number_ios=9", "--workload=rw=trim,number_ios=9")
     drive = ("--profile=consumer-tlc", "--set=slc.blocks=0")

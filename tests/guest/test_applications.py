@@ -100,6 +100,7 @@ def test_four_file_systems_flush_each_commit():
     assert len({result["host"]["write"]["bytes"] for result in results}) == 4
 
 
+@pytest.mark.full
 def test_the_hosts_apt_log_is_left_alone():
     def age():
         return [path.stat().st_mtime_ns for path in Path("/var/log/apt").glob("eipp.log*")]

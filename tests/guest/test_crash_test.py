@@ -204,6 +204,7 @@ def test_a_page_is_torn_unless_the_drive_is_atomic(tmp_path):
     assert "no other state turned up" in done.stdout
 
 
+@full
 def test_a_write_beyond_one_atomic_unit_tears_at_sectors(tmp_path):
     work = "tr '\\0' a </dev/zero | dd of=/dev/nvme0n1 bs=64k count=1 iflag=fullblock oflag=direct"
     check = """
@@ -228,6 +229,7 @@ COMMITS = {
 }
 
 
+@full
 @pytest.mark.parametrize("name", COMMITS)
 def test_a_read_with_fua_and_a_shutdown_commit_a_write(tmp_path, name):
     work = f"{WRITE}\n{COMMITS[name]}\n{WRITE} seek=9"
@@ -253,7 +255,7 @@ def test_linux_takes_the_drives_atomic_writes(tmp_path):
     assert (done.text("most"), done.result["host"]["write"]["requests"]) == ("16384\n", 2)
 
 
-@pytest.mark.parametrize("states", ["allowed", "drive"])
+@pytest.mark.parametrize("states", ["allowed", pytest.param("drive", marks=full)])
 def test_two_drives_are_cut_at_one_instant(tmp_path, states):
     """The log on one drive vouches for data on the other, which only $FLUSH makes safe."""
     work = """
@@ -276,6 +278,7 @@ def test_two_drives_are_cut_at_one_instant(tmp_path, states):
 STAMP = "echo $(date +%s) $$ $(cat /proc/sys/kernel/random/boot_id)"
 
 
+@full
 def test_the_check_wakes_later_with_other_numbers_and_may_be_cut_itself(tmp_path):
     work = f"{STAMP} | dd of=/dev/nvme0n1 conv=fsync status=none; echo written; sleep 1"
     check = f"""

@@ -104,6 +104,7 @@ def test_a_command_that_is_absent_or_misplaced_is_named():
     )
 
 
+@pytest.mark.full
 def test_a_sweep_varies_any_drive_and_never_reuses_a_commands_row(tmp_path):
     script = 'dd if=/dev/zero of="$DRIVE1/file" bs=4k count="$(cat count)" oflag=direct'
     flags = (*SMALL, "--next-drive", *SMALL, "--vary=nvme1.nand.program_time=500us,800us")

@@ -69,7 +69,7 @@ done
 @pytest.mark.parametrize(
     ("flags", "status"),
     [
-        (("--faults=lying-flush",), 1),
+        pytest.param(("--faults=lying-flush",), 1, marks=full),
         (("--faults=lost", "--same-guest"), 1),
         pytest.param(("--faults=hang,fatal,unplug,slow,read-only", "--then-cut"), 0, marks=full),
     ],

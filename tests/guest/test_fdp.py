@@ -95,6 +95,7 @@ def test_the_recording_replays_with_its_handles(placed):
     assert json.loads(done.stdout)["handles"] == placed.result["handles"]
 
 
+@pytest.mark.full
 def test_a_crash_test_has_its_plug_in_in_every_guest(tmp_path):
     (tmp_path / "work").write_text(
         "yes | dd of=/dev/nvme0n1 bs=4k count=8 oflag=direct iflag=fullblock"

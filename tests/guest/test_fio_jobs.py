@@ -88,6 +88,7 @@ def test_a_job_that_ramps_hides_no_other_jobs_requests(tmp_path):
     assert "job b: the result includes its ramp_time" in done.result["cautions"][0]
 
 
+@pytest.mark.full
 def test_the_progress_of_a_job_on_files_is_fios_own(tmp_path, monkeypatch):
     """The file system writes many times the job's bytes. Each of its writes takes equally long."""
     shown = []

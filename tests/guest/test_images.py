@@ -173,6 +173,7 @@ def opens(image):
     return json.loads(done.stdout)
 
 
+@pytest.mark.full
 def test_qemu_killed_at_100_moments_of_a_save_leaves_an_image_that_opens(tmp_path):
     image = tmp_path / "drive.img"
 
@@ -189,7 +190,7 @@ def test_qemu_killed_at_100_moments_of_a_save_leaves_an_image_that_opens(tmp_pat
     save_s = min(quit_and_kill(f"image={image}", None)[1] for _ in range(3))
     generator = random.Random(1)
     statuses = []
-    for _ in range(100 if os.environ.get("NVME_FTL_FULL") else 20):
+    for _ in range(100):
         statuses.append(quit_and_kill(f"image={image}", generator.uniform(0, save_s))[0])
         assert opens(image)["host"]["read"]["unmapped"] == 0
     assert -signal.SIGKILL in statuses

@@ -142,6 +142,7 @@ def test_a_guest_of_another_version_is_refused(prefix, tmp_path):
     assert "the guest of another version of nvme-ftl. Unset it" in other.stderr
 
 
+@pytest.mark.full
 def test_a_rare_module_that_is_not_installed_is_named_with_its_extra(prefix, tmp_path):
     (guest,) = prefix.glob("lib*/**/nvme-ftl/guest")
     shutil.copytree(guest, tmp_path / "guest", copy_function=os.link)

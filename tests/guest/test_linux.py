@@ -124,6 +124,7 @@ def test_a_users_kernel_takes_its_modules_from_a_folder(tmp_path, other_kernel):
     assert (done.text("release")[0], done.text("note")) == ("9", "read\n")
 
 
+@pytest.mark.full
 def test_a_kernel_without_its_modules_has_the_system_in_memory(tmp_path, other_kernel):
     kernel = ["--kernel", other_kernel / "vmlinux"]
     kernel += [f"--module={path}" for path in other_kernel.rglob("nvme*.ko")]

@@ -220,6 +220,7 @@ def search(folder, command, work, *flags):
     return nvme_ftl(command, *BUFFERED, *scripts, "--out", folder / "out", *flags)
 
 
+@pytest.mark.full
 def test_a_crash_test_finds_a_missing_flush_between_namespaces(tmp_path):
     safe = search(tmp_path / "safe", "crash-test", "set -e" + COMMIT % f"nvme flush {D}n2")
     assert safe.returncode == 0, safe.stdout + safe.stderr
@@ -228,6 +229,7 @@ def test_a_crash_test_finds_a_missing_flush_between_namespaces(tmp_path):
     assert re.search(r"/dev/nvme0n2 .* at offset (4,096|[4-7],\d\d\d)\b", unsafe.stdout)
 
 
+@pytest.mark.full
 def test_a_fault_test_finds_an_error_that_is_ignored_in_another_namespace(tmp_path):
     work = COMMIT % f"nvme flush {D}n2"
     careless = search(tmp_path, "fault-test", work + "exit 0", "--faults=error", "--tries=20")

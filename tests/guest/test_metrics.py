@@ -15,6 +15,7 @@ SCRIPT = """
 """
 
 
+@pytest.mark.full
 def test_a_sweep_of_a_variable_shows_metrics_in_its_table_files_and_report(tmp_path):
     flags = (*SMALL, "--script", write(tmp_path, "script", SCRIPT), "--vary=env.BLOCKS=2,3")
     done = nvme_ftl("compare", *flags, "--out", tmp_path / "out")

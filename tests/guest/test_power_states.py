@@ -84,6 +84,7 @@ def test_a_long_write_heats_the_drive_until_it_throttles(ran):
     assert last_kib_s == pytest.approx(4 * 2 / 502e-6, rel=0.04)
 
 
+@pytest.mark.full
 def test_the_report_shows_each(ran):
     assert nvme_ftl("report", ran.folder).returncode == 0
     power, heat = (

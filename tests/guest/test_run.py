@@ -130,6 +130,7 @@ def test_piped_commands_run_in_the_shell():
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "42")
 
 
+@pytest.mark.full
 def test_a_user_without_root_gets_a_verified_run(paths):
     """Root hands what it has built to `nobody`, in a cache whose path has a space."""
     home = Path(subprocess.check_output(["mktemp", "-d"], text=True).strip())
