@@ -130,16 +130,20 @@ static void note_unreadable(struct sector *sector, const struct flight *flight, 
         sector->holds = UNREADABLE;
 }
 
-/* Once one change is refused, all later ones are. Takes them back, the last first. */
+/*
+ * Once one change is refused, all later ones are. Takes them back, the last first. Refusals need
+ * not complete in order, so an earlier one may come to light afterwards.
+ */
 static void turn_read_only(struct model *model, uint32_t first_refused)
 {
     model->is_read_only = true;
-    for (uint32_t number = model->changes; number >= first_refused; number--) {
+    for (; model->changes >= first_refused; model->changes--) {
         for (struct flight *flight = model->flights; flight < model->flights + MAX_DEPTH;
              flight++) {
             flight->is_void = flight->is_busy && (flight->expected || flight->commits);
             for (uint64_t index = 0;
-                 flight->number == number && index < flight->request.size_bytes / SECTOR; index++) {
+                 flight->number == model->changes && index < flight->request.size_bytes / SECTOR;
+                 index++) {
                 struct sector *sector =
                     &model->sectors[flight->request.offset_bytes / SECTOR + index];
                 flight->before[index].safe_change = sector->safe_change;
@@ -147,6 +151,18 @@ static void turn_read_only(struct model *model, uint32_t first_refused)
             }
         }
     }
+}
+
+/* A refusal takes the firmware's time, so a read or a flush that came later can complete first. */
+static bool may_count_on_a_refused_change(const struct model *model, const struct flight *flight)
+{
+    if (!model->drive->flash.cells.is_reserve_spent || !(flight->expected || flight->commits))
+        return false;
+    for (const struct flight *other = model->flights; other < model->flights + MAX_DEPTH; other++) {
+        if (other->before && other->number <= flight->changes_before)
+            return true;
+    }
+    return false;
 }
 
 bool trial_allows_errors(const ftl_drive *drive)
@@ -165,8 +181,9 @@ static void on_completion(void *owner, const ftl_completion *completion)
         explained_ns += completion->causes_ns[cause];
 
     bool is_refused = completion->status == FTL_READ_ONLY;
-    if (is_refused && !model->is_read_only)
+    if (is_refused)
         turn_read_only(model, flight->number);
+    flight->is_void |= may_count_on_a_refused_change(model, flight);
     bool is_unreadable = completion->status == FTL_UNREADABLE && trial_allows_errors(model->drive);
     if (explained_ns != latency_ns ||
         (completion->status != FTL_OK && !is_refused && !is_unreadable))

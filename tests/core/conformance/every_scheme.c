@@ -102,6 +102,18 @@ static void wear_out(const struct scheme_type *scheme)
                   (struct trial){faults[seed / 2 % COUNT_OF(faults)], seed, 200, 200, true});
 }
 
+/* In this history a flush completes before the refusal of the write that came ahead of it. */
+TEST(refusals_may_complete_out_of_order)
+{
+    check_trial((struct trial){
+        "nand.ways=1 nand.planes=2 nand.pages=8 nand.blocks=20 nand.page_size=512B "
+        "ftl.scheme=fast ftl.split=WC buffer.size=24KiB flush.time=200us flush.fua_time=1ms "
+        "controller.write_time=3us controller.trim_time=70us controller.trim_rate=100MB/s "
+        "nand.read_time=0 nand.program_time=0 nand.erase_time=0 nand.bus_rate=unlimited "
+        "ftl.reserve_blocks=9 fault.program_failures=1% fault.erase_failures=2% ftl.spare=least",
+        31, 200, 200, true});
+}
+
 TEST(no_scheme_loses_a_write_as_its_blocks_fail)
 {
     for_each_scheme(wear_out);
