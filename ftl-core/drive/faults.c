@@ -123,10 +123,13 @@ json_t *drive_faults_to_json(const struct ftl_drive *drive)
     bool *leaves_damage = allocate(faults->count + 1, sizeof *leaves_damage);
     for (size_t index = 0; faults->is_damage_kept && index < present->count; index++)
         leaves_damage[present->all[index].fault] = true;
+    /* Figures that have had no request yet would start now. */
+    const struct counters *counters = &drive->stats.counters;
+    uint64_t origin_ns = counters->has_started ? counters->started_ns : engine_now(&drive->engine);
     json_t *rows = json_array();
     for (uint32_t index = 0; index < faults->count; index++)
         json_array_append_new(rows, fault_to_json(faults->all[index], leaves_damage[index + 1],
-                                                  (json_int_t)drive->stats.counters.started_ns));
+                                                  (json_int_t)origin_ns));
     free(leaves_damage);
     return rows;
 }

@@ -30,7 +30,8 @@ def _course(fault: Mapping[str, Any]) -> str:
     if not fault["strikes"]:
         return "never struck" if fault["missed"] else "left damage in the image"
     first = fault["first_strikes"][0]
-    when = f" at {units.duration(first['time_ns'])}" * (first["time_ns"] >= 0)
+    is_counted = first["time_ns"] >= 0
+    when = f" at {units.duration(first['time_ns'])}" if is_counted else " before the figures began"
     more = f", and {fault['strikes'] - 1:,} more" * (fault["strikes"] > 1)
     return f"struck {struck(first)}{when}{more}"
 

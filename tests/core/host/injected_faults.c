@@ -3,6 +3,7 @@
 #include "conformance/fault_trial.h"
 #include "rig.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define BUFFERED "buffer.size=64KiB"
@@ -90,6 +91,17 @@ TEST(a_slow_request_takes_its_delay_or_its_factor_in_the_controller)
     CHECK_EQUAL(rig_do(drive, FTL_READ, 0, 1).latency_ns, 60 * US);
     CHECK_EQUAL(rig_do(drive, FTL_READ, 0, 1).latency_ns, 150 * US);
     CHECK_EQUAL(figure(drive, "faults.strikes"), 2);
+    ftl_drive_free(drive);
+}
+
+TEST(a_strike_before_a_reset_lies_before_the_figures_though_no_request_follows)
+{
+    ftl_drive *drive = armed("", "slow,delay=1ms");
+    rig_do(drive, FTL_WRITE, 0, 1);
+    ftl_reset_counters(drive);
+    char *result = ftl_result(drive);
+    CHECK_CONTAINS(result, "\"last_strike_ns\": -1510000");
+    free(result);
     ftl_drive_free(drive);
 }
 
