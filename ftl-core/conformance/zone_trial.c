@@ -140,7 +140,7 @@ static uint32_t any_block(struct zone_trial *trial)
 
 static void send_one(struct zone_trial *trial)
 {
-    if (below(trial, 20) == 0)
+    if (below(trial, 20) == 0 && !trial->drive->power.is_wiping)
         trial->drive->scheme->type->relocate(trial->drive->scheme, any_block(trial), NAND_RECLAIM);
     while (trial->busy == DEPTH || (trial->busy && below(trial, 3) == 0))
         ftl_run_until_completion(trial->drive);

@@ -88,6 +88,7 @@ struct scheme_type {
      * room. It only schedules work, so any step may call it. Returns false, and does nothing, if it
      * is too busy to take the request. The block is erased when any other empty one would be. `why`
      * is NAND_RECLAIM or NAND_REFRESH, which the work then has as its purpose and is counted under.
+     * Nothing may call it while the flash is being wiped, when the scheme has not yet recovered.
      */
     bool (*relocate)(struct scheme *scheme, uint32_t block, enum nand_purpose why);
     /* Starts or stops the work that waits for idle time. Called only if `idle_ns` is set. */
