@@ -78,15 +78,17 @@ static bool covers_its_region(const workload *load)
 }
 
 /*
- * Filling terabytes for a few reads would take minutes. Where nothing is written, reads cannot tell
- * a full region from one that holds only what they read. So for a large region with few reads,
- * this adds each read's own range, and returns true.
+ * Filling terabytes for a few reads would take minutes. So for a large region with few reads, this
+ * adds each read's own range, and returns true. Reads at a stride get all that lies before them
+ * too, since the data between them decides which dies they meet on.
  */
 static bool add_sparse(region_list *list, const workload *load)
 {
     request batch[BATCH];
     maker reads;
     request_source *source = maker_start(&reads, load, (job_log){0});
+    const request_sizes *sizes = &load->sizes[FTL_READ];
+    bool has_stride = load->skip_bytes || sizes->alignment_bytes > sizes->least_bytes;
 
     /* How many requests a ramp makes depends on the drive. */
     uint64_t count = load->pace.ramp_ns ? 0 : source->expected_requests;
@@ -95,7 +97,8 @@ static bool add_sparse(region_list *list, const workload *load)
     while (is_sparse && (count = source->read(source, batch, BATCH)))
         for (const request *item = batch; item < batch + count; item++)
             if (item->op == FTL_READ)
-                add(list, item->offset_bytes, item->offset_bytes + item->size_bytes);
+                add(list, has_stride ? load->region.offset_bytes : item->offset_bytes,
+                    item->offset_bytes + item->size_bytes);
     maker_free(&reads);
     return is_sparse;
 }
@@ -154,7 +157,7 @@ void lay_out_reads(const flow_set *flows, ftl_drive *drive, const setup *chosen)
                     add_without(&wanted, workload_reach(&each->clones[clone]), &covered);
         for (const flow *done = first; done < each; done++)
             for (size_t clone = 0; !done->reading && clone < done->clone_count; clone++)
-                if (covers_its_region(&done->clones[clone]))
+                if (!flows->exits_all && covers_its_region(&done->clones[clone]))
                     add(&covered, done->clones[clone].region.offset_bytes,
                         end_of(done->clones[clone].region));
         sort_and_merge(&covered);

@@ -279,3 +279,21 @@ def test_a_baseline_shows_exact_values_and_first_who_made_it(tmp_path):
 
 def test_a_mixed_load_finds_its_whole_region_filled():
     assert workload("rw=randrw,number_ios=10")["precondition"]["placed_bytes"] == CAPACITY
+
+
+@pytest.mark.parametrize("size", ["300m", "5g"])
+def test_reads_at_a_stride_meet_on_one_die_however_large_their_region(size):
+    """The stride is 256 pages, and a fill deals pages out to the dies in turn."""
+    keys = sets("ftl.capacity=8GiB", "ftl.allocation=F", "media.data=none")
+    load = f"rw=read:1020k,bs=4k,iodepth=32,number_ios=300,size={size}"
+    reads = workload(load, "--profile=textbook", *keys)["host"]["read"]
+    assert reads["iops"] == pytest.approx(1 / 60e-6, rel=0.01)
+
+
+def test_a_fill_that_exitall_cuts_short_does_not_stand_in_for_placed_data(tmp_path):
+    (job := tmp_path / "job.fio").write_text(
+        "[global]\ndirect=1\nsize=16m\nexitall\n[fill]\nrw=write\n"
+        "[short]\nrw=randwrite\nnumber_ios=10\n[reads]\nstonewall\nrw=randread\nnumber_ios=200\n"
+    )
+    reads = replay("--fio", job)["host"]["read"]
+    assert (reads["requests"], reads["unmapped"]) == (200, 0)
