@@ -8,7 +8,7 @@
 /* Control markers, which travel among requests. They are numbered after FTL_FORMAT. */
 enum {
     PACKED_COMMAND =
-        FTL_FORMAT + 1, /* a zone's, or one with a flag other than FUA: see zoned_size() */
+        FTL_FORMAT + 1, /* a zone's, or one with a flag other than FUA: see packed_size() */
     FIRST_MARK,
     /* From a job, for the player: */
     MARK_SLEEP = FIRST_MARK, /* until `size_bytes` requests are left, then for `offset_bytes` ns */
@@ -36,6 +36,16 @@ _Static_assert(MARK_END < 16, "a request's `op` has four bits");
  */
 enum { SETS_POWER_STATE = 1, SETS_APST, IS_ORDER };
 enum { POWER_STATE_LIMIT = 32 };
+
+static inline bool mark_is_fault(unsigned op, bool fua, uint64_t size_bytes)
+{
+    return op == MARK_PHASE && fua && size_bytes == 0;
+}
+
+static inline bool mark_sets_power(unsigned op, uint64_t size_bytes)
+{
+    return op == MARK_PHASE && (size_bytes == SETS_POWER_STATE || size_bytes == SETS_APST);
+}
 
 #define REQUEST_SIZE_BITS 45 /* holds NVMe's longest trim */
 #define REQUEST_MAX_SIZE ((UINT64_C(1) << REQUEST_SIZE_BITS) - 1)
@@ -74,25 +84,25 @@ static inline bool op_has_range(unsigned op)
     return (1U << FTL_READ | 1U << FTL_WRITE | 1U << FTL_TRIM | 1U << FTL_WRITE_ZEROES) >> op & 1;
 }
 
-enum { ZONED_OP_SHIFT = 32, ZONED_FLAGS_SHIFT = 36 };
+enum { PACKED_OP_SHIFT = 32, PACKED_FLAGS_SHIFT = 36 };
 
 /* The size of a PACKED_COMMAND also holds its operation, and its flags other than FUA. */
-static inline uint64_t zoned_size(ftl_op op, uint32_t flags, uint64_t size_bytes)
+static inline uint64_t packed_size(ftl_op op, uint32_t flags, uint64_t size_bytes)
 {
-    return (size_bytes < UINT32_MAX ? size_bytes : UINT32_MAX) | (uint64_t)op << ZONED_OP_SHIFT |
-           (uint64_t)flags << ZONED_FLAGS_SHIFT;
+    return (size_bytes < UINT32_MAX ? size_bytes : UINT32_MAX) | (uint64_t)op << PACKED_OP_SHIFT |
+           (uint64_t)flags << PACKED_FLAGS_SHIFT;
 }
 
-static inline void request_pack_zoned(request *item, ftl_op op, uint32_t flags, uint64_t size_bytes)
+static inline void request_pack(request *item, ftl_op op, uint32_t flags, uint64_t size_bytes)
 {
     item->op = PACKED_COMMAND;
-    item->size_bytes = zoned_size(op, flags, size_bytes) & REQUEST_MAX_SIZE;
+    item->size_bytes = packed_size(op, flags, size_bytes) & REQUEST_MAX_SIZE;
 }
 
-static inline void request_unpack_zoned(ftl_request *packed)
+static inline void request_unpack(ftl_request *packed)
 {
-    packed->op = (ftl_op)(packed->size_bytes >> ZONED_OP_SHIFT & 15U);
-    packed->flags |= (uint32_t)(packed->size_bytes >> ZONED_FLAGS_SHIFT);
+    packed->op = (ftl_op)(packed->size_bytes >> PACKED_OP_SHIFT & 15U);
+    packed->flags |= (uint32_t)(packed->size_bytes >> PACKED_FLAGS_SHIFT);
     packed->size_bytes &= UINT32_MAX;
 }
 
@@ -113,7 +123,7 @@ static inline ftl_sized_request request_for_drive(const request *from, uint32_t 
     };
 
     if (from->op == PACKED_COMMAND)
-        request_unpack_zoned(&command.request);
+        request_unpack(&command.request);
     return command;
 }
 

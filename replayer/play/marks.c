@@ -36,17 +36,18 @@ void steer_figures(ftl_drive *drive, const request *mark, char *const *names)
 {
     ftl_error error;
     bool is_done = true;
+    bool is_fault = mark_is_fault(mark->op, mark->fua, mark->size_bytes);
 
     if (mark->op == MARK_FLOW)
         is_done = ftl_name_flow(drive, mark->device, names[mark->offset_bytes],
                                 (uint32_t)mark->size_bytes, &error);
     else if (mark->op == MARK_PHASE && mark->size_bytes == IS_ORDER)
         give_order(drive, names[mark->offset_bytes]);
-    else if (mark->op == MARK_PHASE && mark->size_bytes)
+    else if (mark_sets_power(mark->op, mark->size_bytes))
         is_done = manage_power(drive, mark, &error);
-    else if (mark->op == MARK_PHASE && mark->fua && !strcmp(names[mark->offset_bytes], "clear"))
+    else if (is_fault && !strcmp(names[mark->offset_bytes], "clear"))
         ftl_clear_faults(drive);
-    else if (mark->op == MARK_PHASE && mark->fua)
+    else if (is_fault)
         is_done = ftl_arm_fault(drive, names[mark->offset_bytes], &error);
     else if (mark->op == MARK_PHASE)
         is_done = ftl_start_phase(drive, names[mark->offset_bytes], &error);

@@ -237,10 +237,13 @@ static bool follow_mark(player *self, feed *of)
     const request *mark = of->next;
     uint64_t time_ns = of->plan.start_ns + mark->time_ns;
     bool is_skipped = self->has_played && of->plan.has_own_flows && mark->op >= MARK_FLOW &&
-                      mark->op <= MARK_RESET;
+                      mark->op <= MARK_RESET && !mark_sets_power(mark->op, mark->size_bytes);
     bool drains = mark->op == MARK_SLEEP || (of->freed_ns && mark->op > MARK_FLOW && !is_skipped);
     uint64_t most_left = mark->op == MARK_SLEEP ? mark->size_bytes : 0;
 
+    if (is_skipped && mark_is_fault(mark->op, mark->fua, mark->size_bytes))
+        refuse("the recording arms faults, so it can be replayed only once: drop --loop, "
+               "--until-settled or --precondition load, or delete its `fault` lines");
     if (drains && of->outstanding > most_left && must_wait(self, of, most_left))
         return false;
     if (drains)

@@ -198,7 +198,7 @@ static zbd_verdict adjust_write(zbd_job *self, request *item, request *command)
     uint64_t left_bytes = table->shape.capacity_bytes - zone->written_bytes;
     if (zone->is_finished || left_bytes < least_bytes) {
         *command = (request){.time_ns = item->time_ns, .offset_bytes = start_bytes};
-        request_pack_zoned(command, zone->is_finished ? FTL_RESET_ZONE : FTL_FINISH_ZONE, 0, 0);
+        request_pack(command, zone->is_finished ? FTL_RESET_ZONE : FTL_FINISH_ZONE, 0, 0);
         item->offset_bytes =
             zone->is_finished ? start_bytes : after(self, index) * table->shape.size_bytes;
         return ZBD_PREPARE;
@@ -211,7 +211,7 @@ static zbd_verdict adjust_write(zbd_job *self, request *item, request *command)
     if (zone->written_bytes == table->shape.capacity_bytes)
         leave_zone(self, index);
     if (self->load->zones.appends)
-        request_pack_zoned(item, FTL_WRITE, FTL_APPEND, item->size_bytes);
+        request_pack(item, FTL_WRITE, FTL_APPEND, item->size_bytes);
     return ZBD_SUBMIT;
 }
 
@@ -287,7 +287,7 @@ zbd_verdict zbd_adjust(zbd_job *self, request *item, request *command)
     if (item->op == FTL_TRIM) {
         note_reset(self->table, item->offset_bytes / self->table->shape.size_bytes);
         if (self->table->is_real)
-            request_pack_zoned(item, FTL_RESET_ZONE, 0, 0);
+            request_pack(item, FTL_RESET_ZONE, 0, 0);
     }
     return ZBD_SUBMIT;
 }

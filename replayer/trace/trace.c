@@ -178,6 +178,11 @@ static bool is_outside_window(trace *self, const trace_event *event, uint64_t ti
     bool is_outside =
         since_ns < self->chosen->window_from_ns || since_ns >= self->chosen->window_to_ns;
 
+    if (since_ns < self->chosen->window_from_ns &&
+        (mark_is_fault(event->op, event->fua, event->size_bytes) ||
+         (event->op == MARK_RESUME && event->fua)))
+        refuse_at(self->parser.at, "--window would leave out this line, whose effect lasts. Start "
+                                   "the window before it, or delete it");
     self->outside_window += is_outside;
     return is_outside && event->op != MARK_FLOW && !(event->op == MARK_PHASE && event->size_bytes);
 }

@@ -4,6 +4,7 @@
 from collections import Counter
 
 import pytest
+from cli_support import refusal
 
 import nvme_ftl
 from nvme_ftl.results import stored, summary
@@ -44,6 +45,23 @@ def test_damage_stays_in_an_image_until_it_is_rewritten(tmp_path):
         return nvme_ftl.replay(**image, workload=f"rw={op},number_ios=300")[f"host.{op}.errors"]
 
     assert [errors(op) for op in ("read", "read", "write", "read")] == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize("line", ["fault slow,delay=5ms,rate=1", "shelve 1000000000"])
+def test_a_window_may_not_leave_out_a_line_whose_effect_lasts(tmp_path, line):
+    (path := tmp_path / "recording").write_text(
+        f"nvme-ftl-record 1\n0 write 0 4096 -\n1000000 {line}\n9000000 write 0 4096 -\n"
+        "20000000 end 2\n"
+    )
+    assert "recording:3: --window would leave out" in refusal("replay", path, "--window=5ms,1s")
+
+
+def test_a_recording_with_a_fault_is_not_looped_without_it(tmp_path):
+    (path := tmp_path / "recording").write_text(
+        "nvme-ftl-record 1\n0 fault slow,delay=5ms\n0 write 0 4096 -\n9000000 write 0 4096 -\n"
+        "20000000 end 2\n"
+    )
+    assert "can be replayed only once" in refusal("replay", path, "--loop=2")
 
 
 RECORDING = """nvme-ftl-record 1

@@ -61,8 +61,8 @@ void pack_zone_event(trace_event *event)
 {
     if (event->op != PACKED_COMMAND && !event->zone_flags)
         return;
-    event->size_bytes = zoned_size(event->op == PACKED_COMMAND ? event->zone_op : event->op,
-                                   event->zone_flags, event->size_bytes);
+    event->size_bytes = packed_size(event->op == PACKED_COMMAND ? event->zone_op : event->op,
+                                    event->zone_flags, event->size_bytes);
     event->op = PACKED_COMMAND;
 }
 

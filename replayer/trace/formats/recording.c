@@ -189,7 +189,7 @@ bool parse_recording(scanner *line, format_state *state, trace_event *event)
         event->flow = scan_flow(line);
         event->size_bytes = scan_number(line, "a weight");
         event->offset_bytes = scan_name(line, state);
-    } else if (event->op == MARK_PHASE && event->size_bytes && event->size_bytes != IS_ORDER) {
+    } else if (mark_sets_power(event->op, event->size_bytes)) {
         scan_power(line, event);
     } else if (event->op == MARK_PHASE) {
         event->offset_bytes = scan_name(line, state);
