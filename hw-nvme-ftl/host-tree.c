@@ -111,7 +111,7 @@ int host_node_list(HostTree *tree, HostNode *folder)
     uint64_t digest = 0;
     struct stat status;
 
-    if (count <= 0) {
+    if (count < 0 || folder->entries) {
         return count < 0 ? errno : 0;
     }
     folder->entries = g_ptr_array_new();

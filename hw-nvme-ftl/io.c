@@ -122,7 +122,7 @@ static const struct {
     [NVME_CMD_COMPARE] = {NULL, NVME_ONCS_COMPARE, ONE_RANGE(FTL_READ, FTL_COMPARE)},
     [NVME_CMD_WRITE_ZEROES] = {NULL, NVME_ONCS_WRITE_ZEROES, ONE_RANGE(FTL_WRITE_ZEROES, 0)},
     [NVME_CMD_VERIFY] = {NULL, NVME_ONCS_VERIFY, ONE_RANGE(FTL_READ, FTL_NO_LINK)},
-    [NVME_CMD_COPY] = {nvme_ftl_copy, NVME_ONCS_COPY},
+    [NVME_CMD_COPY] = {nvme_ftl_copy, NVME_ONCS_COPY, NVME_FTL_CUT_AT_WRITE},
     [NVME_CMD_DSM] = {dataset_management_command, NVME_ONCS_DSM, .suits = WITHOUT_ZONES},
     [NVME_CMD_ZONE_MGMT_SEND] = {nvme_ftl_zone_send, .suits = WITH_ZONES},
     [NVME_CMD_ZONE_MGMT_RECV] = {nvme_ftl_zone_receive, .suits = WITH_ZONES},
@@ -180,8 +180,8 @@ uint16_t nvme_ftl_io_command(NvmeCtrl *controller, NvmeRequest *command)
         return NVME_INVALID_FIELD | NVME_DNR;
     }
     nvme_ftl_count_towards_cut(device, io_commands[opcode].counts_towards);
-    if (opcode == NVME_CMD_FLUSH ||
-        (io_commands[opcode].op == FTL_WRITE && is_forced(device, command))) {
+    if (opcode == NVME_CMD_FLUSH || (io_commands[opcode].counts_towards == NVME_FTL_CUT_AT_WRITE &&
+                                     is_forced(device, command))) {
         nvme_ftl_cut_if_struck(device);
     }
     if (device->is_cut_off || device->faults.is_fatal) {

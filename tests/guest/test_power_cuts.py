@@ -20,6 +20,12 @@ def test_a_cut_at_the_fourth_write_keeps_three(tmp_path):
     assert "the power was cut" in done.process.stderr
 
 
+def test_a_copy_counts_as_a_write(tmp_path):
+    script = "for to in 8 16 24; do nvme copy /dev/nvme0n1 --sdlba=$to --slbs=0 --blocks=7; done"
+    done = run_script(tmp_path, script, *SMALL, "--power-cut=write:2")
+    assert done.result["host"]["write"]["requests"] == 1
+
+
 def test_a_cut_at_the_fourth_flush_loses_the_write_before_it(tmp_path):
     image = ("--image", tmp_path / "drive.img")
     done = run_fio(tmp_path, TEN_WRITES, *BUFFERED, *image, "--power-cut=flush:4")
