@@ -35,22 +35,32 @@ static void record(struct ftl_drive *drive, const char *text)
         recorder_add_fault(&drive->recorder, text, engine_now(&drive->engine));
 }
 
-/* Turns the one range of a fault that names a namespace into the drive's own. */
+static bool refuse_range(struct fault_spec *spec, const char *text, ftl_error *error)
+{
+    free(spec->ranges);
+    refuse(error, "the fault '%.200s': the drive has no namespace %u with that range.", text,
+           (unsigned)spec->nsid);
+    return false;
+}
+
+/* Turns the range and the target of a fault that names a namespace into the drive's own. */
 static bool locate(const struct ftl_drive *drive, struct fault_spec *spec, const char *text,
                    ftl_error *error)
 {
+    if (spec->nsid && spec->to_bytes != AUTO) {
+        spec->to_bytes =
+            namespaces_locate(&drive->namespaces, spec->nsid, spec->to_bytes, &(uint64_t){0});
+        if (spec->to_bytes == FTL_NOWHERE)
+            return refuse_range(spec, text, error);
+    }
     if (!spec->nsid || !spec->range_count)
         return true;
     struct fault_range left = spec->ranges[0];
     spec->range_count = 0;
     for (uint64_t bytes; left.start_bytes < left.end_bytes; left.start_bytes += bytes) {
         uint64_t at = namespaces_locate(&drive->namespaces, spec->nsid, left.start_bytes, &bytes);
-        if (at == FTL_NOWHERE) {
-            free(spec->ranges);
-            refuse(error, "the fault '%.200s': the drive has no namespace %u with that range.",
-                   text, (unsigned)spec->nsid);
-            return false;
-        }
+        if (at == FTL_NOWHERE)
+            return refuse_range(spec, text, error);
         bytes = min_u64(bytes, left.end_bytes - left.start_bytes);
         spec->ranges = reallocate(spec->ranges, spec->range_count + 1, sizeof left);
         spec->ranges[spec->range_count++] = (struct fault_range){at, at + bytes};

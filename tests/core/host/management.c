@@ -230,6 +230,20 @@ TEST(a_fault_keeps_to_its_namespace)
     ftl_drive_free(drive);
 }
 
+TEST(a_write_is_misdirected_to_an_offset_of_its_own_namespace)
+{
+    ftl_drive *drive = rig_drive("nand.blocks=32");
+    order(drive, FTL_DELETE_NAMESPACE, 1, 0);
+    for (uint32_t nsid = 1; nsid <= 2; nsid++)
+        order(drive, FTL_CREATE_NAMESPACE, nsid, 100);
+    CHECK(!ftl_arm_fault(drive, "misdirected,namespace=2,to=400KiB", &error));
+    CHECK(ftl_arm_fault(drive, "misdirected,namespace=2,to=8KiB", &error));
+    rig_write_byte(drive, 150, 7);
+    CHECK_EQUAL(rig_byte_at(drive, 102), 7);
+    CHECK_EQUAL(rig_byte_at(drive, 2), 0);
+    ftl_drive_free(drive);
+}
+
 TEST(a_model_name_is_what_identify_and_a_profile_can_hold)
 {
     CHECK_CONTAINS(rig_refusal("host.model=a;b"), "ASCII letters");
