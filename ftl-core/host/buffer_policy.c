@@ -5,7 +5,7 @@
  */
 #include "host/host.h"
 
-#include "support/fatal.h"
+#include "support/memory.h"
 
 #include <stdlib.h>
 
@@ -83,10 +83,7 @@ void ftl_buffer_pad(ftl_buffer *buffer, uint32_t unit)
         policy_broke_rule(policy, "named more than FTL_MAX_EVICTED_UNITS in one evict().");
     if (buffer->count == buffer->room) {
         buffer->room = 2 * buffer->room + 16;
-        struct eviction *grown = reallocarray(buffer->named, buffer->room, sizeof *grown);
-        if (!grown)
-            fatal_host("out of memory");
-        buffer->named = grown;
+        buffer->named = reallocate(buffer->named, buffer->room, sizeof *buffer->named);
     }
     buffer->named[buffer->count++] = (struct eviction){{unit}, NULL};
     buffer->names_held_unit |= ftl_buffer_holds(buffer, unit);

@@ -6,16 +6,10 @@
 
 #include <stdlib.h>
 
-static bool has_volatile_buffer(const struct settings *settings)
-{
-    const struct buffer_keys *buffer = keys_of(settings, &buffer_module);
-    return settings->buffer_bytes > 0 && !buffer->is_protected;
-}
-
-CONDITION(is_volatile, struct commit_keys, has_volatile_buffer(settings),
+CONDITION(is_volatile, struct commit_keys, buffer_is_volatile(settings),
           "with buffer.size above 0 and buffer.protected=off");
 CONDITION(has_a_log, struct commit_keys,
-          has_volatile_buffer(settings) && settings_use(settings, &space_module),
+          buffer_is_volatile(settings) && settings_use(settings, &space_module),
           "to page-level schemes, with buffer.size above 0 and buffer.protected=off");
 CONDITION(has_word_lines, struct commit_keys,
           has_a_log_holds(keys, settings) && settings->nand.bits_per_cell > 1,
@@ -146,7 +140,7 @@ void commit_init(struct commit *commit, struct buffer *buffer)
     if (!has_word_lines.holds(&own, settings))
         own.completes_word_lines = false;
     *commit = (struct commit){
-        .is_on = has_volatile_buffer(settings) &&
+        .is_on = buffer_is_volatile(settings) &&
                  (own.time_ns || own.fua_ns || own.journal_pages || own.completes_word_lines),
         .keys = own,
         .counters = counters_of(scheme->context.counter_store, &commit_module),
