@@ -67,12 +67,12 @@ def on_one_core(runs: Sequence[Callable[[], _Measured]]) -> list[_Measured]:
         return list(pool.map(lambda run: run(), runs))
 
 
-def replay(profile: str, settings: str, *arguments: str | Path, repeat: int = 1) -> Cost:
+def replay(
+    profile: str, settings: str, *arguments: str | Path, repeat: int = 1, command: Path = LAUNCHER
+) -> Cost:
     """A timing-only replay through the launcher, as users run it. `settings` is "key=value ..."."""
     keys = [f"--set={setting}" for setting in ("media.data=none", *settings.split())]
-    return measure(
-        [LAUNCHER, "replay", "--json", f"--profile={profile}", *keys, *arguments], repeat
-    )
+    return measure([command, "replay", "--json", f"--profile={profile}", *keys, *arguments], repeat)
 
 
 def requests_alone(

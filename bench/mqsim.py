@@ -142,27 +142,27 @@ def _unserved(cost: Cost, count: int) -> int:
     return count - int(served[1])
 
 
-def _run_ours(case: Case, trace: Path, count: int) -> Cost:
+def _run_ours(command: Path, case: Case, trace: Path, count: int) -> Cost:
     settings = (
         f"nand.channels={CHANNELS} nand.ways={WAYS} nand.dies={DIES} nand.planes={PLANES} "
         f"nand.blocks={case.blocks} nand.pages={case.pages} nand.page_size={PAGE_SECTORS * 512}B "
         f"nand.read_time={READ_NS}ns nand.program_time={PROGRAM_NS}ns nand.erase_time={ERASE_NS}ns "
         f"nand.bus_rate={BUS_MB_S}MB/s ftl.spare={case.spare_percent}% {case.our_settings}"
     )
-    cost = replay("textbook", settings, trace)
+    cost = replay("textbook", settings, trace, command=command)
     host = cost.result()["host"]
     if host["read"]["requests"] + host["write"]["requests"] != count:
         raise SystemExit(f"nvme-ftl did not serve all {count} requests")
     return cost
 
 
-def speed(scratch: Path, binary: Path | None, repeat: int) -> Iterator[Target]:
+def speed(scratch: Path, command: Path, binary: Path | None, repeat: int) -> Iterator[Target]:
     for case in CASES:
         trace = scratch / "requests.trace"
         count = _write_trace(case, trace)
         our_costs, their_costs = [], []
         for _ in range(repeat):  # by turns, so that a busy spell on the host slows both
-            our_costs.append(_run_ours(case, trace, count))
+            our_costs.append(_run_ours(command, case, trace, count))
             if binary:
                 their_costs.append(_run_mqsim(binary, case, trace))
         ours = min(our_costs)

@@ -21,10 +21,10 @@ import real_sizes
 import reliability
 import scaling
 import schemes
-from measure import Target
+from measure import LAUNCHER, Target
 
 BENCHMARKS: dict[str, Callable[[argparse.Namespace, Path], Iterator[Target]]] = {
-    "speed": lambda args, scratch: mqsim.speed(scratch, args.mqsim, args.repeat),
+    "speed": lambda args, scratch: mqsim.speed(scratch, args.installed, args.mqsim, args.repeat),
     "growth": lambda args, _: scaling.growth(args.repeat),
     "size": lambda _args, _: scaling.size(),
     "ageing": lambda args, scratch: scaling.ageing(scratch, args.repeat),
@@ -59,6 +59,13 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
     parser.add_argument("--mqsim", type=Path, metavar="BINARY", help="run MQSim beside ours")
+    parser.add_argument(
+        "--installed",
+        type=Path,
+        default=LAUNCHER,
+        metavar="COMMAND",
+        help="for speed: the nvme-ftl to time, such as the wheels' (default: this checkout's)",
+    )
     parser.add_argument(
         "--against",
         type=Path,
