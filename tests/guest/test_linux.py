@@ -88,6 +88,7 @@ def test_the_seed_decides_the_guests_random_numbers(tmp_path):
     assert "NEVER TOUCHED THE DRIVE" in done.stdout
 
 
+@pytest.mark.full
 def test_an_oom_kill_is_named_and_an_untouched_drive_is_the_last_word(tmp_path):
     script = "sysctl -q vm.overcommit_memory=1; dd if=/dev/zero of=/dev/null bs=1G count=1 || :"
     done = run_script(tmp_path, script, *SMALL, "--memory=224MiB")

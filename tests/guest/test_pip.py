@@ -8,8 +8,6 @@ import sys
 import pytest
 from guest.support import CHECKOUT, write
 
-from nvme_ftl.building import core
-
 USERS_TEST = """
 import pytest
 
@@ -36,10 +34,8 @@ def succeed(*command, **options):
     return done.stdout
 
 
-@pytest.mark.parametrize("compiles", [False, pytest.param(True, marks=pytest.mark.full)])
-def test_an_installed_package_runs_fio_and_a_plug_in_with_the_clone_gone(
-    tmp_path, monkeypatch, compiles
-):
+@pytest.mark.full
+def test_an_installed_package_runs_fio_and_a_plug_in_with_the_clone_gone(tmp_path):
     """The environment sees Debian's packages, so that only the build's own tool is downloaded."""
     clone, programs = tmp_path / "clone", tmp_path / "venv/bin"
     files = succeed("git", "ls-files", "--cached", "--others", "--exclude-standard", cwd=CHECKOUT)
@@ -61,10 +57,6 @@ def test_an_installed_package_runs_fio_and_a_plug_in_with_the_clone_gone(
     )
     succeed("rm", "-rf", clone)
 
-    if not compiles:  # the model again, which takes a minute. Meson still finds each of its files.
-        (tree,) = programs.parent.glob("lib/*/site-packages/nvme_ftl/tree")
-        succeed("meson", "setup", tmp_path / "build", tree)
-        monkeypatch.setenv("NVME_FTL_BUILD", str(core.build().folder))
     write(tmp_path / "project", "test_mine.py", USERS_TEST)
     shutil.copy(CHECKOUT / "examples/plugins/windowed.c", tmp_path / "project")
     assert "2 passed" in succeed(programs / "python", "-m", "pytest", cwd=tmp_path / "project")

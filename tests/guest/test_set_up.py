@@ -78,6 +78,7 @@ def test_a_sweep_shares_a_set_up_between_the_rows_that_it_cannot_tell_apart(tmp_
     assert len(saved()) == 2
 
 
+@pytest.mark.full
 def test_a_commands_set_up_is_made_again_when_a_file_that_it_saw_changes(tmp_path):
     flag, _ = set_up(tmp_path, 'cat inputs/* >"$DRIVE/loaded"')
     write(tmp_path / "inputs", "a", "1")
