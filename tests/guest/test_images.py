@@ -134,7 +134,7 @@ def test_a_cached_steady_state_gives_a_guest_the_same_result(tmp_path):
     made = kept.stat()
     second = run_script(tmp_path / "second", script, *drive)
     assert kept.stat().st_ino == made.st_ino
-    assert kept.stat().st_mtime_ns > made.st_mtime_ns  # marked as used
+    assert kept.stat().st_atime_ns > made.st_atime_ns  # marked as used
     kept.unlink()
     assert first.result == second.result
 
