@@ -23,7 +23,8 @@ MEASURED = {
 def test_fio_is_within_the_tolerance_of_the_measurements(tmp_path, profile):
     drive = (f"--profile={profile}", *sets("ftl.capacity=8GiB", "media.data=none"))
     script = CHECKOUT / "examples/behaviour/calibrated.sh"
-    done = run(tmp_path, *drive, "--precondition=steady", "--script", script)
+    # The profiles were fitted to latencies that already include the measuring host's time.
+    done = run(tmp_path, *drive, "--precondition=steady", "--guest-speed=32", "--script", script)
 
     def fio(load, kind):
         return done.json(f"{load}.json")["jobs"][0 if kind == "read" else -1][kind]
