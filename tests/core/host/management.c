@@ -213,12 +213,18 @@ TEST(a_cut_while_a_trim_is_being_logged_brings_back_no_spoiled_data)
     ftl_drive_free(drive);
 }
 
-TEST(a_fault_keeps_to_its_namespace)
+static ftl_drive *two_namespaces_of_100_units(void)
 {
     ftl_drive *drive = rig_drive("nand.blocks=32");
     order(drive, FTL_DELETE_NAMESPACE, 1, 0);
     for (uint32_t nsid = 1; nsid <= 2; nsid++)
         order(drive, FTL_CREATE_NAMESPACE, nsid, 100);
+    return drive;
+}
+
+TEST(a_fault_keeps_to_its_namespace)
+{
+    ftl_drive *drive = two_namespaces_of_100_units();
     CHECK(!ftl_arm_fault(drive, "unreadable,namespace=2,offset=400KiB", &error));
     CHECK_CONTAINS(error.message, "no namespace 2 with that range");
     CHECK(ftl_arm_fault(drive, "unreadable,namespace=2,offset=8KiB", &error));
@@ -232,10 +238,7 @@ TEST(a_fault_keeps_to_its_namespace)
 
 TEST(a_write_is_misdirected_to_an_offset_of_its_own_namespace)
 {
-    ftl_drive *drive = rig_drive("nand.blocks=32");
-    order(drive, FTL_DELETE_NAMESPACE, 1, 0);
-    for (uint32_t nsid = 1; nsid <= 2; nsid++)
-        order(drive, FTL_CREATE_NAMESPACE, nsid, 100);
+    ftl_drive *drive = two_namespaces_of_100_units();
     CHECK(!ftl_arm_fault(drive, "misdirected,namespace=2,to=400KiB", &error));
     CHECK(ftl_arm_fault(drive, "misdirected,namespace=2,to=8KiB", &error));
     rig_write_byte(drive, 150, 7);
